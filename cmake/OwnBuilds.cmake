@@ -1,0 +1,64 @@
+# Settings for this project's own programs. None of them reaches a consumer.
+
+set(MANYNETS_ARCH "-march=native" CACHE STRING "Instruction-set flags of our own programs")
+option(MANYNETS_WERROR "Treat warnings as errors in our own programs" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_library(manynets_own INTERFACE)
+separate_arguments(manynets_arch_flags UNIX_COMMAND "${MANYNETS_ARCH}")
+target_compile_options(manynets_own INTERFACE ${manynets_arch_flags}
+  -Wall -Wextra -Wconversion $<$<BOOL:${MANYNETS_WERROR}>:-Werror>)
+target_include_directories(manynets_own INTERFACE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(manynets_own INTERFACE manynets::manynets)
+
+# GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics (bug 105593).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  target_compile_options(manynets_own INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
+endif()
+
+# manynets_program(NAME SOURCES a.cpp ... [LIBRARIES ...])
+function(manynets_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE manynets_own ${arg_LIBRARIES})
+endfunction()
+
+# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...]): a Catch2 program test_NAME, if tests are on.
+function(manynets_test name)
+  if(NOT MANYNETS_BUILD_TESTS)
+    return()
+  endif()
+  manynets_program(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE manynets_test_main)
+  target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+# manynets_fuzzer(NAME SOURCES a.cpp ... [LIBRARIES ...]): a libFuzzer program fuzz_NAME. Other
+# builds know it as an object library outside `all`, which lets clang-tidy read it.
+function(manynets_fuzzer name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  if(MANYNETS_BUILD_FUZZERS)
+    manynets_program(fuzz_${name} ${ARGN})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
+    target_link_libraries(fuzz_${name} PRIVATE manynets_own ${arg_LIBRARIES})
+  endif()
+endfunction()
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+macro(manynets_add_folders)
+  file(GLOB manynets_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(manynets_list IN LISTS manynets_lists)
+    cmake_path(GET manynets_list PARENT_PATH manynets_folder)
+    add_subdirectory(${manynets_folder})
+  endforeach()
+endmacro()
