@@ -1,0 +1,58 @@
+// The flags that the reader's messages refer to.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <map>
+#include <string>
+
+#include "common/csv/options.hpp"
+
+namespace csv {
+
+/// Adds a flag that takes one of the names in `choices`.
+template <class Value>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Value& value,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto set = [&value, choices](const std::string& name) { value = choices.at(name); };
+  return app.add_option_function<std::string>(flag, set, help)->check(CLI::IsMember(names));
+}
+
+inline void add_flags(CLI::App& app, Columns& columns, Options& options) {
+  const auto list = [&](const char* flag, std::vector<std::string>& names, const char* help) {
+    app.add_option(flag, names, help)->delimiter(',')->allow_extra_args(false);
+  };
+  list("--id", columns.keys, "Columns that name a series, such as store,brand");
+  app.add_option("--time", columns.time, "Column of whole numbers, dates or timestamps");
+  app.add_option("--target", columns.target, "Column to forecast");
+  list("--features", columns.features, "Number columns known in advance, such as price,promotion");
+
+  const std::string group = "Where the file is ambiguous";
+  add_choice(app, "--dates", options.dates,
+             {{"day-first", DateOrder::DayFirst},
+              {"month-first", DateOrder::MonthFirst},
+              {"numbers", DateOrder::Numbers}},
+             "How to read 01/02/2024; numbers: 202401 is not a date")
+      ->group(group);
+  add_choice(app, "--decimal", options.decimal,
+             {{"point", DecimalMark::Point}, {"comma", DecimalMark::Comma}}, "The decimal mark")
+      ->group(group);
+  add_choice(app, "--duplicates", options.duplicates,
+             {{"sum", Duplicates::Sum},
+              {"mean", Duplicates::Mean},
+              {"first", Duplicates::First},
+              {"last", Duplicates::Last}},
+             "How to merge rows of one key and time")
+      ->group(group);
+  app.add_flag("--text-as-missing", options.text_as_missing,
+               "Treat text in a number column as an empty cell")
+      ->group(group);
+  app.add_flag("--skip-undated", options.skip_undated,
+               "Leave out rows with no readable time, such as totals")
+      ->group(group);
+}
+
+}  // namespace csv

@@ -1,0 +1,49 @@
+// A long table (key columns, a time column, numbers), grouped by key and sorted by time.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "common/csv/options.hpp"
+#include "common/csv/time.hpp"
+
+namespace csv {
+
+using Key = std::vector<std::string>;
+
+struct Series {
+  Key key;                          ///< in UTF-8, one text for each key column
+  std::vector<std::int64_t> times;  ///< rising; plain numbers, or seconds since 1970 in UTC
+  /// Row by row: the target if one was asked for, then the features. NaN where a cell is missing.
+  std::vector<float> values;
+  std::vector<std::string> time_text;  ///< if Options::keep_time_text is set
+};
+
+struct Table {
+  Columns columns;             ///< as the header spells them
+  std::size_t width = 0;       ///< values in a row
+  std::vector<Series> series;  ///< in the order of key_less()
+  TimeStyle time_style;
+  char separator = ',';
+  DecimalMark decimal = DecimalMark::Detect;  ///< still Detect if no cell told
+  DateOrder dates = DateOrder::Detect;
+  std::uint64_t rows = 0;
+  std::uint64_t skipped_rows = 0;  ///< under Options::skip_undated
+  std::uint64_t text_cells = 0;    ///< under Options::text_as_missing
+};
+
+/// Orders keys column by column, with H2 before H10.
+bool key_less(const Key& a, const Key& b);
+
+/// The key's parts joined by " / ".
+std::string label(const Key& key);
+
+/// Reads in one pass, so `in` may be a pipe. Throws Error.
+Table read_table(std::istream& in, const Columns& columns, const Options& options = {});
+Table read_table(const std::filesystem::path& path, const Columns& columns,
+                 const Options& options = {});
+
+}  // namespace csv

@@ -1,0 +1,279 @@
+#include <cmath>
+#include <ctime>
+#include <sstream>
+
+#include "common/csv/table.hpp"
+#include "common/csv/writer.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using namespace std::string_literals;
+
+csv::Table read(const std::string& text, const csv::Options& options = {},
+                const csv::Columns& columns = {{"id"}, "t", "y"}) {
+  std::istringstream in(text);
+  return csv::read_table(in, columns, options);
+}
+
+/// Everything that was read, as one comparable text.
+std::string dump(const csv::Table& table) {
+  std::ostringstream out;
+  for (const auto& series : table.series) {
+    out << csv::label(series.key) << ':';
+    for (const auto time : series.times) out << ' ' << time;
+    for (const float value : series.values) out << ' ' << value;
+    out << '\n';
+  }
+  return out.str();
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string utf16(std::u16string_view text, bool big_endian) {
+  std::string out;
+  for (const char16_t unit : text) {
+    out += static_cast<char>(big_endian ? unit >> 8 : unit & 0xFF);
+    out += static_cast<char>(big_endian ? unit & 0xFF : unit >> 8);
+  }
+  return out;
+}
+
+float number(const std::string& cell, csv::DecimalMark mark = csv::DecimalMark::Detect) {
+  return read("id;t;y\na;1;" + cell + "\n", {.decimal = mark}).series[0].values[0];
+}
+
+std::int64_t utc(int year, int month, int day, int hour = 0, int minute = 0) {
+  std::tm fields{};
+  fields.tm_year = year - 1900;
+  fields.tm_mon = month - 1;
+  fields.tm_mday = day;
+  fields.tm_hour = hour;
+  fields.tm_min = minute;
+  return timegm(&fields);
+}
+
+}  // namespace
+
+TEST_CASE("files as people save them give the clean file's table") {
+  const std::string clean = "id,t,y\n007,1,1234.5\n007,2,\nCafé €,1,-2\n";
+  const std::u16string wide = u"id\tt\ty\r\n007\t1\t1234.5\r\n007\t2\t\r\nCafé €\t1\t-2\r\n";
+  const std::string saved = GENERATE_COPY(values<std::string>({
+      clean,
+      replaced(clean, "\n", "\r\n"),
+      replaced(clean, "\n", "\r"),
+      clean.substr(0, clean.size() - 1),
+      "\xEF\xBB\xBF" + clean,
+      "\xFF\xFE" + utf16(wide, false),
+      "\xFE\xFF" + utf16(wide, true),
+      utf16(wide, false),
+      replaced(clean, "é €", "\xE9 \x80"),
+      replaced(replaced(clean, ",", ";"), "1234.5", "1.234,5"),
+      replaced(clean, ",", "|"),
+      replaced(clean, ",", " , "),
+      replaced(clean, "\n", ",\n"),
+      replaced(clean, "1234.5", "\"1,234.5\""),
+      replaced(clean, "007,2", "\"007\",\"2\""),
+      replaced(clean, "007,2", "=\"007\",2.0"),
+      replaced(clean, "007,2", "007\0\0,2"s),
+      replaced(clean, "id,t,y", " ID,T\xC2\xA0,\"Y\""),
+      replaced(clean, "2,\n", "2,NA\n\n  \n,,\n"),
+      replaced(clean, "2,\n", "2,#N/A\nid,t,y\n"),
+      "Sales, by week\n\"Exported; today\"\n\n" + clean,
+      "sep=;\n" + replaced(clean, ",", ";"),
+      "y,note,t,id\n-2,\"a,\n\"\"b\",1,Café €\nnan,,2,007\n1.2345e3,5\" disk,1,007\n",
+  }));
+  CAPTURE(saved);
+  CHECK(dump(read(saved)) == "007: 1 2 1234.5 nan\nCafé €: 1 -2\n");
+}
+
+TEST_CASE("records and characters may straddle the blocks in which a file is read") {
+  std::u16string text = u"\uFEFFid,t,y\r\n";
+  constexpr int rows = 20'000;
+  for (int t = rows; t > 0; --t) {
+    const std::string cells = std::to_string(t) + ',' + std::to_string(2 * t);
+    text += u"\"\U0001F34A\r\n\"\"\"," + std::u16string(cells.begin(), cells.end()) + u"\r\n";
+  }
+  const auto table = read(utf16(text, false), {.limits = {.line_bytes = 40}});
+  REQUIRE(table.series.size() == 1);
+  CHECK(table.series[0].key[0] == "\U0001F34A\n\"");
+  std::vector<float> expected;
+  for (int t = 1; t <= rows; ++t) expected.push_back(static_cast<float>(2 * t));
+  CHECK(table.series[0].values == expected);
+  CHECK_THROWS_WITH(read(utf16(text + u"a,1,x", false)), says("line 40002,"));
+}
+
+TEST_CASE("keys stay text and apart") {
+  const auto table = read("a,b,t,y\nH10,x,1,1\nH2,x,1,2\n7,,1,3\n007,,1,4\nNA,x,1,5\nH,2x,1,6\n",
+                          {}, {{"a", "b"}, "t", "y"});
+  CHECK(dump(table) ==
+        "7 / : 1 3\n007 / : 1 4\nH / 2x: 1 6\nH2 / x: 1 2\nH10 / x: 1 1\nNA / x: 1 5\n");
+  CHECK(dump(read("t,y\n2,5\n1,4\n", {}, {{}, "t", "y"})) == ": 1 2 4 5\n");
+  CHECK(read("Größe,t,y\na,1,1\n", {}, {{"GRÖßE"}, "t", "y"}).columns.keys[0] == "Größe");
+  CHECK(dump(read("id,t,Y,y\na,1,1,2\n")) == "a: 1 2\n");
+}
+
+TEST_CASE("numbers in their many spellings") {
+  for (const char* cell : {"-1234.5", "-1,234.5", "-1.234,5", "-1 234,5", "-1\u202F234,5",
+                           "-1\xA0"
+                           "234,5",
+                           "-1'234.5", "\u22121234,5", "(1,234.50)", "1234.5-", "-$1,234.5",
+                           "-1.234,5 €", "-1,2345E3", "-１２３４.５"}) {
+    CAPTURE(cell);
+    CHECK(number(cell) == -1234.5F);
+  }
+  CHECK(number("+12,34,567") == 1234567.0F);
+  CHECK(number("0,125") == 0.125F);
+  for (const char* cell : {"about 5", "5 kg", "5%", "1,23,4", "1.2.3", "1 2", "inf", "1e39", "--5",
+                           "+-5", "-", "0x10", "1$2", "#DIV/0!", "1,234.5.6", "(-5)"}) {
+    CAPTURE(cell);
+    CHECK_THROWS_WITH(number(cell), says("line 2, column \"y\"") && says("--text-as-missing"));
+  }
+  const auto table = read("id,t,y\na,1,closed\n", {.text_as_missing = true});
+  CHECK(std::isnan(table.series[0].values[0]));
+  CHECK(table.text_cells == 1);
+}
+
+TEST_CASE("the decimal mark is settled by any cell, or by a flag, and never guessed") {
+  CHECK(dump(read("id;t;y\na;1;1.234\nb;1;2,500\na;2;1,5\n")) == "a: 1 2 1234 1.5\nb: 1 2.5\n");
+  CHECK(dump(read("id;t;y\na;1;1.234\nb;1;2,500\na;2;1.5\n")) == "a: 1 2 1.234 1.5\nb: 1 2500\n");
+  CHECK(dump(read("id,t,y\na,1,\"1,234\"\n")) == "a: 1 1234\n");
+  CHECK_THROWS_WITH(number("1.234"), says("line 2, column \"y\": \"1.234\"") && says("--decimal"));
+  CHECK(number("1.234", csv::DecimalMark::Comma) == 1234.0F);
+  CHECK(number("1.234", csv::DecimalMark::Point) == 1.234F);
+  CHECK_THROWS_WITH(number("1.5", csv::DecimalMark::Comma), says("unlike what --decimal says"));
+  CHECK_THROWS_WITH(read("id;t;y\na;1;1,5\na;2;2.5\n"), says("line 3") && says("on line 2"));
+}
+
+TEST_CASE("times are read in any spelling, and written back in it") {
+  const auto [cell, expected] = GENERATE(table<std::string, std::int64_t>({
+      {"2024-01-31", utc(2024, 1, 31)},
+      {"2024/1/31", utc(2024, 1, 31)},
+      {"20240131", utc(2024, 1, 31)},
+      {"31.01.2024", utc(2024, 1, 31)},
+      {"1/31/24", utc(2024, 1, 31)},
+      {"31-Jan-69", utc(1969, 1, 31)},
+      {"January 31, 2024", utc(2024, 1, 31)},
+      {"2024-02", utc(2024, 2, 1)},
+      {"202402", utc(2024, 2, 1)},
+      {"2024M02", utc(2024, 2, 1)},
+      {"02/2024", utc(2024, 2, 1)},
+      {"Feb-24", utc(2024, 2, 1)},
+      {"2024-Q2", utc(2024, 4, 1)},
+      {"Q4 2024", utc(2024, 10, 1)},
+      {"2025-W01", utc(2024, 12, 30)},
+      {"202053", utc(2020, 12, 28)},
+      {"2024-01-31 13:05", utc(2024, 1, 31, 13, 5)},
+      {"2024-01-31T13:05:00.000Z", utc(2024, 1, 31, 13, 5)},
+      {"2024-01-31T00:05:00+05:30", utc(2024, 1, 30, 18, 35)},
+      {"2024-01-31 13:05 -0800", utc(2024, 1, 31, 21, 5)},
+      {"1/31/2024 1:05 PM", utc(2024, 1, 31, 13, 5)},
+      {"1/31/2024 12:05 AM", utc(2024, 1, 31, 0, 5)},
+      {"-3", -3},
+      {"2024", 2024},
+  }));
+  const auto table = read("id;t;y\na;" + cell + ";1\n");
+  CHECK(table.series[0].times[0] == expected);
+  CHECK(table.time_style.format(expected) == cell);
+}
+
+TEST_CASE("what is no time is refused, or skipped on request") {
+  const std::string cell = GENERATE("", "Total", "2023-02-29", "2024-13-01", "2024-W53", "2024Q5",
+                                    "1.5", "2024.5", "31/31/2024", "2024-01-31 25:00");
+  const std::string file = "id;t;y\na;2024-01-01;1\na;" + cell + ";1\n";
+  CHECK_THROWS_WITH(read(file), says("line 3, column \"t\"") && says("--skip-undated"));
+  CHECK(read(file, {.skip_undated = true}).skipped_rows == 1);
+}
+
+TEST_CASE("day against month is settled by any cell, or by a flag, and never guessed") {
+  const std::string open = "id,t,y\na,01/02/2024 06:00,1\n";
+  CHECK_THROWS_WITH(read(open), says("line 2, column \"t\"") && says("--dates day-first"));
+  const auto first = [](const csv::Table& table) { return table.series[0].times[0]; };
+  CHECK(first(read(open + "b,13/02/2024,1\n")) == utc(2024, 2, 1, 6));
+  CHECK(first(read(open + "b,02/13/2024,1\n")) == utc(2024, 1, 2, 6));
+  CHECK(first(read(open, {.dates = csv::DateOrder::DayFirst})) == utc(2024, 2, 1, 6));
+  CHECK(first(read(open, {.likely_dates = csv::DateOrder::MonthFirst})) == utc(2024, 1, 2, 6));
+  CHECK_THROWS_WITH(read(open + "b,13/02/2024,1\nb,02/14/2024,1\n"),
+                    says("line 4") && says("on line 3"));
+  CHECK_THROWS_WITH(read(open + "b,45000,1\n"), says("line 3") && says("is a number"));
+  CHECK_THROWS_WITH(read("id,t,y\na,24-01-31,1\n"), says("year first or last"));
+  CHECK(first(read("id,t,y\na,202401,1\n", {.dates = csv::DateOrder::Numbers})) == 202401);
+  CHECK(first(read("id,t,y\na,202401,1\na,202499,1\n")) == 202401);
+}
+
+TEST_CASE("a repeated key and time is refused, or merged on request") {
+  const std::string file = "id,t,y,x\na,1,1,10\na,2,5,0\na,1,3,20\na,1,,\n";
+  const auto merged = [&](csv::Duplicates rule) {
+    return dump(read(file, {.duplicates = rule}, {{"id"}, "t", "y", {"x"}}));
+  };
+  CHECK_THROWS_WITH(merged(csv::Duplicates::Refuse),
+                    says("line 4, column \"t\"") && says("line 2") && says("--duplicates"));
+  CHECK(merged(csv::Duplicates::Sum) == "a: 1 2 4 15 5 0\n");
+  CHECK(merged(csv::Duplicates::Mean) == "a: 1 2 2 15 5 0\n");
+  CHECK(merged(csv::Duplicates::First) == "a: 1 2 1 10 5 0\n");
+  CHECK(merged(csv::Duplicates::Last) == "a: 1 2 3 20 5 0\n");
+}
+
+TEST_CASE("a faulty file is refused with its line and cause") {
+  const auto [file, message] = GENERATE(table<std::string, std::string>({
+      {"", "empty"},
+      {"id,t,y\n", "no rows"},
+      {"Title\nid;t;sales\n",
+       R"(line 2 has no column "y". Give --target one of "id", "t", "sales")"},
+      {"id,t,y,y\n", "more than one column \"y\""},
+      {"id,t,y\na,1\n", "line 2 has 2 cells"},
+      {"id,t,y\na,1,1,234\n", "line 2 has 4 cells"},
+      {"id,t,y\na,1,1\n\"a,2,1\n", "line 3 opens a quote"},
+      {"id,t,y\n\"a\"b,1,1\n", "line 2 has text after the closing quote"},
+      {"id,t,y\na,1,1\n,2,1\n", R"(line 3, column "id": "" is empty)"},
+      {"id,t,y\na,1,\x1B[2J\n", "\"?[2J\""},
+      {"PK\3\4", "Save the sheet as CSV"},
+      {"\x1F\x8B", "compressed"},
+  }));
+  CHECK_THROWS_WITH(read(file), says(message));
+}
+
+TEST_CASE("faulty requests are refused") {
+  CHECK_THROWS_WITH(read("t,y\n1,1\n", {}, {{}, "t", "y", {"Y"}}), says("named twice"));
+  CHECK_THROWS_WITH(read("t,y,\n1,1,\n", {}, {{""}, "t", "y"}), says("--id needs"));
+  CHECK_THROWS_WITH(csv::read_table("absent.csv", {{}, "t", "y"}), says("absent.csv: No such"));
+  CHECK_THROWS_WITH(csv::read_table(MANYNETS_TESTS_DIR, {{}, "t", "y"}), says("folder"));
+}
+
+TEST_CASE("limits are exact") {
+  const std::string file = "id,t,y\nabc,1,100\nb,1,1\n";
+  CHECK_NOTHROW(read(file, {.limits = {23, 9, 3, 3, 2, 4, 0}}));
+  CHECK_THROWS_WITH(read(file, {.limits = {.file_bytes = 22}}), says("limit of 22 bytes"));
+  CHECK_THROWS_WITH(read(file, {.limits = {.line_bytes = 8}}), says("line 2 is longer"));
+  CHECK_THROWS_WITH(read(file, {.limits = {.columns = 2}}), says("limit of 2 columns"));
+  CHECK_THROWS_WITH(read(file, {.limits = {.key_bytes = 2}}), says("2 bytes for a key"));
+  CHECK_THROWS_WITH(read(file, {.limits = {.series = 1}}), says("limit of 1 series"));
+  CHECK_THROWS_WITH(read(file, {.limits = {.cells = 3}}), says("limit of 3 cells"));
+}
+
+TEST_CASE("an overlong line is refused without being read to its end") {
+  std::uint64_t bytes = 0;
+  const csv::Options options{.on_progress = [&](std::uint64_t read) { bytes = read; }};
+  CHECK_THROWS_WITH(read(std::string(8 << 20, 'x'), options), says("line 1 is longer"));
+  CHECK(bytes < 2 << 20);
+}
+
+TEST_CASE("written text is never a formula") {
+  const auto written = [](const csv::Dialect& dialect) {
+    std::ostringstream out;
+    csv::Writer writer(out, dialect);
+    for (const char* text : {"007", "=A1", "@x", "-5", "-5+A1", "a\"\n;=1"}) writer.text(text);
+    writer.number(-1.5F).number(std::nanf("")).count(3).end_row();
+    return out.str();
+  };
+  CHECK(written({}) == "007,'=A1,'@x,-5,'-5+A1,\"a\"\"\n;=1\",-1.5,,3\n");
+  CHECK(written({';', ',', true}) ==
+        "\xEF\xBB\xBF"
+        R"("=""007""";'=A1;'@x;"=""-5""";"=""-5+A1""";"a"")"
+        "\n;=1\";-1,5;;3\n");
+}

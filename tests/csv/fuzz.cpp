@@ -1,0 +1,71 @@
+// Any bytes either give a sound table, which survives being written and read again, or an Error.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <sstream>
+
+#include "common/csv/table.hpp"
+#include "common/csv/text.hpp"
+#include "common/csv/writer.hpp"
+
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void check_round_trip(const csv::Table& table, const csv::Series& series) {
+  std::stringstream file;
+  file << "id,t,y\n";
+  csv::Writer writer(file);
+  for (std::size_t row = 0; row < series.times.size(); ++row) {
+    writer.text(series.key[0] + 'k').cell(std::to_string(series.times[row]));
+    writer.number(series.values[row * table.width]).end_row();
+  }
+  const auto again = csv::read_table(file, {{"id"}, "t", "y"}, {.dates = csv::DateOrder::Numbers});
+  require(again.series.size() == 1 && again.series[0].times == series.times);
+  for (std::size_t row = 0; row < series.times.size(); ++row) {
+    const float before = series.values[row * table.width];
+    const float after = again.series[0].values[row];
+    require(before == after || (std::isnan(before) && std::isnan(after)));
+  }
+}
+
+void check(const csv::Table& table) {
+  require(std::ranges::is_sorted(table.series, csv::key_less, &csv::Series::key));
+  for (const csv::Series& series : table.series) {
+    require(!series.times.empty() && series.values.size() == series.times.size() * table.width);
+    require(std::ranges::adjacent_find(series.times, std::greater_equal()) == series.times.end());
+    require(std::ranges::all_of(series.key, csv::is_utf8));
+    require(std::ranges::none_of(series.values, [](float value) { return std::isinf(value); }));
+    require(!table.time_style.format(series.times.back()).empty());
+  }
+  check_round_trip(table, table.series.front());
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  // The length picks the options, so that the seeds stay ordinary files.
+  const csv::Options options{.duplicates = static_cast<csv::Duplicates>(size % 5),
+                             .text_as_missing = size % 2 == 0,
+                             .skip_undated = size % 3 == 0,
+                             .keep_time_text = size % 7 == 0,
+                             .limits = {.line_bytes = 200,
+                                        .columns = 12,
+                                        .key_bytes = 40,
+                                        .series = 20,
+                                        .cells = 300,
+                                        .lines_above_header = 4}};
+  std::istringstream file(std::string(data, data + size));
+  csv::Table table;
+  try {
+    table = csv::read_table(file, {{"id"}, "t", "y", {"x"}}, options);
+  } catch (const csv::Error& error) {
+    const std::string_view message = error.what();
+    require(csv::is_utf8(message) && message.find_first_of("\n\x1B") == std::string_view::npos);
+    return 0;
+  }
+  check(table);
+  return 0;
+}
