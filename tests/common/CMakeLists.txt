@@ -1,0 +1,1 @@
+manynets_test(common SOURCES common.cpp)
