@@ -1,0 +1,89 @@
+"""One workload as the C++ program serves it, and the two contenders that live in that program."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    losses: Floats  # the last epoch's mean, for as many of the first models as were trained
+
+
+@dataclass(frozen=True)
+class Contender:
+    fit: Callable[[], Outcome]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    epochs: int
+    learning_rate: float
+    rho: float
+    samples_per_model: int
+    weights: list[Floats]  # each (model, rows, columns), in PyTorch's order
+    inputs: Floats  # (model, step, batch, input), with time after step for "lstm"
+    targets: Floats  # (model, step, batch, 1); for "hjb", the income at each point
+
+    @property
+    def models(self) -> int:
+        return len(self.inputs)
+
+
+class Server:
+    """A running `bench serve`, which has written one workload's data into a folder."""
+
+    def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
+        self.process = process
+        header = json.loads(self.read_line())
+        models, batch, width = header["models"], header["batch"], header["inputs"]
+
+        def read(name: str) -> Floats:
+            return np.fromfile(folder / f"{name}.f32", np.float32).reshape(models, -1)
+
+        shapes = header["tensors"]
+        ends = np.cumsum([rows * columns for rows, columns in shapes])
+        parts = np.split(read("weights"), ends[:-1], axis=1)
+        inputs = read("inputs").reshape(models, -1, batch, width)
+        targets = read("targets").reshape(models, -1, batch, 1)
+        if header["name"] == "lstm":
+            window = header["window"]
+            inputs = inputs.reshape(models, -1, batch, window, width).swapaxes(2, 3)
+            targets = targets.reshape(models, -1, batch, window)[..., -1:]
+        elif header["name"] == "hjb":
+            targets = inputs ** header["alpha"] - header["delta"] * inputs
+        self.problem = Problem(
+            name=header["name"],
+            epochs=header["epochs"],
+            learning_rate=header["learning_rate"],
+            rho=header["rho"],
+            samples_per_model=header["rows"] * header["epochs"],
+            weights=[p.reshape(models, *s).copy() for p, s in zip(parts, shapes, strict=True)],
+            inputs=np.ascontiguousarray(inputs),
+            targets=np.ascontiguousarray(targets),
+        )
+
+    def read_line(self) -> str:
+        assert self.process.stdout
+        line: str = self.process.stdout.readline()
+        if not line:
+            raise SystemExit(f"the benchmark program ended with status {self.process.wait()}")
+        return line
+
+    def contender(self, side: str) -> Contender:
+        def fit() -> Outcome:
+            print(side, file=self.process.stdin, flush=True)
+            seconds, *losses = map(float, self.read_line().split())
+            return Outcome(seconds, np.array(losses, np.float32))
+
+        return Contender(fit)
