@@ -1,5 +1,6 @@
 #include <cmath>
 #include <ctime>
+#include <random>
 #include <sstream>
 
 #include "common/csv/table.hpp"
@@ -137,6 +138,20 @@ TEST_CASE("numbers in their many spellings") {
   const auto table = read("id,t,y\na,1,closed\n", {.text_as_missing = true});
   CHECK(std::isnan(table.series[0].values[0]));
   CHECK(table.text_cells == 1);
+}
+
+TEST_CASE("numbers of any length are read as strtod reads them") {
+  std::mt19937_64 random(1);
+  std::string file = "id,t,y\n";
+  std::vector<float> expected;
+  for (int t = 0; t < 5'000; ++t) {
+    std::string cell = std::to_string(random() >> random() % 64);
+    cell.insert(random() % (cell.size() + 1), t % 5 == 0 ? "" : ".")
+        .insert(0, t % 2 == 0 ? "" : "-");
+    file += "a," + std::to_string(t) + ',' + cell + '\n';
+    expected.push_back(static_cast<float>(std::strtod(cell.c_str(), nullptr)));
+  }
+  CHECK(read(file).series[0].values == expected);
 }
 
 TEST_CASE("the decimal mark is settled by any cell, or by a flag, and never guessed") {

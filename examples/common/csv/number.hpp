@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -23,7 +24,28 @@ inline bool means_missing(std::string_view text) {
       words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
 }
 
-/// The fast path: a number with no grouping or ornament, which must be finite as a float.
+/// The fast path, for such as -12.5; NaN for anything else. With at most 15 digits both sides of
+/// the division are exact, so the result is that of from_chars.
+inline float parse_short_number(std::string_view text, char mark) {
+  static constexpr std::array<double, 16> powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  if (text.empty() || text.size() >= powers.size() || !is_digit(text.back())) return missing;
+  const int negative = text.front() == '-';
+  const char* at = text.data() + negative;
+  const char* const end = text.data() + text.size();
+  std::int64_t digits = 0;
+  const auto take_digits = [&] {
+    for (; at != end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+  };
+  take_digits();
+  if (at != end && *at++ != mark) return missing;
+  const auto decimals = static_cast<std::size_t>(end - at);
+  take_digits();
+  if (at != end) return missing;
+  return static_cast<float>(static_cast<double>((1 - 2 * negative) * digits) / powers[decimals]);
+}
+
+/// A number with no grouping or ornament, which must be finite as a float.
 inline std::optional<float> parse_bare_number(std::string_view text, char mark) {
   std::array<char, 64> copy;
   if (mark == ',') {

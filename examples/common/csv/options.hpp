@@ -49,6 +49,7 @@ struct Options {
   /// What another file of the same origin turned out to use; they settle what this one does not.
   DecimalMark likely_decimal = DecimalMark::Detect;
   DateOrder likely_dates = DateOrder::Detect;
+  bool likely_weeks = false;  ///< 202402 is a week, not a month
   Limits limits = {};
   std::function<void(std::uint64_t bytes_read)> on_progress = {};
 };

@@ -1,7 +1,9 @@
 // Splits a stream into records and fields, holding only a few lines of it at a time.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <istream>
 #include <string>
 #include <string_view>
@@ -179,8 +181,32 @@ class Records {
     return at;
   }
 
-  /// Adds the field that starts at `at` and returns its end.
-  const char* read_field(const char* at) {
+  /// Passes, eight bytes at a time, over what is neither a separator, a space, a quote nor a line's
+  /// end. It may stop early. A byte of `word` is below n if subtracting n sets its top bit.
+  const char* skip_ordinary(const char* at) const {
+    constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+    const auto below = [](std::uint64_t word, std::uint64_t n) {
+      return (word - n * ones) & ~word & 0x80 * ones;
+    };
+    for (; std::endian::native == std::endian::little && end_ - at >= 8; at += 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, at, sizeof word);
+      const std::uint64_t separators = ones * static_cast<unsigned char>(separator_);
+      const std::uint64_t special = below(word, '"' + 1) | below(word ^ separators, 1);
+      if (special != 0) return at + std::countr_zero(special) / 8;
+    }
+    return at;
+  }
+
+  /// Adds the field that starts at `start` and returns its end.
+  const char* read_field(const char* start) {
+    const char* const at = skip_ordinary(start);
+    if (!ends_field(at)) return read_unusual(start);
+    fields_.emplace_back().text = {start, at};
+    return at;
+  }
+
+  const char* read_unusual(const char* at) {
     const char* const start = at = skip_spaces(at);
     if (at != end_ && *at == '"') return read_quoted(at + 1);
     while (!ends_field(at)) ++at;

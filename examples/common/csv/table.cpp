@@ -155,17 +155,28 @@ class Reader {
     series.times.push_back(time);
     lines_[k].push_back(static_cast<std::uint32_t>(records_.line()));
     if (options_.keep_time_text) series.time_text.push_back(content(field(time_index_)));
+    // Until the mark is known, a digit in its place lets only whole numbers take the fast path.
+    const char known_mark = table_.decimal == DecimalMark::Detect ? '0' : mark();
     for (std::size_t column = time_index_ + 1; column < wanted_.size(); ++column) {
-      std::optional<float> value;
-      if (table_.decimal != DecimalMark::Detect) {
-        value = parse_bare_number(field(column).text, mark());
-      }
-      series.values.push_back(value ? *value : read_number(column, k));
+      const float value = parse_short_number(field(column).text, known_mark);
+      series.values.push_back(std::isnan(value) ? read_number(column, k) : value);
     }
   }
 
-  /// Looks the key up by its bytes, so that each spelling of it is decoded only once.
+  /// In a table sorted by key or by time, a row's series is the last row's or the one after it.
   std::size_t find_series() {
+    for (const std::size_t k : {current_, current_ + 1}) {
+      if (k >= table_.series.size()) break;
+      const auto matches = [&, column = std::size_t{0}](const std::string& part) mutable {
+        return field(column++).text == part && part.find('"') == std::string::npos;
+      };
+      if (std::ranges::all_of(table_.series[k].key, matches)) return current_ = k;
+    }
+    return current_ = look_up_series();
+  }
+
+  /// Looks the key up by its bytes, so that each spelling of it is decoded only once.
+  std::size_t look_up_series() {
     spelling_.clear();
     for (std::size_t column = 0; column < time_index_; ++column) {
       const Field& part = field(column);
@@ -208,8 +219,8 @@ class Reader {
 
   float read_number(std::size_t column, std::size_t k) {
     const std::string_view cell = field(column).text;
-    if (std::ranges::all_of(cell, is_digit)) {
-      if (const auto whole = parse_bare_number(cell, '.')) return *whole;
+    if (table_.decimal != DecimalMark::Detect) {
+      if (const auto value = parse_bare_number(cell, mark())) return *value;
     }
     if (means_missing(cell) || plain(cell).empty()) return missing;
     const std::string text = without_ornaments(cell);
@@ -320,6 +331,7 @@ class Reader {
   std::vector<std::vector<std::uint32_t>> lines_;  ///< of each series' rows, for messages
   std::unordered_map<std::string, std::size_t> index_;
   std::string spelling_;
+  std::size_t current_ = 0;
   std::vector<Undecided> undecided_;
   std::string first_undecided_;
   std::string decimal_proof_ = "what --decimal says";

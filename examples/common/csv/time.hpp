@@ -129,6 +129,7 @@ class TimestampParser {
   }
 
   bool month_name() {
+    if (run(is_letter) == 0) return false;
     for (std::size_t i = 0; i < month_names.size(); ++i) {
       const std::string_view name = month_names[i];
       if (word(name.substr(0, 3), "%b") || word(name, "%B") || (i == 8 && word("Sept", "%b"))) {
@@ -235,6 +236,7 @@ struct TimeStyle {
   bool pad_hour = true;
 
   bool is_calendar() const { return !pattern.empty(); }
+  bool is_weekly() const { return pattern.find("%V") != std::string::npos; }
 
   std::string format(std::int64_t time) const {
     if (!is_calendar()) return std::to_string(time);
@@ -248,8 +250,7 @@ struct TimeStyle {
  private:
   std::string field(char code, std::int64_t local) const {
     using namespace std::chrono;
-    const bool weekly = pattern.find("%V") != std::string::npos;
-    const sys_days today = weekly ? thursday_of(day_of(local)) : day_of(local);
+    const sys_days today = is_weekly() ? thursday_of(day_of(local)) : day_of(local);
     const year_month_day date(today);
     const unsigned month = static_cast<unsigned>(date.month());
     const std::int64_t clock = local - seconds_of(day_of(local));

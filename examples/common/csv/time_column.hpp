@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "common/csv/options.hpp"
 #include "common/csv/time.hpp"
@@ -17,32 +19,15 @@ class TimeColumn {
   TimeColumn(std::string name, const Options& options)
       : name_(std::move(name)), order_(options.dates), likely_(options.likely_dates) {
     if (order_ == DateOrder::Numbers || likely_ == DateOrder::Numbers) compact_ = {};
+    if (options.likely_weeks) compact_.months = false;
   }
 
   /// A provisional time, or nothing if `text` is not a time.
   std::optional<std::int64_t> read(std::string_view text, std::uint64_t line) {
     if (const auto number = whole_number(text)) return read_number(*number, text, line);
-    auto stamp = TimestampParser::parse(text);
-    if (!stamp) {
-      const std::string simpler = plain(text);
-      return simpler == text ? std::nullopt : read(simpler, line);
-    }
-    const auto time = stamp->open_order ? read_open(*stamp, text, line) : absolute(*stamp);
-    if (!time) return {};
-    note(first_date_, text, line);
-    style_.pad_date &= !stamp->short_date;
-    style_.pad_hour &= !stamp->short_hour;
-    // The fullest spelling, as some programs leave out midnight; and the latest offset.
-    const auto merit = [](const std::string& pattern) {
-      return std::pair(std::ranges::count(pattern, '%'), pattern.find("%B") != std::string::npos);
-    };
-    if (stamp->pattern != style_.pattern &&
-        std::pair(merit(stamp->pattern), *time) > std::pair(merit(style_.pattern), styled_time_)) {
-      style_.pattern = std::move(stamp->pattern);
-      style_.offset = stamp->offset;
-    }
-    styled_time_ = std::max(styled_time_, *time);
-    return time;
+    auto& recent = recent_[std::hash<std::string_view>()(text) % recent_.size()];
+    if (recent.first != text) recent = std::pair(std::string(text), read_date(text, line));
+    return recent.second;
   }
 
   void settle() {
@@ -141,6 +126,30 @@ class TimeColumn {
     return number;
   }
 
+  std::optional<std::int64_t> read_date(std::string_view text, std::uint64_t line) {
+    auto stamp = TimestampParser::parse(text);
+    if (!stamp) {
+      const std::string simpler = plain(text);
+      return simpler == text ? std::nullopt : read(simpler, line);
+    }
+    const auto time = stamp->open_order ? read_open(*stamp, text, line) : absolute(*stamp);
+    if (!time) return {};
+    note(first_date_, text, line);
+    style_.pad_date &= !stamp->short_date;
+    style_.pad_hour &= !stamp->short_hour;
+    // The fullest spelling, as some programs leave out midnight; and the latest offset.
+    const auto merit = [](const std::string& pattern) {
+      return std::pair(std::ranges::count(pattern, '%'), pattern.find("%B") != std::string::npos);
+    };
+    if (stamp->pattern != style_.pattern &&
+        std::pair(merit(stamp->pattern), *time) > std::pair(merit(style_.pattern), styled_time_)) {
+      style_.pattern = std::move(stamp->pattern);
+      style_.offset = stamp->offset;
+    }
+    styled_time_ = std::max(styled_time_, *time);
+    return time;
+  }
+
   static std::optional<std::int64_t> absolute(const Timestamp& stamp) {
     const auto start = stamp.week > 0 ? week_seconds(stamp.year, stamp.week)
                                       : civil_seconds(stamp.year, stamp.month, stamp.day);
@@ -186,6 +195,8 @@ class TimeColumn {
     bool days, months, weeks;  ///< whether every number so far fits 20240131, 202401 or 202452
   } compact_{true, true, true};
   Sighting first_number_, first_date_, first_open_, proof_;
+  /// Series share their dates, so most cells have been seen before.
+  std::vector<std::pair<std::string, std::optional<std::int64_t>>> recent_{std::size_t{4096}};
   TimeStyle style_;
   std::int64_t styled_time_ = -open_flag;
 };
