@@ -18,9 +18,11 @@ target_compile_options(manynets_own INTERFACE ${manynets_arch_flags}
 target_include_directories(manynets_own INTERFACE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(manynets_own INTERFACE manynets::manynets)
 
-# GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics (bug 105593).
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
-  target_compile_options(manynets_own INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
+# GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics, which
+# Eigen uses (bug 105593), and about overlap when strings are joined (bug 105651).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(manynets_own INTERFACE
+    -Wno-maybe-uninitialized -Wno-uninitialized -Wno-restrict)
 endif()
 
 # manynets_program(NAME SOURCES a.cpp ... [LIBRARIES ...])

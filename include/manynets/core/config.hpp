@@ -45,6 +45,7 @@
 #define MANYNETS_NOINLINE [[gnu::noinline]]
 #define MANYNETS_LAMBDA __attribute__((always_inline))
 #define MANYNETS_UNROLL _Pragma("GCC unroll 32")
+#define MANYNETS_KEEP_LOOP _Pragma("GCC unroll 1")
 #define MANYNETS_QUOTE_(text) #text
 #define MANYNETS_QUOTE(text) MANYNETS_QUOTE_(text)
 

@@ -1,0 +1,56 @@
+// A borrowed matrix of packs or numbers, whose sizes and strides may be fixed in its type.
+#pragma once
+
+#include <manynets/simd/pack.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+template <class E, class Rows, class Columns, class RowStride, class ColumnStride>
+struct Block {
+  E* data;
+  [[no_unique_address]] Rows rows;
+  [[no_unique_address]] Columns columns;
+  [[no_unique_address]] RowStride row_stride;
+  [[no_unique_address]] ColumnStride column_stride;
+
+  MANYNETS_INLINE E& operator()(Index row, Index column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+
+  MANYNETS_INLINE Block<E, Columns, Rows, ColumnStride, RowStride> transposed() const {
+    return {data, columns, rows, column_stride, row_stride};
+  }
+
+  /// `count` rows, from row `first` on.
+  MANYNETS_INLINE Block<E, Index, Columns, RowStride, ColumnStride> slice(Index first,
+                                                                          Index count) const {
+    return {data + first * row_stride, count, columns, row_stride, column_stride};
+  }
+};
+
+/// A row-major block whose rows are `stride` elements apart.
+template <class E, class Rows, class Columns, class Stride>
+MANYNETS_INLINE auto block(E* data, Rows rows, Columns columns, Stride stride) {
+  return Block<E, Rows, Columns, Stride, detail::Fixed<1>>{data, rows, columns, stride, {}};
+}
+
+/// A contiguous row-major block.
+template <class E, class Rows, class Columns>
+MANYNETS_INLINE auto block(E* data, Rows rows, Columns columns) {
+  return block(data, rows, columns, columns);
+}
+
+/// A block whose every row is the same `columns` elements, such as a bias.
+template <class E, class Columns>
+MANYNETS_INLINE auto every_row(E* data, Columns columns) {
+  return block(data, detail::Fixed<1>{}, columns, detail::Fixed<0>{});
+}
+
+namespace detail {
+
+struct Zeros {
+  MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 0; }
+};
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,170 @@
+// Where a layer's backward pass puts its gradients. Every sink offers
+//   outer(offset, d, x)   parameter offset + o * x.columns + i gets the sum over r of d(r, o) x(r,
+//   i) sum(offset, d)        parameter offset + o gets the sum over r of d(r, o)
+// and a layer names each of its parameters in exactly one call.
+#pragma once
+
+#include <manynets/core/buffer.hpp>
+#include <manynets/kernels/multiply.hpp>
+#include <manynets/simd/transpose.hpp>
+
+#include <bit>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+template <class D>
+MANYNETS_INLINE auto column_sum(const D& d, Index column) {
+  auto total = d(0, column);
+  for (Index row = 1; row < d.rows; ++row) total += d(row, column);
+  return total;
+}
+
+/// Keeps a pack for each parameter. That is each model's gradient when the lanes are models, and
+/// each sample's row of the Jacobian when they are samples.
+template <Real T>
+struct LaneSink {
+  Pack<T>* gradient;
+  bool add;  // to what is there
+
+  template <class D, class X>
+  MANYNETS_INLINE void outer(Index offset, const D& d, const X& x) const {
+    const auto out = block(gradient + offset, d.columns, x.columns);
+    if (add) {
+      multiply(out, d.transposed(), x, out);
+    } else {
+      multiply(out, d.transposed(), x);
+    }
+  }
+
+  template <class D>
+  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
+    for (Index o = 0; o < d.columns; ++o) {
+      Pack<T>& out = gradient[offset + o];
+      out = add ? out + column_sum(d, o) : column_sum(d, o);
+    }
+  }
+};
+
+/// Sums over the lanes too, which are samples of one model, and keeps a number for each parameter.
+template <Real T>
+struct SampleSink {
+  using P = Pack<T>;
+
+  T* gradient;
+  bool add;
+  Index samples;  // lanes from here on hold padding, whose d is zero
+  P* scratch;
+
+  /// The packs of scratch needed for `rows` rows of x and a matrix of `outputs` by `inputs`.
+  static Index scratch_size(Index rows, Index outputs, Index inputs) {
+    const Index packs = groups_of(lanes<T>, inputs);
+    return (rows * lanes<T> + outputs) * packs + few<T> * std::max(outputs, inputs);
+  }
+
+  template <class D, class X>
+  MANYNETS_NOINLINE void outer(Index offset, const D d, const X x) const {
+    if (d.columns <= few<T> || x.columns <= few<T>) {
+      multiply(block(scratch, d.columns, x.columns), d.transposed(), x);
+      for (Index p = 0; p < d.columns * x.columns; ++p) put(offset + p, scratch[p]);
+    } else {
+      outer_across_inputs(gradient + offset, d, x);
+    }
+  }
+
+  template <class D>
+  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
+    for (Index o = 0; o < d.columns; ++o) put(offset + o, column_sum(d, o));
+  }
+
+ private:
+  /// d with a row for each used lane of each of its rows.
+  template <class Stride>
+  struct BySample {
+    const T* data;
+    Stride stride;
+    int shift;
+
+    MANYNETS_INLINE T operator()(Index sample, Index o) const {
+      return data[((sample >> shift) * stride + o) * lanes<T> + (sample & ((1 << shift) - 1))];
+    }
+  };
+
+  MANYNETS_INLINE void put(Index parameter, P parts) const {
+    const T total = sum_lanes(parts)[0];
+    gradient[parameter] = add ? gradient[parameter] + total : total;
+  }
+
+  // Summing the lanes of every element would cost more than the product. Turning x instead, so
+  // that its lanes are inputs, leaves a plain product whose rows lie as the parameters do.
+  template <class D, class X>
+  MANYNETS_INLINE void outer_across_inputs(T* out, const D& d, const X& x) const {
+    const auto packs = groups_of<lanes<T>>(x.columns);
+    const int shift = static_cast<int>(std::bit_width(to_size(std::min(samples, lanes<T>) - 1)));
+    const Index used = Index{1} << shift;
+    const auto sums = block(scratch, d.columns, packs);
+    const auto turned = block(scratch + d.columns * packs, x.rows * used, packs);
+    for (Index row = 0; row < x.rows; ++row)
+      turn(&x(row, 0), x.columns, turned.slice(row * used, used));
+
+    multiply(sums.transposed(), turned.transposed(),
+             BySample<decltype(d.row_stride)>{scalars(d.data), d.row_stride, shift});
+    for (Index o = 0; o < d.columns; ++o) {
+      for (Index j = 0; j < packs; ++j) {
+        T* to = out + o * x.columns + j * lanes<T>;
+        const Index count = std::min<Index>(lanes<T>, x.columns - j * lanes<T>);
+        (add ? P::load(to, count) + sums(o, j) : sums(o, j)).store(to, count);
+      }
+    }
+  }
+
+  /// Row `lane` of `to` becomes that lane of the `size` packs in `from`.
+  template <class Size, class To>
+  MANYNETS_INLINE static void turn(const P* from, Size size, const To& to) {
+    if (to.rows <= few<T>) {
+      for (Index lane = 0; lane < to.rows; ++lane) {
+        for (Index i = 0; i < size; ++i) scalars(&to(lane, 0))[i] = scalars(from + i)[lane];
+      }
+      return;
+    }
+    for (Index j = 0; j < to.columns; ++j) {
+      P square[lanes<T>];
+      MANYNETS_UNROLL
+      for (Index i = 0; i < lanes<T>; ++i) {
+        square[i] = from[std::min<Index>(j * lanes<T> + i, size - 1)];
+      }
+      transpose(square);
+      MANYNETS_UNROLL
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        if (lane < to.rows) to(lane, j) = square[lane];
+      }
+    }
+  }
+};
+
+/// For a single row: hands each gradient to `update(parameter, gradient)` and never stores it.
+template <class Update>
+struct FusedSink {
+  Update update;
+
+  template <class D, class X>
+  MANYNETS_NOINLINE void outer(Index offset, const D d, const X x) const {
+    const Update local = update;  // a copy stays in registers
+    const Index outputs = d.columns, inputs = x.columns;
+    MANYNETS_KEEP_LOOP
+    for (Index o = 0; o < outputs; ++o) {
+      const auto left = d(0, o);
+      MANYNETS_KEEP_LOOP
+      for (Index i = 0; i < inputs; ++i) local(offset++, fma(left, x(0, i), 0));
+    }
+  }
+
+  template <class D>
+  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
+    const Update local = update;
+    const Index outputs = d.columns;
+    MANYNETS_KEEP_LOOP
+    for (Index o = 0; o < outputs; ++o) local(offset + o, d(0, o));
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,143 @@
+// Dual numbers, with which the library differentiates a user's formula.
+#pragma once
+
+#include <manynets/core/buffer.hpp>
+#include <manynets/simd/math.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// A value and its derivatives by N variables. A function f maps (x, x') to (f(x), f'(x) x'), so
+/// any formula built from the operations below yields its own exact derivatives. Packs and plain
+/// numbers take part as constants. Comparisons look at the value and give a mask for `select`.
+template <Real T, int N>
+struct Dual {
+  using P = Pack<T>;
+
+  P value;
+  detail::Array<P, N> slopes;
+
+  Dual() = default;
+  template <std::convertible_to<P> Constant>
+  MANYNETS_INLINE Dual(const Constant& constant) : value(constant), slopes{} {}
+
+  /// Variable number `i`, at `x`.
+  MANYNETS_INLINE static Dual variable(P x, Index i) {
+    return make(x, [i](Index j) MANYNETS_LAMBDA { return P(i == j ? 1 : 0); });
+  }
+
+  /// f of this number, given f and f' at its value.
+  MANYNETS_INLINE Dual chain(P f, P slope) const {
+    return make(f, [&](Index i) MANYNETS_LAMBDA { return slope * slopes[i]; });
+  }
+
+  MANYNETS_INLINE friend Dual operator-(const Dual& a) {
+    return make(-a.value, [&](Index i) MANYNETS_LAMBDA { return -a.slopes[i]; });
+  }
+  MANYNETS_INLINE friend Dual operator+(const Dual& a, const Dual& b) {
+    return make(a.value + b.value,
+                [&](Index i) MANYNETS_LAMBDA { return a.slopes[i] + b.slopes[i]; });
+  }
+  MANYNETS_INLINE friend Dual operator-(const Dual& a, const Dual& b) {
+    return make(a.value - b.value,
+                [&](Index i) MANYNETS_LAMBDA { return a.slopes[i] - b.slopes[i]; });
+  }
+  MANYNETS_INLINE friend Dual operator*(const Dual& a, const Dual& b) {
+    return make(a.value * b.value, [&](Index i) MANYNETS_LAMBDA {
+      return fma(a.slopes[i], b.value, a.value * b.slopes[i]);
+    });
+  }
+  MANYNETS_INLINE friend Dual operator/(const Dual& a, const Dual& b) {
+    const P inverse = 1 / b.value;
+    const P quotient = a.value * inverse;
+    return make(quotient, [&](Index i) MANYNETS_LAMBDA {
+      return fma(-quotient, b.slopes[i], a.slopes[i]) * inverse;
+    });
+  }
+  MANYNETS_INLINE Dual& operator+=(const Dual& b) { return *this = *this + b; }
+  MANYNETS_INLINE Dual& operator-=(const Dual& b) { return *this = *this - b; }
+  MANYNETS_INLINE Dual& operator*=(const Dual& b) { return *this = *this * b; }
+  MANYNETS_INLINE Dual& operator/=(const Dual& b) { return *this = *this / b; }
+
+  MANYNETS_INLINE friend auto operator<(const Dual& a, const Dual& b) { return a.value < b.value; }
+  MANYNETS_INLINE friend auto operator>(const Dual& a, const Dual& b) { return b < a; }
+  MANYNETS_INLINE friend auto operator<=(const Dual& a, const Dual& b) {
+    return a.value <= b.value;
+  }
+  MANYNETS_INLINE friend auto operator>=(const Dual& a, const Dual& b) { return b <= a; }
+
+  MANYNETS_INLINE friend Dual select(Mask<T> mask, const Dual& a, const Dual& b) {
+    return make(select(mask, a.value, b.value),
+                [&](Index i) MANYNETS_LAMBDA { return select(mask, a.slopes[i], b.slopes[i]); });
+  }
+  MANYNETS_INLINE friend Dual min(const Dual& a, const Dual& b) { return select(a <= b, a, b); }
+  MANYNETS_INLINE friend Dual max(const Dual& a, const Dual& b) { return select(a >= b, a, b); }
+  MANYNETS_INLINE friend Dual fma(const Dual& a, const Dual& b, const Dual& c) { return a * b + c; }
+
+ private:
+  template <class Slope>
+  MANYNETS_INLINE static Dual make(P x, const Slope& slope) {
+    Dual result;
+    result.value = x;
+    MANYNETS_UNROLL
+    for (Index i = 0; i < N; ++i) result.slopes[i] = slope(i);
+    return result;
+  }
+};
+
+/// As in PyTorch, the slope at zero is zero.
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> abs(const Dual<T, N>& x) {
+  return x.chain(abs(x.value), select(x.value > 0, 1, select(x.value < 0, -1, 0)));
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> sqrt(const Dual<T, N>& x) {
+  const Pack<T> y = sqrt(x.value);
+  return x.chain(y, 0.5 / y);
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> exp(const Dual<T, N>& x) {
+  const Pack<T> y = exp(x.value);
+  return x.chain(y, y);
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> log(const Dual<T, N>& x) {
+  return x.chain(log(x.value), 1 / x.value);
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> tanh(const Dual<T, N>& x) {
+  const Pack<T> y = tanh(x.value);
+  return x.chain(y, fma(-y, y, 1));
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> sigmoid(const Dual<T, N>& x) {
+  const Pack<T> y = sigmoid(x.value);
+  return x.chain(y, fma(-y, y, y));
+}
+
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> softplus(const Dual<T, N>& x) {
+  return x.chain(softplus(x.value), sigmoid(x.value));
+}
+
+/// For x > 0. Write a square as `x * x`.
+template <Real T, int N>
+MANYNETS_INLINE Dual<T, N> pow(const Dual<T, N>& x, const std::type_identity_t<Dual<T, N>>& power) {
+  return exp(power * log(x));
+}
+
+template <Real T, int N>
+Dual<T, N> sin(const Dual<T, N>& x) {
+  return x.chain(sin(x.value), cos(x.value));
+}
+
+template <Real T, int N>
+Dual<T, N> cos(const Dual<T, N>& x) {
+  return x.chain(cos(x.value), -sin(x.value));
+}
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,219 @@
+// Elementary functions of packs. Each passes NaN on, and gives a lane a result that depends on
+// that lane alone. Error bounds are in units of the type's epsilon (1.2e-7 or 2.2e-16).
+#pragma once
+
+#include <manynets/simd/pack.hpp>
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+template <Real T>
+struct Format {
+  using Bits = native::Vector<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+  static constexpr bool single = sizeof(T) == 4;
+  static constexpr int mantissa = std::numeric_limits<T>::digits - 1;
+  static constexpr unsigned bias = std::numeric_limits<T>::max_exponent - 1;
+  /// Adding this rounds a small number to an integer, which then lies in the low bits.
+  static constexpr T rounder = T(1.5) * T(std::uint64_t{1} << mantissa);
+  /// ln 2 in two parts. The first is short, so its product with an exponent is exact.
+  static constexpr T ln2_high = T(single ? 0x1.62e4p-1 : 0x1.62e42feep-1);
+  static constexpr T ln2_low = T(single ? 1.428606820309417e-6 : 1.9082149292705877e-10);
+
+  MANYNETS_INLINE static Bits bits(Pack<T> x) { return reinterpret_cast<Bits>(x.native); }
+  MANYNETS_INLINE static Pack<T> number(Bits x) {
+    return Pack<T>(reinterpret_cast<native::Vector<T>>(x));
+  }
+  MANYNETS_INLINE static Pack<T> round(Pack<T> x) { return (x + rounder) - rounder; }
+  /// 2^n for a whole n within the exponent's range.
+  MANYNETS_INLINE static Pack<T> two_to(Pack<T> n) {
+    return number((bits(n + rounder) + bias) << mantissa);
+  }
+};
+
+/// c[0] + c[1] x + c[2] x^2 + ...
+template <Real T, std::size_t N>
+MANYNETS_INLINE Pack<T> polynomial(Pack<T> x, const std::array<double, N>& c) {
+  Pack<T> sum = c[N - 1];
+  MANYNETS_UNROLL
+  for (std::size_t i = 2; i <= N; ++i) sum = fma(sum, x, c[N - i]);
+  return sum;
+}
+
+/// Writes e^x as 2^n (1 + q), with q = e^r - 1 from its Taylor series on |r| <= ln(2) / 2.
+template <Real T>
+MANYNETS_INLINE Pack<T> reduce_exp(Pack<T> x, Pack<T>& n) {
+  using F = Format<T>;
+  constexpr auto series = [] {
+    std::array<double, F::single ? 6 : 12> c{0.5};
+    for (std::size_t i = 1; i < c.size(); ++i) c[i] = c[i - 1] / static_cast<double>(i + 2);
+    return c;
+  }();
+  n = fma(x, std::numbers::log2e, F::rounder) - F::rounder;
+  const Pack<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
+  return fma(r * r, polynomial(r, series), r);
+}
+
+/// e^x - 1 for x <= 80, within 2 epsilon of the result.
+template <Real T>
+MANYNETS_INLINE Pack<T> expm1(Pack<T> x) {
+  Pack<T> n;
+  const Pack<T> q = reduce_exp(max(-80, x), n);
+  const Pack<T> scale = Format<T>::two_to(n);
+  return fma(scale, q, scale - 1);
+}
+
+/// a / b for a finite, normal b, within 2 epsilon. Spares the divider where that pays.
+template <Real T>
+MANYNETS_INLINE Pack<T> quick_divide(Pack<T> a, Pack<T> b) {
+  if constexpr (native::HasReciprocalEstimate<native::Vector<T>>) {
+    const Pack<T> r(native::reciprocal_estimate(b.native));
+    const Pack<T> q = a * r;
+    return fma(q, fma(-b, r, 1), q);  // one Newton step
+  } else {
+    return a / b;
+  }
+}
+
+/// scale * sqrt(x) + offset for a finite x >= 0, within 4 epsilon, and without the divider where
+/// there is an estimate. Adam divides by this, and the divider is its limit.
+template <Real T>
+class ScaledRoot {
+ public:
+  MANYNETS_INLINE ScaledRoot(Pack<T> scale, Pack<T> offset)
+      : scale_(scale), offset_(offset), first_(scale * 1.5), second_(scale * -0.5) {}
+
+  MANYNETS_INLINE Pack<T> operator()(Pack<T> x) const {
+    if constexpr (native::HasRsqrtEstimate<native::Vector<T>>) {
+      // One Newton step: sqrt(x) = s (3 - s r) / 2 with s = x r. At zero r would be infinite.
+      const Pack<T> r(native::rsqrt_estimate(max(std::numeric_limits<T>::min(), x).native));
+      const Pack<T> s = x * r;
+      return fma(s, fma(s * r, second_, first_), offset_);
+    } else {
+      return fma(Pack<T>(native::sqrt(x.native)), scale_, offset_);
+    }
+  }
+
+ private:
+  Pack<T> scale_, offset_, first_, second_;
+};
+
+template <Real T, class Function>
+Pack<T> each_lane(Pack<T> x, Function function) {
+  for (Index lane = 0; lane < lanes<T>; ++lane) x.set(lane, function(x[lane]));
+  return x;
+}
+
+}  // namespace detail
+
+template <Real T>
+MANYNETS_INLINE Pack<T> abs(Pack<T> x) {
+  using F = detail::Format<T>;
+  return F::number(F::bits(x) & ~F::bits(-0.0));
+}
+
+/// Correctly rounded.
+template <Real T>
+MANYNETS_INLINE Pack<T> sqrt(Pack<T> x) {
+  return Pack<T>(detail::native::sqrt(x.native));
+}
+
+/// Within 2 epsilon of the result. Overflows to infinity and underflows to zero.
+template <Real T>
+MANYNETS_INLINE Pack<T> exp(Pack<T> x) {
+  using F = detail::Format<T>;
+  constexpr T limit = F::single ? 110 : 760;
+  Pack<T> n;
+  const Pack<T> q = detail::reduce_exp(min(limit, max(-limit, x)), n);
+  const Pack<T> half = F::round(n * 0.5);  // 2^n itself may be out of range
+  const Pack<T> scale = F::two_to(half);
+  return fma(q, scale, scale) * F::two_to(n - half);
+}
+
+/// Within 2 epsilon of the result. A denormal counts as zero.
+template <Real T>
+MANYNETS_INLINE Pack<T> log(Pack<T> x) {
+  using F = detail::Format<T>;
+  using Limits = std::numeric_limits<T>;
+  // x = 2^n m with m in [sqrt(1/2), sqrt(2)), and ln m = 2 atanh(s) with s = (m - 1) / (m + 1).
+  constexpr auto series = [] {
+    std::array<double, F::single ? 4 : 10> c{};
+    for (std::size_t i = 0; i < c.size(); ++i) c[i] = 2 / static_cast<double>(2 * i + 3);
+    return c;
+  }();
+  const auto exponent =
+      (F::bits(x) + (F::bits(1) - F::bits(std::numbers::sqrt2 / 2))) >> F::mantissa;
+  const Pack<T> n = F::number(exponent | F::bits(F::rounder)) - (F::rounder + F::bias);
+  const Pack<T> m = F::number(F::bits(x) - ((exponent - F::bias) << F::mantissa));
+  const Pack<T> s = (m - 1) / (m + 1);
+  const Pack<T> square = s * s;
+  const Pack<T> tail = fma(s * square, detail::polynomial(square, series), n * F::ln2_low);
+  const Pack<T> result = fma(n, F::ln2_high, fma(s, 2, tail));
+  const Pack<T> small = select(x >= 0, -Limits::infinity(), Limits::quiet_NaN());
+  return select(x >= Limits::min(), select(x <= Limits::max(), result, x), small);
+}
+
+/// Within 4 epsilon of the result, and odd.
+template <Real T>
+MANYNETS_INLINE Pack<T> tanh(Pack<T> x) {
+  using F = detail::Format<T>;
+  if constexpr (F::single) {
+    // The minimax rational function of degrees 7 and 8 on [0, 7.9]: relative error 1.4e-7.
+    constexpr std::array above{1.0, 1.2938982728e-1, 2.9651506621e-3, 1.1577971227e-5};
+    constexpr std::array below{1.0, 4.6272244393e-1, 2.3873801866e-2, 2.4064632562e-4,
+                               2.5065003441e-7};
+    x = min(7.9, max(-7.9, x));
+    const Pack<T> square = x * x;
+    return detail::quick_divide(x * detail::polynomial(square, above),
+                                detail::polynomial(square, below));
+  } else {
+    const Pack<T> e = detail::expm1(min(20, abs(x)) * 2);
+    return F::number(F::bits(e / (e + 2)) | (F::bits(x) & F::bits(-0.0)));
+  }
+}
+
+/// 1 / (1 + e^-x), within 3 epsilon of the result.
+template <Real T>
+MANYNETS_INLINE Pack<T> sigmoid(Pack<T> x) {
+  return 1 / (1 + exp(-x));
+}
+
+/// ln(1 + e^x), within 4 epsilon of the result. As in PyTorch it is x itself above 20.
+template <Real T>
+MANYNETS_INLINE Pack<T> softplus(Pack<T> x) {
+  const Pack<T> e = exp(-abs(x));
+  const Pack<T> sum = 1 + e;
+  const Pack<T> lost = e - (sum - 1);  // what rounding took from `sum`
+  return select(x > 20, x, max(0, x) + (log(sum) + lost / sum));
+}
+
+/// e^(power ln x) for x > 0. The error grows with |power ln x|, by 2 epsilon for each unit.
+template <Real T>
+MANYNETS_INLINE Pack<T> pow(Pack<T> x, std::type_identity_t<Pack<T>> power) {
+  return exp(power * log(x));
+}
+
+/// The standard library's, one lane at a time.
+template <Real T>
+Pack<T> sin(Pack<T> x) {
+  return detail::each_lane(x, [](T angle) { return std::sin(angle); });
+}
+template <Real T>
+Pack<T> cos(Pack<T> x) {
+  return detail::each_lane(x, [](T angle) { return std::cos(angle); });
+}
+
+namespace detail {
+
+/// A sigmoid for gates, which need only a small absolute error: at most 3 epsilon.
+template <Real T>
+MANYNETS_INLINE Pack<T> gate(Pack<T> x) {
+  return fma(tanh(x * 0.5), 0.5, 0.5);
+}
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA
