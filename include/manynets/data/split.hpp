@@ -1,0 +1,135 @@
+// Which of a model's samples train it, and which validate it.
+#pragma once
+
+#include <manynets/core/buffer.hpp>
+#include <manynets/core/count.hpp>
+#include <manynets/simd/random.hpp>
+
+#include <cmath>
+#include <numeric>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+class Selection;
+}
+
+/// A sample is a row, a window or a sequence, as the source has it. By default all train.
+class Split {
+ public:
+  Split() = default;
+
+  /// The last `fraction` of each model's samples validate, to the nearest sample.
+  static Split last(double fraction) {
+    detail::require(fraction > 0 && fraction < 1, "Split::last's fraction", fraction,
+                    "must be above 0 and below 1");
+    return {Kind::Fraction, fraction};
+  }
+
+  /// The last `count` samples validate.
+  static Split last_samples(Count count) {
+    return {Kind::Samples, static_cast<double>(count.checked("Split::last_samples' count", 1))};
+  }
+
+  /// Cuts the samples into `count` consecutive folds. A model validates on fold `id % count`.
+  static Split folds(Count count) {
+    return {Kind::Folds, static_cast<double>(count.checked("Split::folds' count", 2, 1 << 24))};
+  }
+
+  /// A model trains on a resample of its own, drawn with replacement, and validates on the rest.
+  static Split bootstrap() { return {Kind::Bootstrap, 0}; }
+
+  /// Whether any samples are held out.
+  bool validates() const { return kind_ != Kind::None; }
+
+  /// Whether the training samples are the first ones, in order.
+  bool keeps_order() const { return kind_ != Kind::Folds && kind_ != Kind::Bootstrap; }
+
+  /// Such as "folds(5)".
+  std::string summary() const {
+    constexpr const char* names[] = {"none", "last", "last_samples", "folds", "bootstrap"};
+    const char* name = names[static_cast<int>(kind_)];
+    return amount_ == 0 ? name : detail::text(name, '(', amount_, ')');
+  }
+
+  bool operator==(const Split&) const = default;
+
+ private:
+  friend class detail::Selection;
+  enum class Kind : std::uint8_t { None, Fraction, Samples, Folds, Bootstrap };
+
+  Split(Kind kind, double amount) : kind_(kind), amount_(amount) {}
+
+  Kind kind_ = Kind::None;
+  double amount_ = 0;
+};
+
+namespace detail {
+
+/// One model's samples in the order of use: those that train, then those that validate.
+class Selection {
+ public:
+  void choose(const Split& split, Index samples, std::uint64_t seed, std::uint64_t id) {
+    chosen_.clear();
+    shuffled_.clear();
+    const auto amount = static_cast<Index>(split.amount_);
+    if (split.kind_ == Split::Kind::Bootstrap) {
+      resample(samples, Random(seed, id, bootstrap));
+      return;
+    }
+    validation_ = std::min(amount, samples);
+    if (split.kind_ == Split::Kind::Fraction) {
+      validation_ = std::llround(split.amount_ * static_cast<double>(samples));
+      validation_ = std::min(validation_, std::max<Index>(samples - 1, 0));
+    } else if (split.kind_ == Split::Kind::Folds) {
+      const auto fold = static_cast<Index>(id % static_cast<std::uint64_t>(amount));
+      const Index first = samples * fold / amount, end = samples * (fold + 1) / amount;
+      chosen_.resize(samples);
+      std::iota(chosen_.begin(), chosen_.end(), 0);
+      std::rotate(chosen_.begin() + first, chosen_.begin() + end, chosen_.end());
+      validation_ = end - first;
+    }
+    training_ = samples - validation_;
+  }
+
+  /// Orders the training samples by `random` alone, whatever order they were in.
+  void shuffle(Random random) {
+    shuffled_.resize(training_ + validation_);
+    for (Index i = 0; i < shuffled_.size(); ++i) {
+      const Index j = i < training_ ? random.below(i + 1) : i;
+      shuffled_[i] = shuffled_[j];
+      shuffled_[j] = chosen_.empty() ? i : chosen_[i];
+    }
+  }
+
+  Index training() const { return training_; }
+  Index validation() const { return validation_; }
+
+  /// The samples in order, or null where that is 0, 1, 2, ...
+  const Index* order() const {
+    if (!shuffled_.empty()) return shuffled_.data();
+    return chosen_.empty() ? nullptr : chosen_.data();
+  }
+
+  Index operator[](Index i) const { return order() ? order()[i] : i; }
+
+ private:
+  void resample(Index samples, Random random) {
+    Buffer<char> drawn(samples);
+    for (Index i = 0; i < samples; ++i) {
+      chosen_.push_back(random.below(samples));
+      drawn[chosen_.back()] = 1;
+    }
+    for (Index i = 0; i < samples; ++i) {
+      if (drawn[i] == 0) chosen_.push_back(i);
+    }
+    training_ = samples;
+    validation_ = chosen_.size() - samples;
+  }
+
+  Buffer<Index> chosen_, shuffled_;
+  Index training_ = 0;
+  Index validation_ = 0;
+};
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,91 @@
+// Losses for targets that are quantities.
+#pragma once
+
+#include <manynets/core/numbers.hpp>
+#include <manynets/loss/loss.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// The squared error.
+struct Mse {
+  template <class V>
+  MANYNETS_INLINE V operator()(const V& output, const V& target) const {
+    const V error = output - target;
+    return error * error;
+  }
+};
+
+/// The absolute error.
+struct Mae {
+  template <class V>
+  MANYNETS_INLINE V operator()(const V& output, const V& target) const {
+    return abs(output - target);
+  }
+};
+
+/// Half the squared error up to `delta`, and a straight line beyond.
+struct Huber {
+  double delta = 1;
+
+  void check() const {
+    detail::require(range::positive.holds(delta), "Huber.delta", delta, range::positive.rule);
+  }
+
+  template <class V>
+  MANYNETS_INLINE V operator()(const V& output, const V& target) const {
+    const V size = abs(output - target);
+    return select(size < delta, size * size * 0.5, (size - delta / 2) * delta);
+  }
+};
+
+/// The pinball loss, averaged over the levels. The net has an output for each level and target.
+struct Quantile {
+  Numbers levels{0.5};
+
+  void check() const {
+    detail::require(!levels.empty(), "the length of Quantile.levels", 0, "must be at least 1");
+    for (const double level : levels) {
+      detail::require(level > 0 && level < 1, "a level in Quantile.levels", level,
+                      "must be above 0 and below 1");
+    }
+  }
+
+  Index group(Index /*outputs*/) const { return levels.size(); }
+
+  template <class P>
+  P score(std::span<const P> outputs, P target, std::span<P> slopes) const {
+    const P share = 1 / static_cast<double>(outputs.size());
+    P total = 0;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const double level = levels[static_cast<Index>(i)];
+      const P error = outputs[i] - target;
+      slopes[i] = select(error > 0, 1 - level, -level) * share;
+      total = fma(slopes[i], error, total);
+    }
+    return total;
+  }
+};
+
+/// The negative log likelihood of a normal distribution, less its constant. The net has two
+/// outputs for each target: the mean, and the logarithm of the variance. As in PyTorch, a variance
+/// below 1e-6 counts as 1e-6 but keeps its gradient.
+struct GaussianLikelihood {
+  Index group(Index /*outputs*/) const { return 2; }
+
+  Scaling output_scaling(Index i, Scaling of_target) const {
+    return i == 0 ? of_target : Scaling{2 * std::log(of_target.scale), 1};
+  }
+
+  template <class P>
+  P score(std::span<const P> outputs, P target, std::span<P> slopes) const {
+    const P variance = exp(outputs[1]);
+    const P precision = 1 / max(1e-6, variance);
+    const P error = outputs[0] - target;
+    const P surprise = error * error * precision;
+    slopes[0] = error * precision;
+    slopes[1] = (1 - surprise) * (variance * precision) * 0.5;
+    return (max(-6 * std::numbers::ln10, outputs[1]) + surprise) * 0.5;
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA

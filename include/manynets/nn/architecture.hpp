@@ -1,0 +1,117 @@
+// A network's shape as plain data, with every width known.
+#pragma once
+
+#include <manynets/core/count.hpp>
+#include <manynets/core/numbers.hpp>
+
+#include <string>
+#include <vector>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// Every width of a net, the input's first: `Widths{14, 7, 7, 1}`.
+class Widths {
+ public:
+  Widths(std::initializer_list<Count> widths) : widths_(widths.begin(), widths.end()) {}
+  template <detail::NumberRange R>
+  explicit Widths(const R& widths) {
+    for (const Count width : widths) widths_.push_back(width);
+  }
+
+  Index size() const { return static_cast<Index>(widths_.size()); }
+  Index operator[](Index i) const { return widths_[detail::to_size(i)]; }
+  bool operator==(const Widths&) const = default;
+
+ private:
+  std::vector<Index> widths_;
+};
+
+/// One of a layer's parameter tensors, stored row-major.
+struct Tensor {
+  std::string name{};  ///< as in PyTorch
+  Index rows = 0;
+  Index columns = 0;  ///< 0 for a vector
+  double bound = 0;   ///< initial values are uniform on centre +- bound
+  double centre = 0;
+
+  Index size() const { return rows * std::max<Index>(columns, 1); }
+};
+
+struct LayerShape {
+  std::string kind{};        ///< "dense", "rnn", "gru", "lstm" or a user's own
+  std::string activation{};  ///< empty where the layer has no choice of one
+  Index inputs = 0;
+  Index width = 0;
+  Index offset = 0;  ///< of its first parameter among the model's
+  Index state = 0;   ///< numbers carried from one time step to the next
+  Index tape = 0;    ///< further numbers kept for each row until the backward pass
+  std::vector<Tensor> tensors{};
+};
+
+struct Architecture {
+  std::vector<LayerShape> layers{};
+  Index parameters = 0;  ///< of one model
+
+  Index inputs() const { return layers.front().inputs; }
+  Index outputs() const { return layers.back().width; }
+
+  /// The length of one model's recurrent state.
+  Index state() const {
+    Index size = 0;
+    for (const LayerShape& layer : layers) size += layer.state;
+    return size;
+  }
+
+  Widths widths() const {
+    std::vector<Index> widths{inputs()};
+    for (const LayerShape& layer : layers) widths.push_back(layer.width);
+    return Widths(widths);
+  }
+
+  /// Such as "14, rnn 7, dense 1".
+  std::string summary() const {
+    std::string summary = detail::text(inputs());
+    for (const LayerShape& layer : layers) {
+      summary += detail::text(", ", layer.kind, ' ', layer.width);
+      if (!layer.activation.empty() && layer.activation != "none") {
+        summary += detail::text(' ', layer.activation);
+      }
+    }
+    return summary;
+  }
+};
+
+namespace detail {
+
+/// The numbers that one row keeps between the forward and the backward pass.
+inline Index row_footprint(const Architecture& architecture) {
+  Index size = architecture.inputs();
+  for (const LayerShape& layer : architecture.layers) {
+    size += std::max(layer.width, layer.state) + layer.tape;
+  }
+  return size;
+}
+
+struct PlacedTensor {
+  const Tensor* tensor;
+  Index offset;
+};
+
+/// Finds a layer's tensor by name. An empty name means its first.
+inline PlacedTensor find_tensor(const Architecture& architecture, Index layer,
+                                std::string_view name) {
+  require(layer >= 0 && layer < std::ssize(architecture.layers), "layer", layer,
+          "must be at least 0 and below ", architecture.layers.size());
+  const LayerShape& shape = architecture.layers[to_size(layer)];
+  Index offset = shape.offset;
+  std::string names;
+  for (const Tensor& tensor : shape.tensors) {
+    if (name.empty() || tensor.name == name) return {&tensor, offset};
+    offset += tensor.size();
+    names += text(' ', tensor.name);
+  }
+  refuse("the tensor's name", name, "layer ", layer, " has only", names);
+}
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,65 @@
+// The fully connected layer.
+#pragma once
+
+#include <manynets/nn/layer.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// y = f(W x + b), as `torch.nn.Linear` followed by the activation f.
+template <int Width, Activation F = Identity>
+struct Dense {
+  static constexpr std::string_view name = "dense";
+  static constexpr std::string_view activation = F::name;
+  static constexpr int width = Width;
+  static constexpr int tape = F::needs_input ? 1 : 0;
+  static constexpr bool carries_derivatives = true;
+
+  static std::vector<Tensor> tensors(Index inputs, Index outputs) {
+    const double bound = detail::initial_bound(inputs);
+    return {{"weight", outputs, inputs, bound}, {"bias", outputs, 0, bound}};
+  }
+
+  template <class Pass>
+  static void forward(const Pass& pass) {
+    using Jet = typename Pass::Jet;
+    const Index rows = pass.rows();
+    const auto weight = block(pass.weights, pass.width, pass.inputs).transposed();
+    const auto bias = every_row(pass.weights + pass.width * pass.inputs, pass.width);
+    const auto x = block(pass.x, Jet::size * rows, pass.inputs);
+    const auto z = block(sums(pass), Jet::size * rows, pass.width);
+
+    multiply(z.slice(0, rows), x.slice(0, rows), weight, bias);
+    if constexpr (Jet::size > 1) {  // the bias has no derivative by the inputs
+      multiply(z.slice(rows, z.rows - rows), x.slice(rows, x.rows - rows), weight);
+    }
+    if constexpr (!linear) detail::activate<F, Jet>(z.data, pass.y, rows * pass.width);
+  }
+
+  template <class Pass, class Sink>
+  static void backward(const Pass& pass, const Sink& sink) {
+    using Jet = typename Pass::Jet;
+    const Index rows = pass.rows();
+    const auto dz = block(pass.dy, Jet::size * rows, pass.width);
+
+    if constexpr (!linear) {
+      detail::activate_backward<F, Jet>(sums(pass), pass.y, pass.dy, rows * pass.width);
+    }
+    if (pass.dx) {
+      multiply(block(pass.dx, dz.rows, pass.inputs), dz,
+               block(pass.weights, pass.width, pass.inputs));
+    }
+    sink.outer(pass.offset, dz, block(pass.x, dz.rows, pass.inputs));
+    sink.sum(pass.offset + pass.width * pass.inputs, dz.slice(0, rows));
+  }
+
+ private:
+  static constexpr bool linear = std::same_as<F, Identity>;
+
+  /// Where W x + b goes: on the tape if the backward pass needs it, or else in the output's place.
+  template <class Pass>
+  static auto* sums(const Pass& pass) {
+    return !linear && (F::needs_input || Pass::Jet::size > 1) ? pass.tape : pass.y;
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,74 @@
+// What a layer is, and what it is handed.
+#pragma once
+
+#include <manynets/kernels/multiply.hpp>
+#include <manynets/kernels/sinks.hpp>
+#include <manynets/nn/architecture.hpp>
+#include <manynets/nn/jet.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// One layer's view of one forward and backward pass.
+///
+/// Values are packs. A weight is a pack when the lanes are models and a plain number when they are
+/// samples; it converts to a pack either way, so a layer need not know which. Buffers have a row
+/// for each sample of each time step, step by step.
+template <Real T, class W, class In, class Out, class J>
+struct Pass {
+  using Value = Pack<T>;
+  using Weight = W;
+  using Jet = J;
+
+  In inputs;
+  Out width;
+  Index steps;
+  Index samples;
+  const Weight* weights;  ///< the layer's tensors, one after another
+  Index offset;           ///< of `weights` among the model's parameters, for the sink
+  Value* x;               ///< rows by inputs; read only
+  Value* y;               ///< rows by width; if the layer has state, step -1 holds the last output
+  Value* memory;          ///< rows by (state - 1) widths, with a step -1 too
+  Value* tape;            ///< `tape` widths for each row, for the layer's own use
+  Value* dy;              ///< the loss's slopes by y, which the layer may overwrite
+  Value* dx;              ///< takes the slopes by x; null in the first layer
+
+  Index rows() const { return steps * samples; }
+};
+
+/// A layer is a type with no data. Beside the members below it may declare
+///   `int state`        how many vectors of its width it carries through time, its output first
+///   `int tape`         how many vectors of its width it keeps for each row
+///   `activation`       a name to record in files
+/// `backward` must finish reading the weights before it calls the sink, which may update them.
+template <class L>
+concept Layer = requires(Index size, const Pass<float, float, Index, Index, detail::Jet<>>& pass,
+                         const detail::LaneSink<float>& sink) {
+  { L::name } -> std::convertible_to<std::string_view>;
+  { L::width } -> std::convertible_to<int>;
+  { L::tensors(size, size) } -> std::same_as<std::vector<Tensor>>;
+  L::forward(pass);
+  L::backward(pass, sink);
+};
+
+namespace detail {
+
+template <class L>
+inline constexpr int state_of = 0;
+template <class L>
+  requires requires { L::state; }
+inline constexpr int state_of<L> = L::state;
+
+template <class L>
+inline constexpr int tape_of = 0;
+template <class L>
+  requires requires { L::tape; }
+inline constexpr int tape_of<L> = L::tape;
+
+template <class L>
+concept CarriesDerivatives = L::carries_derivatives;
+
+/// PyTorch's default bound on initial weights.
+inline double initial_bound(Index fan) { return 1 / std::sqrt(static_cast<double>(fan)); }
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA

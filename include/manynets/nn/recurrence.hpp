@@ -1,0 +1,76 @@
+// What the recurrent layers share: weights on the input and on the last output, for some gates.
+#pragma once
+
+#include <manynets/nn/layer.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// The tensors of a recurrent layer in PyTorch's order, with one bias or both.
+inline std::vector<Tensor> recurrent_tensors(Index gates, Index inputs, Index width, int biases) {
+  const double bound = initial_bound(width);
+  std::vector<Tensor> tensors{{"weight_ih_l0", gates * width, inputs, bound},
+                              {"weight_hh_l0", gates * width, width, bound},
+                              {"bias_ih_l0", gates * width, 0, bound}};
+  if (biases == 2) tensors.push_back({"bias_hh_l0", gates * width, 0, bound});
+  return tensors;
+}
+
+/// The linear parts of a recurrent layer. Their blocks have a column for each unit of each gate.
+template <Index Gates, class Pass>
+struct Recurrence {
+  using Value = typename Pass::Value;
+
+  const Pass& pass;
+
+  auto units() const { return times<Gates>(pass.width); }
+  Index weight_hh() const { return units() * pass.inputs; }
+  Index bias(Index which) const { return weight_hh() + units() * (pass.width + which); }
+
+  auto gates(Value* data) const { return block(data, pass.rows(), units()); }
+  auto by_unit(Value* data) const { return block(data, pass.rows(), pass.width); }
+
+  /// The rows of time step `t`.
+  template <class B>
+  auto at(const B& rows, Index t) const {
+    return rows.slice(t * pass.samples, pass.samples);
+  }
+
+  auto bias_row(Index which) const { return every_row(pass.weights + bias(which), units()); }
+
+  /// sums = W_ih x + b_ih, for step `t` or for all of them.
+  template <class Sums>
+  void project_inputs(const Sums& sums, Index t = 0) const {
+    multiply(sums, block(pass.x + t * pass.samples * pass.inputs, sums.rows, pass.inputs),
+             block(pass.weights, units(), pass.inputs).transposed(), bias_row(0));
+  }
+
+  /// sums = start + W_hh h(t - 1).
+  template <class Sums, class Start>
+  void project_state(const Sums& sums, Index t, const Start& start) const {
+    multiply(sums, at(by_unit(pass.y), t - 1),
+             block(pass.weights + weight_hh(), units(), pass.width).transposed(), start);
+  }
+
+  /// Adds what flows from the sums of step `t` to the slopes of the step before. Gradients stop at
+  /// step 0.
+  template <class Slopes>
+  void flow_back(const Slopes& slopes, Index t) const {
+    if (t == 0) return;
+    const auto before = at(by_unit(pass.dy), t - 1);
+    multiply(before, at(slopes, t), block(pass.weights + weight_hh(), units(), pass.width), before);
+  }
+
+  /// Given the slopes by both projections, gives those by x, W_ih, W_hh and b_ih.
+  template <class Slopes, class Sink>
+  void finish(const Slopes& by_input, const Slopes& by_state, const Sink& sink) const {
+    if (pass.dx) {
+      multiply(block(pass.dx, pass.rows(), pass.inputs), by_input,
+               block(pass.weights, units(), pass.inputs));
+    }
+    sink.outer(pass.offset, by_input, block(pass.x, pass.rows(), pass.inputs));
+    sink.outer(pass.offset + weight_hh(), by_state, by_unit(pass.y - pass.samples * pass.width));
+    sink.sum(pass.offset + bias(0), by_input);
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,78 @@
+// The description of one network: its input width and its layers.
+#pragma once
+
+#include <manynets/nn/layer.hpp>
+
+#include <tuple>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// Layers applied in order, such as `Sequential<14, Rnn<7>, Dense<1>>`. Any width may be `Dynamic`.
+template <int Inputs, class... Layers>
+struct Sequential {
+  static_assert(sizeof...(Layers) > 0, "manynets: a net needs at least one layer");
+  static_assert((Layer<Layers> && ...),
+                "manynets: after its input width, Sequential takes only layers. An activation goes "
+                "inside its layer: Dense<16, Tanh>");
+
+  static constexpr int depth = sizeof...(Layers);
+
+  /// The input's width, and then each layer's.
+  static constexpr detail::Array<int, depth + 1> widths{
+      {Inputs, [] {
+         if constexpr (Layer<Layers>) return int{Layers::width};
+         return 1;  // spares a second error after the one above
+       }()...}};
+  static constexpr int inputs = Inputs;
+  static constexpr int outputs = widths[depth];
+  static constexpr bool recurrent = ((detail::state_of<Layers> > 0) || ...);
+  static constexpr bool dynamic = std::ranges::count(widths.items, Dynamic) > 0;
+
+  static_assert(std::ranges::all_of(widths.items, [](int w) { return w > 0 || w == Dynamic; }),
+                "manynets: a width must be at least 1, or Dynamic");
+
+  template <int I>
+  using LayerAt = std::tuple_element_t<static_cast<std::size_t>(I), std::tuple<Layers...>>;
+
+  /// The shape with the given widths, which must agree with the static ones.
+  static Architecture architecture(const Widths& given) {
+    using detail::require, detail::text;
+    require(given.size() == depth + 1, "the number of widths", given.size(),
+            "must be the input's and one for each layer, ", depth + 1, " in all");
+    for (Index i = 0; i <= depth; ++i) {
+      const std::string field = text("widths[", i, ']');
+      Count(given[i]).checked(field, 1, 1 << 20);
+      require(widths[i] == Dynamic || widths[i] == given[i], field, given[i],
+              "the net's type fixes it at ", widths[i]);
+    }
+    Architecture shape;
+    Index i = 0;
+    ((append<Layers>(shape, given[i], given[i + 1]), ++i), ...);
+    return shape;
+  }
+
+ private:
+  template <class L>
+  static void append([[maybe_unused]] Architecture& shape, [[maybe_unused]] Index in,
+                     [[maybe_unused]] Index width) {
+    if constexpr (Layer<L>) {
+      LayerShape layer{.kind = std::string(L::name),
+                       .inputs = in,
+                       .width = width,
+                       .offset = shape.parameters,
+                       .state = detail::state_of<L> * width,
+                       .tape = detail::tape_of<L> * width,
+                       .tensors = L::tensors(in, width)};
+      if constexpr (requires { L::activation; }) layer.activation = L::activation;
+      for (const Tensor& tensor : layer.tensors) shape.parameters += tensor.size();
+      shape.layers.push_back(std::move(layer));
+    }
+  }
+};
+
+/// A `Sequential`.
+template <class Net>
+concept Network =
+    requires { []<int I, class... L>(Sequential<I, L...>*) {}(static_cast<Net*>(nullptr)); };
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,103 @@
+// Adam and AdamW, as in PyTorch.
+#pragma once
+
+#include <manynets/optim/optimizer.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+inline constexpr std::array<std::string_view, 2> adam_moments{"exp_avg", "exp_avg_sq"};
+
+template <class O>
+std::vector<Setting<O>> adam_settings() {
+  return {{"learning_rate", &O::learning_rate, range::non_negative},
+          {"beta1", &O::beta1, range::below_one},
+          {"beta2", &O::beta2, range::below_one},
+          {"epsilon", &O::epsilon, range::positive}};
+}
+
+template <class O>
+std::array<double, 7> adam_constants(const O& o, Index k, double decay) {
+  const auto log_of = [](double beta) { return std::log(std::max(beta, 1e-300)); };
+  return {o.learning_rate[k], 1 - o.beta1[k], 1 - o.beta2[k], log_of(o.beta1[k]),
+          log_of(o.beta2[k]), o.epsilon[k],   decay};
+}
+
+/// m += (1 - beta1) (g - m),  v += (1 - beta2) (g^2 - v),
+/// w -= rate / (1 - beta1^t) m / (sqrt(v / (1 - beta2^t)) + epsilon)
+template <Real T>
+class AdamRule {
+  using P = Pack<T>;
+
+ public:
+  // 1 - beta^t = -expm1(t ln beta), which does not cancel, and needs no state but t.
+  AdamRule(const std::array<P, 7>& c, P step, P rate_factor)
+      : gain1_(c[1]),
+        gain2_(c[2]),
+        stride_(c[0] * rate_factor / expm1(step * c[3])),
+        divisor_(1 / sqrt(-expm1(step * c[4])), c[5]) {}
+
+  MANYNETS_INLINE void operator()(P& weight, P gradient, std::array<P, 2>& moments) const {
+    auto& [m, v] = moments;
+    m = fma(gradient - m, gain1_, m);
+    v = fma(fma(gradient, gradient, -v), gain2_, v);
+    weight = fma(quick_divide(m, divisor_(v)), stride_, weight);
+  }
+
+ private:
+  P gain1_, gain2_, stride_;
+  ScaledRoot<T> divisor_;
+};
+
+}  // namespace detail
+
+struct Adam {
+  PerModel learning_rate = 1e-3;
+  PerModel beta1 = 0.9;
+  PerModel beta2 = 0.999;
+  PerModel epsilon = 1e-8;
+
+  static constexpr std::string_view name = "Adam";
+  static constexpr auto moments = detail::adam_moments;
+  static std::vector<Setting<Adam>> settings() { return detail::adam_settings<Adam>(); }
+
+  std::array<double, 7> constants(Index k) const { return detail::adam_constants(*this, k, 0); }
+
+  template <Real T>
+  static auto rule(const std::array<Pack<T>, 7>& constants, Pack<T> step, Pack<T> rate_factor) {
+    return detail::AdamRule<T>(constants, step, rate_factor);
+  }
+};
+
+/// Adam, after shrinking every weight by the factor 1 - rate * weight_decay.
+struct AdamW {
+  PerModel learning_rate = 1e-3;
+  PerModel beta1 = 0.9;
+  PerModel beta2 = 0.999;
+  PerModel epsilon = 1e-8;
+  PerModel weight_decay = 0.01;
+
+  static constexpr std::string_view name = "AdamW";
+  static constexpr auto moments = detail::adam_moments;
+  static std::vector<Setting<AdamW>> settings() {
+    auto list = detail::adam_settings<AdamW>();
+    list.push_back({"weight_decay", &AdamW::weight_decay, range::non_negative});
+    return list;
+  }
+
+  std::array<double, 7> constants(Index k) const {
+    return detail::adam_constants(*this, k, learning_rate[k] * weight_decay[k]);
+  }
+
+  template <Real T>
+  static auto rule(const std::array<Pack<T>, 7>& constants, Pack<T> step, Pack<T> rate_factor) {
+    using P = Pack<T>;
+    return [adam = Adam::rule(constants, step, rate_factor), decay = -(constants[6] * rate_factor)](
+               P& weight, P gradient, std::array<P, 2>& state) MANYNETS_LAMBDA {
+      weight = fma(weight, decay, weight);
+      adam(weight, gradient, state);
+    };
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,87 @@
+// Learning-rate schedules.
+#pragma once
+
+#include <manynets/core/numbers.hpp>
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace manynets::inline MANYNETS_ISA {
+
+enum class Unit : std::uint8_t { Steps, Epochs };
+
+/// A factor on the learning rate: the product of the parts that are on. A length of 0 turns a part
+/// off. Time t is the model's own count of finished steps or epochs, over all calls of `fit`.
+struct Schedule {
+  PerModel warmup = 0;        ///< min(1, (t + 1) / warmup)
+  PerModel cosine = 0;        ///< half a cosine, from 1 at t = 0 to the floor at t = cosine
+  PerModel cosine_floor = 0;  ///< the factor from then on
+  PerModel step_every = 0;    ///< step_factor ^ floor(t / step_every)
+  PerModel step_factor = 0.1;
+  /// Below 1 turns on reduce-on-plateau, as PyTorch's `ReduceLROnPlateau`. It watches each epoch's
+  /// validation loss, or the training loss of a model without validation rows.
+  PerModel plateau_factor = 1;
+  PerModel plateau_patience = 10;     ///< epochs without improvement that are let pass
+  PerModel plateau_threshold = 1e-4;  ///< the relative gain that counts as an improvement
+  PerModel plateau_floor = 0;         ///< the least that this part's factor becomes
+  Unit unit = Unit::Steps;            ///< of warmup, cosine and step_every
+
+  static std::vector<Setting<Schedule>> settings() {
+    return {{"warmup", &Schedule::warmup, range::non_negative},
+            {"cosine", &Schedule::cosine, range::non_negative},
+            {"cosine_floor", &Schedule::cosine_floor, range::fraction},
+            {"step_every", &Schedule::step_every, range::non_negative},
+            {"step_factor", &Schedule::step_factor, range::non_negative},
+            {"plateau_factor", &Schedule::plateau_factor, range::fraction},
+            {"plateau_patience", &Schedule::plateau_patience, range::non_negative},
+            {"plateau_threshold", &Schedule::plateau_threshold, range::below_one},
+            {"plateau_floor", &Schedule::plateau_floor, range::fraction}};
+  }
+};
+
+namespace detail {
+
+/// The parts of one model's schedule that depend on time alone.
+struct Timetable {
+  double warmup = 0, cosine = 0, cosine_floor = 0, step_every = 0, step_factor = 1;
+
+  static Timetable of(const Schedule& s, Index k) {
+    return {s.warmup[k], s.cosine[k], s.cosine_floor[k], s.step_every[k], s.step_factor[k]};
+  }
+
+  bool constant() const { return warmup == 0 && cosine == 0 && step_every == 0; }
+  bool operator==(const Timetable&) const = default;
+
+  // Never inlined, so that every lane runs one copy and rounds alike.
+  MANYNETS_NOINLINE double factor(double t) const {
+    double product = warmup > 0 ? std::min(1.0, (t + 1) / warmup) : 1;
+    if (cosine > 0) {
+      const double wave = (1 + std::cos(std::numbers::pi * std::min(t, cosine) / cosine)) / 2;
+      product *= cosine_floor + (1 - cosine_floor) * wave;
+    }
+    if (step_every > 0) product *= std::pow(step_factor, std::floor(t / step_every));
+    return product;
+  }
+};
+
+/// One model's state of reduce-on-plateau.
+struct Plateau {
+  double factor = 1;
+  double best = std::numeric_limits<double>::infinity();
+  std::int64_t stale = 0;
+
+  void observe(double loss, const Schedule& s, Index k) {
+    if (s.plateau_factor[k] == 1) return;
+    if (std::isinf(best) || loss < best - std::abs(best) * s.plateau_threshold[k]) {
+      best = loss;
+      stale = 0;
+    } else if (static_cast<double>(++stale) > s.plateau_patience[k]) {
+      factor = std::max(factor * s.plateau_factor[k], s.plateau_floor[k]);
+      stale = 0;
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA
