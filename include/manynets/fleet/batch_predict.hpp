@@ -1,0 +1,59 @@
+// Predictions for a whole fleet, on threads.
+#pragma once
+
+#include <manynets/core/parallel.hpp>
+#include <manynets/fleet/predict.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// Calls `body(worker, item)` for each item, in the working float mode. Each thread has a worker
+/// of its own from `make()`.
+template <class Make, class Body>
+void share_out(Index items, Index threads, const Make& make, const Body& body) {
+  std::atomic<Index> next = 0;
+  FirstError errors;
+  parallel(std::min(threads, items), errors, [&](Index /*rank*/) {
+    const WorkingFloatMode mode;
+    auto worker = make();
+    for (Index item = next++; item < items && !errors.failed(); item = next++) body(worker, item);
+  });
+}
+
+/// `states` is null, or K rows of state that are carried on.
+template <class Net, Real T, Source S>
+std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& source, Index threads,
+                                     [[maybe_unused]] T* states) {
+  const Architecture& shape = fleet.architecture;
+  check_source(source, fleet.size(), shape.inputs(), -1);
+  std::vector<Matrix<T>> out(to_size(fleet.size()), Matrix<T>(0, shape.outputs()));
+
+  if constexpr (Net::recurrent && S::order != Order::Sequences) {
+    // One series cannot fill the lanes, so models do.
+    Buffer<Index> order =
+        longest_first(fleet.size(), [&](Index k) { return source.table(k).rows; });
+    while (!order.empty() && source.table(order.back()).rows == 0) order.pop_back();
+    share_out(
+        groups_of(lanes<T>, order.size()), threads,
+        [&] { return Predictor<Net, T, Pack<T>>(fleet); },
+        [&](auto& predictor, Index pack) {
+          Crew<T, Pack<T>> crew{.size = std::min(lanes<T>, order.size() - pack * lanes<T>)};
+          std::copy_n(&order[pack * lanes<T>], crew.size, crew.positions.items);
+          predictor.series(
+              crew, [&](Index m) -> const Table<T>& { return source.table(crew.positions[m]); },
+              [&](Index m) -> Matrix<T>& { return out[to_size(crew.positions[m])]; },
+              [&](Index m) {
+                return states ? states + crew.positions[m] * shape.state() : nullptr;
+              });
+        });
+  } else {
+    check_order<Net, S>();
+    share_out(
+        fleet.size(), threads, [&] { return Predictor<Net, T, T>(fleet); },
+        [&](auto& predictor, Index k) {
+          predictor.samples(k, source, source.table(k), out[to_size(k)]);
+        });
+  }
+  return out;
+}
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

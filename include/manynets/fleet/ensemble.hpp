@@ -1,0 +1,61 @@
+// Summaries over the models of an ensemble, for each row and output of their predictions.
+#pragma once
+
+#include <manynets/data/dataset.hpp>
+
+#include <algorithm>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+/// `summary(values)` for each cell, where `values` holds that cell of every model.
+template <Real T, class Summary>
+Matrix<T> across_models(const std::vector<Matrix<T>>& predictions, const Summary& summary) {
+  require(!predictions.empty(), "the number of predictions", 0, "must be at least 1");
+  Matrix<T> result(predictions[0].rows(), predictions[0].cols());
+  for (const Matrix<T>& other : predictions) {
+    if (other.rows() == result.rows() && other.cols() == result.cols()) continue;
+    refuse("the shape of one model's predictions", text(other.rows(), " by ", other.cols()),
+           "the first model's is ", result.rows(), " by ", result.cols());
+  }
+  Eigen::ArrayXd values(std::ssize(predictions));
+  for (Index cell = 0; cell < result.size(); ++cell) {
+    for (Index k = 0; k < values.size(); ++k) values[k] = predictions[to_size(k)](cell);
+    result(cell) =
+        values.hasNaN() ? std::numeric_limits<T>::quiet_NaN() : static_cast<T>(summary(values));
+  }
+  return result;
+}
+
+}  // namespace detail
+
+template <Real T>
+detail::Matrix<T> ensemble_mean(const std::vector<detail::Matrix<T>>& predictions) {
+  return detail::across_models(predictions, [](const auto& values) { return values.mean(); });
+}
+
+/// The sample standard deviation, which is 0 for one model.
+template <Real T>
+detail::Matrix<T> ensemble_spread(const std::vector<detail::Matrix<T>>& predictions) {
+  return detail::across_models(predictions, [](const auto& values) {
+    const auto freedom = static_cast<double>(std::max<Index>(values.size() - 1, 1));
+    return std::sqrt((values - values.mean()).square().sum() / freedom);
+  });
+}
+
+/// Interpolates linearly between the models' ranks, as NumPy does by default.
+template <Real T>
+detail::Matrix<T> ensemble_quantile(const std::vector<detail::Matrix<T>>& predictions,
+                                    double level) {
+  detail::require(range::fraction.holds(level), "the quantile's level", level,
+                  range::fraction.rule);
+  return detail::across_models(predictions, [level](auto& values) {
+    std::sort(values.data(), values.data() + values.size());
+    const double rank = level * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<Index>(rank);
+    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
+                     rank - static_cast<double>(below));
+  });
+}
+
+}  // namespace manynets::inline MANYNETS_ISA

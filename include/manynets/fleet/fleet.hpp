@@ -1,0 +1,185 @@
+// K models of one shape.
+#pragma once
+
+#include <manynets/fleet/batch_predict.hpp>
+#include <manynets/fleet/model.hpp>
+
+#include <optional>
+
+namespace manynets::inline MANYNETS_ISA {
+
+struct FleetOptions {
+  Id seed = 0;      ///< with a model's id, decides its first weights and every random choice
+  Id first_id = 0;  ///< the model at position k gets the id first_id + k
+};
+
+struct PredictOptions {
+  Count threads = 0;  ///< 0 means `default_threads()`
+};
+
+namespace detail {
+
+template <class D, class T>
+constexpr bool check_scalar() {
+  static_assert(std::same_as<typename SourceOf<D>::Scalar, T>,
+                "manynets: the dataset and the fleet must have the same number type: "
+                "Dataset<float> for Fleet<Net>, Dataset<double> for Fleet<Net, double>");
+  return std::same_as<typename SourceOf<D>::Scalar, T>;
+}
+
+}  // namespace detail
+
+/// The weights of K models in one contiguous K x P array. K never changes: selecting and appending
+/// give new fleets.
+template <Network Net, Real T = float>
+class Fleet {
+  using Storage = detail::FleetStorage<T>;
+
+ public:
+  using NetType = Net;
+  using Scalar = T;
+  using Matrix = detail::Matrix<T>;
+  using Predictions = std::vector<Matrix>;  ///< a matrix for each model
+  using States = detail::RowMatrix<T>;      ///< a row of recurrent state for each model
+
+  /// Draws each model's weights as PyTorch does by default.
+  explicit Fleet(Count models, const FleetOptions& options = {})
+      : Fleet(models, Widths(Net::widths.items), options) {
+    static_assert(!Net::dynamic,
+                  "manynets: a net with Dynamic widths needs them all: "
+                  "Fleet<Net>(models, Widths{inputs, ..., outputs})");
+  }
+
+  Fleet(Count models, const Widths& widths, const FleetOptions& options)
+      : storage_(Net::architecture(widths), models) {
+    const detail::WorkingFloatMode mode;
+    number(storage_, options.first_id);
+    std::fill(storage_.seeds.begin(), storage_.seeds.end(), options.seed.checked("seed"));
+    for (Index k = 0; k < size(); ++k) storage_.initialize(k);
+  }
+
+  // A template, so that a braced second argument always means options.
+  template <std::same_as<Widths> W>
+  Fleet(Count models, const W& widths) : Fleet(models, widths, {}) {}
+
+  Index size() const { return storage_.size(); }
+  const Architecture& architecture() const { return storage_.architecture; }
+
+  /// The number of parameters of one model.
+  Index parameter_count() const { return architecture().parameters; }
+
+  /// All weights, a row for each model.
+  Eigen::Map<detail::RowMatrix<T>> parameters() & {
+    return {storage_.parameters.data(), size(), parameter_count()};
+  }
+  Eigen::Map<const detail::RowMatrix<T>> parameters() const& {
+    return {storage_.parameters.data(), size(), parameter_count()};
+  }
+  Model<Net, T, true> operator[](Count position) & { return {storage_, position}; }
+  Model<Net, T, false> operator[](Count position) const& { return {storage_, position}; }
+
+  // These borrow the fleet, so give it a name first.
+  void parameters() const&& = delete;
+  void operator[](Count position) const&& = delete;
+
+  /// The position of the model with this id, by a linear search.
+  std::optional<Index> find(Id id) const {
+    const auto found = std::find(storage_.ids.begin(), storage_.ids.end(), id.checked("id"));
+    if (found == storage_.ids.end()) return std::nullopt;
+    return found - storage_.ids.begin();
+  }
+
+  /// The models at these positions, in this order, with their ids.
+  [[nodiscard]] Fleet select(const Numbers& positions) const {
+    Storage chosen(architecture(), positions.size());
+    for (Index k = 0; k < chosen.size(); ++k) {
+      const double at = positions[k];
+      detail::require(at >= 0 && at < static_cast<double>(size()) && at == std::floor(at),
+                      "a selected position", at, "must be a whole number from 0 and below ",
+                      size());
+      chosen.copy_model(k, storage_, static_cast<Index>(at));
+    }
+    return with_distinct_ids(std::move(chosen), "select a model once, or use replicate");
+  }
+
+  /// These models and then `other`'s, with their ids.
+  [[nodiscard]] Fleet append(const Fleet& other) const {
+    detail::check_same_shape(other.architecture(), architecture());
+    Storage both(architecture(), size() + other.size());
+    for (Index k = 0; k < size(); ++k) both.copy_model(k, storage_, k);
+    for (Index k = 0; k < other.size(); ++k) both.copy_model(size() + k, other.storage_, k);
+    return with_distinct_ids(std::move(both), "give one fleet another first_id");
+  }
+
+  /// `count` copies of one model, with new ids from `first_id` on.
+  [[nodiscard]] Fleet replicate(Count position, Count count, Id first_id = 0) const {
+    detail::require_position(position, size());
+    Storage copies(architecture(), count);
+    for (Index k = 0; k < copies.size(); ++k) copies.copy_model(k, storage_, position);
+    number(copies, first_id);
+    return Fleet(std::move(copies));
+  }
+
+  /// Every model's recurrent state at the start of a series: zeros.
+  States initial_state() const { return States::Zero(size(), architecture().state()); }
+
+  /// Each model's predictions for its own table. A dataset or `series` gives a row for each row.
+  /// `windows` and `sequences` give a row for each of their targets, in order.
+  template <detail::Data D>
+  Predictions predict(const D& data, const PredictOptions& options = {}) const {
+    return run(data, options, nullptr);
+  }
+
+  /// Each model's predictions for the same inputs.
+  template <detail::EigenMatrix X>
+  Predictions predict(const X& inputs, const PredictOptions& options = {}) const {
+    if (size() == 0) return {};
+    return predict(Dataset<T>::shared(size(), inputs, Matrix(inputs.rows(), 0)), options);
+  }
+
+  /// Carries each model's series on from its row of `states`, and leaves the final state there.
+  template <detail::Data D>
+    requires(detail::SourceOf<D>::order != Order::Sequences)
+  Predictions predict(const D& data, States& states, const PredictOptions& options = {}) const {
+    detail::require(states.rows() == size() && states.cols() == architecture().state(),
+                    "the states' shape", detail::text(states.rows(), " by ", states.cols()),
+                    "must be ", size(), " by ", architecture().state());
+    return run(data, options, states.data());
+  }
+
+ private:
+  friend struct detail::Access;
+
+  explicit Fleet(Storage storage) : storage_(std::move(storage)) {}
+
+  Storage& storage() { return storage_; }
+  const Storage& storage() const { return storage_; }
+
+  static void number(Storage& storage, Id first_id) {
+    const std::uint64_t first = first_id.checked("first_id");
+    std::iota(storage.ids.begin(), storage.ids.end(), first);
+    detail::require(storage.ids.empty() || storage.ids.back() >= first, "first_id", first,
+                    "the last model's id must fit in 64 bits");
+  }
+
+  static Fleet with_distinct_ids(Storage storage, const char* advice) {
+    auto ids = storage.ids;
+    std::sort(ids.begin(), ids.end());
+    if (const auto twice = std::adjacent_find(ids.begin(), ids.end()); twice != ids.end()) {
+      detail::refuse("the id of two models", *twice, "a fleet's ids must differ: ", advice);
+    }
+    return Fleet(std::move(storage));
+  }
+
+  template <class D>
+  Predictions run(const D& data, const PredictOptions& options, T* states) const {
+    if constexpr (detail::check_scalar<D, T>()) {
+      return detail::predict_fleet<Net>(storage_, detail::as_source(data),
+                                        detail::resolve_threads(options.threads), states);
+    }
+  }
+
+  Storage storage_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA

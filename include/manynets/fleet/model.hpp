@@ -1,0 +1,119 @@
+// One model of a fleet.
+#pragma once
+
+#include <manynets/fleet/derivative.hpp>
+#include <manynets/fleet/predict.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// What `fleet[k]` gives. It borrows the fleet, and `Mutable` says whether it may change it.
+template <Network Net, Real T, bool Mutable>
+class Model {
+  template <class X>
+  using MaybeConst = std::conditional_t<Mutable, X, const X>;
+  using Storage = MaybeConst<detail::FleetStorage<T>>;
+
+ public:
+  using NetType = Net;
+  using Scalar = T;
+  using Matrix = detail::Matrix<T>;
+  using State = Eigen::Matrix<T, 1, Eigen::Dynamic>;
+
+  std::uint64_t id() const { return storage_->ids[position_]; }
+  std::uint64_t seed() const { return storage_->seeds[position_]; }
+  const Architecture& architecture() const { return storage_->architecture; }
+
+  /// Whether `fit` has given it a standardisation, which `predict` applies and undoes.
+  bool standardized() const { return storage_->standardized(position_); }
+
+  /// The flat weights: layer by layer, in PyTorch's order of tensors, each row-major.
+  Eigen::Map<MaybeConst<Eigen::Matrix<T, Eigen::Dynamic, 1>>> parameters() const {
+    return {storage_->weights(position_), architecture().parameters};
+  }
+
+  /// One tensor by its PyTorch name, or the layer's first. A vector is one column.
+  Eigen::Map<MaybeConst<detail::RowMatrix<T>>> tensor(Count layer,
+                                                      std::string_view name = {}) const {
+    const auto found = detail::find_tensor(architecture(), layer, name);
+    return {storage_->weights(position_) + found.offset, found.tensor->rows,
+            std::max<Index>(found.tensor->columns, 1)};
+  }
+
+  /// Takes another model's weights and standardisation, and keeps its own id and seed.
+  template <bool OtherMutable>
+    requires Mutable
+  void copy_from(const Model<Net, T, OtherMutable>& other) const {
+    detail::check_same_shape(other.architecture(), architecture());
+    storage_->copy_function(position_, detail::Access::storage(other),
+                            detail::Access::position(other));
+  }
+
+  /// The recurrent state at the start of a series: zeros.
+  State initial_state() const { return State::Zero(architecture().state()); }
+
+  /// A row of outputs for each row of inputs. A recurrent net takes the rows as one series from
+  /// zero state. Several threads may call this at once.
+  template <detail::EigenMatrix X>
+  Matrix predict(const X& inputs) const {
+    return run(inputs, nullptr);
+  }
+
+  /// The same, starting from `state` and leaving the final state there.
+  template <detail::EigenMatrix X>
+  Matrix predict(const X& inputs, Eigen::Ref<State> state) const {
+    detail::require(state.size() == architecture().state(), "the state's size", state.size(),
+                    "this net carries ", architecture().state(), " numbers");
+    return run(inputs, state.data());
+  }
+
+  /// One derivative of every output, such as `d<0>` or `d<0, 1>`, at each row of `points`.
+  template <detail::EigenMatrix X, int I, int J>
+  Matrix derivative(const X& points, Derivative<I, J> /*wanted*/) const {
+    const detail::WorkingFloatMode mode;
+    const Dataset<T> data = checked(points);
+    return detail::derivative<Net, Derivative<I, J>>(*storage_, position_, data.table(0));
+  }
+
+ private:
+  friend struct detail::Access;
+  template <Network, Real>
+  friend class Fleet;
+
+  Model(Storage& storage, Index position) : storage_(&storage), position_(position) {
+    detail::require_position(position, storage.size());
+  }
+
+  Storage& storage() const { return *storage_; }
+
+  template <class X>
+  Dataset<T> checked(const X& inputs) const {
+    detail::require(inputs.rows() == 0 || inputs.cols() == architecture().inputs(),
+                    "the number of input columns", inputs.cols(), "the net takes ",
+                    architecture().inputs(), " (a row is a sample)");
+    Dataset<T> data;
+    data.add(inputs);
+    return data;
+  }
+
+  template <class X>
+  Matrix run(const X& inputs, [[maybe_unused]] T* state) const {
+    const detail::WorkingFloatMode mode;
+    const Dataset<T> data = checked(inputs);
+    const Table<T>& table = data.table(0);
+    detail::Predictor<Net, T, T> predictor(*storage_);
+    Matrix out(0, architecture().outputs());
+    if constexpr (!Net::recurrent) {
+      predictor.samples(position_, detail::as_source(data), table, out);
+    } else if (table.rows > 0) {
+      predictor.series(
+          detail::Crew<T, T>::of(position_), [&](Index) -> const Table<T>& { return table; },
+          [&](Index) -> Matrix& { return out; }, [&](Index) { return state; });
+    }
+    return out;
+  }
+
+  Storage* storage_;
+  Index position_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,152 @@
+// Forward passes over whole tables. A prediction has the same bits in either layout.
+#pragma once
+
+#include <manynets/data/source.hpp>
+#include <manynets/fleet/feed.hpp>
+#include <manynets/nn/workspace.hpp>
+#include <manynets/simd/float_mode.hpp>
+
+#include <numeric>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+template <class Net, class S>
+constexpr void check_order() {
+  static_assert(!Net::recurrent || S::order != Order::Rows,
+                "manynets: a recurrent net needs series(data), windows(data, ...) or "
+                "sequences(data), not independent rows");
+  static_assert(Net::recurrent || S::order != Order::Sequences,
+                "manynets: windows and sequences need a net with an Rnn, Gru or Lstm layer");
+}
+
+/// The positions of `models` models, those with the most rows first, so that neighbours in the
+/// order waste little when they share a pack.
+template <class RowsOf>
+Buffer<Index> longest_first(Index models, const RowsOf& rows_of) {
+  Buffer<Index> rows(models), order(models);
+  for (Index k = 0; k < models; ++k) rows[k] = rows_of(k);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [length = rows.data()](Index a, Index b) {
+    return length[a] != length[b] ? length[a] > length[b] : a < b;
+  });
+  return order;
+}
+
+template <class Net, Real T, class W>
+class Predictor {
+  using P = Pack<T>;
+  using Members = Crew<T, W>;
+
+ public:
+  explicit Predictor(const FleetStorage<T>& fleet) : fleet_(fleet), net_(fleet.architecture) {}
+
+  /// Runs each member along its table, which has rows. `out(member)` takes its predictions.
+  /// `state(member)` is null, or holds the state to start from and takes the final one.
+  template <class TableOf, class OutOf, class StateOf>
+  void series(const Members& crew, const TableOf& table, const OutOf& out, const StateOf& state) {
+    constexpr Index most_steps = 16;
+    const W* weights = bind(crew, table);
+    Runs<T> runs;
+    for (Index lane = 0; lane < lanes<T>; ++lane)
+      runs.set(lane, {0, table(crew.member(lane)).rows});
+    Index longest = 0;
+    for (Index m = 0; m < crew.size; ++m) longest = std::max(longest, table(m).rows);
+    net_.reserve(std::min(most_steps, longest), 1);
+    net_.begin({});
+    for (Index m = 0; m < crew.size; ++m) {
+      out(m).resize(table(m).rows, net_.outputs());
+      exchange(m, state(m), [](T& inside, T outside) { inside = outside; });
+    }
+
+    for (Index first = 0; first < longest;) {
+      Index end = first + most_steps;  // a pass also ends wherever a member does
+      for (Index m = 0; m < crew.size; ++m) {
+        if (table(m).rows > first) end = std::min(end, table(m).rows);
+      }
+      net_.set_steps(end - first);
+      for (Index t = first; t < end; ++t) {
+        feed_.inputs(runs.at(t), net_.inputs(), net_.input() + (t - first) * net_.inputs());
+      }
+      net_.forward(weights);
+      net_.carry_state();
+      for (Index m = 0; m < crew.size; ++m) {
+        if (table(m).rows < end) continue;
+        for (Index t = first; t < end; ++t) put(t - first, m, out(m), t);
+        if (table(m).rows == end)
+          exchange(m, state(m), [](T inside, T& outside) { outside = inside; });
+      }
+      first = end;
+    }
+  }
+
+  /// Model k's predictions for the scored rows of `source`'s independent samples, in order.
+  template <Source S>
+  void samples(Index k, const S& source, const Table<T>& table, Matrix<T>& out) {
+    constexpr Index most_slots = 4;
+    const bool last = source.reading().targets == Targets::Last;
+    const Index count = source.samples(table);
+    Index rows = 0;
+    for (Index i = 0; i < count; ++i) rows += last ? 1 : source.sample(table, i).length;
+    out.resize(rows, net_.outputs());
+    if (count == 0) return;
+    const W* weights = bind(Members::of(k), [&](Index) -> const Table<T>& { return table; });
+
+    for (Index first = 0, row = 0; first < count; first += most_slots * lanes<T>) {
+      const Index size = std::min(most_slots * lanes<T>, count - first);
+      const Index slots = groups_of(lanes<T>, size);
+      Array<Runs<T>, most_slots> runs;
+      Index steps = 0;
+      for (Index i = 0; i < slots * lanes<T>; ++i) {
+        const Span span = source.sample(table, first + std::min(i, size - 1));
+        runs[i / lanes<T>].set(i % lanes<T>, span);
+        steps = std::max(steps, span.length);
+      }
+      net_.reserve(steps, slots);
+      net_.begin({steps, slots});
+      for (Index r = 0; r < steps * slots; ++r) {
+        feed_.inputs(runs[r % slots].at(r / slots), net_.inputs(),
+                     net_.input() + r * net_.inputs());
+      }
+      net_.forward(weights);
+      for (Index i = 0; i < size; ++i) {
+        const Index length = source.sample(table, first + i).length;
+        for (Index t = last ? length - 1 : 0; t < length; ++t) {
+          put(t * slots + i / lanes<T>, i % lanes<T>, out, row++);
+        }
+      }
+    }
+  }
+
+ private:
+  template <class TableOf>
+  const W* bind(const Members& crew, const TableOf& table) {
+    feed_.bind(fleet_, crew, table);
+    if constexpr (Members::model_lanes) {
+      weights_.grow(fleet_.architecture.parameters);
+      crew.gather(fleet_.parameters.data(), fleet_.architecture.parameters, weights_.data());
+      return weights_.data();
+    } else {
+      return fleet_.weights(crew.position(0));
+    }
+  }
+
+  void put(Index pack_row, Index lane, Matrix<T>& out, Index row) {
+    const P* outputs = net_.output() + pack_row * net_.outputs();
+    for (Index o = 0; o < net_.outputs(); ++o) out(row, o) = feed_.prediction(outputs[o], o)[lane];
+  }
+
+  template <class Move>
+  void exchange(Index lane, T* state, const Move& move) {
+    if (!state) return;
+    net_.visit_state([&](P* part, Index size) {
+      for (Index i = 0; i < size; ++i) move(scalars(part + i)[lane], *state++);
+    });
+  }
+
+  const FleetStorage<T>& fleet_;
+  Workspace<Net, T, W> net_;
+  Feed<T> feed_;
+  Buffer<P> weights_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,18 @@
+// Everything that needs only Eigen and OpenMP. Files are in <manynets/io.hpp>.
+#pragma once
+
+#include <manynets/data/source.hpp>
+#include <manynets/fleet/block_diagonal.hpp>
+#include <manynets/fleet/ensemble.hpp>
+#include <manynets/fleet/fleet.hpp>
+#include <manynets/loss/classification.hpp>
+#include <manynets/loss/regression.hpp>
+#include <manynets/nn/dense.hpp>
+#include <manynets/nn/gru.hpp>
+#include <manynets/nn/lstm.hpp>
+#include <manynets/nn/rnn.hpp>
+#include <manynets/nn/sequential.hpp>
+#include <manynets/optim/adam.hpp>
+#include <manynets/optim/sgd.hpp>
+#include <manynets/train/polish.hpp>
+#include <manynets/train/trainer.hpp>

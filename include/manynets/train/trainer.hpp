@@ -1,0 +1,194 @@
+// Trains a fleet, and owns its optimizer's state.
+#pragma once
+
+#include <manynets/fleet/fleet.hpp>
+#include <manynets/train/manual.hpp>
+#include <manynets/train/residuals.hpp>
+#include <manynets/train/run.hpp>
+#include <manynets/train/supervised.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+template <class D>
+concept Problem = Data<D> || is_equations<D>;
+
+}  // namespace detail
+
+/// Borrows the fleet, which must outlive it. Each of the optimizer's moments is one contiguous
+/// K x P array.
+template <Network Net, Real T, class L, class O>
+class Trainer {
+  static_assert(Loss<L, T>,
+                "manynets: Trainer takes (fleet, loss, optimizer). A loss is one such as Mse{}, or "
+                "a generic lambda: [](auto output, auto target) { ... }");
+  static_assert(!Loss<L, T> || Optimizer<O>,
+                "manynets: Trainer's third argument must be an optimizer, such as Adam{}");
+  static constexpr bool valid = Loss<L, T> && Optimizer<O>;
+
+ public:
+  using FleetType = Fleet<Net, T>;
+  using Matrix = Eigen::Map<detail::RowMatrix<T>>;
+  using ConstMatrix = Eigen::Map<const detail::RowMatrix<T>>;
+
+  Trainer(FleetType& fleet, L loss, O optimizer, TrainerOptions options = {})
+      : fleet_(&fleet),
+        loss_(std::move(loss)),
+        optimizer_(std::move(optimizer)),
+        options_(std::move(options)) {
+    if constexpr (valid) {
+      state_.records.resize(fleet.size());
+      parameters_ = fleet.parameter_count();
+      check();
+      state_.moments.resize(O::moments.size());
+      for (auto& moment : state_.moments) moment.resize(fleet.size() * parameters_);
+    }
+  }
+
+  // A trainer borrows its fleet, so give the fleet a name first.
+  Trainer(const FleetType&& temporary_fleet, L loss, O optimizer, TrainerOptions = {}) = delete;
+
+  /// Trains on a `Dataset` of independent rows, on `series`, `windows`, `sequences` or another
+  /// `Source`, or on `Equations`. A second call continues where the first ended.
+  template <detail::Problem D>
+  Report fit(const D& data, const FitOptions& options = {}) {
+    Report report;
+    with_objective(data, options, [&](const auto& goal) {
+      report = detail::run_fit(goal, storage(), state_, optimizer_, options_, options);
+    });
+    return report;
+  }
+
+  /// Each model's mean loss over all its samples. NaN where it has no sound data.
+  template <detail::Problem D>
+  Eigen::VectorXd evaluate(const D& data, const PredictOptions& options = {}) const {
+    detail::Gradients<T> result;
+    return measure<false>(data, options, result);
+  }
+
+  /// The first of three calls that make a step of a caller's own loop: the predictions for a batch.
+  template <detail::Data D>
+  typename FleetType::Predictions forward(const D& batch,
+                                          const PredictOptions& options = {}) const {
+    return fleet_->predict(batch, options);
+  }
+
+  /// Sets `gradients()` to those of each model's mean loss over the batch, and returns the losses.
+  /// It runs its own forward pass, since keeping every model's activations would cost more.
+  template <detail::Problem D>
+  Eigen::VectorXd backward(const D& batch, const PredictOptions& options = {}) {
+    return measure<true>(batch, options, gradients_);
+  }
+
+  /// A row for each model, as in `Fleet::parameters`. The caller may change them before `update`.
+  Matrix gradients() {
+    detail::require(gradients_.values.size() == fleet_->size() * parameters_,
+                    "the number of calls of backward", 0, "gradients need one");
+    return {gradients_.values.data(), fleet_->size(), parameters_};
+  }
+
+  /// One optimizer step from `gradients()`, with clipping and the schedule.
+  void update(const PredictOptions& options = {}) {
+    const detail::KeepFloatMode mode;
+    check();
+    detail::require(gradients_.faults.size() == fleet_->size(),
+                    "the number of calls of backward since the last update", 0, "must be 1");
+    detail::update_fleet(detail::Optimization<O, T>{optimizer_, options_, state_,
+                                                    storage().parameters.data(), parameters_},
+                         gradients_, detail::resolve_threads(options.threads));
+    gradients_.faults.clear();
+  }
+
+  /// Lets a model that has converged, stopped early or diverged train again. Its weights, moments
+  /// and counts stay, and its patience starts afresh.
+  void reset(Count position) {
+    detail::require_position(position, state_.records.size());
+    detail::Record& record = state_.records[position];
+    if (record.stopped()) record.outcome.status = Status::Interrupted;
+    record.stale = 0;
+  }
+
+  void reset() {
+    for (Index k = 0; k < state_.records.size(); ++k) reset(k);
+  }
+
+  const Outcome& outcome(Count position) const {
+    detail::require_position(position, state_.records.size());
+    return state_.records[position].outcome;
+  }
+
+  /// One of the optimizer's moments, a row for each model. Adam's are 0 and 1.
+  ConstMatrix moments(Count which) const {
+    const Index i = which.checked("the moment's number", 0, std::ssize(state_.moments) - 1);
+    return {state_.moments[detail::to_size(i)].data(), state_.records.size(), parameters_};
+  }
+
+  FleetType& fleet() const { return *fleet_; }
+  const L& loss() const { return loss_; }
+
+  /// The settings may be changed between calls.
+  O& optimizer() { return optimizer_; }
+  const O& optimizer() const { return optimizer_; }
+  TrainerOptions& options() { return options_; }
+  const TrainerOptions& options() const { return options_; }
+
+ private:
+  friend struct detail::Access;
+
+  detail::FleetStorage<T>& storage() const { return detail::Access::storage(*fleet_); }
+
+  void check() const {
+    const Index models = fleet_->size();
+    if (models != state_.records.size() || fleet_->parameter_count() != parameters_) {
+      detail::refuse("the fleet",
+                     detail::text(models, " models of ", fleet_->parameter_count(), " parameters"),
+                     "this trainer was made for ", state_.records.size(), " of ", parameters_);
+    }
+    detail::check_loss(loss_, fleet_->architecture().outputs());
+    detail::check_settings(optimizer_, O::name, models);
+    detail::check_options(options_, models);
+  }
+
+  template <class D, class Body>
+  void with_objective(const D& data, const FitOptions& options, const Body& body) const {
+    if constexpr (valid) {
+      const detail::KeepFloatMode mode;
+      check();
+      detail::check_options(options, fleet_->size());
+      if constexpr (detail::is_equations<D>) {
+        [&]<class... Terms>(const Equations<Terms...>& equations) {
+          body(detail::Residuals<Net, T, L, Terms...>(storage(), loss_, equations, options));
+        }(data);
+      } else if constexpr (detail::check_scalar<D, T>()) {
+        const auto& source = detail::as_source(data);
+        body(detail::Supervised<Net, L, detail::SourceOf<D>>(storage(), loss_, source, options));
+      }
+    }
+  }
+
+  template <bool Backward, class D>
+  Eigen::VectorXd measure(const D& data, const PredictOptions& options,
+                          detail::Gradients<T>& out) const {
+    with_objective(data, {.batch_size = Count::largest, .shuffle = false},
+                   [&]<class Goal>(const Goal& goal) {
+                     // One series cannot fill the lanes, so there models do.
+                     using W = std::conditional_t<Goal::series, Pack<T>, T>;
+                     detail::measure<W, Backward>(goal, storage(),
+                                                  detail::resolve_threads(options.threads), out);
+                   });
+    return Eigen::Map<const Eigen::VectorXd>(out.losses.data(), out.losses.size());
+  }
+
+  FleetType* fleet_;
+  L loss_;
+  O optimizer_;
+  TrainerOptions options_;
+  Index parameters_ = 0;
+  detail::TrainerState<T> state_;
+  detail::Gradients<T> gradients_;
+};
+
+template <Network Net, Real T, class L, class O>
+Trainer(const Fleet<Net, T>&, L, O, TrainerOptions = {}) -> Trainer<Net, T, L, O>;
+
+}  // namespace manynets::inline MANYNETS_ISA
