@@ -2,7 +2,6 @@
 #pragma once
 
 #include <manynets/data/source.hpp>
-#include <manynets/fleet/block_diagonal.hpp>
 #include <manynets/fleet/ensemble.hpp>
 #include <manynets/fleet/fleet.hpp>
 #include <manynets/loss/classification.hpp>

@@ -31,7 +31,8 @@ class Count {
   constexpr operator Index() const { return value_; }
 
   /// The value, or a `UsageError` about `field` if it lies outside [least, most].
-  Index checked(std::string_view field, Index least = 0, Index most = largest) const {
+  MANYNETS_NOINLINE Index checked(std::string_view field, Index least = 0,
+                                  Index most = largest) const {
     detail::require(value_ >= least, field, value_, "must be at least ", least);
     detail::require(value_ <= most, field, value_, "must be at most ", most);
     return value_;

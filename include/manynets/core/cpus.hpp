@@ -4,9 +4,10 @@
 #include <manynets/core/count.hpp>
 
 #include <algorithm>
-#include <cmath>
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
+#include <cstring>
+#include <memory>
 #include <string>
 
 #ifdef _OPENMP
@@ -19,33 +20,40 @@ namespace detail {
 inline constexpr Index most_threads = 4096;
 inline constexpr Index most_team = 256;
 
+using TextFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+inline TextFile open_text(const std::string& path) {
+  return {std::fopen(path.c_str(), "r"), std::fclose};
+}
+
 /// The whole CPUs that one control group allows, in either version's files.
-inline Index group_quota(const std::string& folder) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+inline Index group_quota(std::string_view folder) {
+  long long numbers[2] = {};  // the quota, which is "max" or -1 if there is none, and the period
+  long long* next = numbers;
+  for (const char* name : {"/cpu.max", "/cpu.cfs_quota_us", "/cpu.cfs_period_us"}) {
+    const TextFile file = open_text(text(folder, name));
+    while (file && next != numbers + 2 && std::fscanf(file.get(), "%lld", next) == 1) ++next;
   }
-  return quota > 0 && period > 0 ? static_cast<Index>(std::ceil(quota / period)) : most_threads;
+  if (numbers[0] <= 0 || numbers[1] <= 0) return most_threads;
+  return static_cast<Index>((numbers[0] + numbers[1] - 1) / numbers[1]);
 }
 
 /// The tightest CPU quota of this process's control groups and their parents.
-inline Index cpu_quota(const std::string& memberships = "/proc/self/cgroup",
-                       const std::string& root = "/sys/fs/cgroup") {
+inline Index cpu_quota(const char* memberships = "/proc/self/cgroup",
+                       const char* root = "/sys/fs/cgroup") {
   Index quota = most_threads;
-  std::ifstream lines(memberships);
-  for (std::string line; std::getline(lines, line);) {  // number:controllers:path
-    const auto first = line.find(':');
-    const auto second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && text(',', controllers, ',').find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    for (std::string path = line.substr(second + 1);; path.erase(path.rfind('/'))) {
+  const TextFile file = open_text(memberships);
+  char buffer[4096];
+  while (file && std::fgets(buffer, sizeof buffer, file.get())) {
+    // number:controllers:path, where version 2 names no controllers
+    const std::string_view line(buffer, std::strcspn(buffer, "\n"));
+    const std::size_t first = line.find(':') + 1, second = line.find(':', first);
+    if (second == line.npos) continue;
+    const std::string_view controllers = line.substr(first, second - first);
+    if (!controllers.empty() && controllers != "cpu" && controllers != "cpu,cpuacct") continue;
+    for (std::string_view path = line.substr(second + 1);; path = path.substr(0, path.rfind('/'))) {
       quota = std::min(quota, group_quota(text(root, '/', controllers, path)));
-      if (path.find('/') == std::string::npos) break;
+      if (path.find('/') == path.npos) break;
     }
   }
   return quota;

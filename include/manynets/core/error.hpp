@@ -3,6 +3,8 @@
 
 #include <manynets/core/config.hpp>
 
+#include <concepts>
+#include <cstdint>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -24,30 +26,75 @@ class FileError : public std::runtime_error {
 
 namespace detail {
 
-/// The parts joined as text, whatever the caller's locale.
+/// A word or a number in a message. Every message is built by the same few functions, which keeps
+/// the many checks cheap to compile and out of the way of fast code.
+class Word {
+ public:
+  Word(const char* word) : word_(word) {}
+  Word(std::string_view word) : word_(word) {}
+  Word(const std::string& word) : word_(word) {}
+  Word(const char& letter) : word_(&letter, 1) {}
+  template <std::floating_point F>
+  Word(F number) : kind_(Kind::Real), real_(static_cast<double>(number)) {}
+  template <std::unsigned_integral I>
+  Word(I number) : kind_(Kind::Unsigned), whole_(number) {}
+  template <class I>
+    requires(!std::is_floating_point_v<I> && !std::is_unsigned_v<I> &&
+             std::convertible_to<I, Index>)
+  Word(const I& number)
+      : kind_(Kind::Signed), whole_(static_cast<std::uint64_t>(static_cast<Index>(number))) {}
+
+  /// Numbers are written the same way whatever the caller's locale.
+  MANYNETS_NOINLINE static std::string join(std::initializer_list<Word> words) {
+    std::ostringstream out;
+    out.imbue(std::locale::classic());
+    out.precision(12);
+    for (const Word& word : words) {
+      if (word.kind_ == Kind::Text) out << word.word_;
+      if (word.kind_ == Kind::Real) out << word.real_;
+      if (word.kind_ == Kind::Unsigned) out << word.whole_;
+      if (word.kind_ == Kind::Signed) out << static_cast<std::int64_t>(word.whole_);
+    }
+    return out.str();
+  }
+
+ private:
+  enum class Kind : std::uint8_t { Text, Real, Unsigned, Signed };
+
+  Kind kind_ = Kind::Text;
+  std::string_view word_;
+  double real_ = 0;
+  std::uint64_t whole_ = 0;
+};
+
 template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << parts);
-  return out.str();
+MANYNETS_INLINE std::string text(const Parts&... parts) {
+  return Word::join({Word(parts)...});
+}
+
+[[noreturn]] MANYNETS_NOINLINE inline void throw_usage(std::initializer_list<Word> words) {
+  throw UsageError(Word::join(words));
 }
 
 /// Throws "manynets: FIELD is VALUE, but RULE".
-template <class Value, class... Rule>
-[[noreturn, gnu::cold]] void refuse(std::string_view field, const Value& value,
-                                    const Rule&... rule) {
-  throw UsageError(text("manynets: ", field, " is ", value, ", but ", rule...));
+template <class... Rule>
+[[noreturn]] MANYNETS_INLINE void refuse(std::string_view field, const Word& value,
+                                         const Rule&... rule) {
+  throw_usage({"manynets: ", field, " is ", value, ", but ", Word(rule)...});
 }
 
 template <class Value, class... Rule>
-void require(bool holds, std::string_view field, const Value& value, const Rule&... rule) {
+MANYNETS_INLINE void require(bool holds, std::string_view field, const Value& value,
+                             const Rule&... rule) {
   if (!holds) refuse(field, value, rule...);
 }
 
+[[noreturn]] MANYNETS_NOINLINE inline void refuse_position(Index position, Index size) {
+  refuse("the model's position", position, "must be at least 0 and below ", size);
+}
+
 inline void require_position(Index position, Index size) {
-  require(position >= 0 && position < size, "the model's position", position,
-          "must be at least 0 and below ", size);
+  if (position < 0 || position >= size) refuse_position(position, size);
 }
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <limits>
+#include <vector>
 
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
@@ -41,16 +42,16 @@ class Numbers {
     for (const auto x : range) values_.push_back(static_cast<double>(x));
   }
 
-  Index size() const { return static_cast<Index>(values_.size()); }
+  Index size() const { return values_.size(); }
   bool empty() const { return values_.empty(); }
-  double operator[](Index i) const { return values_[detail::to_size(i)]; }
+  double operator[](Index i) const { return values_[i]; }
   auto begin() const { return values_.begin(); }
   auto end() const { return values_.end(); }
   bool operator==(const Numbers&) const = default;
 
  private:
   friend class PerModel;
-  std::vector<double> values_;
+  detail::Buffer<double> values_;
 };
 
 /// The values that a setting may take, ends included, and the same in words.
@@ -89,7 +90,7 @@ class PerModel {
   bool common() const { return !listed_; }
 
   /// Throws a `UsageError` about `field` unless this gives `models` values within `range`.
-  void check(std::string_view field, Index models, const Range& range) const {
+  MANYNETS_NOINLINE void check(std::string_view field, Index models, const Range& range) const {
     if (!listed_) return detail::require(range.holds(common_), field, common_, range.rule);
     detail::require(list_.size() == models, detail::text("the length of ", field), list_.size(),
                     "must be the number of models, ", models);

@@ -65,11 +65,12 @@ class Dataset {
     if (!per_sequence) check_rows(targets.rows(), rows);
     set_weights(*entry, options.weights, per_sequence);
 
-    entry->values.resize(detail::to_size(rows * (in + out)), std::numeric_limits<T>::quiet_NaN());
+    entry->values.resize(rows * (in + out));
     Eigen::Map<detail::RowMatrix<T>> x(entry->values.data(), rows, in);
     Eigen::Map<detail::RowMatrix<T>> y(entry->values.data() + rows * in, rows, out);
     x = inputs.template cast<T>();
     if (per_sequence) {
+      std::fill_n(y.data(), y.size(), std::numeric_limits<T>::quiet_NaN());
       for (Index i = 0; i < targets.rows(); ++i) {
         y.row(entry->ends[i] - 1) = targets.row(i).template cast<T>();
       }
@@ -114,7 +115,7 @@ class Dataset {
  private:
   struct Entry {
     Table<T> table;
-    std::vector<T> values, weights;
+    detail::Buffer<T> values, weights;
     detail::Buffer<Index> ends;
   };
 
@@ -124,7 +125,9 @@ class Dataset {
             matrix.cols() > 1 ? matrix.colStride() : 1};
   }
 
-  std::string field(const char* what) const { return detail::text(what, " of table ", size()); }
+  MANYNETS_NOINLINE std::string field(const char* what) const {
+    return detail::text(what, " of table ", size());
+  }
 
   void check_rows(Index target_rows, Index rows) const {
     if (target_rows == rows) return;
@@ -160,11 +163,10 @@ class Dataset {
       detail::refuse(field("the number of weights"), weights.size(), "the targets have ", wanted,
                      " rows");
     }
-    entry.weights.resize(detail::to_size(entry.table.rows));
+    entry.weights.resize(entry.table.rows);
     for (Index i = 0; i < wanted; ++i) {
       if (weights[i] < 0) detail::refuse(field("a weight"), weights[i], "must be at least 0");
-      entry.weights[detail::to_size(per_sequence ? entry.ends[i] - 1 : i)] =
-          static_cast<T>(weights[i]);
+      entry.weights[per_sequence ? entry.ends[i] - 1 : i] = static_cast<T>(weights[i]);
     }
     entry.table.weights = entry.weights.data();
   }

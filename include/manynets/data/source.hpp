@@ -11,7 +11,7 @@ enum class Targets : std::uint8_t { Last, Every };
 /// How a source's samples relate to each other.
 enum class Order : std::uint8_t {
   Rows,       ///< each is one independent row
-  Series,     ///< each is one row, and they follow each other in time
+  Series,     ///< sample i is row i, and they follow each other in time
   Sequences,  ///< each is a run of rows that starts from zero state
 };
 
@@ -128,6 +128,12 @@ void check_source(const S& source, Index models, Index inputs, Index targets) {
   for (Index k = 0; k < models; ++k) {
     const auto& table = source.table(k);
     if (table.rows == 0) continue;
+    if constexpr (S::order == Order::Series) {
+      const Index count = source.samples(table);
+      require(count == table.rows && source.sample(table, 0).first == 0,
+              "the number of samples of a series", count, "they must be its table's ", table.rows,
+              " rows, in order");
+    }
     if (table.inputs.count != inputs) {
       refuse(text("the number of input columns of table ", k), table.inputs.count, "the net takes ",
              inputs, " (a row is a sample)");

@@ -35,7 +35,8 @@ class Feed {
  public:
   /// `table(member)` is that member's table, which has rows.
   template <class W, class TableOf>
-  void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew, const TableOf& table) {
+  MANYNETS_NOINLINE void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew,
+                              const TableOf& table) {
     static constexpr T one = 1;
     weighted_ = false;
     inputs_.bind([&](Index lane) { return table(crew.member(lane)).inputs; });

@@ -69,8 +69,8 @@ class Model {
   /// One derivative of every output, such as `d<0>` or `d<0, 1>`, at each row of `points`.
   template <detail::EigenMatrix X, int I, int J>
   Matrix derivative(const X& points, Derivative<I, J> /*wanted*/) const {
-    const detail::WorkingFloatMode mode;
     const Dataset<T> data = checked(points);
+    const detail::WorkingFloatMode mode;
     return detail::derivative<Net, Derivative<I, J>>(*storage_, position_, data.table(0));
   }
 
@@ -90,6 +90,7 @@ class Model {
     detail::require(inputs.rows() == 0 || inputs.cols() == architecture().inputs(),
                     "the number of input columns", inputs.cols(), "the net takes ",
                     architecture().inputs(), " (a row is a sample)");
+    const detail::KeepFloatMode mode;
     Dataset<T> data;
     data.add(inputs);
     return data;
@@ -97,8 +98,8 @@ class Model {
 
   template <class X>
   Matrix run(const X& inputs, [[maybe_unused]] T* state) const {
-    const detail::WorkingFloatMode mode;
     const Dataset<T> data = checked(inputs);
+    const detail::WorkingFloatMode mode;
     const Table<T>& table = data.table(0);
     detail::Predictor<Net, T, T> predictor(*storage_);
     Matrix out(0, architecture().outputs());

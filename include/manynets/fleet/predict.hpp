@@ -19,17 +19,21 @@ constexpr void check_order() {
                 "manynets: windows and sequences need a net with an Rnn, Gru or Lstm layer");
 }
 
+inline Buffer<Index> descending_order(const Buffer<Index>& keys) {
+  Buffer<Index> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](Index a, Index b) { return keys[a] != keys[b] ? keys[a] > keys[b] : a < b; });
+  return order;
+}
+
 /// The positions of `models` models, those with the most rows first, so that neighbours in the
 /// order waste little when they share a pack.
 template <class RowsOf>
 Buffer<Index> longest_first(Index models, const RowsOf& rows_of) {
-  Buffer<Index> rows(models), order(models);
+  Buffer<Index> rows(models);
   for (Index k = 0; k < models; ++k) rows[k] = rows_of(k);
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [length = rows.data()](Index a, Index b) {
-    return length[a] != length[b] ? length[a] > length[b] : a < b;
-  });
-  return order;
+  return descending_order(rows);
 }
 
 template <class Net, Real T, class W>

@@ -12,18 +12,20 @@ namespace manynets::inline MANYNETS_ISA {
 /// Every width of a net, the input's first: `Widths{14, 7, 7, 1}`.
 class Widths {
  public:
-  Widths(std::initializer_list<Count> widths) : widths_(widths.begin(), widths.end()) {}
+  Widths(std::initializer_list<Count> widths) {
+    for (const Count width : widths) widths_.push_back(width);
+  }
   template <detail::NumberRange R>
   explicit Widths(const R& widths) {
     for (const Count width : widths) widths_.push_back(width);
   }
 
-  Index size() const { return static_cast<Index>(widths_.size()); }
-  Index operator[](Index i) const { return widths_[detail::to_size(i)]; }
+  Index size() const { return widths_.size(); }
+  Index operator[](Index i) const { return widths_[i]; }
   bool operator==(const Widths&) const = default;
 
  private:
-  std::vector<Index> widths_;
+  detail::Buffer<Index> widths_;
 };
 
 /// One of a layer's parameter tensors, stored row-major.
@@ -63,7 +65,7 @@ struct Architecture {
   }
 
   Widths widths() const {
-    std::vector<Index> widths{inputs()};
+    detail::Buffer<Index> widths(1, inputs());
     for (const LayerShape& layer : layers) widths.push_back(layer.width);
     return Widths(widths);
   }

@@ -30,6 +30,12 @@ struct Dual {
     return make(f, [&](Index i) MANYNETS_LAMBDA { return slope * slopes[i]; });
   }
 
+  /// The same where f' may be infinite, as for the root of zero: a constant stays a constant.
+  MANYNETS_INLINE Dual steep_chain(P f, P slope) const {
+    return make(
+        f, [&](Index i) MANYNETS_LAMBDA { return select(slopes[i] == 0, 0, slope * slopes[i]); });
+  }
+
   MANYNETS_INLINE friend Dual operator-(const Dual& a) {
     return make(-a.value, [&](Index i) MANYNETS_LAMBDA { return -a.slopes[i]; });
   }
@@ -93,7 +99,7 @@ MANYNETS_INLINE Dual<T, N> abs(const Dual<T, N>& x) {
 template <Real T, int N>
 MANYNETS_INLINE Dual<T, N> sqrt(const Dual<T, N>& x) {
   const Pack<T> y = sqrt(x.value);
-  return x.chain(y, 0.5 / y);
+  return x.steep_chain(y, 0.5 / y);
 }
 
 template <Real T, int N>
@@ -104,7 +110,7 @@ MANYNETS_INLINE Dual<T, N> exp(const Dual<T, N>& x) {
 
 template <Real T, int N>
 MANYNETS_INLINE Dual<T, N> log(const Dual<T, N>& x) {
-  return x.chain(log(x.value), 1 / x.value);
+  return x.steep_chain(log(x.value), 1 / x.value);
 }
 
 template <Real T, int N>
@@ -127,7 +133,9 @@ MANYNETS_INLINE Dual<T, N> softplus(const Dual<T, N>& x) {
 /// For x > 0. Write a square as `x * x`.
 template <Real T, int N>
 MANYNETS_INLINE Dual<T, N> pow(const Dual<T, N>& x, const std::type_identity_t<Dual<T, N>>& power) {
-  return exp(power * log(x));
+  const Pack<T> logarithm = log(x.value);
+  const Pack<T> y = exp(power.value * logarithm);
+  return x.steep_chain(y, power.value * y / x.value) + power.steep_chain(0, y * logarithm);
 }
 
 template <Real T, int N>

@@ -12,25 +12,33 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// Puts the thread's floating-point mode and flags back when it goes out of scope.
-class KeepFloatMode {
+/// The thread's floating-point mode and flags at the moment this was made.
+class FloatMode {
  public:
-  KeepFloatMode(const KeepFloatMode&) = delete;
-  KeepFloatMode& operator=(const KeepFloatMode&) = delete;
-
 #if defined(__SSE2__)
-  KeepFloatMode() = default;
-  ~KeepFloatMode() { _mm_setcsr(saved_); }
+  void restore() const { _mm_setcsr(saved_); }
 
  private:
   unsigned saved_ = _mm_getcsr();
 #else
-  KeepFloatMode() { std::fegetenv(&saved_); }
-  ~KeepFloatMode() { std::fesetenv(&saved_); }
+  FloatMode() { std::fegetenv(&saved_); }
+  void restore() const { std::fesetenv(&saved_); }
 
  private:
   std::fenv_t saved_{};
 #endif
+};
+
+/// Puts the thread's mode and flags back when it goes out of scope.
+class KeepFloatMode {
+ public:
+  KeepFloatMode() = default;
+  KeepFloatMode(const KeepFloatMode&) = delete;
+  KeepFloatMode& operator=(const KeepFloatMode&) = delete;
+  ~KeepFloatMode() { before_.restore(); }
+
+ private:
+  FloatMode before_;
 };
 
 /// The mode that the library computes in: round to nearest, no traps, and denormals flushed to

@@ -8,40 +8,49 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// Whether `bad`, a test of a pack that zero passes, is true for any cell.
-template <Real T, class Bad>
-bool any_cell(const Columns<T>& columns, Index rows, const Bad& bad) {
+/// Whether `size` numbers in a row are all finite, or NaN where that is allowed.
+template <Real T>
+MANYNETS_NOINLINE bool all_finite(const T* data, Index size, bool nan_allowed) {
   using P = Pack<T>;
-  P found = 0;
-  const auto scan = [&](const T* data, Index size) {
-    Index i = 0;
-    for (; i + P::lanes <= size; i += P::lanes) found = select(bad(P::load(data + i)), 1, found);
-    if (i < size) found = select(bad(P::load(data + i, size - i)), 1, found);
+  P largest = 0, zero = 0;
+  const auto take = [&](P x) MANYNETS_LAMBDA {
+    largest = max(abs(x), largest);  // passes over NaN
+    zero += x - x;                   // does not
   };
-  if (columns.column_stride == 1 && columns.row_stride == columns.count) {
-    scan(columns.data, rows * columns.count);
-  } else if (columns.column_stride == 1 && columns.row_stride == 1) {  // overlapping windows
-    scan(columns.data, rows + columns.count - 1);
+  Index i = 0;
+  for (; i + P::lanes <= size; i += P::lanes) take(P::load(data + i));
+  if (i < size) take(P::load(data + i, size - i));
+  return !any(nan_allowed ? largest > std::numeric_limits<T>::max() : zero != 0);
+}
+
+/// Scans a table's columns in the longest runs that their strides allow.
+template <Real T>
+MANYNETS_NOINLINE bool all_finite(const Columns<T>& columns, Index rows, bool nan_allowed) {
+  Index run = 1, row_runs = rows, column_runs = columns.count;
+  if (columns.column_stride == 1 && columns.row_stride >= 0 &&
+      columns.row_stride <= columns.count) {
+    run = (rows - 1) * columns.row_stride + columns.count;  // the rows touch or overlap
+    row_runs = column_runs = 1;
   } else if (columns.row_stride == 1) {
-    for (Index j = 0; j < columns.count; ++j) scan(columns.data + j * columns.column_stride, rows);
+    std::swap(run, row_runs);
   } else if (columns.column_stride == 1) {
-    for (Index i = 0; i < rows; ++i) scan(columns.data + i * columns.row_stride, columns.count);
-  } else {
-    for (Index i = 0; i < rows * columns.count; ++i) {
-      found = select(bad(P(columns(i / columns.count, i % columns.count))), 1, found);
+    std::swap(run, column_runs);
+  }
+  for (Index i = 0; i < row_runs; ++i) {
+    for (Index j = 0; j < column_runs; ++j) {
+      const T* first = columns.data + i * columns.row_stride + j * columns.column_stride;
+      if (!all_finite(first, run, nan_allowed)) return false;
     }
   }
-  return any(found != 0);
+  return true;
 }
 
 /// False for a non-finite number, other than a NaN target, or a label that the loss refuses.
 template <Real T, class L>
 bool sound(const Table<T>& table, [[maybe_unused]] const L& loss, [[maybe_unused]] Index group) {
-  constexpr T largest = std::numeric_limits<T>::max();
-  const auto not_finite = [](Pack<T> x) { return !(abs(x) <= largest); };
-  if (any_cell(table.inputs, table.rows, not_finite) ||
-      any_cell(table.targets, table.rows, [](Pack<T> x) { return abs(x) > largest; }) ||
-      (table.weights && any_cell(Columns<T>{table.weights, 1, 1}, table.rows, not_finite))) {
+  if (!all_finite(table.inputs, table.rows, false) ||
+      !all_finite(table.targets, table.rows, true) ||
+      (table.weights && !all_finite(table.weights, table.rows, false))) {
     return false;
   }
   if constexpr (TakesLabels<L>) {

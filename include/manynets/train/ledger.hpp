@@ -107,7 +107,8 @@ class Ledger {
   /// They count as interrupted until they end, so the state is right however the run stops.
   double enlist() {
     if (keeps_best()) state_.last.grow(fleet_.parameters.size());
-    std::erase_if(queue_, [&](Index k) { return state_.records[k].stopped(); });
+    const auto stopped = [&](Index k) { return state_.records[k].stopped(); };
+    queue_.resize(std::remove_if(queue_.begin(), queue_.end(), stopped) - queue_.begin());
     double work = 0;
     for (const Index k : queue_) {
       Outcome& outcome = state_.records[k].outcome;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/parallel.hpp>
+#include <manynets/simd/float_mode.hpp>
 #include <manynets/train/options.hpp>
 #include <manynets/train/progress.hpp>
 
@@ -42,6 +43,8 @@ class Monitor {
     }
     if (!on_epoch_) return;
     const std::lock_guard lock(mutex_);
+    const KeepFloatMode working_mode;
+    callers_mode_.restore();
     if (on_epoch_(event) == Action::Stop) asked_to_stop_ = true;
   }
 
@@ -58,6 +61,7 @@ class Monitor {
   const EpochCallback& on_epoch_;
   const std::atomic<bool>* stop_;
   std::atomic<bool> asked_to_stop_ = false;
+  FloatMode callers_mode_;
   Stopwatch clock_;
   Report report_;
   std::optional<ProgressBar> bar_;

@@ -73,12 +73,12 @@ struct FitOptions {
 
 namespace detail {
 
-inline void check_options(const TrainerOptions& options, Index models) {
+MANYNETS_NOINLINE inline void check_options(const TrainerOptions& options, Index models) {
   check_settings(options, "TrainerOptions", models);
   check_settings(options.schedule, "Schedule", models);
 }
 
-inline void check_options(const FitOptions& options, Index models) {
+MANYNETS_NOINLINE inline void check_options(const FitOptions& options, Index models) {
   options.epochs.checked("epochs");
   options.batch_size.checked("batch_size", 1);
   options.threads.checked("threads", 0, most_threads);

@@ -29,13 +29,14 @@ struct Cuts {
   template <Real T>
   static Cuts of(const Architecture& net, StepShape step, Layout layout) {
     constexpr Index cache_bytes = 512 * 1024, piece_rows = 128, tile = 4;
-    const Index slot_bytes = row_footprint(net) * step.rows * Index{sizeof(Pack<T>)};
+    const Index rows = std::min(step.rows, cache_bytes);  // more would change nothing but overflow
+    const Index slot_bytes = row_footprint(net) * rows * Index{sizeof(Pack<T>)};
     const Index lanes_used = layout == Layout::Models ? 1 : lanes<T>;
     const Index most_slots =
         std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
     const Index slots = std::clamp(cache_bytes / slot_bytes / tile * tile, tile, most_slots);
     const Index samples = slots * lanes_used;
-    return {slots, samples, groups_of(samples * step.rows, piece_rows)};
+    return {slots, samples, groups_of(samples * rows, piece_rows)};
   }
 
   Index parts(Index chunks) const {
@@ -106,8 +107,8 @@ Index choose_team(const Architecture& net, StepShape step, Layout layout, Index 
 
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
-Plan make_plan(const Architecture& net, StepShape step, Layout layout, Index models,
-               const FitOptions& options) {
+MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
+                                 Index models, const FitOptions& options) {
   const Index threads = resolve_threads(options.threads);
   const Index count = std::max<Index>(crews<T>(models, layout), 1);
   const bool summed = options.sharing == Sharing::SummedGradients;

@@ -4,8 +4,6 @@
 #include <manynets/train/monitor.hpp>
 #include <manynets/train/stepper.hpp>
 
-#include <deque>
-
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Each worker has its own copy of the weights, its own moments and its own count of steps. An
@@ -17,20 +15,18 @@ class Replicas {
 
  public:
   Replicas(const Goal& goal, const Optimization<O, T>& job, Cuts cuts, Index workers)
-      : parameters_(job.parameters) {
-    for (Index i = 0; i < workers; ++i) workers_.emplace_back(goal, job, cuts);
-  }
+      : parameters_(job.parameters), workers_(workers, goal, job, cuts) {}
 
   Stepper<Goal, O, T>& result() { return workers_[0].stepper; }
 
   EpochTally<T> train(const Crew<T, T>& crew, const typename Goal::Entry* entries, Team& team,
                       const FitOptions& options, const Monitor& monitor) {
     Index steps = 0;
-    for (Worker& worker : workers_) {
-      steps = worker.stepper.begin_epoch(crew, entries);
-      worker.tally = {};
+    for (Index w = 0; w < workers_.size(); ++w) {
+      steps = workers_[w].stepper.begin_epoch(crew, entries);
+      workers_[w].tally = {};
     }
-    const Index count = std::min<Index>(std::ssize(workers_), steps);
+    const Index count = std::min(workers_.size(), steps);
     const Index most = groups_of(count, steps);
     const bool hogwild = options.sharing == Sharing::Hogwild;
     const Index round = hogwild || options.average_every == 0 ? most : Index{options.average_every};
@@ -39,7 +35,7 @@ class Replicas {
     // Worker w takes batches w, w + count, w + 2 count, ...
     for (Index first = 0; first < most && !monitor.stopping(); first += round) {
       team.for_each(count, [&](Index w, Index /*member*/) {
-        Worker& worker = workers_[to_size(w)];
+        Worker& worker = workers_[w];
         const Index end = std::min(steps, (first + round) * count);
         for (Index step = first * count + w; step < end && !monitor.stopping(); step += count) {
           worker.tally += hogwild ? unlocked_step(worker, step) : worker.stepper.step(step);
@@ -50,9 +46,9 @@ class Replicas {
     if (hogwild) read_shared(result().updater().weights());
 
     EpochTally<T> total;
-    for (Worker& worker : workers_) {
-      total.loss.values[0] += worker.tally.loss.values[0];
-      total.weight.values[0] += worker.tally.weight.values[0];
+    for (Index w = 0; w < count; ++w) {
+      total.loss.values[0] += workers_[w].tally.loss.values[0];
+      total.weight.values[0] += workers_[w].tally.weight.values[0];
     }
     return total;
   }
@@ -96,15 +92,17 @@ class Replicas {
   void average(Index count) {
     Buffer<P>& mean = result().updater().values();
     for (Index w = 1; w < count; ++w) {
-      const Buffer<P>& values = workers_[to_size(w)].stepper.updater().values();
+      const Buffer<P>& values = workers_[w].stepper.updater().values();
       for (Index i = 0; i < mean.size(); ++i) mean[i] += values[i];
     }
     for (P& value : mean) value *= 1 / static_cast<double>(count);
-    for (Index w = 1; w < count; ++w) workers_[to_size(w)].stepper.updater().values() = mean;
+    for (Index w = 1; w < count; ++w) {
+      std::copy(mean.begin(), mean.end(), workers_[w].stepper.updater().values().begin());
+    }
   }
 
   Index parameters_;
-  std::deque<Worker> workers_;
+  Several<Worker> workers_;
   std::vector<std::atomic<T>> shared_;
 };
 

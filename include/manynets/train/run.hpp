@@ -28,7 +28,7 @@ class Worker {
   Worker(const Job& job, Team& team) : job_(job), team_(team) {}
 
   void run() {
-    if constexpr (!Members::model_lanes) {
+    if constexpr (!Members::model_lanes && !Goal::series) {
       if (job_.plan.sharing != Sharing::SummedGradients) {
         Replicas<Goal, O> replicas(job_.goal, job_.optimization, job_.cuts,
                                    job_.plan.threads_per_model);
@@ -53,7 +53,7 @@ class Worker {
   Monitor& monitor() { return job_.ledger.monitor(); }
 
   /// Fills the free lanes from the queue and readies an epoch. False if there is none to run.
-  bool fill_crew() {
+  MANYNETS_NOINLINE bool fill_crew() {
     while (crew_.size < Members::capacity && !monitor().stopping()) {
       const auto claimed = job_.ledger.claim(Members::capacity - crew_.size);
       if (claimed.empty()) break;
@@ -121,11 +121,10 @@ class Worker {
 inline void run_teams(const Plan& plan, FirstError& errors,
                       const std::function<void(Team&)>& lead) {
   const Index size = std::min(plan.threads_per_model, plan.threads);
-  std::deque<Team> teams;
-  for (Index i = 0; i < plan.threads / size; ++i) teams.emplace_back(size);
+  Several<Team> teams(plan.threads / size, size);
   parallel(plan.threads, errors, [&](Index rank) {
     const WorkingFloatMode mode;
-    Team& team = teams[to_size(rank / size)];
+    Team& team = teams[rank / size];
     if (rank % size != 0) return team.help(rank % size);
     errors.guard([&] { lead(team); });
     team.dismiss();

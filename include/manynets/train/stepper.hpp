@@ -28,26 +28,27 @@ class Stepper {
 
  public:
   Stepper(const Goal& goal, const Optimization<O, T>& job, Cuts cuts, Team& team)
-      : cuts_(cuts), team_(team), updater_(job) {
-    for (Index member = 0; member < team.size(); ++member) evaluators_.emplace_back(goal, cuts);
-  }
+      : cuts_(cuts), team_(team), updater_(job), evaluators_(team.size(), goal, cuts) {}
 
   Updater<O, T, W>& updater() { return updater_; }
 
   /// Takes up the crew's weights and moments, and returns the number of steps in its epoch.
-  Index begin_epoch(const Members& crew, const typename Goal::Entry* entries) {
+  MANYNETS_NOINLINE Index begin_epoch(const Members& crew, const typename Goal::Entry* entries) {
     updater_.load(crew);
-    for (Evaluator& evaluator : evaluators_) evaluator.bind(crew, entries, Phase::Training);
+    for (Index i = 0; i < team_.size(); ++i) evaluators_[i].bind(crew, entries, Phase::Training);
     gradients_.grow(cuts_.parts(evaluators_[0].chunks(0)) * updater_.size());
     return evaluators_[0].steps();
   }
 
   /// A model with no target in this step is left as it is.
-  Tally<T> step(Index step) {
-    if constexpr (Goal::may_be_whole) {
-      if (evaluators_[0].whole_steps) return whole_step(step);
+  MANYNETS_NOINLINE Tally<T> step(Index step) {
+    if constexpr (Goal::series) {
+      return whole_step(step);
+    } else if constexpr (Goal::may_be_whole) {
+      return evaluators_[0].whole_steps ? whole_step(step) : chunked_step(step);
+    } else {
+      return chunked_step(step);
     }
-    return chunked_step(step);
   }
 
   EpochTally<T> validate(const Members& crew, const typename Goal::Entry* entries) {
@@ -81,7 +82,7 @@ class Stepper {
     const Index chunks = evaluators_[0].chunks(step);
     const Index parts = cuts_.parts(chunks);
     team_.for_each(parts, [&](Index part, Index member) {
-      tallies_[part] = run_part(evaluators_[to_size(member)], step, chunks, part);
+      tallies_[part] = run_part(evaluators_[member], step, chunks, part);
     });
     Tally<T> tally;
     for (Index part = 0; part < parts; ++part) tally += tallies_[part];
@@ -100,7 +101,7 @@ class Stepper {
     return tally;
   }
 
-  Tally<T> run_part(Evaluator& evaluator, Index step, Index chunks, Index part) {
+  MANYNETS_NOINLINE Tally<T> run_part(Evaluator& evaluator, Index step, Index chunks, Index part) {
     const Index piece = cuts_.chunks_per_piece;
     Tally<T> tally;
     for (Index first = part * piece; first < chunks; first += Cuts::most_parts * piece) {
@@ -113,7 +114,7 @@ class Stepper {
     return tally;
   }
 
-  void add_parts(Index parts, Index first, Index end) {
+  MANYNETS_NOINLINE void add_parts(Index parts, Index first, Index end) {
     P* total = gradient(0);
     for (Index part = 1; part < parts; ++part) {
       const P* more = gradient(part);
@@ -135,8 +136,8 @@ class Stepper {
   Cuts cuts_;
   Team& team_;
   Updater<O, T, W> updater_;
-  std::vector<Evaluator> evaluators_;  // one for each member of the team
-  Buffer<P> gradients_;                // one for each part
+  Several<Evaluator> evaluators_;  // one for each member of the team
+  Buffer<P> gradients_;            // one for each part
   Array<Tally<T>, Cuts::most_parts> tallies_;
 };
 

@@ -39,7 +39,7 @@ class Supervised {
 
   Index length(Index k) const { return source_.table(k).rows; }
 
-  Status admit(Entry& entry, Index k) const {
+  MANYNETS_NOINLINE Status admit(Entry& entry, Index k) const {
     const Table<T>& table = *(entry.table = &source_.table(k));
     if (table.rows == 0) return Status::NoData;
     if (!sound(table, loss_, group())) return Status::BadData;
@@ -57,7 +57,9 @@ class Supervised {
       }
     }
     const Span last = source_.sample(table, selection[selection.training() - 1]);
-    entry.first_unseen = options_.split.keeps_order() ? last.first + last.length : 0;
+    const bool onward = options_.split.keeps_order() && selection.validation() > 0 &&
+                        source_.sample(table, selection[selection.training()]).first > last.first;
+    entry.first_unseen = onward ? last.first + last.length : 0;
     if (options_.standardize != Standardize::None && !fleet_.standardized(k)) standardize(entry, k);
     return Status::Untrained;
   }
@@ -79,7 +81,7 @@ class Supervised {
 
     const bool whole_steps, single_rows;
 
-    void bind(const Crew<T, W>& crew, const Entry* entries, Phase phase) {
+    MANYNETS_NOINLINE void bind(const Crew<T, W>& crew, const Entry* entries, Phase phase) {
       batches_.bind(crew, entries, phase);
       feed_.bind(objective_.fleet_, crew,
                  [&](Index m) -> const Table<T>& { return *entries[m].table; });

@@ -137,7 +137,7 @@ class Trainer {
 
   detail::FleetStorage<T>& storage() const { return detail::Access::storage(*fleet_); }
 
-  void check() const {
+  MANYNETS_NOINLINE void check() const {
     const Index models = fleet_->size();
     if (models != state_.records.size() || fleet_->parameter_count() != parameters_) {
       detail::refuse("the fleet",

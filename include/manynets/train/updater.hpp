@@ -35,7 +35,7 @@ class Updater {
   std::int64_t steps(Index lane) const { return static_cast<std::int64_t>(steps_.values[lane]); }
   bool clips() const { return clips_; }
 
-  void load(const Members& crew) {
+  MANYNETS_NOINLINE void load(const Members& crew) {
     for (Index i = 0; i <= moment_count; ++i) {
       crew.gather(at_rest(i), job_.parameters, values_.data() + i * size_);
     }
@@ -129,7 +129,7 @@ class Updater {
   };
 
   /// Counts a step for the active models, and gives its update.
-  auto next_step(Mask<T> active) {
+  MANYNETS_NOINLINE auto next_step(Mask<T> active) {
     const P rate_factor = timed_ ? plateau_ * timed_factor() : plateau_;
     steps_.add(select(active, 1, 0));
     auto rule = O::rule(constants_, steps_.pack(), rate_factor);
