@@ -23,10 +23,10 @@ struct Workload {
   std::string_view name;
   Kind kind;
   Index inputs;
-  Index width;   ///< of each hidden layer: one for `Lstm`, otherwise two
-  Index rows;    ///< of each model's table; for `Hjb`, the points of the grid
-  Index batch;   ///< rows, or windows for `Lstm`
-  Index epochs;  ///< an epoch of `Hjb` is one step on the grid
+  Index width;  ///< of each hidden layer: one for `Lstm`, otherwise two
+  Index rows;   ///< of each model's table; `Hjb` repeats one grid of points for each step
+  Index batch;  ///< rows, or windows for `Lstm`
+  Index epochs;
   Index models;
 
   [[nodiscard]] bool same_net(const Workload& other) const {
@@ -55,7 +55,7 @@ inline constexpr Workload rnn_online{"rnn_online", Kind::RnnOnline, 14, 7, 365, 
 inline constexpr Workload mlp_small{"mlp_small", Kind::Mlp, 8, 16, 800, 16, 4, 1024};
 inline constexpr Workload mlp_wide{"mlp_wide", Kind::Mlp, 16, 64, 3200, 64, 4, 128};
 inline constexpr Workload lstm{"lstm", Kind::Lstm, 4, 16, 80 * window, 8, 4, 128};
-inline constexpr Workload hjb{"hjb", Kind::Hjb, 1, 20, 64, 64, 100, 96};
+inline constexpr Workload hjb{"hjb", Kind::Hjb, 1, 20, 100 * 64, 64, 1, 96};
 inline constexpr std::array workloads{rnn_online, mlp_small, mlp_wide, lstm, hjb};
 
 /// The growth model at gamma = 2. With p = softplus(dV/dk), consumption is 1 / sqrt(p) and the
@@ -94,6 +94,11 @@ inline Index parameter_count(const Workload& workload) {
   return count;
 }
 
+inline double data_bytes(const Workload& workload) {
+  return static_cast<double>(workload.models * workload.rows * (workload.inputs + 1)) *
+         sizeof(float);
+}
+
 struct Table {
   Rows inputs;
   Eigen::VectorXf targets;
@@ -103,7 +108,8 @@ struct Table {
 inline Table make_table(const Workload& workload, Index model, Index rows) {
   Table table{Rows(rows, workload.inputs), Eigen::VectorXf::Zero(rows)};
   if (workload.kind == Kind::Hjb) {
-    table.inputs.col(0) = growth::steady_capital * Eigen::VectorXf::LinSpaced(rows, 0.1F, 2.0F);
+    const Eigen::VectorXf grid = Eigen::VectorXf::LinSpaced(workload.batch, 0.1F, 2.0F);
+    table.inputs.col(0) = growth::steady_capital * grid.replicate(rows / workload.batch, 1);
     return table;
   }
   std::mt19937 engine(static_cast<std::uint32_t>(2 * model));

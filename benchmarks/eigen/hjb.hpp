@@ -12,14 +12,18 @@ class Hjb {
  public:
   [[gnu::flatten]] float train(const Workload& workload, const Table& table, const float* weights) {
     parameters_.template start<W1, B1, W2, B2, W3, B3>(weights);
-    const Column capital = table.inputs.col(0);
+    const Column capital = table.inputs.col(0).head<Points>();
     const Column income = capital.pow(growth::alpha) - growth::delta * capital;
-    float loss = 0;
+    const Index steps = workload.rows / Points;
+    float losses = 0;
     for (Index epoch = 0; epoch < workload.epochs; ++epoch) {
-      loss = gradient(capital, income);
-      parameters_.adam_step();
+      losses = 0;
+      for (Index step = 0; step < steps; ++step) {
+        losses += gradient(capital, income);
+        parameters_.adam_step();
+      }
     }
-    return loss;
+    return losses / static_cast<float>(steps);
   }
 
  private:
@@ -45,7 +49,7 @@ class Hjb {
     auto& w = parameters_.weights;
     auto& g = parameters_.gradient;
     for (Index j = 0; j < Width; ++j) {
-      value(h1_).col(j) = (W1::in(w)(j) * capital + B1::in(w)(j)).tanh();
+      value(h1_).col(j) = (W1::in(w)(j)*capital + B1::in(w)(j)).tanh();
       slope(h1_).col(j) = W1::in(w)(j) * (1 - value(h1_).col(j).square());
     }
     h2_.noalias() = h1_ * W2::in(w).transpose();

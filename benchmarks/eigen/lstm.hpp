@@ -54,7 +54,7 @@ class Lstm {
     for (Index t = 0; t < window; ++t) {
       at(gates_, t).noalias() = U::in(w).lazyProduct(at(x_, t));
       at(gates_, t).colwise() += B1::in(w);
-      at(gates_, t).noalias() += R::in(w) * at(hidden_, t);
+      at(gates_, t).noalias() += R::in(w)*at(hidden_, t);
       auto i = gate(t, 0), f = gate(t, 1), g = gate(t, 2), o = gate(t, 3);
       i = i.logistic();
       f = f.logistic();

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import jax
@@ -17,6 +19,13 @@ jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-unt
 CHUNK_SIZES = (16, 32, 64, 128)
 
 Arrays = list[jax.Array]
+
+
+@dataclass(frozen=True)
+class Form:
+    chunk: int
+    flat_adam: bool = False
+    vector_bits: int = 256
 
 
 def dense(x: jax.Array, weight: jax.Array, bias: jax.Array) -> jax.Array:
@@ -39,9 +48,11 @@ def lstm(w: Arrays, xs: jax.Array) -> jax.Array:
     return dense(hidden, *w[3:])
 
 
-def one_model(problem: Problem) -> Callable[[Arrays, jax.Array, jax.Array], Any]:
+def one_model(problem: Problem, flat_adam: bool) -> Callable[[Arrays, jax.Array, jax.Array], Any]:
     """The whole training of one model, as a function that returns its weights and loss."""
     optimizer = optax.adam(problem.learning_rate)
+    if flat_adam:
+        optimizer = optax.flatten(optimizer)
 
     def loss(w: Arrays, state: Arrays, x: jax.Array, y: jax.Array) -> tuple[jax.Array, Arrays]:
         if problem.name == "rnn_online":
@@ -76,29 +87,41 @@ def one_model(problem: Problem) -> Callable[[Arrays, jax.Array, jax.Array], Any]
 
 
 def contender(problem: Problem, threads: int) -> Contender:
-    """Compiles for each chunk size and keeps the fastest. Compiling is never timed."""
-    train = jax.jit(jax.vmap(one_model(problem)))
+    """Tries each chunk size, then flat Adam and wide vectors, and keeps the fastest form."""
     arrays = (problem.weights, problem.inputs, problem.targets)
 
-    def cut(size: int) -> list[Any]:
+    def cut(size: int, models: int) -> list[Any]:
         def chunk(first: int) -> Any:
             return jax.tree.map(lambda array: jnp.asarray(array[first : first + size]), arrays)
 
-        return [chunk(first) for first in range(0, problem.models, size)]
+        return [chunk(first) for first in range(0, min(models, problem.models), size)]
 
-    def fit(chunks: list[Any]) -> Outcome:
+    @cache
+    def compiled(form: Form) -> Any:
+        train = jax.jit(jax.vmap(one_model(problem, form.flat_adam)))
+        options: dict[str, Any] = {"xla_cpu_prefer_vector_width": form.vector_bits}
+        return train.lower(*cut(form.chunk, 1)[0]).compile(options)
+
+    def fit(form: Form, models: int) -> Outcome:
+        train, chunks = compiled(form), cut(form.chunk, models)  # neither is timed
         with ThreadPoolExecutor(threads) as pool:
             start = time.perf_counter()
             losses = list(pool.map(lambda chunk: np.asarray(train(*chunk)[1]), chunks))
             return Outcome(time.perf_counter() - start, np.concatenate(losses))
 
-    def seconds_per_model(size: int) -> float:
-        chunks = cut(size)[: threads * max(1, 64 // size)]
-        jax.block_until_ready(train(*chunks[0]))  # type: ignore[no-untyped-call]
-        return min(fit(chunks).seconds for _ in range(2)) / (size * len(chunks))
+    def fastest(forms: list[Form]) -> Form:
+        def seconds_per_model(form: Form) -> float:
+            outcome = fit(form, threads * form.chunk)
+            return outcome.seconds / len(outcome.losses)
 
+        return min(forms * 2, key=seconds_per_model)  # two rounds, as timings are noisy
+
+    # Chunks are equal, so that one compilation serves them all, and every thread gets one.
     share = max(1, problem.models // threads)
-    sizes = {min(size, share) for size in CHUNK_SIZES}
-    best = min([s for s in sizes if problem.models % s == 0] or [1], key=seconds_per_model)
-    chunks = cut(best)
-    return Contender(lambda: fit(chunks), f"chunks of {best}")
+    divisors = [size for size in range(1, share + 1) if problem.models % size == 0]
+    sizes = {max(size for size in divisors if size <= wanted) for wanted in CHUNK_SIZES}
+    best = fastest([Form(size) for size in sizes])
+    best = fastest([best, replace(best, flat_adam=True)])
+    best = fastest([best, replace(best, vector_bits=512)])
+    note = f"chunks of {best.chunk}, vectors of up to {best.vector_bits} bits"
+    return Contender(lambda: fit(best, problem.models), note + ", flat Adam" * best.flat_adam)
