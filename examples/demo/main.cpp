@@ -1,0 +1,84 @@
+// A shop has 30,000 products and a year of daily sales for each. Every product gets its own small
+// RNN, which learns one day at a time, and all of them train in one call.
+#include <manynets/manynets.hpp>
+
+#include <iostream>
+
+#include "common/text.hpp"
+#include "demo/flags.hpp"
+
+namespace mn = manynets;
+using demo::Product;
+
+/// Yesterday's sales and today's features go in, and today's sales come out.
+template <int Inputs>
+using Net = mn::Sequential<Inputs, mn::Rnn<7>, mn::Rnn<7>, mn::Dense<1>>;
+
+template <int Inputs>
+void train_and_test(const std::vector<Product>& products, const demo::Flags& flags) {
+  // One table for each product. They may differ in length, and nothing is copied.
+  mn::Dataset<float> training;
+  mn::Dataset<float> all_rows;
+  for (const auto& [inputs, sales, training_rows] : products) {
+    training.borrow(inputs.topRows(training_rows), sales.topRows(training_rows));
+    all_rows.borrow(inputs, sales);
+  }
+
+  // One net for each table, updated after every row.
+  const mn::Widths widths{products[0].inputs.cols(), 7, 7, 1};
+  mn::Fleet<Net<Inputs>> fleet(products.size(), widths, {.seed = 1});
+  std::cout << "Training " << fleet.size() << " nets (" << fleet.architecture().summary()
+            << ") for " << flags.epochs << " epochs" << std::endl;
+  mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 6e-4});
+  const mn::Report report = trainer.fit(mn::series(training, {.truncation = 1}),
+                                        {.epochs = flags.epochs,
+                                         .threads = flags.threads,
+                                         .progress = true,
+                                         .standardize = mn::Standardize::InputsAndTargets});
+  std::cout << report.count(mn::Status::Finished) << " finished in "
+            << examples::fixed(report.seconds, 2)
+            << " s: " << examples::fixed(report.samples_per_second() / 1e6, 1)
+            << " million rows/s with " << report.plan.instruction_set << ", " << report.plan.lanes
+            << " lanes, " << report.plan.threads << " threads\n";
+
+  // Each net runs along its whole history, and is judged on the rows it did not train on.
+  const auto forecasts = fleet.predict(mn::series(all_rows), {.threads = flags.threads});
+  double net_error = 0;
+  double naive_error = 0;
+  std::size_t rows = 0;
+  for (std::size_t k = 0; k < products.size(); ++k) {
+    if (report[k].status != mn::Status::Finished) continue;
+    const auto& [inputs, sales, training_rows] = products[k];
+    for (Eigen::Index row = training_rows; row < sales.size(); ++row) {
+      if (std::isnan(sales[row])) continue;
+      net_error += std::abs(forecasts[k](row, 0) - sales[row]);
+      naive_error += std::abs(inputs(row, 0) - sales[row]);
+      ++rows;
+    }
+  }
+  if (rows == 0) throw std::runtime_error("no series has rows both to train on and to hold out");
+  std::cout << "Mean absolute error one step ahead, on " << rows << " held-out rows\n"
+            << "  nets        " << examples::number(net_error / static_cast<double>(rows), 4)
+            << '\n'
+            << "  last value  " << examples::number(naive_error / static_cast<double>(rows), 4)
+            << '\n';
+  if (net_error >= naive_error) std::cout << "The nets did no better. Try more --epochs.\n";
+}
+
+int main(int argc, char** argv) try {
+  CLI::App app("Trains one small RNN for each product, on generated sales or on your own table.");
+  demo::Flags flags;
+  flags.add_to(app);
+  CLI11_PARSE(app, argc, argv);
+
+  if (!flags.table.empty()) {
+    train_and_test<mn::Dynamic>(demo::read_products(flags), flags);  // the file sets the width
+    return 0;
+  }
+  std::vector<Product> products(static_cast<std::size_t>(flags.products));
+  for (std::size_t k = 0; k < products.size(); ++k) products[k] = demo::generate(k, 365, 28);
+  train_and_test<14>(products, flags);
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}
