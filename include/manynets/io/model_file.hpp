@@ -59,7 +59,7 @@ struct BasicColumn {
   }
 };
 
-using Columns = std::map<std::string, BasicColumn<const void>>;
+using ConstColumns = std::map<std::string, BasicColumn<const void>>;
 using WritableColumns = std::map<std::string, BasicColumn<void>>;
 
 template <class T>
@@ -192,14 +192,14 @@ class ModelReader : public SafetensorsReader {
 class ModelWriter {
  public:
   /// Only the types and shapes of `columns` are used here.
-  ModelWriter(const Path& path, const Metadata& metadata, const Columns& columns,
+  ModelWriter(const Path& path, const Metadata& metadata, const ConstColumns& columns,
               std::vector<std::uint64_t> ids)
       : ids_(std::move(ids)), file_(path, sealed(metadata, columns), tensors_of(columns)) {
     file_.write("ids", ids_.data());
   }
 
   /// Writes `count` models of `columns`, from its row `from`, at the place `first`.
-  void write(Index first, Index count, const Columns& columns, Index from = 0) {
+  void write(Index first, Index count, const ConstColumns& columns, Index from = 0) {
     RowChecksums checksums(slice(ids_, first, count));
     for (const auto& [name, source] : columns) {
       const Index row = file_.tensors().at(name).bytes(1);
@@ -228,14 +228,14 @@ class ModelWriter {
   void commit() { file_.commit(); }
 
  private:
-  Tensors tensors_of(const Columns& columns) const {
+  Tensors tensors_of(const ConstColumns& columns) const {
     const Index models = std::ssize(ids_);
     Tensors tensors{{"ids", {"U64", {models}}}, {"checksums", {"U32", {models}}}};
     for (const auto& [name, source] : columns) tensors[name] = source.info(models);
     return tensors;
   }
 
-  Metadata sealed(Metadata metadata, const Columns& columns) const {
+  Metadata sealed(Metadata metadata, const ConstColumns& columns) const {
     metadata["format"] = "manynets";
     metadata["version"] = std::to_string(file_version);
     metadata["checksum"] = std::to_string(header_checksum(metadata, tensors_of(columns), ids_));

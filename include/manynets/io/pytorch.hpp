@@ -1,0 +1,203 @@
+// One model as the `state_dict` of a PyTorch `nn.ModuleList`.
+#pragma once
+
+#include <manynets/io/fleet_file.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+inline bool has_pytorch_module(const LayerShape& layer) {
+  return layer.kind == "dense" || layer.kind == "rnn" || layer.kind == "gru" ||
+         layer.kind == "lstm";
+}
+
+inline void require_pytorch_modules(const Architecture& net) {
+  for (const LayerShape& layer : net.layers) {
+    require(has_pytorch_module(layer), "a layer's kind", layer.kind,
+            "only dense, rnn, gru and lstm have a PyTorch module");
+  }
+}
+
+/// One of PyTorch's tensors, and where its numbers lie among a model's parameters.
+struct ModuleTensor {
+  TensorInfo info;
+  Index offset = 0, size = 0;
+  bool second_bias = false;  ///< we keep its sum with the bias at `offset`
+};
+
+inline std::map<std::string, ModuleTensor> module_tensors(const Architecture& net,
+                                                          const std::string& dtype) {
+  std::map<std::string, ModuleTensor> all;
+  for (std::size_t i = 0; i < net.layers.size(); ++i) {
+    Index offset = net.layers[i].offset;
+    for (const Tensor& tensor : net.layers[i].tensors) {
+      ModuleTensor entry{{dtype, {tensor.rows}}, offset, tensor.size()};
+      if (tensor.columns > 0) entry.info.shape.push_back(tensor.columns);
+      all[text(i, '.', tensor.name)] = entry;
+      entry.second_bias = true;  // unless the layer's next tensor replaces it
+      if (tensor.name == "bias_ih_l0") all[text(i, ".bias_hh_l0")] = entry;
+      offset += tensor.size();
+    }
+  }
+  return all;
+}
+
+/// As ["none","tanh"]: what follows each module. A recurrent one has its own within.
+inline std::string activations_of(const Architecture& net) {
+  Json names = Json::array();
+  for (const LayerShape& layer : net.layers) {
+    names.push_back(layer.activation.empty() ? "none" : layer.activation);
+  }
+  return names.dump();
+}
+
+/// Model k's parameters with its standardisation folded in:
+///   first layer   W (x - offset) / scale + b = (W / scale) x + (b - W offset / scale)
+///   last layer    offset + scale (W h + b)   = (scale W) h + (offset + scale b)
+template <Real T>
+Buffer<T> folded_parameters(const FleetStorage<T>& fleet, Index k) {
+  const Architecture& net = fleet.architecture;
+  Eigen::VectorXd all =
+      Eigen::Map<const Eigen::Vector<T, Eigen::Dynamic>>(fleet.weights(k), net.parameters)
+          .template cast<double>();
+  const auto tensor = [&](Index layer, std::string_view name) {
+    const PlacedTensor found = find_tensor(net, layer, name);
+    return Eigen::Map<RowMatrix<double>>(all.data() + found.offset, found.tensor->rows,
+                                         std::max<Index>(found.tensor->columns, 1));
+  };
+  const ScalingRow row = fleet.scaling_row();
+  const auto entry = [&](Index i) -> double { return fleet.scaling_entry(k, i); };
+
+  auto weight = tensor(0, {});
+  auto bias = tensor(0, net.layers[0].kind == "dense" ? "bias" : "bias_ih_l0");
+  for (Index i = 0; i < row.inputs && fleet.standardized(k); ++i) {
+    weight.col(i) /= entry(row.input_scale(i));
+    bias -= weight.col(i) * entry(row.input_offset(i));
+  }
+  const LayerShape& last = net.layers.back();
+  for (Index o = 0; o < row.outputs; ++o) {
+    const double offset = entry(row.output_offset(o)), scale = entry(row.output_scale(o));
+    if (offset == 0 && scale == 1) continue;
+    require(last.kind == "dense" && last.activation == "none", "the last layer",
+            text(last.kind, last.activation.empty() ? "" : " ", last.activation),
+            "standardised targets can only be folded into a Dense with no activation");
+    const Index layer = std::ssize(net.layers) - 1;
+    tensor(layer, "weight").row(o) *= scale;
+    tensor(layer, "bias")(o, 0) = offset + scale * tensor(layer, "bias")(o, 0);
+  }
+  Buffer<T> folded(net.parameters);
+  for (Index i = 0; i < net.parameters; ++i) folded[i] = static_cast<T>(all[i]);
+  return folded;
+}
+
+/// The widths of `Net`, with the dynamic ones read off the modules' weights.
+template <Network Net>
+std::vector<Index> module_widths(const SafetensorsReader& file) {
+  std::vector<Index> widths(std::begin(Net::widths.items), std::end(Net::widths.items));
+  std::vector<Index> known = widths;
+  std::ranges::replace(known, Index{Dynamic}, Index{1});
+  const Architecture kinds = Net::architecture(Widths(known));
+  require_pytorch_modules(kinds);
+  const auto take = [&](std::size_t width, const std::string& name, std::size_t dimension) {
+    const TensorInfo& info = file.tensor(name);
+    if (info.shape.size() != 2) fail(file.path(), "tensor ", name, " is not a matrix");
+    if (widths[width] == Dynamic) widths[width] = info.shape[dimension];
+  };
+  for (std::size_t i = 0; i < kinds.layers.size(); ++i) {
+    const bool dense = kinds.layers[i].kind == "dense";
+    take(i, text(i, dense ? ".weight" : ".weight_ih_l0"), 1);
+    take(i + 1, text(i, dense ? ".weight" : ".weight_hh_l0"), dense ? 0 : 1);
+  }
+  return widths;
+}
+
+/// Verifies a file that `export_model` wrote. One from PyTorch has no checksum.
+inline void verify_export(const SafetensorsReader& file) {
+  if (file.entry("format") == "manynets") fail(file.path(), "it is a fleet, which needs load");
+  if (!file.metadata().contains("manynets")) return;
+  check_version(file.path(), file.entry("manynets"));
+  std::uint32_t crc = checksum_of(file.metadata(), file.tensors());
+  for (const auto& [name, info] : file.tensors()) {
+    crc = crc32_of(crc, file.file().read_text(info.offset, info.bytes()).data(), info.bytes());
+  }
+  if (file.entry("checksum") != std::to_string(crc)) {
+    damaged(file.path(), "it does not match its checksum");
+  }
+}
+
+}  // namespace detail
+
+/// Writes one model for `safetensors.torch.load_file` and `load_state_dict`. Its standardisation
+/// is folded into the weights, or refused with a `UsageError` where the last layer is not linear.
+template <class Net, class T, bool Mutable>
+void export_model(const Model<Net, T, Mutable>& model, const std::filesystem::path& path) {
+  using namespace detail;
+  const Architecture& net = model.architecture();
+  require_pytorch_modules(net);
+  const Buffer<T> parameters = folded_parameters(Access::storage(model), Access::position(model));
+  const Buffer<T> zeros(net.parameters);
+  const auto modules = module_tensors(net, dtype_of<T>());
+  const auto data = [&](const ModuleTensor& tensor) {
+    return tensor.second_bias ? zeros.data() : parameters.data() + tensor.offset;
+  };
+
+  Metadata metadata{{"format", "pt"},
+                    {"manynets", std::to_string(file_version)},
+                    {"net", net.summary()},
+                    {"activations", activations_of(net)}};
+  Tensors tensors;
+  for (const auto& [name, tensor] : modules) tensors[name] = tensor.info;
+  std::uint32_t crc = checksum_of(metadata, tensors);
+  for (const auto& [name, tensor] : modules) crc = crc32_of(crc, data(tensor), tensor.info.bytes());
+  metadata["checksum"] = std::to_string(crc);
+
+  SafetensorsWriter file(path, metadata, tensors);
+  for (const auto& [name, tensor] : modules) file.write(name, data(tensor));
+  file.commit();
+}
+
+/// Reads such a file, ours or PyTorch's, in float or double, as a fleet of one. The activations are
+/// `Net`'s, and must be the file's if it names any.
+template <Network Net, Real T = float>
+Fleet<Net, T> import_model(const std::filesystem::path& path, const FleetOptions& options = {}) {
+  using namespace detail;
+  const SafetensorsReader file(path);
+  verify_export(file);
+  const std::vector<Index> widths = module_widths<Net>(file);
+  const Architecture net = shape_from<Net>(path, widths, Json(widths).dump());
+
+  const auto modules = module_tensors(net, "");
+  for (const auto& [name, tensor] : modules) {
+    file.tensor(name, {file.tensor(name).dtype, tensor.info.shape});
+  }
+  for (const auto& [name, info] : file.tensors()) {
+    if (!modules.contains(name)) {
+      fail(path, "the net ", net.summary(), " has no place for tensor ", excerpt(name));
+    }
+  }
+  if (file.metadata().contains("activations")) {
+    std::string named = file.entry("activations");
+    std::erase(named, ' ');
+    if (named != activations_of(net)) {
+      fail(path, "its activations are ", excerpt(named), ", but the net's are ",
+           activations_of(net));
+    }
+  }
+
+  FleetStorage<T> fleet(net, 1);
+  fleet.ids[0] = options.first_id.checked("first_id");
+  fleet.seeds[0] = options.seed.checked("seed");
+  for (const auto& [name, tensor] : modules) {
+    if (!tensor.second_bias)
+      file.read_reals(name, 0, tensor.size, fleet.weights(0) + tensor.offset);
+  }
+  for (const auto& [name, tensor] : modules) {
+    if (!tensor.second_bias) continue;
+    Buffer<T> bias(tensor.size);
+    file.read_reals(name, 0, tensor.size, bias.data());
+    for (Index i = 0; i < tensor.size; ++i) fleet.parameters[tensor.offset + i] += bias[i];
+  }
+  return Access::make<Fleet<Net, T>>(std::move(fleet));
+}
+
+}  // namespace manynets::inline MANYNETS_ISA
