@@ -234,7 +234,7 @@ class Plot {
     double x = 12;
     for (const Mark& mark : marks_) {
       if (mark.style.label.empty()) continue;
-      const double width = 34 + glyph * static_cast<double>(characters(mark.style.label));
+      const double width = 40 + glyph * static_cast<double>(characters(mark.style.label));
       if (x > 12 && x + width > options_.width) {
         x = 12;
         frame.top += 17;

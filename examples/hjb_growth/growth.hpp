@@ -1,0 +1,35 @@
+// Solving growth models with one net each. growth.cpp has the economics.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "hjb_growth/economy.hpp"
+
+namespace growth {
+
+struct Settings {
+  std::uint64_t seed = 1;
+  int threads = 0;  ///< 0 for every core
+  bool progress = false;
+  std::atomic<bool>* stop = nullptr;
+};
+
+/// What one net found.
+struct Model {
+  Economy economy;
+  Solution solution;
+  bool converged = false;
+  double loss = 0;
+  std::vector<double> adam_losses{};    ///< one an epoch
+  std::vector<double> polish_losses{};  ///< one a Levenberg-Marquardt step
+};
+
+inline constexpr int steps_per_epoch = 10;
+
+/// With productivity shocks if `states` has them.
+std::vector<Model> solve(const std::vector<Economy>& economies, const States& states,
+                         const Settings& settings = {});
+
+}  // namespace growth
