@@ -1,0 +1,63 @@
+// What the user asks for, and the shape of the models that follows from it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <stdexcept>
+
+#include "common/csv/options.hpp"
+
+namespace forecast {
+
+enum class Model { Default, Mlp, Rnn, Gru, Lstm };
+
+/// What saved models fix. A zero is filled in from the data.
+struct Shape {
+  Model model = Model::Default;
+  std::size_t season = 0;    ///< in steps; 1 for none
+  std::size_t lookback = 0;  ///< steps that a net reads
+  std::size_t reach = 0;     ///< steps that a net forecasts
+  std::size_t width = 0;
+  std::size_t nets = 0;  ///< averaged for each series
+};
+
+struct Settings {
+  std::filesystem::path history = {};
+  std::filesystem::path future = {};
+  std::filesystem::path resume = {};
+  std::filesystem::path out = {};
+  csv::Columns columns = {};
+  csv::Options reading = {};
+  std::size_t horizon = 0;
+  Shape shape = {};
+  std::size_t epochs = 16;  ///< 0 with `resume` predicts from the saved models
+  std::uint64_t seed = 1;
+  int threads = 0;  ///< 0 for all
+  bool pooled = false;
+  bool excel = false;
+  bool progress = false;
+  std::atomic<bool>* stop = nullptr;
+};
+
+namespace limits {
+inline constexpr std::size_t horizon = 10'000;
+inline constexpr std::size_t reach = 168;
+inline constexpr std::size_t season = 10'000;
+inline constexpr std::size_t lookback = 2'000;
+inline constexpr std::size_t width = 512;
+inline constexpr std::size_t nets = 64;
+inline constexpr std::size_t steps = 20'000;   ///< the latest of a series, which are all it uses
+inline constexpr std::size_t windows = 2'000;  ///< the latest of a series, which a net trains on
+}  // namespace limits
+
+struct Interrupted : std::runtime_error {
+  Interrupted() : std::runtime_error("interrupted; no file was changed") {}
+};
+
+inline void check_stop(const Settings& settings) {
+  if (settings.stop != nullptr && *settings.stop) throw Interrupted();
+}
+
+}  // namespace forecast

@@ -1,0 +1,102 @@
+// Threads and a progress bar for the work around the nets.
+#pragma once
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstddef>
+#include <exception>
+#include <iostream>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "common/text.hpp"
+#include "forecast/settings.hpp"
+
+namespace forecast {
+
+inline int thread_count([[maybe_unused]] const Settings& settings) {
+#ifdef _OPENMP
+  return settings.threads > 0 ? settings.threads : omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
+/// Calls `work` with each index below `count`. An exception must not leave an OpenMP region.
+template <class Work>
+void in_parallel(const Settings& settings, std::size_t count, const Work& work) {
+  check_stop(settings);
+  std::vector<std::exception_ptr> errors(count);
+#ifdef _OPENMP
+#pragma omp parallel for schedule(dynamic) num_threads(thread_count(settings))
+#endif
+  for (std::size_t i = 0; i < count; ++i) {
+    try {
+      work(i);
+    } catch (...) {
+      errors[i] = std::current_exception();
+    }
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+/// One bar for a stage that spans many calls of `fit`. A log file gets a line every ten seconds.
+class Progress {
+ public:
+  Progress(const Settings& settings, std::string stage, double total, std::string unit)
+      : settings_(settings), stage_(std::move(stage)), unit_(std::move(unit)), total_(total) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (line_open_) std::cerr << '\n';
+  }
+
+  void update(double done) {
+    check_stop(settings_);
+    if (seconds() < shown_at_ + (terminal_ ? 0.2 : 10)) return;
+    shown_at_ = seconds();
+    const bool knows_end = done > 0 && done <= total_;
+    show(done, knows_end ? examples::fixed(shown_at_ * (total_ / done - 1), 0) + " s left" : "");
+  }
+
+  void finish(double done) {
+    total_ = done;
+    show(done, examples::fixed(seconds(), 1) + " s");
+  }
+
+ private:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+  void show(double done, const std::string& tail) {
+    if (!settings_.progress) return;
+    constexpr std::size_t cells = 24;
+    const double share = total_ > 0 ? std::min(done / total_, 1.0) : 0;
+    std::string bar(static_cast<std::size_t>(share * cells), '#');
+    bar.resize(cells, '.');
+    std::cerr << (terminal_ ? "\r\x1B[K" : "") << stage_ << " [" << bar << "] "
+              << examples::fixed(100 * share, 0) << "%  " << examples::fixed(done / seconds(), 0)
+              << ' ' << unit_ << "/s  " << tail << (terminal_ ? "" : "\n");
+    line_open_ = terminal_;
+  }
+
+  const Settings& settings_;
+  std::string stage_;
+  std::string unit_;
+  double total_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double shown_at_ = 0;
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool line_open_ = false;
+};
+
+}  // namespace forecast

@@ -1,0 +1,10 @@
+if(MANYNETS_BUILD_EXAMPLES)
+  manynets_test(forecast SOURCES forecast_test.cpp LIBRARIES forecast_job)
+
+  set(flags --id id --time t --target y --horizon 2 --out out)
+  file(CONFIGURE OUTPUT dates.csv CONTENT "id;t;y\na;01/02/2024;1,5\na;02/02/2024;2\n")
+  add_test(NAME forecast_asks COMMAND forecast dates.csv ${flags})
+  add_test(NAME forecast_flags COMMAND forecast dates.csv ${flags} --dates day-first --model gru)
+  set_tests_properties(forecast_asks PROPERTIES PASS_REGULAR_EXPRESSION "line 2.*--dates day-first")
+  set_tests_properties(forecast_flags PROPERTIES PASS_REGULAR_EXPRESSION "A step is 1 day")
+endif()

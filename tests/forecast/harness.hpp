@@ -1,0 +1,89 @@
+// Runs the forecast job on generated tables in a temporary folder.
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "forecast/job.hpp"
+
+namespace testing {
+
+using Row = std::map<std::string, std::string>;
+
+inline std::string slurp(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+/// For files without quotes.
+inline std::vector<Row> parse(const std::string& file) {
+  std::istringstream lines(file);
+  std::vector<std::string> header;
+  std::vector<Row> rows;
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream in(line + ',');
+    std::vector<std::string> cells;
+    for (std::string cell; std::getline(in, cell, ',');) cells.push_back(cell);
+    if (header.empty()) {
+      header = cells;
+      continue;
+    }
+    Row& row = rows.emplace_back();
+    for (std::size_t i = 0; i < header.size(); ++i) row[header[i]] = cells.at(i);
+  }
+  return rows;
+}
+
+/// The lines "id,t,y" of one series for t in [first, end).
+inline std::string lines(const std::string& id, int first, int end,
+                         const std::function<double(int)>& y) {
+  std::ostringstream out;
+  for (int t = first; t < end; ++t) out << id << ',' << t << ',' << y(t) << '\n';
+  return out.str();
+}
+
+struct Job {
+  std::filesystem::path folder;
+  forecast::Settings settings{.columns = {{"id"}, "t", "y"}, .horizon = 3};
+  std::string summary;
+
+  Job() {
+    std::string pattern = (std::filesystem::temp_directory_path() / "forecast-XXXXXX").string();
+    folder = ::mkdtemp(pattern.data());
+    settings.out = folder / "out";
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  }
+
+  /// Returns the rows of forecasts.csv.
+  std::vector<Row> run(const std::string& history, const std::string& future = {}) {
+    settings.history = folder / "history.csv";
+    settings.future = future.empty() ? "" : folder / "future.csv";
+    std::ofstream(settings.history) << history;
+    if (!future.empty()) std::ofstream(settings.future) << future;
+    summary = forecast::run(settings);
+    return parse(file("forecasts.csv"));
+  }
+
+  std::string file(const std::string& name) const { return slurp(settings.out / name); }
+
+  /// One column of models.csv, by id.
+  Row models(const std::string& column) const {
+    Row by_id;
+    for (const Row& row : parse(file("models.csv"))) by_id[row.at("id")] = row.at(column);
+    return by_id;
+  }
+};
+
+}  // namespace testing
