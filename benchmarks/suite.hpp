@@ -61,6 +61,7 @@ class Suite {
 
   /// Measures the rows that Google Benchmark's flags select, and prints the table.
   std::vector<Result> run(const std::string& suite_name) const {
+    if (rows_.empty()) throw std::invalid_argument(suite_name + " does not use that workload");
     std::vector<Result> results;
     for (const auto& row : rows_) {
       std::string name = suite_name;
@@ -88,6 +89,8 @@ class Suite {
     void Finalize() override { std::cerr << '\n'; }
   };
 
+  static std::string cell(double value) { return examples::fixed(value, value < 0.2 ? 3 : 2); }
+
   [[nodiscard]] examples::Table table(const std::vector<Result>& results) const {
     std::vector<std::string> header = labels_;
     header.insert(header.end(), figures_.begin(), figures_.end());
@@ -96,8 +99,7 @@ class Suite {
     for (const auto& [labels, row] : results) {
       std::vector<std::string> cells = labels;
       for (const std::string& name : figures_) {
-        const auto found = row.figures.find(name);
-        cells.push_back(found == row.figures.end() ? "" : examples::fixed(found->second, 2));
+        cells.push_back(row.figures.contains(name) ? cell(row.figures.at(name)) : "");
       }
       if (!note_.empty()) cells.push_back(row.note);
       out.row(cells);

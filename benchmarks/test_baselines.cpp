@@ -17,9 +17,9 @@ constexpr double rounding = 2e-4;
 }  // namespace
 
 TEST_CASE("Tuned Eigen reaches the library's loss from the same weights") {
-  const Workload shape = GENERATE(rnn_online, mlp_small, mlp_small.with_batch(1),
-                                  mlp_small.with_batch(256), mlp_wide, mlp_wide.with_batch(1),
-                                  mlp_wide.with_batch(16), mlp_wide.with_batch(1024), lstm, hjb);
+  const Workload shape = GENERATE(values<Workload>(
+      {rnn_online, mlp_small, mlp_small.with_batch(1), mlp_small.with_batch(256), mlp_wide,
+       mlp_wide.with_batch(1), mlp_wide.with_batch(16), mlp_wide.with_batch(1024), lstm, hjb}));
   CAPTURE(shape.name, shape.batch);
   Problem problem(shape.with_models(3));
   problem.workload.epochs = 2;
