@@ -115,33 +115,36 @@ class Case(NamedTuple):
     size: int = BATCH  # Samples in a batch; for a series, the truncation.
 
 
-MOMENTUM = partial(optim.SGD, lr=0.05, momentum=0.9, weight_decay=0.01)
+# Each pair of loss and optimizer takes seconds to compile in C++, so some cases test one of each.
+ADAMW = Case(
+    loss=partial(F.huber_loss, delta=0.6, reduction="none"), optimizer=partial(optim.AdamW, lr=0.01)
+)
+DECAY = ADAMW._replace(optimizer=partial(optim.AdamW, lr=0.01, weight_decay=0.5))
+SGD = Case(targets="classes", loss=softmax, optimizer=partial(optim.SGD, lr=0.05))
+MOMENTUM = SGD._replace(optimizer=partial(optim.SGD, lr=0.05, momentum=0.9, weight_decay=0.01))
 CASES = {
     "mse": Case(),
     "missing": Case(targets="gappy"),
     "weighted": Case(targets="gappy", weighted=True),
     "mae": Case(loss=partial(F.l1_loss, reduction="none")),
-    "huber": Case(loss=partial(F.huber_loss, delta=0.6, reduction="none")),
     "quantile": Case(targets="pairs", loss=quantile),
     "binary": Case(
         targets="chances", loss=partial(F.binary_cross_entropy_with_logits, reduction="none")
     ),
-    "softmax": Case(targets="classes", loss=softmax),
     "gaussian": Case(targets="triples", loss=gaussian),
     "own_loss": Case(targets="gappy", loss=own_loss),
     "adam_settings": Case(optimizer=partial(optim.Adam, lr=0.02, betas=(0.7, 0.95), eps=1e-3)),
-    "adamw": Case(optimizer=partial(optim.AdamW, lr=0.01)),
-    "adamw_decay": Case(optimizer=partial(optim.AdamW, lr=0.01, weight_decay=0.5)),
-    "sgd": Case(optimizer=partial(optim.SGD, lr=0.05)),
-    "momentum": Case(optimizer=MOMENTUM),
-    "clip_adam": Case(clip=0.5),
-    "clip_momentum": Case(optimizer=MOMENTUM, clip=0.5),
+    "huber_adamw": ADAMW,
+    "huber_decay": DECAY,
+    "softmax_sgd": SGD,
+    "softmax_momentum": MOMENTUM,
+    "softmax_clip": MOMENTUM._replace(clip=1.0),
+    "clip": Case(clip=0.5),
     "warmup": Case(each_step=partial(lr_scheduler.LambdaLR, lr_lambda=warmup)),
     "cosine": Case(each_step=partial(lr_scheduler.LambdaLR, lr_lambda=cosine)),
     "step": Case(each_step=partial(lr_scheduler.StepLR, step_size=6, gamma=0.5)),
     "step_by_epoch": Case(each_epoch=partial(lr_scheduler.StepLR, step_size=2, gamma=0.5)),
-    "warmup_cosine": Case(
-        optimizer=partial(optim.AdamW, lr=0.01, weight_decay=0.5),
+    "huber_warmup_cosine": DECAY._replace(
         each_step=partial(lr_scheduler.LambdaLR, lr_lambda=lambda t: warmup(t) * cosine(t)),
     ),
     "plateau": Case(
