@@ -23,7 +23,7 @@ struct Sample {
   std::vector<std::uint8_t> marks{1, 2, 3, 4, 5};
 
   Sample() { std::iota(weights.begin(), weights.end(), 0.5F); }
-  md::Columns columns() const {
+  md::ConstColumns columns() const {
     return {{"weights", md::column(weights.data(), {3})}, {"marks", md::column(marks.data())}};
   }
   void save(const scratch::Path& path) const {

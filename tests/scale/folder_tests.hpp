@@ -20,7 +20,7 @@ inline md::Manifest job() { return {10, 100, 4, {{"epochs", "3"}}}; }
 
 inline void write_chunk(const md::Folder& store, Index chunk) {
   const std::vector<float> values(4, static_cast<float>(chunk));
-  const md::Columns columns{{"values", md::column(values.data())}};
+  const md::ConstColumns columns{{"values", md::column(values.data())}};
   md::ModelWriter file(store.chunk_path(chunk), {{"job", store.fingerprint()}}, columns,
                        store.manifest().ids_of(chunk));
   file.write(0, store.manifest().size_of(chunk), columns);

@@ -26,7 +26,8 @@ inline constexpr std::chrono::milliseconds mpi_poll_interval{2};
 
 /// What a worker has to tell rank 0.
 struct RankNews {
-  std::int64_t finished = 0, wants_ticket = 0, ended = 0, failed = 0;
+  static constexpr int size = 5;
+  std::int64_t finished = 0, samples = 0, wants_ticket = 0, ended = 0, failed = 0;
   bool any() const { return finished != 0 || wants_ticket != 0 || ended != 0; }
 };
 
@@ -40,8 +41,11 @@ class Mailbox final : public Dealer {
     answered_ = false;
     return ticket_ < 0 ? std::nullopt : std::optional<Index>(ticket_);
   }
-  void finished(Index models) override {
-    post([&] { news_.finished += models; });
+  void finished(Index models, Index samples) override {
+    post([&] {
+      news_.finished += models;
+      news_.samples += samples;
+    });
   }
   void end(bool failed) {
     post([&] {
@@ -99,23 +103,24 @@ class Ranks {
   int rank() const { return rank_; }
 
   /// Runs `work(dealer)` on every rank, with one sequence of tickets, and `on_finished` on rank 0.
-  /// If either throws, dealing stops and every rank throws once all have ended.
+  /// Dealing stops if either returns false or throws. An exception reaches every rank.
   template <class Work>
   void deal(const OnFinished& on_finished, const Work& work) const {
     Mailbox mailbox;
     std::exception_ptr work_error, callback_error;
     std::thread worker([&] {
+      bool complete = false;
       try {
-        work(mailbox);
+        complete = work(mailbox);
       } catch (...) {
         work_error = std::current_exception();
       }
-      mailbox.end(work_error != nullptr);
+      mailbox.end(!complete);
     });
     if (rank_ == 0) {
-      LocalDealer tickets([&](Index models) {
+      LocalDealer tickets([&](Index models, Index samples) {
         try {
-          return !callback_error && on_finished(models);
+          return !callback_error && on_finished(models, samples);
         } catch (...) {
           callback_error = std::current_exception();
           return false;
@@ -187,7 +192,7 @@ class Ranks {
   void serve(Mailbox& mailbox, LocalDealer& tickets) const {
     int working = size_;
     const auto handle = [&](const RankNews& news, const auto& answer) {
-      if (news.finished != 0) tickets.finished(news.finished);
+      if (news.finished != 0) tickets.finished(news.finished, news.samples);
       if (news.failed != 0) tickets.stop();
       if (news.wants_ticket != 0) answer(tickets.draw().value_or(-1));
       if (news.ended != 0) --working;
@@ -196,7 +201,8 @@ class Ranks {
       handle(mailbox.collect(), [&](std::int64_t ticket) { mailbox.answer(ticket); });
       for (MPI_Status status; has_message(MPI_ANY_SOURCE, &status);) {
         RankNews news;
-        MPI_Recv(&news, 4, MPI_INT64_T, status.MPI_SOURCE, 0, ranks_, MPI_STATUS_IGNORE);
+        MPI_Recv(&news, RankNews::size, MPI_INT64_T, status.MPI_SOURCE, 0, ranks_,
+                 MPI_STATUS_IGNORE);
         handle(news, [&](std::int64_t ticket) {
           MPI_Send(&ticket, 1, MPI_INT64_T, status.MPI_SOURCE, 0, ranks_);
         });
@@ -207,7 +213,7 @@ class Ranks {
   void relay(Mailbox& mailbox) const {
     for (RankNews news; news.ended == 0;) {
       news = mailbox.collect();
-      if (news.any()) MPI_Send(&news, 4, MPI_INT64_T, 0, 0, ranks_);
+      if (news.any()) MPI_Send(&news, RankNews::size, MPI_INT64_T, 0, 0, ranks_);
       if (news.wants_ticket == 0) continue;
       while (!has_message(0, MPI_STATUS_IGNORE)) std::this_thread::sleep_for(mpi_poll_interval);
       std::int64_t ticket = -1;

@@ -1,0 +1,56 @@
+// What is printed at the end, gathered a few models at a time.
+#pragma once
+
+#include <manynets/scale.hpp>
+
+#include <bit>
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+#include <map>
+
+#include "common/text.hpp"
+
+namespace lstm_fleet {
+
+class Summary {
+ public:
+  template <class Fleet>
+  void add_models(const Fleet& fleet, const std::vector<manynets::Outcome>& outcomes) {
+    for (const manynets::Outcome& outcome : outcomes) ++counts_[outcome.status];
+    const auto weights = fleet.parameters();
+    for (manynets::Index i = 0; i < weights.size(); ++i) {  // FNV-1a, a weight at a time
+      digest_ = (digest_ ^ std::bit_cast<std::uint32_t>(weights.data()[i])) * 0x100000001B3;
+      digest_ ^= digest_ >> 32;  // so that high bits reach low ones too
+    }
+  }
+
+  /// One held-out target, the model's forecast of it, and the value before it.
+  void add_forecast(double target, double forecast, double last_value) {
+    if (std::isnan(target)) return;
+    ++targets_;
+    model_error_ += (forecast - target) * (forecast - target);
+    naive_error_ += (last_value - target) * (last_value - target);
+  }
+
+  void print() const {
+    for (const auto& [status, count] : counts_) {
+      std::cout << std::setw(9) << count << ' ' << manynets::to_string(status) << '\n';
+    }
+    if (targets_ == 0) return;
+    std::cout << "Held-out root mean squared error: "
+              << examples::number(std::sqrt(model_error_ / targets_)) << ", against "
+              << examples::number(std::sqrt(naive_error_ / targets_)) << " for the last value\n";
+  }
+
+  void print_digest() const {
+    std::cout << std::hex << std::setfill('0') << std::setw(16) << digest_ << '\n';
+  }
+
+ private:
+  std::map<manynets::Status, std::int64_t> counts_;
+  std::uint64_t digest_ = 0xCBF29CE484222325;
+  double targets_ = 0, model_error_ = 0, naive_error_ = 0;
+};
+
+}  // namespace lstm_fleet

@@ -1,0 +1,230 @@
+// Training a fleet that never is in memory as a whole.
+#pragma once
+
+#include <manynets/scale/run.hpp>
+#include <manynets/scale/settings.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+/// The job's one progress bar, if it has one.
+class JobProgress {
+ public:
+  JobProgress(bool shown, Index models) {
+    if (shown) bar_.emplace(static_cast<double>(models));
+  }
+
+  OnFinished callback() {
+    return [this](Index models, Index samples) {
+      if (bar_) bar_->advance(static_cast<double>(models), static_cast<double>(samples));
+      return true;
+    };
+  }
+
+ private:
+  std::optional<ProgressBar> bar_;
+};
+
+struct StreamAccess {
+  template <class Stream, class View>
+  static auto job(const Stream& stream, const FitOptions& fit, const View& view,
+                  const Path& folder) {
+    return stream.job(fit, view, folder);
+  }
+};
+
+}  // namespace detail
+
+/// K models, the way to their data, and how to train them; made by `stream`. Each model gets the
+/// bits that it would in a `Fleet` of all K under a `Trainer`.
+///
+/// In each call, `view` turns a dataset into what `Trainer::fit` takes, as in
+/// `[](const auto& data) { return windows(data, {.length = 24}); }`. Per-model settings and the
+/// callback's positions count over all K models.
+template <Network Net, Real T, class L, class O>
+class Stream {
+ public:
+  Stream(Count models, Loader<T> load, L loss, O optimizer, StreamOptions options)
+      : models_(models.checked("the number of models", 0, detail::Manifest::models_limit)),
+        load_(std::move(load)),
+        loss_(std::move(loss)),
+        optimizer_(std::move(optimizer)),
+        options_(std::move(options)) {
+    using detail::require;
+    require(options_.widths || !Net::dynamic, "widths", "not set", "this net has Dynamic ones");
+    net_ = Net::architecture(options_.widths ? *options_.widths : Widths(Net::widths.items));
+    require(load_ != nullptr, "the loader", "empty", "must be a function");
+    const std::uint64_t first = options_.fleet.first_id.checked("first_id");
+    require(models_ == 0 || first + static_cast<std::uint64_t>(models_ - 1) >= first, "first_id",
+            first, "the last model's id must fit in 64 bits");
+    const Index shards = options_.shard.count.checked("shard.count", 1, 1 << 20);
+    options_.shard.index.checked("shard.index", 0, shards - 1);
+    options_.chunk_size.checked("chunk_size", 0, detail::Manifest::chunk_limit);
+    detail::check_loss(loss_, net_.outputs());
+    detail::check_settings(optimizer_, O::name, models_);
+    detail::check_options(options_.trainer, models_);
+  }
+
+  /// The memory and disk that `fit` would take. It calls the loader for up to 16 models.
+  template <detail::DataView<T> View = detail::AsRows>
+  StreamNeeds needs(const FitOptions& fit = {}, const View& view = {}) const {
+    const auto work = job(fit, view);
+    return {work.memory_bytes, work.disk_bytes(work.shard_models()), work.manifest.chunk_size,
+            work.part_models};
+  }
+
+  /// Trains the models of this shard that the store in `folder` lacks or has damaged, and makes
+  /// the store if need be. It refuses at once other settings, and what memory or disk cannot hold.
+  template <detail::DataView<T> View = detail::AsRows>
+  StreamReport fit(const std::filesystem::path& folder, const FitOptions& fit = {},
+                   const View& view = {}) const {
+    const auto work = job(fit, view, folder);
+    const Index missing = work.missing_models(folder);
+    work.require_room(folder, missing);
+    return run(work, detail::Folder::create(folder, work.manifest), missing, nullptr);
+  }
+
+  /// Trains these models again from their first weights, and leaves the others as they are. The
+  /// data and the training settings may differ from the store's; the models may not.
+  template <detail::DataView<T> View = detail::AsRows>
+  StreamReport retrain(const std::filesystem::path& folder, const std::vector<std::uint64_t>& ids,
+                       const FitOptions& fit = {}, const View& view = {}) const {
+    const auto work = job(fit, view, folder);
+    const detail::Folder store(folder);
+    const detail::Manifest& manifest = store.manifest();
+    store.require_same(identity(work.manifest), identity(manifest));
+    detail::Chosen chosen;
+    for (const std::uint64_t id : ids) {
+      const Index position = manifest.position(id), chunk = position / manifest.chunk_size;
+      if (work.mine(chunk)) chosen[chunk].push_back(position - manifest.first_of(chunk));
+    }
+    Index models = 0;
+    for (auto& [chunk, places] : chosen) {
+      store.open(chunk);  // refuses a missing one before any work
+      std::ranges::sort(places);
+      places.erase(std::unique(places.begin(), places.end()), places.end());
+      models += std::ssize(places);
+    }
+    return run(work, store, models, &chosen);
+  }
+
+ private:
+  friend struct detail::StreamAccess;
+
+  /// The entries that say which models a store holds, and in which tensors.
+  static detail::Metadata identity(const detail::Manifest& manifest) {
+    detail::Metadata all = manifest.entries(), kept;
+    for (const char* key :
+         {"models", "first_id", "chunk_size", "seed", "net", "layers", "dtype", "keep_state"}) {
+      kept[key] = all[key];
+    }
+    return kept;
+  }
+
+  static StreamReport run(const detail::StreamJob<T>& job, const detail::Folder& folder,
+                          Index models, const detail::Chosen* chosen) {
+    const detail::Stopwatch clock;
+    detail::JobProgress progress(job.fit.progress, models);
+    detail::LocalDealer dealer(progress.callback());
+    StreamReport report = detail::StreamRun<T>(job, folder, dealer, chosen).run();
+    report.seconds = clock.seconds();
+    return report;
+  }
+
+  /// The job borrows this stream and the view.
+  template <class View>
+  detail::StreamJob<T> job(const FitOptions& fit, const View& view,
+                           const detail::Path& folder = {}) const {
+    using namespace detail;
+    check_options(fit, models_);
+    require(!fit.history, "history", "on", "a streaming fit keeps none: use on_epoch");
+    StreamJob<T> job;
+    job.net = net_;
+    job.optimizer = OptimizerNames::of<O>();
+    job.options = options_;
+    job.load = load_;
+    job.targets = net_.outputs() / group_size(loss_, net_.outputs());
+
+    const Dataset<T> no_data;
+    const auto source = view(no_data);
+    FleetStorage<T> no_models(net_, 0);
+    job.step =
+        Supervised<Net, L, std::remove_const_t<decltype(source)>>(no_models, loss_, source, fit)
+            .step_shape();
+    job.fit = fit;
+    job.fit.threads = resolve_threads(fit.threads);
+    if (fit.sharing != Sharing::SummedGradients) {
+      job.fit.layout = Layout::Samples;
+    } else if (fit.layout == Layout::Auto) {
+      job.fit.layout = choose_layout<T>(net_, job.step, models_);
+      if (!folder.empty() && Folder::exists(folder)) {  // the first run's choice stands
+        Metadata stored = Folder(folder).manifest().settings;
+        const auto layout = layout_named(stored["layout"]);
+        if (layout && layout != Layout::Auto) job.fit.layout = *layout;
+      }
+    }
+
+    job.manifest = {
+        models_, options_.fleet.first_id.checked("first_id"),
+        options_.chunk_size > 0 ? Index{options_.chunk_size} : job.default_chunk_size(models_),
+        settings(job.fit)};
+    add_source(job.manifest.settings, source);
+    job.train = [this, &view, resolved = job.fit](Part<T>& part) { train(part, resolved, view); };
+    job.budget();
+    return job;
+  }
+
+  detail::Metadata settings(const FitOptions& fit) const {
+    using namespace detail;
+    Metadata all = describe(net_);
+    all["dtype"] = dtype_of<T>();
+    all["seed"] = std::to_string(options_.fleet.seed.checked("seed"));
+    all["loss"] = describe_loss(loss_);
+    all["optimizer"] = O::name;
+    all["keep_state"] =
+        options_.keep_state ? text("of ", O::name, fit.patience > 0 ? " and patience" : "") : "off";
+    add_settings(all, "optimizer.", optimizer_, models_);
+    add_options(all, options_.trainer, models_);
+    add_options(all, fit, models_);
+    for (const auto& [key, value] : options_.notes) all["notes." + key] = value;
+    return all;
+  }
+
+  template <class View>
+  void train(detail::Part<T>& part, FitOptions fit, const View& view) const {
+    using namespace detail;
+    TrainerOptions options = pick_settings(options_.trainer, part.positions);
+    options.schedule = pick_settings(options.schedule, part.positions);
+    fit.tolerance = pick(fit.tolerance, part.positions);
+    fit.progress = false;
+    if (fit.on_epoch) {
+      fit.on_epoch = [&part, inner = fit.on_epoch](EpochEvent event) {
+        event.position = part.positions[event.position];
+        const Action action = inner(event);
+        if (action == Action::Stop) part.asked_to_stop = true;
+        return action;
+      };
+    }
+    auto fleet = Access::make<Fleet<Net, T>>(std::move(part.fleet));
+    Trainer<Net, T, L, O> trainer(fleet, loss_, pick_settings(optimizer_, part.positions), options);
+    part.report = trainer.fit(view(std::as_const(part.data)), fit);
+    part.state = std::move(Access::state(trainer));
+    part.fleet = std::move(Access::storage(fleet));
+  }
+
+  Index models_;
+  Loader<T> load_;
+  L loss_;
+  O optimizer_;
+  StreamOptions options_;
+  Architecture net_;
+};
+
+/// A fleet of `models` nets whose data comes from `load`, to be trained into a store.
+template <Network Net, Real T = float, Loss<T> L, Optimizer O>
+Stream<Net, T, L, O> stream(Count models, std::type_identity_t<Loader<T>> load, L loss, O optimizer,
+                            StreamOptions options = {}) {
+  return {models, std::move(load), std::move(loss), std::move(optimizer), std::move(options)};
+}
+
+}  // namespace manynets::inline MANYNETS_ISA

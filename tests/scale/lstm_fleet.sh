@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# lstm_fleet.sh PROGRAM CHECK [MODELS]: every way to run the example ends in the same digest.
+set -euo pipefail
+program=$1
+models=${3:-1500}
+here=$(dirname "$0")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+job=("$program" --models "$models" --epochs 2 --digest)
+
+fail() {
+  echo "FAILED: $*"
+  cat "$work/log"
+  exit 1
+}
+run() { "$@" >"$work/log" 2>&1 || fail "$*"; }
+said() { grep -q -- "$1" "$work/log" || fail "expected: $1"; }
+refused() { if "$@" >"$work/log" 2>&1; then fail "accepted: $*"; fi; }
+chunks() { find "$1" -name 'chunk-*.safetensors' 2>/dev/null | wc -l; }
+
+same_digest() {
+  "$@" >"$work/log" 2>"$work/errors" || fail "$* $(cat "$work/errors")"
+  [ "$(tail -n 1 "$work/log")" = "$digest" ] || fail "another digest than $digest from $*"
+}
+
+check_budgets() {
+  same_digest "${job[@]}" --out "$work/a" --memory 512 --threads 2
+  awk '/^Held-out/ { beats = $6 + 0 < 0.7 * $8 } END { exit !beats }' "$work/log" ||
+    fail "no better than the last value"
+  same_digest "${job[@]}" --out "$work/b" --memory 12 --threads 1
+  refused "${job[@]}" --out "$work/b" --width 8
+  said "lstm 16, dense 1 there and 4, lstm 8, dense 1 here"
+  refused "${job[@]}" --out "$work/c" --memory 1
+  said "needs at least"
+  run "${job[@]}" --in-memory --seed 2
+  [ "$(tail -n 1 "$work/log")" != "$digest" ] || fail "the digest ignores the weights"
+}
+
+check_shards() {
+  run "${job[@]}" --out "$work/a" --shard 2/3
+  said "The store has"
+  # Two processes on one shard.
+  "${job[@]}" --out "$work/a" --shard 0/3 --threads 1 >/dev/null 2>&1 &
+  run "${job[@]}" --out "$work/a" --shard 0/3 --threads 1
+  wait $!
+  same_digest "${job[@]}" --out "$work/a" --shard 1/3
+}
+
+# Each kill comes at a random moment within about a twentieth of the job. Whenever a store gets
+# finished a new one is begun, so that all twenty kills hit a running job.
+check_kills() {
+  RANDOM=1
+  local kills=0 status pause began=$EPOCHREALTIME
+  same_digest "${job[@]}" --out "$work/timed" --chunk 32
+  local span=$(((${EPOCHREALTIME//[.,]/} - ${began//[.,]/}) / 8000 + 10))
+  while [ $kills -lt 20 ]; do
+    "${job[@]}" --out "$work/a" --chunk 32 >"$work/log" 2>&1 &
+    pause=$((RANDOM % span + 5))
+    sleep "$((pause / 1000)).$(printf %03d $((pause % 1000)))"
+    kill -KILL $! 2>/dev/null || true
+    status=0
+    wait $! 2>/dev/null || status=$?
+    [ $status = 0 ] || [ $status = 137 ] || fail "a resumed run ended with $status"
+    if [ "$(chunks "$work/a")" -lt "$(chunks "$work/timed")" ]; then
+      kills=$((kills + 1))
+    else
+      same_digest "${job[@]}" --out "$work/a" --chunk 32
+      rm -r "$work/a"
+    fi
+  done
+  echo "$(chunks "$work/a") of $(chunks "$work/timed") chunks were finished between the kills"
+  same_digest "${job[@]}" --out "$work/a" --chunk 32
+  diff -r "$work/timed" "$work/a" || fail "the stores differ"
+}
+
+check_damage() {
+  run "${job[@]}" --out "$work/a" --shard 0/2
+  (trap '' XFSZ && ulimit -f 64 && refused "${job[@]}" --out "$work/a")
+  said "chunk-000001.safetensors: cannot write"
+  printf damage | dd of="$work/a/chunk-000000.safetensors" bs=1 seek=99999 conv=notrunc status=none
+  same_digest "${job[@]}" --out "$work/a"
+  said "^1 were damaged"
+}
+
+check_files() {
+  mkdir "$work/data"
+  series() {
+    awk -v seed="$1" 'BEGIN { srand(seed); print "time,value,price"
+      for (t = 0; t < 900; t++) { p = rand(); print t "," 500 - 300 * p "," p } }' >"$work/data/$1.csv"
+  }
+  series 0 && series 2
+  local files=("$program" --models 3 --data "$work/data" --features price --window 4 --out "$work/a")
+  run "${files[@]}"
+  said "1 load failed"
+  said "model 1: "
+  series 1
+  run "${files[@]}" --retry
+  said "Trained 1 models"
+  said "3 finished"
+  awk '/^Held-out/ { beats = $6 + 0 < 0.3 * $8 } END { exit !beats }' "$work/log" ||
+    fail "no better than the last value"
+}
+
+check_ranks() {
+  local mpi=(bash "$here/on_loopback.sh")
+  same_digest "${mpi[@]}" memory 1 "${job[@]}" --out "$work/1" --threads 2
+  same_digest "${mpi[@]}" memory 2 "${job[@]}" --out "$work/2" --threads 1
+  said "Trained $models models"
+  same_digest "${mpi[@]}" tcp 3 "${job[@]}" --out "$work/3" --threads 1
+
+  # One of three ranks dies, and two finish the rest.
+  # shellcheck disable=SC2016
+  "${mpi[@]}" memory 3 bash -c 'echo $$ >"$0.$OMPI_COMM_WORLD_RANK"; exec "$@"' "$work/pid" \
+    "${job[@]}" --out "$work/4" --threads 1 --chunk 16 >"$work/log" 2>&1 &
+  while [ "$(chunks "$work/4")" -lt 2 ] && kill -0 $!; do sleep 0.01; done
+  kill -KILL "$(cat "$work/pid.1")"
+  if wait $!; then fail "the job outlived its rank"; fi
+  same_digest "${mpi[@]}" memory 2 "${job[@]}" --out "$work/4" --threads 1 --chunk 16
+  said "already in the store"
+
+  refused "${mpi[@]}" memory 2 "${job[@]}" --out "$work/4" --threads 1
+  said "chunk_size is 16 there"
+}
+
+if [ "$2" != files ]; then
+  run "${job[@]}" --in-memory
+  digest=$(tail -n 1 "$work/log")
+fi
+"check_$2"
+echo "passed${digest:+ with the digest $digest}"
