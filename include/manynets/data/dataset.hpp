@@ -20,7 +20,7 @@ namespace detail {
 
 template <class M>
 concept EigenMatrix =
-    std::derived_from<std::remove_cvref_t<M>, Eigen::DenseBase<std::remove_cvref_t<M>>>;
+    requires(const M& matrix) { []<class D>(const Eigen::DenseBase<D>&) {}(matrix); };
 
 /// An Eigen object of T with an address, which outlives the call unless it owns its numbers.
 template <class M, class T>

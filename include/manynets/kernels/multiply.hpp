@@ -3,35 +3,78 @@
 
 #include <manynets/kernels/block.hpp>
 
+#include <algorithm>
+
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
-// A tile's sums, one row of b and one element of a must all fit in registers. A lone row takes a
-// wider tile, so that enough independent sums hide the latency of an FMA.
+/// A tile is four rows high, or as high as a lower block of fixed height.
+template <class Rows>
 inline constexpr Index tile_rows = 4;
-inline constexpr Index tile_columns = native::registers == 32 ? 6 : 3;
-inline constexpr Index lone_row_columns = native::registers == 32 ? 16 : 8;
+template <Index Rows>
+inline constexpr Index tile_rows<Fixed<Rows>> = std::min<Index>(Rows, 4);
 
-template <Index Rows, Index Columns, class C, class A, class B, class Start>
-MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const A& a, const B& b,
-                                   const Start& start) {
-  using P = std::remove_reference_t<decltype(c(0, 0))>;
-  P sums[to_size(Rows)][to_size(Columns)];
+/// The sums take three quarters of the registers, and the operands the rest.
+constexpr Index tile_columns(Index rows) {
+  return std::min<Index>(native::registers * 3 / 4 / rows, native::registers / 2);
+}
+
+/// start + a b, not yet computed. As the start of another product it shares that one's registers.
+template <class A, class B, class Start>
+struct Product {
+  A a;
+  B b;
+  Start start;
+};
+template <class A, class B, class Start>
+Product(A, B, Start) -> Product<A, B, Start>;
+
+template <class P, std::size_t Rows, std::size_t Columns, class Start>
+MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
+                               const Start& start) {
   MANYNETS_UNROLL
-  for (Index i = 0; i < Rows; ++i) {
+  for (Index i = 0; i < Index{Rows}; ++i) {
     MANYNETS_UNROLL
-    for (Index j = 0; j < Columns; ++j) sums[i][j] = P(start(row + i, column + j));
+    for (Index j = 0; j < Index{Columns}; ++j) sums[i][j] = P(start(row + i, column + j));
   }
-  const Index depth = a.columns;
+}
+
+/// A block, or zeros if it is not wanted. Choosing at run time lets both share one kernel.
+template <class B>
+struct Optional {
+  B block;
+  bool wanted;
+};
+
+template <class P, std::size_t Rows, std::size_t Columns, class B>
+MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
+                               const Optional<B>& start) {
+  if (start.wanted) return fill_tile(sums, row, column, start.block);
+  fill_tile(sums, row, column, Zeros{});
+}
+
+template <class P, std::size_t Rows, std::size_t Columns, class... Parts>
+MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
+                               const Product<Parts...>& product) {
+  fill_tile(sums, row, column, product.start);
+  const Index depth = product.a.columns;
   MANYNETS_KEEP_LOOP
   for (Index k = 0; k < depth; ++k) {
     MANYNETS_UNROLL
-    for (Index i = 0; i < Rows; ++i) {
-      const P left(a(row + i, k));
+    for (Index i = 0; i < Index{Rows}; ++i) {
+      const P left(product.a(row + i, k));
       MANYNETS_UNROLL
-      for (Index j = 0; j < Columns; ++j) sums[i][j] = fma(left, P(b(k, column + j)), sums[i][j]);
+      for (Index j = 0; j < Index{Columns}; ++j) {
+        sums[i][j] = fma(left, P(product.b(k, column + j)), sums[i][j]);
+      }
     }
   }
+}
+
+template <Index Rows, Index Columns, class C, class Value>
+MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const Value& value) {
+  std::remove_reference_t<decltype(c(0, 0))> sums[to_size(Rows)][to_size(Columns)];
+  fill_tile(sums, row, column, value);
   MANYNETS_UNROLL
   for (Index i = 0; i < Rows; ++i) {
     MANYNETS_UNROLL
@@ -62,22 +105,26 @@ MANYNETS_INLINE void cover(Size size, const Tile& tile, Index first = 0) {
 /// which stand in every lane. `start` may be `c` itself. Each element is summed in order, one FMA
 /// a term, so its bits do not depend on the tiling or on the other sizes.
 template <class C, class A, class B, class Start = detail::Zeros>
-MANYNETS_NOINLINE void multiply(const C c, const A a, const B b, const Start start = {}) {
+MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const Start& start = {}) {
   using namespace detail;
+  // Local copies stay in registers. Passing by value would stall on wide copies of fresh fields.
+  const C c = result;
+  const Product product{a, b, start};
+  constexpr Index height = tile_rows<decltype(c.rows)>;
   const Index rows = c.rows;
-  const Index tiled = rows - rows % tile_rows;
+  const Index tiled = height > 1 ? rows - rows % height : 0;
   if (tiled > 0) {
-    cover<tile_columns>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+    cover<tile_columns(height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
       MANYNETS_KEEP_LOOP
-      for (Index row = 0; row < tiled; row += tile_rows) {
-        multiply_tile<tile_rows, width>(row, column, c, a, b, start);
+      for (Index row = 0; row < tiled; row += height) {
+        multiply_tile<height, width>(row, column, c, product);
       }
     });
   }
   MANYNETS_KEEP_LOOP
   for (Index row = tiled; row < rows; ++row) {
-    cover<lone_row_columns>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
-      multiply_tile<1, width>(row, column, c, a, b, start);
+    cover<tile_columns(1)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+      multiply_tile<1, width>(row, column, c, product);
     });
   }
 }

@@ -1,7 +1,7 @@
 // Where a layer's backward pass puts its gradients. Every sink offers
 //   outer(offset, d, x)   parameter offset + o * x.columns + i gets the sum over r of d(r, o) x(r,
 //   i) sum(offset, d)        parameter offset + o gets the sum over r of d(r, o)
-// and a layer names each of its parameters in exactly one call.
+// where d and x are row-major blocks. A layer names each of its parameters in exactly one call.
 #pragma once
 
 #include <manynets/core/buffer.hpp>
@@ -12,12 +12,12 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-template <class D>
-MANYNETS_INLINE auto column_sum(const D& d, Index column) {
-  auto total = d(0, column);
-  for (Index row = 1; row < d.rows; ++row) total += d(row, column);
-  return total;
-}
+/// One row of ones, whose product with a block is the sums of its columns.
+struct Ones {
+  Index columns;
+
+  MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 1; }
+};
 
 /// Keeps a pack for each parameter. That is each model's gradient when the lanes are models, and
 /// each sample's row of the Jacobian when they are samples.
@@ -28,20 +28,18 @@ struct LaneSink {
 
   template <class D, class X>
   MANYNETS_INLINE void outer(Index offset, const D& d, const X& x) const {
-    const auto out = block(gradient + offset, d.columns, x.columns);
-    if (add) {
-      multiply(out, d.transposed(), x, out);
-    } else {
-      multiply(out, d.transposed(), x);
-    }
+    put(block(gradient + offset, d.columns, x.columns), d.transposed(), x);
   }
 
   template <class D>
-  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
-    for (Index o = 0; o < d.columns; ++o) {
-      Pack<T>& out = gradient[offset + o];
-      out = add ? out + column_sum(d, o) : column_sum(d, o);
-    }
+  MANYNETS_INLINE void sum(Index offset, const D& d) const {
+    put(block(gradient + offset, Fixed<1>{}, d.columns), Ones{d.rows}, d);
+  }
+
+ private:
+  template <class Out, class A, class B>
+  MANYNETS_INLINE void put(const Out& out, const A& a, const B& b) const {
+    multiply(out, a, b, Optional<Out>{out, add});
   }
 };
 
@@ -58,22 +56,24 @@ struct SampleSink {
   /// The packs of scratch needed for `rows` rows of x and a matrix of `outputs` by `inputs`.
   static Index scratch_size(Index rows, Index outputs, Index inputs) {
     const Index packs = groups_of(lanes<T>, inputs);
-    return (rows * lanes<T> + outputs) * packs + few<T> * std::max(outputs, inputs);
+    return (rows * lanes<T> + outputs) * packs + (few<T> + 1) * std::max(outputs, inputs) +
+           lanes<T>;
   }
 
   template <class D, class X>
-  MANYNETS_NOINLINE void outer(Index offset, const D d, const X x) const {
+  MANYNETS_NOINLINE void outer(Index offset, const D& d, const X& x) const {
     if (d.columns <= few<T> || x.columns <= few<T>) {
       multiply(block(scratch, d.columns, x.columns), d.transposed(), x);
-      for (Index p = 0; p < d.columns * x.columns; ++p) put(offset + p, scratch[p]);
+      put_sums(offset, d.columns * x.columns);
     } else {
       outer_across_inputs(gradient + offset, d, x);
     }
   }
 
   template <class D>
-  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
-    for (Index o = 0; o < d.columns; ++o) put(offset + o, column_sum(d, o));
+  MANYNETS_NOINLINE void sum(Index offset, const D& d) const {
+    multiply(block(scratch, Fixed<1>{}, d.columns), Ones{d.rows}, d);
+    put_sums(offset, d.columns);
   }
 
  private:
@@ -85,13 +85,23 @@ struct SampleSink {
     int shift;
 
     MANYNETS_INLINE T operator()(Index sample, Index o) const {
-      return data[((sample >> shift) * stride + o) * lanes<T> + (sample & ((1 << shift) - 1))];
+      const T* first = data + (sample >> shift) * (stride * lanes<T>)+(sample & ((1 << shift) - 1));
+      return native::opaque_address(first)[o * lanes<T>];
     }
   };
 
-  MANYNETS_INLINE void put(Index parameter, P parts) const {
-    const T total = sum_lanes(parts)[0];
-    gradient[parameter] = add ? gradient[parameter] + total : total;
+  MANYNETS_INLINE void put(T* to, P values, Index count) const {
+    (add ? P::load(to, count) + values : values).store(to, count);
+  }
+
+  /// Gives `size` parameters the sums of the lanes of as many packs of scratch.
+  MANYNETS_NOINLINE void put_sums(Index offset, Index size) const {
+    for (Index first = 0; first < size; first += lanes<T>) {
+      P square[lanes<T>];
+      MANYNETS_UNROLL
+      for (Index i = 0; i < lanes<T>; ++i) square[i] = scratch[first + i];
+      put(gradient + offset + first, sum_each(square), std::min(lanes<T>, size - first));
+    }
   }
 
   // Summing the lanes of every element would cost more than the product. Turning x instead, so
@@ -110,9 +120,8 @@ struct SampleSink {
              BySample<decltype(d.row_stride)>{scalars(d.data), d.row_stride, shift});
     for (Index o = 0; o < d.columns; ++o) {
       for (Index j = 0; j < packs; ++j) {
-        T* to = out + o * x.columns + j * lanes<T>;
-        const Index count = std::min<Index>(lanes<T>, x.columns - j * lanes<T>);
-        (add ? P::load(to, count) + sums(o, j) : sums(o, j)).store(to, count);
+        put(out + o * x.columns + j * lanes<T>, sums(o, j),
+            std::min<Index>(lanes<T>, x.columns - j * lanes<T>));
       }
     }
   }
@@ -147,23 +156,25 @@ struct FusedSink {
   Update update;
 
   template <class D, class X>
-  MANYNETS_NOINLINE void outer(Index offset, const D d, const X x) const {
+  MANYNETS_NOINLINE void outer(Index offset, const D& d, const X& x) const {
     const Update local = update;  // a copy stays in registers
     const Index outputs = d.columns, inputs = x.columns;
+    const auto *lefts = d.data, *rights = x.data;
     MANYNETS_KEEP_LOOP
     for (Index o = 0; o < outputs; ++o) {
-      const auto left = d(0, o);
+      const auto left = lefts[o];
       MANYNETS_KEEP_LOOP
-      for (Index i = 0; i < inputs; ++i) local(offset++, fma(left, x(0, i), 0));
+      for (Index i = 0; i < inputs; ++i) local(offset++, fma(left, rights[i], 0));
     }
   }
 
   template <class D>
-  MANYNETS_NOINLINE void sum(Index offset, const D d) const {
+  MANYNETS_NOINLINE void sum(Index offset, const D& d) const {
     const Update local = update;
     const Index outputs = d.columns;
+    const auto* slopes = d.data;
     MANYNETS_KEEP_LOOP
-    for (Index o = 0; o < outputs; ++o) local(offset + o, d(0, o));
+    for (Index o = 0; o < outputs; ++o) local(offset + o, slopes[o]);
   }
 };
 

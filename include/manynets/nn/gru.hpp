@@ -29,7 +29,8 @@ struct Gru {
     const auto h = net.by_unit(pass.y);
 
     for (Index t = 0; t < pass.steps; ++t) {
-      net.project_inputs(net.at(a, t), t);
+      const auto input = net.from_input(t);
+      multiply(net.at(a, t), input.a, input.b, input.start);
       net.project_state(net.at(b, t), t, net.bias_row(1));
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         for (Index j = 0; j < 2 * w; ++j) a(row, j) = detail::gate(a(row, j) + b(row, j));

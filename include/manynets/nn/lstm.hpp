@@ -30,9 +30,7 @@ struct Lstm {
     const auto h = net.by_unit(pass.y);
 
     for (Index t = 0; t < pass.steps; ++t) {
-      const auto now = net.at(gates, t);
-      net.project_inputs(now, t);
-      net.project_state(now, t, now);
+      net.project_state(net.at(gates, t), t, net.from_input(t));
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         MANYNETS_KEEP_LOOP
         for (Index j = 0; j < n; ++j) {

@@ -37,11 +37,10 @@ struct Recurrence {
 
   auto bias_row(Index which) const { return every_row(pass.weights + bias(which), units()); }
 
-  /// sums = W_ih x + b_ih, for step `t` or for all of them.
-  template <class Sums>
-  void project_inputs(const Sums& sums, Index t = 0) const {
-    multiply(sums, block(pass.x + t * pass.samples * pass.inputs, sums.rows, pass.inputs),
-             block(pass.weights, units(), pass.inputs).transposed(), bias_row(0));
+  /// W_ih x(t) + b_ih, not yet computed.
+  auto from_input(Index t) const {
+    return Product{at(block(pass.x, pass.rows(), pass.inputs), t),
+                   block(pass.weights, units(), pass.inputs).transposed(), bias_row(0)};
   }
 
   /// sums = start + W_hh h(t - 1).

@@ -20,10 +20,9 @@ struct Rnn {
   static void forward(const Pass& pass) {
     const detail::Recurrence<1, Pass> net{pass};
     const auto h = net.by_unit(pass.y);
-    net.project_inputs(h);
     for (Index t = 0; t < pass.steps; ++t) {
       const auto now = net.at(h, t);
-      net.project_state(now, t, now);
+      net.project_state(now, t, net.from_input(t));
       detail::activate<Tanh, detail::Jet<>>(now.data, now.data, now.rows * pass.width);
     }
   }

@@ -16,37 +16,51 @@ std::vector<Setting<O>> adam_settings() {
           {"epsilon", &O::epsilon, range::positive}};
 }
 
+struct AdamConstant {
+  enum : std::uint8_t { rate, gain1, beta2, gain2, log_beta1, log_beta2, epsilon, decay, count };
+};
+template <class Number>
+using AdamConstants = std::array<Number, AdamConstant::count>;
+
 template <class O>
-std::array<double, 7> adam_constants(const O& o, Index k, double decay) {
+AdamConstants<double> adam_constants(const O& o, Index k, double decay) {
   const auto log_of = [](double beta) { return std::log(std::max(beta, 1e-300)); };
-  return {o.learning_rate[k], 1 - o.beta1[k], 1 - o.beta2[k], log_of(o.beta1[k]),
-          log_of(o.beta2[k]), o.epsilon[k],   decay};
+  return {o.learning_rate[k], 1 - o.beta1[k],     o.beta2[k],   1 - o.beta2[k],
+          log_of(o.beta1[k]), log_of(o.beta2[k]), o.epsilon[k], decay};
 }
 
-/// m += (1 - beta1) (g - m),  v += (1 - beta2) (g^2 - v),
+/// m = beta1 m + (1 - beta1) g,  v = beta2 v + (1 - beta2) g^2,
 /// w -= rate / (1 - beta1^t) m / (sqrt(v / (1 - beta2^t)) + epsilon)
 template <Real T>
 class AdamRule {
   using P = Pack<T>;
+  using C = AdamConstant;
 
  public:
-  // 1 - beta^t = -expm1(t ln beta), which does not cancel, and needs no state but t.
-  AdamRule(const std::array<P, 7>& c, P step, P rate_factor)
-      : gain1_(c[1]),
-        gain2_(c[2]),
-        stride_(c[0] * rate_factor / expm1(step * c[3])),
-        divisor_(1 / sqrt(-expm1(step * c[4])), c[5]) {}
+  AdamRule(const AdamConstants<P>& c, P step, P rate_factor)
+      : gain1_(c[C::gain1]),
+        beta2_(c[C::beta2]),
+        gain2_(c[C::gain2]),
+        move_(move(c, step, rate_factor)) {}
 
   MANYNETS_INLINE void operator()(P& weight, P gradient, std::array<P, 2>& moments) const {
+    // The least normal number keeps v from zero, where its root's estimate is infinite.
+    constexpr T least = std::numeric_limits<T>::min();
     auto& [m, v] = moments;
     m = fma(gradient - m, gain1_, m);
-    v = fma(fma(gradient, gradient, -v), gain2_, v);
-    weight = fma(quick_divide(m, divisor_(v)), stride_, weight);
+    v = fma(gradient * gain2_, gradient, fma(v, beta2_, least));
+    weight = move_(m, v, weight);
   }
 
  private:
-  P gain1_, gain2_, stride_;
-  ScaledRoot<T> divisor_;
+  // 1 - beta^t = -expm1(t ln beta), which does not cancel, and needs no state but t.
+  static OverRoot<T> move(const AdamConstants<P>& c, P step, P rate_factor) {
+    const P root = sqrt(-expm1(step * c[C::log_beta2]));
+    return {c[C::rate] * rate_factor / expm1(step * c[C::log_beta1]) * root, c[C::epsilon] * root};
+  }
+
+  P gain1_, beta2_, gain2_;
+  OverRoot<T> move_;
 };
 
 }  // namespace detail
@@ -61,10 +75,13 @@ struct Adam {
   static constexpr auto moments = detail::adam_moments;
   static std::vector<Setting<Adam>> settings() { return detail::adam_settings<Adam>(); }
 
-  std::array<double, 7> constants(Index k) const { return detail::adam_constants(*this, k, 0); }
+  detail::AdamConstants<double> constants(Index k) const {
+    return detail::adam_constants(*this, k, 0);
+  }
 
   template <Real T>
-  static auto rule(const std::array<Pack<T>, 7>& constants, Pack<T> step, Pack<T> rate_factor) {
+  static auto rule(const detail::AdamConstants<Pack<T>>& constants, Pack<T> step,
+                   Pack<T> rate_factor) {
     return detail::AdamRule<T>(constants, step, rate_factor);
   }
 };
@@ -85,14 +102,16 @@ struct AdamW {
     return list;
   }
 
-  std::array<double, 7> constants(Index k) const {
+  detail::AdamConstants<double> constants(Index k) const {
     return detail::adam_constants(*this, k, learning_rate[k] * weight_decay[k]);
   }
 
   template <Real T>
-  static auto rule(const std::array<Pack<T>, 7>& constants, Pack<T> step, Pack<T> rate_factor) {
+  static auto rule(const detail::AdamConstants<Pack<T>>& constants, Pack<T> step,
+                   Pack<T> rate_factor) {
     using P = Pack<T>;
-    return [adam = Adam::rule(constants, step, rate_factor), decay = -(constants[6] * rate_factor)](
+    return [adam = Adam::rule(constants, step, rate_factor),
+            decay = -(constants[detail::AdamConstant::decay] * rate_factor)](
                P& weight, P gradient, std::array<P, 2>& state) MANYNETS_LAMBDA {
       weight = fma(weight, decay, weight);
       adam(weight, gradient, state);

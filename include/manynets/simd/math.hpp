@@ -67,40 +67,58 @@ MANYNETS_INLINE Pack<T> expm1(Pack<T> x) {
   return fma(scale, q, scale - 1);
 }
 
-/// a / b for a finite, normal b, within 2 epsilon. Spares the divider where that pays.
+/// a / b + c for a finite, normal b, within 2 epsilon. Spares the divider where that pays.
 template <Real T>
-MANYNETS_INLINE Pack<T> quick_divide(Pack<T> a, Pack<T> b) {
+MANYNETS_INLINE Pack<T> quick_divide(Pack<T> a, Pack<T> b, Pack<T> c) {
   if constexpr (native::HasReciprocalEstimate<native::Vector<T>>) {
     const Pack<T> r(native::reciprocal_estimate(b.native));
-    const Pack<T> q = a * r;
-    return fma(q, fma(-b, r, 1), q);  // one Newton step
+    return fma(a * r, fma(-b, r, 2), c);  // one Newton step
   } else {
-    return a / b;
+    return a / b + c;
   }
 }
 
-/// scale * sqrt(x) + offset for a finite x >= 0, within 4 epsilon, and without the divider where
-/// there is an estimate. Adam divides by this, and the divider is its limit.
+/// Adds scale * m / (sqrt(v) + offset) to a sum, for a finite, normal v > 0. The term is within
+/// 4 epsilon. This is Adam's step, whose limit is the divider, so the root avoids that if it can.
 template <Real T>
-class ScaledRoot {
- public:
-  MANYNETS_INLINE ScaledRoot(Pack<T> scale, Pack<T> offset)
-      : scale_(scale), offset_(offset), first_(scale * 1.5), second_(scale * -0.5) {}
+class OverRoot {
+  static constexpr bool estimates = native::HasRsqrtEstimate<native::Vector<T>>;
 
-  MANYNETS_INLINE Pack<T> operator()(Pack<T> x) const {
-    if constexpr (native::HasRsqrtEstimate<native::Vector<T>>) {
-      // One Newton step: sqrt(x) = s (3 - s r) / 2 with s = x r. At zero r would be infinite.
-      const Pack<T> r(native::rsqrt_estimate(max(std::numeric_limits<T>::min(), x).native));
-      const Pack<T> s = x * r;
-      return fma(s, fma(s * r, second_, first_), offset_);
+ public:
+  MANYNETS_INLINE OverRoot(Pack<T> scale, Pack<T> offset)
+      : scale_(estimates ? scale * 2 : scale), offset_(estimates ? offset * 2 : offset) {}
+
+  MANYNETS_INLINE Pack<T> operator()(Pack<T> m, Pack<T> v, Pack<T> sum) const {
+    if constexpr (estimates) {
+      // From r near 1 / sqrt(v), Heron's step gives sqrt(v) = (v r^2 + 1) / (2 r). Its division
+      // merges with ours: m / (sqrt(v) + e) = 2 m r / ((v r + 2 e) r + 1).
+      const Pack<T> r(native::rsqrt_estimate(v.native));
+      return fma(m * r / fma(fma(v, r, offset_), r, 1), scale_, sum);
     } else {
-      return fma(Pack<T>(native::sqrt(x.native)), scale_, offset_);
+      return fma(m / (Pack<T>(native::sqrt(v.native)) + offset_), scale_, sum);
     }
   }
 
  private:
-  Pack<T> scale_, offset_, first_, second_;
+  Pack<T> scale_, offset_;
 };
+
+/// offset + tanh(x / N) / N in float. This is the minimax rational function of degrees 7 and 8 on
+/// [0, 7.9], with a relative error of 1.4e-7; N goes into its coefficients.
+template <int N>
+MANYNETS_INLINE Pack<float> rational_tanh(Pack<float> x, Pack<float> offset) {
+  constexpr auto scaled = [](auto c, double factor) {
+    for (double& coefficient : c) coefficient *= std::exchange(factor, factor / (N * N));
+    return c;
+  };
+  constexpr auto above =
+      scaled(std::array{1.0, 1.2938982728e-1, 2.9651506621e-3, 1.1577971227e-5}, 1.0 / (N * N));
+  constexpr auto below = scaled(
+      std::array{1.0, 4.6272244393e-1, 2.3873801866e-2, 2.4064632562e-4, 2.5065003441e-7}, 1);
+  x = min(7.9 * N, max(-7.9 * N, x));
+  const Pack<float> square = x * x;
+  return quick_divide(x * polynomial(square, above), polynomial(square, below), offset);
+}
 
 template <Real T, class Function>
 Pack<T> each_lane(Pack<T> x, Function function) {
@@ -162,14 +180,7 @@ template <Real T>
 MANYNETS_INLINE Pack<T> tanh(Pack<T> x) {
   using F = detail::Format<T>;
   if constexpr (F::single) {
-    // The minimax rational function of degrees 7 and 8 on [0, 7.9]: relative error 1.4e-7.
-    constexpr std::array above{1.0, 1.2938982728e-1, 2.9651506621e-3, 1.1577971227e-5};
-    constexpr std::array below{1.0, 4.6272244393e-1, 2.3873801866e-2, 2.4064632562e-4,
-                               2.5065003441e-7};
-    x = min(7.9, max(-7.9, x));
-    const Pack<T> square = x * x;
-    return detail::quick_divide(x * detail::polynomial(square, above),
-                                detail::polynomial(square, below));
+    return detail::rational_tanh<1>(x, -0.0);
   } else {
     const Pack<T> e = detail::expm1(min(20, abs(x)) * 2);
     return F::number(F::bits(e / (e + 2)) | (F::bits(x) & F::bits(-0.0)));
@@ -212,7 +223,11 @@ namespace detail {
 /// A sigmoid for gates, which need only a small absolute error: at most 3 epsilon.
 template <Real T>
 MANYNETS_INLINE Pack<T> gate(Pack<T> x) {
-  return fma(tanh(x * 0.5), 0.5, 0.5);
+  if constexpr (Format<T>::single) {
+    return rational_tanh<2>(x, 0.5);
+  } else {
+    return fma(tanh(x * 0.5), 0.5, 0.5);
+  }
 }
 
 }  // namespace detail

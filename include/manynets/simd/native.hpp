@@ -54,6 +54,13 @@ MANYNETS_INLINE V opaque(V x) {
   return x;
 }
 
+/// Keeps an address in one register. An FMA that reads from base + index costs twice the slots.
+template <class T>
+MANYNETS_INLINE const T* opaque_address(const T* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 // The portable forms. An overload further down takes over where the hardware has better.
 
 template <class V>
@@ -110,6 +117,20 @@ MANYNETS_INLINE void store_first(T* to, Vector<T> x, Index count) {
   for (int i = 0; i < lanes<T>; ++i) {
     if (i < count) to[i] = x[i];
   }
+}
+
+/// Whether any lane of a comparison's result is true.
+template <class M>
+MANYNETS_INLINE bool any(M mask) {
+#if defined(MANYNETS_AVX512)
+  return _mm512_movepi32_mask(reinterpret_cast<__m512i>(mask)) != 0;
+#elif defined(MANYNETS_AVX2)
+  return _mm256_movemask_epi8(reinterpret_cast<__m256i>(mask)) != 0;
+#else
+  auto bits = mask[0];
+  for (int i = 1; i < int{sizeof(M) / sizeof(mask[0])}; ++i) bits |= mask[i];
+  return bits != 0;
+#endif
 }
 
 // Estimates of 1 / x and 1 / sqrt(x) to 12 bits or better. Only a set that is faster with them

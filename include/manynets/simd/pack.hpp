@@ -18,11 +18,7 @@ struct Mask {
   MANYNETS_INLINE friend Mask operator||(Mask a, Mask b) { return {a.native | b.native}; }
   MANYNETS_INLINE friend Mask operator!(Mask a) { return {~a.native}; }
 
-  MANYNETS_INLINE friend bool any(Mask mask) {
-    auto bits = mask.native[0];
-    for (int lane = 1; lane < detail::native::lanes<T>; ++lane) bits |= mask.native[lane];
-    return bits != 0;
-  }
+  MANYNETS_INLINE friend bool any(Mask mask) { return detail::native::any(mask.native); }
 };
 
 /// As many floats or doubles as a register holds. A plain number converts to a pack of copies.
@@ -112,6 +108,18 @@ T* scalars(Pack<T>* packs) {
 template <Real T>
 const T* scalars(const Pack<T>* packs) {
   return reinterpret_cast<const T*>(packs);
+}
+
+template <Real T, class Value, int... Lane>
+MANYNETS_INLINE Pack<T> pack_of(const Value& value, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return Pack<T>(native::Vector<T>{static_cast<T>(value(Index{Lane}))...});
+}
+
+/// `value(lane)` in each lane. It is put together in registers, since loading a pack that was just
+/// stored lane by lane stalls.
+template <Real T, class Value>
+MANYNETS_INLINE Pack<T> pack_of(const Value& value) {
+  return pack_of<T>(value, std::make_integer_sequence<int, lanes<T>>{});
 }
 
 template <Index Distance, Real T, int... Lane>

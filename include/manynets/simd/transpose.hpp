@@ -31,6 +31,22 @@ MANYNETS_INLINE void transpose(Pack<T>* square) {
   }
 }
 
+/// Lane i of the result is the sum of the lanes of `square[i]`, which is overwritten.
+template <Real T, int Run = lanes<T> / 2>
+MANYNETS_INLINE Pack<T> sum_each(Pack<T>* square) {
+  if constexpr (Run == 0) {
+    return square[0];
+  } else {
+    MANYNETS_UNROLL
+    for (int i = 0; i < Run; ++i) {
+      swap_runs<Run>(square[i].native, square[i + Run].native,
+                     std::make_integer_sequence<int, lanes<T>>{});
+      square[i] += square[i + Run];
+    }
+    return sum_each<T, Run / 2>(square);
+  }
+}
+
 /// Up to this many rows or columns, moving single numbers beats transposing a whole square.
 template <Real T>
 inline constexpr Index few = lanes<T> / 8;
@@ -43,8 +59,7 @@ MANYNETS_NOINLINE void interleave(const T* const* rows, Size size, Pack<T>* pack
     const Index count = std::min<Index>(side, size - first);
     if (count <= few<T>) {
       for (Index j = first; j < size; ++j) {
-        MANYNETS_UNROLL
-        for (Index lane = 0; lane < side; ++lane) scalars(packs + j)[lane] = rows[lane][j];
+        packs[j] = pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return rows[lane][j]; });
       }
       return;
     }

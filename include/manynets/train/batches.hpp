@@ -43,7 +43,8 @@ class Batches {
 
   void bind(const Members& crew, const DataEntry<T>* entries, Phase phase) {
     const bool training = phase == Phase::Training;
-    most_ = 0;
+    most_ = highest_floor_ = 0;
+    fewest_ = Count::largest;
     longest_ = 1;
     ordered_ = false;
     for (Index lane = 0; lane < lanes<T>; ++lane) {
@@ -55,7 +56,10 @@ class Batches {
       floors_[lane] = training ? 0 : entry.first_unseen;
       orders_[lane] = entry.selection.order();
       ordered_ = ordered_ || orders_[lane] != nullptr;
+      if (series) slots_[0].runs.last[lane] = std::max<Index>(counts_[lane] - 1, 0);
       most_ = std::max(most_, counts_[lane]);
+      fewest_ = std::min(fewest_, counts_[lane]);
+      highest_floor_ = std::max(highest_floor_, floors_[lane]);
       longest_ = std::max(longest_, entry.longest);
     }
     if (series) longest_ = std::min(stride_, most_);
@@ -87,23 +91,24 @@ class Batches {
   static Index slots_for(Index samples) { return Members::packs(samples); }
 
   /// How many of the `size` places from `first` on lie below each lane's `limits`.
-  MANYNETS_INLINE static P within(const LaneRows<T>& limits, Index first, Index size) {
-    T counts[lanes<T>];
+  MANYNETS_NOINLINE static P below(const LaneRows<T>& limits, Index first, Index size) {
+    P counts = 0;
     for (Index lane = 0; lane < lanes<T>; ++lane) {
-      const Index left = limits[lane] - first;
-      counts[lane] = static_cast<T>(static_cast<int>(left < 0 ? 0 : left < size ? left : size));
+      counts.set(lane, static_cast<T>(std::clamp<Index>(limits[lane] - first, 0, size)));
     }
-    return P::load(counts);
+    return counts;
+  }
+
+  /// How many of those places hold a sample.
+  MANYNETS_INLINE P present(Index first, Index size) const {
+    return first + size <= fewest_ ? P(size) : below(counts_, first, size);
   }
 
   MANYNETS_INLINE void find_stretch(Index first, Index size) {
     Slot<T>& slot = slots_[0];
-    for (Index lane = 0; lane < lanes<T>; ++lane) {
-      slot.runs.first[lane] = first;
-      slot.runs.last[lane] = counts_[lane] > 0 ? counts_[lane] - 1 : 0;
-    }
-    slot.begin = within(floors_, first, size);
-    slot.end = within(counts_, first, size);
+    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = first;
+    slot.begin = first >= highest_floor_ ? P(0) : below(floors_, first, size);
+    slot.end = present(first, size);
     if constexpr (!Members::model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
   }
 
@@ -114,7 +119,7 @@ class Batches {
       const Index end = counts_[lane] < first + samples_ ? counts_[lane] : first + samples_;
       last[lane] = end > 0 ? end - 1 : 0;
     }
-    const P present = within(counts_, first, samples_);
+    const P filled = present(first, samples_);
     Index steps = 1;
     for (Index s = 0; s < slots_for(samples_); ++s) {
       const Index at = Members::model_lanes ? s : s * lanes<T>;
@@ -128,7 +133,7 @@ class Batches {
       }
       steps = std::max(steps, fill(slots_[s], picks));
       const P places = Members::model_lanes ? P(at) : P(at) + lane_numbers<T>();
-      slots_[s].end = select(places < present, slots_[s].end, 0);
+      slots_[s].end = select(places < filled, slots_[s].end, 0);
     }
     return steps;
   }
@@ -164,7 +169,7 @@ class Batches {
   Array<const DataEntry<T>*, lanes<T>> entries_{};
   Array<const Index*, lanes<T>> orders_{};
   LaneRows<T> counts_{}, bases_{}, floors_{};
-  Index most_ = 0, longest_ = 1, samples_ = 1;
+  Index most_ = 0, fewest_ = 0, highest_floor_ = 0, longest_ = 1, samples_ = 1;
   bool ordered_ = false;
 };
 

@@ -23,18 +23,13 @@ struct Tally {
 /// A double for each lane, for totals and counts that a float would lose.
 template <Real T>
 struct LaneTotals {
-  Array<double, lanes<T>> values{};
+  using Wide [[gnu::vector_size(lanes<T> * sizeof(double))]] = double;
 
-  MANYNETS_INLINE void add(Pack<T> x) {
-    T numbers[lanes<T>];
-    x.store(numbers);
-    for (Index lane = 0; lane < lanes<T>; ++lane) values[lane] += numbers[lane];
-  }
+  Wide values{};
 
+  MANYNETS_INLINE void add(Pack<T> x) { values += __builtin_convertvector(x.native, Wide); }
   MANYNETS_INLINE Pack<T> pack() const {
-    T numbers[lanes<T>];
-    for (Index lane = 0; lane < lanes<T>; ++lane) numbers[lane] = static_cast<T>(values[lane]);
-    return Pack<T>::load(numbers);
+    return Pack<T>(__builtin_convertvector(values, native::Vector<T>));
   }
 };
 
