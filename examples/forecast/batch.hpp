@@ -118,10 +118,11 @@ class Batch {
           {.epochs = settings_.epochs, .batch = 16, .learning_rate = 6e-3, .weight_decay = 0.5});
       apply_features(members);
     }
-    if (first) {
-      in_parallel(settings_, members.size(),
-                  [&](std::size_t j) { series_[members[j]]->fit_smoothing(); });
-    }
+    in_parallel(settings_, members.size(), [&](std::size_t j) {
+      Forecaster& series = *series_[members[j]];
+      series.fit_smoothing(end(series));
+      if (first) series.fit_units();
+    });
     const auto samples = collect(members, [&](const Forecaster& s) {
       return s.lag_samples(s.training_origins(end(s)), end(s));
     });

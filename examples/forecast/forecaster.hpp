@@ -81,12 +81,16 @@ class Forecaster {
     for (std::size_t t = 0; t < steps(); ++t) rest_[t] = scaled_[t] - effect_[t];
   }
 
-  /// Chooses the gains and the lag net's units, from the steps before the cut. Inputs are kept
-  /// where tanh is nearly linear, and targets small enough to reach despite weight decay.
-  void fit_smoothing() {
+  /// Chooses the gains from the steps before `end`.
+  void fit_smoothing(std::size_t end) {
+    profile_->gains = fit_gains({rest_.data(), end}, shape_->season, shape_->reach);
+  }
+
+  /// Chooses the lag net's units, from the steps before the cut. Inputs are kept where tanh is
+  /// nearly linear, and targets small enough to reach despite weight decay.
+  void fit_units() {
     const std::span<const float> training(rest_.data(), cut_);
     Profile& profile = *profile_;
-    profile.gains = fit_gains(training, shape_->season, shape_->reach);
     const double error = smoothing_error(training, profile.gains, shape_->season, shape_->reach,
                                          std::min(shape_->season, cut_ / 2));
     profile.output_unit = 4 * static_cast<float>(std::max(error, 1e-4));

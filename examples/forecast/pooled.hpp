@@ -66,7 +66,8 @@ class Pooled {
  private:
   Forecaster prepare(std::size_t k, Profile& profile) const {
     Forecaster series(Timeline(input_, input_.sources[k]), shape_, profile);
-    series.fit_smoothing();
+    series.fit_smoothing(series.cut());
+    series.fit_units();
     return series;
   }
 

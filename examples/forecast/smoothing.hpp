@@ -84,6 +84,7 @@ inline Gains fit_gains(std::span<const float> values, std::size_t season, std::s
     double least = smoothing_error(values, best, season, reach, from);
     for (const float season_gain : season_gains) {
       for (const float level_gain : level_gains) {
+        if (level_gain < 0.1F && season_gain == 0) continue;  // a level must be able to move
         const Gains gains{level_gain, season_gain};
         const double error = smoothing_error(values, gains, season, reach, from);
         if (error >= least) continue;

@@ -199,7 +199,7 @@ TEST_CASE("times are read in any spelling, and written back in it") {
 
 TEST_CASE("what is no time is refused, or skipped on request") {
   const std::string cell = GENERATE("", "Total", "2023-02-29", "2024-13-01", "2024-W53", "2024Q5",
-                                    "1.5", "2024.5", "31/31/2024", "2024-01-31 25:00");
+                                    "31/31/2024", "2024-01-31 25:00");
   const std::string file = "id;t;y\na;2024-01-01;1\na;" + cell + ";1\n";
   CHECK_THROWS_WITH(read(file), says("line 3, column \"t\"") && says("--skip-undated"));
   CHECK(read(file, {.skip_undated = true}).skipped_rows == 1);
@@ -247,6 +247,8 @@ TEST_CASE("a faulty file is refused with its line and cause") {
       {"id,t,y\n\"a\"b,1,1\n", "line 2 has text after the closing quote"},
       {"id,t,y\na,1,1\n,2,1\n", R"(line 3, column "id": "" is empty)"},
       {"id,t,y\na,1,\x1B[2J\n", "\"?[2J\""},
+      {"id,t,y\na,45306.0416666667,1\n", "format the column as dates"},
+      {"id,t,y\na,2024.5,1\n", "is not a whole number"},
       {"PK\3\4", "Save the sheet as CSV"},
       {"\x1F\x8B", "compressed"},
   }));

@@ -129,9 +129,11 @@ class Reader {
       records_.fail(count_fault() + ". A cell that holds the separator must be in quotes");
     }
     if (!time) {
-      throw Error(place(time_index_) +
-                  " is not a whole number, a date or a timestamp. Give --skip-undated to leave "
-                  "such rows out");
+      const bool serial =
+          !std::isnan(parse_short_number(field(time_index_).text.substr(0, 12), '.'));
+      throw Error(place(time_index_) + " is not a whole number, a date or a timestamp. " +
+                  (serial ? "If it is a spreadsheet's serial time, format the column as dates"
+                          : "Give --skip-undated to leave such rows out"));
     }
     if (++table_.rows * (table_.width + 1) > options_.limits.cells) {
       records_.fail("takes the table past the limit of " + std::to_string(options_.limits.cells) +
