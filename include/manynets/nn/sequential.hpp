@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/nn/layer.hpp>
+#include <manynets/simd/float_mode.hpp>
 
 #include <tuple>
 
@@ -37,6 +38,7 @@ struct Sequential {
   /// The shape with the given widths, which must agree with the static ones.
   static Architecture architecture(const Widths& given) {
     using detail::require, detail::text;
+    const detail::WorkingFloatMode mode;
     require(given.size() == depth + 1, "the number of widths", given.size(),
             "must be the input's and one for each layer, ", depth + 1, " in all");
     for (Index i = 0; i <= depth; ++i) {

@@ -17,7 +17,18 @@ std::vector<Setting<O>> adam_settings() {
 }
 
 struct AdamConstant {
-  enum : std::uint8_t { rate, gain1, beta2, gain2, log_beta1, log_beta2, epsilon, decay, count };
+  enum : std::uint8_t {
+    rate,
+    beta1,
+    gain1,
+    beta2,
+    gain2,
+    log_beta1,
+    log_beta2,
+    epsilon,
+    decay,
+    count
+  };
 };
 template <class Number>
 using AdamConstants = std::array<Number, AdamConstant::count>;
@@ -25,8 +36,8 @@ using AdamConstants = std::array<Number, AdamConstant::count>;
 template <class O>
 AdamConstants<double> adam_constants(const O& o, Index k, double decay) {
   const auto log_of = [](double beta) { return std::log(std::max(beta, 1e-300)); };
-  return {o.learning_rate[k], 1 - o.beta1[k],     o.beta2[k],   1 - o.beta2[k],
-          log_of(o.beta1[k]), log_of(o.beta2[k]), o.epsilon[k], decay};
+  return {o.learning_rate[k], o.beta1[k],         1 - o.beta1[k], o.beta2[k], 1 - o.beta2[k],
+          log_of(o.beta1[k]), log_of(o.beta2[k]), o.epsilon[k],   decay};
 }
 
 /// m = beta1 m + (1 - beta1) g,  v = beta2 v + (1 - beta2) g^2,
@@ -38,7 +49,8 @@ class AdamRule {
 
  public:
   AdamRule(const AdamConstants<P>& c, P step, P rate_factor)
-      : gain1_(c[C::gain1]),
+      : beta1_(c[C::beta1]),
+        gain1_(c[C::gain1]),
         beta2_(c[C::beta2]),
         gain2_(c[C::gain2]),
         move_(move(c, step, rate_factor)) {}
@@ -47,7 +59,7 @@ class AdamRule {
     // The least normal number keeps v from zero, where its root's estimate is infinite.
     constexpr T least = std::numeric_limits<T>::min();
     auto& [m, v] = moments;
-    m = fma(gradient - m, gain1_, m);
+    m = fma(gradient, gain1_, m * beta1_);
     v = fma(gradient * gain2_, gradient, fma(v, beta2_, least));
     weight = move_(m, v, weight);
   }
@@ -59,7 +71,7 @@ class AdamRule {
     return {c[C::rate] * rate_factor / expm1(step * c[C::log_beta1]) * root, c[C::epsilon] * root};
   }
 
-  P gain1_, beta2_, gain2_;
+  P beta1_, gain1_, beta2_, gain2_;
   OverRoot<T> move_;
 };
 

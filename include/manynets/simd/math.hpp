@@ -175,7 +175,7 @@ MANYNETS_INLINE Pack<T> log(Pack<T> x) {
   return select(x >= Limits::min(), select(x <= Limits::max(), result, x), small);
 }
 
-/// Within 4 epsilon of the result, and odd.
+/// Within 5 epsilon of the result, and odd.
 template <Real T>
 MANYNETS_INLINE Pack<T> tanh(Pack<T> x) {
   using F = detail::Format<T>;
