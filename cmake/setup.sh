@@ -1,0 +1,65 @@
+# Set-up shared by ./run and the scripts in .ci/. The caller sets $root.
+# Everything here writes to standard error, so that a program's own output stays clean.
+
+build_dir=$root/build
+build_packages=(g++ cmake ninja-build libeigen3-dev catch2 libbenchmark-dev nlohmann-json3-dev
+  libcli11-dev)
+mpi_packages=(libopenmpi-dev openmpi-bin)
+# One LLVM version for all of these: the OpenMP runtimes of two versions conflict.
+llvm=19
+clang_packages=("clang-$llvm" "libomp-$llvm-dev" "libclang-rt-$llvm-dev")
+
+jobs_count() { echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}"; }
+
+# Installs the Debian packages that are missing. Where it cannot, it names them and carries on,
+# since they may be there in another form.
+install() {
+  local package missing=() sudo=()
+  if ! command -v dpkg-query >/dev/null; then
+    [[ -e $build_dir/build.ninja ]] || echo "This needs what Debian calls: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed' ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2 || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2 ||
+    echo "Could not install them. Please run: sudo apt-get install ${missing[*]}" >&2
+}
+
+# conda_install NAME PACKAGE...: puts what Debian lacks into build/NAME, from conda-forge.
+conda_install() {
+  local prefix=$build_dir/$1
+  shift
+  [[ -e $prefix/.complete ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs $* from conda-forge. Please install micromamba, which fetches them." >&2
+    exit 1
+  fi
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  touch "$prefix/.complete"
+}
+
+configure() {
+  install "${build_packages[@]}"
+  local mpi=OFF
+  command -v mpicxx >/dev/null && mpi=ON
+  if ! [[ -e $build_dir/build.ninja ]] || ! grep -qx "MANYNETS_MPI:BOOL=$mpi" "$build_dir/CMakeCache.txt"; then
+    cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi --log-level=WARNING >&2
+  fi
+}
+
+# The lock lets every rank of `mpirun ./run ...` call this at once.
+build() {
+  mkdir -p "$build_dir"
+  (
+    ! command -v flock >/dev/null || flock 9
+    configure
+    cmake --build "$build_dir" --parallel "$(jobs_count)" --target "$@" >&2
+  ) 9>"$build_dir/.lock"
+}
