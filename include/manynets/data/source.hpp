@@ -110,7 +110,7 @@ RowView<T, Order::Rows> as_source(const Dataset<T>& data) {
 }
 template <Source S>
 const S& as_source(const S& source) {
-  return source;
+  return source;  // NOLINT(bugprone-return-const-ref-from-parameter): callers hold the source
 }
 
 template <class D>

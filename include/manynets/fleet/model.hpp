@@ -107,7 +107,7 @@ class Model {
       predictor.samples(position_, detail::as_source(data), table, out);
     } else if (table.rows > 0) {
       predictor.series(
-          detail::Crew<T, T>::of(position_), [&](Index) -> const Table<T>& { return table; },
+          detail::Crew<T, T>::of(position_), [&](Index) { return table; },
           [&](Index) -> Matrix& { return out; }, [&](Index) { return state; });
     }
     return out;

@@ -93,7 +93,7 @@ class Predictor {
     for (Index i = 0; i < count; ++i) rows += last ? 1 : source.sample(table, i).length;
     out.resize(rows, net_.outputs());
     if (count == 0) return;
-    const W* weights = bind(Members::of(k), [&](Index) -> const Table<T>& { return table; });
+    const W* weights = bind(Members::of(k), [&](Index) { return table; });
 
     for (Index first = 0, row = 0; first < count; first += most_slots * lanes<T>) {
       const Index size = std::min(most_slots * lanes<T>, count - first);

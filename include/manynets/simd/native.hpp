@@ -207,9 +207,10 @@ MANYNETS_INLINE Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
 
 #endif
 
+// The result's type is checked because Clang converts between vectors of one size implicitly.
 template <class V>
-concept HasReciprocalEstimate = requires(V x) { native::reciprocal_estimate(x); };
+concept HasReciprocalEstimate = std::same_as<decltype(native::reciprocal_estimate(V{})), V>;
 template <class V>
-concept HasRsqrtEstimate = requires(V x) { native::rsqrt_estimate(x); };
+concept HasRsqrtEstimate = std::same_as<decltype(native::rsqrt_estimate(V{})), V>;
 
 }  // namespace manynets::inline MANYNETS_ISA::detail::native

@@ -15,7 +15,7 @@ MANYNETS_NOINLINE bool all_finite(const T* data, Index size, bool nan_allowed) {
   P largest = 0, zero = 0;
   const auto take = [&](P x) MANYNETS_LAMBDA {
     largest = max(abs(x), largest);  // passes over NaN
-    zero += x - x;                   // does not
+    zero += x * 0;                   // does not
   };
   Index i = 0;
   for (; i + P::lanes <= size; i += P::lanes) take(P::load(data + i));

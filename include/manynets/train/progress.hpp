@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 
 #if __has_include(<unistd.h>)
@@ -53,7 +54,7 @@ class ProgressBar {
     for (int i = 0; i < width; ++i) bar[i] = i + 1 <= fraction() * width ? '#' : '-';
     const double elapsed = std::max(clock_.seconds(), 1e-9);
     const double left = elapsed * (1 - fraction()) / std::max(fraction(), 1e-6);
-    const auto shown = static_cast<long long>((last ? elapsed : left) + 0.5);
+    const auto shown = std::llround(last ? elapsed : left);
     std::fprintf(out_, "%s[%s] %3d%%  %.2f M samples/s  %lld:%02lld %s%s", terminal_ ? "\r" : "",
                  bar, static_cast<int>(100 * fraction()), samples_ / elapsed / 1e6, shown / 60,
                  shown % 60, last ? "taken  " : "left  ", last || !terminal_ ? "\n" : "");
