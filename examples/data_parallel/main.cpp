@@ -75,7 +75,7 @@ examples::Plot loss_plot(const std::string& title, const std::string& x_label) {
 }
 
 void tell(examples::Page& page, const std::string& text, const examples::Table& table) {
-  std::cout << text << "\n\n" << table << std::endl;
+  std::cout << text << "\n\n" << table << '\n' << std::flush;
   page.paragraph(text).table(table);
 }
 
