@@ -27,29 +27,30 @@ using Origins = std::vector<std::size_t>;
 
 class Forecaster {
  public:
-  /// Goes on from `profile` if it is that of trained nets, and otherwise starts it afresh.
-  Forecaster(Timeline timeline, const Shape& shape, Profile& profile)
-      : timeline_(std::move(timeline)), shape_(&shape), profile_(&profile) {
+  /// Goes on from `saved` if it is that of trained nets, and otherwise starts it afresh.
+  Forecaster(Timeline timeline, const Shape& shape, Profile saved)
+      : timeline_(std::move(timeline)), shape_(&shape), profile_(std::move(saved)) {
     const Status found = examine();
-    resumed_ = profile.status == Status::Ok && found == Status::Ok;
+    resumed_ = profile_.status == Status::Ok && found == Status::Ok;
     if (resumed_) {
-      const auto first_new = std::ranges::upper_bound(timeline_.times, profile.last_time);
+      const auto first_new = std::ranges::upper_bound(timeline_.times, profile_.last_time);
       cut_ =
           std::max<std::size_t>(1, static_cast<std::size_t>(first_new - timeline_.times.begin()));
     } else {
-      profile = {.key = std::move(profile.key), .status = found};
+      profile_ = {.key = std::move(profile_.key), .status = found};
       cut_ = steps() - std::min(std::max(steps() / 5, shape.reach), steps() / 2);
-      profile.target = Scale::fit(target(found == Status::Ok ? cut_ : steps()), true);
+      profile_.target = Scale::fit(target(found == Status::Ok ? cut_ : steps()), true);
     }
-    if (steps() > 0) profile.last_time = std::max(profile.last_time, timeline_.times.back());
+    if (steps() > 0) profile_.last_time = std::max(profile_.last_time, timeline_.times.back());
     scaled_.reserve(steps());
-    for (const float value : timeline_.target) scaled_.push_back(profile.target.forward(value));
+    for (const float value : timeline_.target) scaled_.push_back(profile_.target.forward(value));
     rest_ = scaled_;
     effect_.resize(timeline_.features.width);
     if (uses_nets()) scale_features();
   }
 
-  bool uses_nets() const { return profile_->status == Status::Ok; }
+  const Profile& profile() const { return profile_; }
+  bool uses_nets() const { return profile_.status == Status::Ok; }
   bool resumed() const { return resumed_; }
   std::size_t steps() const { return timeline_.target.size(); }
   /// The steps before this one may be learnt from before the backtest.
@@ -60,6 +61,17 @@ class Forecaster {
   /// The scaled features of every step, to the last forecast.
   const Rows& features() const { return features_; }
 
+  /// The scaled features up to `origin`, averaged as smoothing averages the level.
+  std::vector<float> recent_features(std::size_t origin) const {
+    std::vector<float> mean(features_.width);
+    for (std::size_t t = origin - std::min<std::size_t>(origin, 40); t <= origin; ++t) {
+      for (std::size_t f = 0; f < mean.size(); ++f) {
+        mean[f] += profile_.gains.level * (features_[t][f] - mean[f]);
+      }
+    }
+    return mean;
+  }
+
   /// The feature net's lesson: what level and season leave unexplained in the steps before `end`.
   /// They in turn depend on the features' effect, so fitting alternates between the two.
   Samples feature_samples(std::size_t end) const {
@@ -69,7 +81,7 @@ class Forecaster {
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const std::size_t t = steps[i];
       std::ranges::copy(features_[t], samples.inputs[i].begin());
-      samples.targets[i][0] = (scaled_[t] - around[t]) / profile_->effect_unit;
+      samples.targets[i][0] = (scaled_[t] - around[t]) / profile_.effect_unit;
     }
     return samples;
   }
@@ -77,34 +89,33 @@ class Forecaster {
   /// Takes the feature net's answers to features().
   void set_effect(const Rows& answers) {
     for (std::size_t t = 0; t < effect_.size(); ++t)
-      effect_[t] = answers[t][0] * profile_->effect_unit;
+      effect_[t] = answers[t][0] * profile_.effect_unit;
     for (std::size_t t = 0; t < steps(); ++t) rest_[t] = scaled_[t] - effect_[t];
   }
 
   /// Chooses the gains from the steps before `end`.
   void fit_smoothing(std::size_t end) {
-    profile_->gains = fit_gains({rest_.data(), end}, shape_->season, shape_->reach);
+    profile_.gains = fit_gains({rest_.data(), end}, shape_->season, shape_->reach);
   }
 
   /// Chooses the lag net's units, from the steps before the cut. Inputs are kept where tanh is
   /// nearly linear, and targets small enough to reach despite weight decay.
   void fit_units() {
     const std::span<const float> training(rest_.data(), cut_);
-    Profile& profile = *profile_;
-    const double error = smoothing_error(training, profile.gains, shape_->season, shape_->reach,
+    const double error = smoothing_error(training, profile_.gains, shape_->season, shape_->reach,
                                          std::min(shape_->season, cut_ / 2));
-    profile.output_unit = 4 * static_cast<float>(std::max(error, 1e-4));
-    profile.input_unit = 1;
+    profile_.output_unit = 4 * static_cast<float>(std::max(error, 1e-4));
+    profile_.input_unit = 1;
     Mean square;
-    const Rows inputs = lag_samples(spread(0, cut_, 16), 0).inputs;
+    const Rows inputs = windows(spread(0, cut_, 16));
     for (const float value : inputs.values) square.add(value * value);
-    profile.input_unit = 2 * static_cast<float>(std::max(std::sqrt(square.value_or(0)), 1e-4));
+    profile_.input_unit = 2 * static_cast<float>(std::max(std::sqrt(square.value_or(0)), 1e-4));
   }
 
   /// Leaves out the first cycle, in which smoothing does not know the season yet.
   Origins training_origins(std::size_t end) const {
     Origins origins = latest_known(end - 1);
-    const std::size_t early = profile_->gains.season > 0 ? std::min(shape_->season, end / 2) : 0;
+    const std::size_t early = profile_.gains.season > 0 ? std::min(shape_->season, end / 2) : 0;
     std::erase_if(origins, [&](std::size_t t) { return t + 1 < early; });
     return origins;
   }
@@ -119,7 +130,7 @@ class Forecaster {
   Samples lag_samples(const Origins& origins, std::size_t end) const {
     const std::size_t lookback = shape_->lookback;
     Samples samples{Rows(origins.size(), lookback), Rows(origins.size(), shape_->reach, gap)};
-    Smoother smoother(profile_->gains, shape_->season);
+    Smoother smoother(profile_.gains, shape_->season);
     std::vector<float> filled;
     for (std::size_t i = 0; i < origins.size(); ++i) {
       const std::size_t now = origins[i] + 1;
@@ -133,20 +144,22 @@ class Forecaster {
       const auto level = static_cast<float>(centre.value());
       for (std::size_t lag = 1; lag <= std::min(lookback, now); ++lag) {
         samples.inputs[i][lookback - lag] =
-            bounded((filled[now - lag] - level) / profile_->input_unit);
+            bounded((filled[now - lag] - level) / profile_.input_unit);
       }
       for (std::size_t h = 1; h <= shape_->reach && origins[i] + h < end; ++h) {
         samples.targets[i][h - 1] =
-            (rest_[origins[i] + h] - smoother.ahead(h)) / profile_->output_unit;
+            (rest_[origins[i] + h] - smoother.ahead(h)) / profile_.output_unit;
       }
     }
     return samples;
   }
 
+  Rows windows(const Origins& origins) const { return lag_samples(origins, 0).inputs; }
+
   /// Scores every method on the steps after each origin. `answers` are the lag net's.
   void backtest(const Rows& answers) {
     const Origins origins = backtest_origins();
-    Backtest& test = profile_->backtest;
+    Backtest& test = profile_.backtest;
     test.by_step.resize(shape_->reach);
     if (origins.empty()) return;
     test.rows += static_cast<double>(rows(origins.front() + 1));
@@ -177,7 +190,7 @@ class Forecaster {
     std::vector<Forecast> out(timeline_.ahead.size());
     if (steps() == 0) return out;
     const auto shares = weights();
-    const Spread spread(profile_->backtest);
+    const Spread spread(profile_.backtest);
     std::vector<Forecast> by_step;
     for_each_forecast({steps() - 1}, timeline_.furthest(), effect_.size(), answers,
                       [&](std::size_t, std::size_t h, const PerMethod<float>& forecasts) {
@@ -194,12 +207,14 @@ class Forecaster {
   }
 
   PerMethod<double> weights() const {
-    return uses_nets() ? profile_->backtest.weights() : PerMethod<double>{0, 0, 1, 0};
+    return uses_nets() ? profile_.backtest.weights() : PerMethod<double>{0, 0, 1, 0};
   }
 
+  void count_epochs(std::size_t epochs) { profile_.epochs += epochs; }
+
   void give_up(Status status) {
-    profile_->status = status;
-    profile_->backtest = {};
+    profile_.status = status;
+    profile_.backtest = {};
   }
 
   /// At most `most` steps of [first, end), evenly spaced but for rounding.
@@ -217,7 +232,7 @@ class Forecaster {
   std::span<const float> target(std::size_t end) const { return {timeline_.target.data(), end}; }
 
   float in_units(double scaled) const {
-    const float value = profile_->target.back(scaled);
+    const float value = profile_.target.back(scaled);
     return has_negatives_ ? value : std::max(value, 0.0F);
   }
 
@@ -244,17 +259,17 @@ class Forecaster {
     const Rows& raw = timeline_.features;
     features_ = Rows(raw.width, raw.count);
     for (std::size_t f = 0; f < raw.count; ++f) {
-      if (!resumed_) profile_->features.push_back(Scale::fit(raw[f].first(cut_), false));
+      if (!resumed_) profile_.features.push_back(Scale::fit(raw[f].first(cut_), false));
       float recent = 0;
       for (std::size_t t = 0; t < raw.width; ++t) {
         features_[t][f] =
-            known(raw[f][t]) ? bounded(profile_->features[f].forward(raw[f][t])) : recent;
+            known(raw[f][t]) ? bounded(profile_.features[f].forward(raw[f][t])) : recent;
         recent += 0.1F * (features_[t][f] - recent);
       }
     }
     if (!resumed_ && raw.count > 0) fit_relevance();
     for (std::size_t t = 0; t < raw.width; ++t) {
-      for (std::size_t f = 0; f < raw.count; ++f) features_[t][f] *= profile_->relevance[f];
+      for (std::size_t f = 0; f < raw.count; ++f) features_[t][f] *= profile_.relevance[f];
     }
   }
 
@@ -263,13 +278,13 @@ class Forecaster {
   void fit_relevance() {
     const Samples samples = feature_samples(cut_);
     const Scale unexplained = Scale::fit(samples.targets.values, false);
-    profile_->effect_unit = static_cast<float>(unexplained.deviation);
+    profile_.effect_unit = static_cast<float>(unexplained.deviation);
     for (std::size_t f = 0; f < features_.width; ++f) {
       Mean correlation;
       for (std::size_t i = 0; i < samples.inputs.count; ++i) {
         correlation.add(samples.inputs[i][f] * unexplained.forward(samples.targets[i][0]));
       }
-      profile_->relevance.push_back(0.1F + static_cast<float>(std::abs(correlation.value_or(0))));
+      profile_.relevance.push_back(0.1F + static_cast<float>(std::abs(correlation.value_or(0))));
     }
   }
 
@@ -285,7 +300,7 @@ class Forecaster {
   template <class Visit>
   void for_each_forecast(const Origins& origins, std::size_t horizon, std::size_t end,
                          const Rows& answers, const Visit& visit) const {
-    Smoother smoother(profile_->gains, shape_->season);
+    Smoother smoother(profile_.gains, shape_->season);
     float last = 0;
     std::vector<float> last_in_phase(shape_->season, gap);
     for (std::size_t i = 0, next = 0; i < origins.size(); ++i) {
@@ -295,8 +310,7 @@ class Forecaster {
       }
       for (std::size_t h = 1, t = next; h <= horizon && t < end; ++h, ++t) {
         const float smoothed = effect_[t] + smoother.ahead(h);
-        const float correction =
-            uses_nets() ? answers[i][output_for(h)] * profile_->output_unit : 0;
+        const float correction = uses_nets() ? answers[i][output_for(h)] * profile_.output_unit : 0;
         const float seasonal = last_in_phase[t % shape_->season];
         visit(t, h, {smoothed + correction, smoothed, last, known(seasonal) ? seasonal : last});
       }
@@ -305,7 +319,7 @@ class Forecaster {
 
   Timeline timeline_;
   const Shape* shape_;
-  Profile* profile_;
+  Profile profile_;
   bool resumed_ = false;
   bool has_negatives_ = false;
   std::size_t cut_ = 0;

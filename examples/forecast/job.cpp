@@ -1,7 +1,9 @@
 #include "forecast/job.hpp"
 
 #include <map>
+#include <numeric>
 #include <optional>
+#include <utility>
 
 #include "common/output.hpp"
 #include "forecast/defaults.hpp"
@@ -65,13 +67,12 @@ csv::Table read_history(const Settings& settings) {
   std::error_code unknown;
   const auto size = std::filesystem::file_size(settings.history, unknown);
   Progress progress(settings, "Reading ", unknown ? 0 : static_cast<double>(size) / 1e6, "MB");
-  double megabytes = 0;
   csv::Options options = settings.reading;
-  options.on_progress = [&](std::uint64_t bytes) {
-    progress.update(megabytes = static_cast<double>(bytes) / 1e6);
+  options.on_progress = [&, before = std::uint64_t{0}](std::uint64_t bytes) mutable {
+    progress.advance(static_cast<double>(bytes - std::exchange(before, bytes)) / 1e6);
   };
   csv::Table table = csv::read_table(settings.history, settings.columns, options);
-  progress.finish(megabytes);
+  progress.finish();
   return table;
 }
 
@@ -100,10 +101,12 @@ std::vector<Result> assign_slots(const Input& input, std::vector<Profile>& profi
   return results;
 }
 
-/// A recurrent net reads a season at each of its steps, if the window holds whole seasons.
+/// A recurrent net reads a season at each of its steps, if the window holds whole seasons. It takes
+/// at most 32 steps, which bounds its time and memory.
 Design lag_design(const Shape& shape) {
   const bool seasons = shape.lookback % shape.season == 0;
-  const std::size_t steps = seasons ? shape.lookback / shape.season : shape.lookback;
+  std::size_t steps = std::min<std::size_t>(shape.lookback / (seasons ? shape.season : 1), 32);
+  while (shape.lookback % steps != 0) --steps;
   return {shape.model, shape.lookback, shape.width,
           shape.reach, shape.nets,     shape.model == Model::Mlp ? 1 : steps};
 }
@@ -118,36 +121,27 @@ void make_nets(Models& models, const Settings& settings, std::size_t saved) {
   models.feature_nets = Nets::make(design, settings, slots, saved, settings.resume / feature_file);
 }
 
-/// The end of the batch that starts at `first`. It gives every thread whole SIMD registers of nets,
-/// and beyond that stays small.
-std::size_t batch_end(const Settings& settings, const Input& input, const Shape& shape,
-                      std::size_t first) {
-  constexpr std::size_t usual_bytes = std::size_t{8} << 20;
-  constexpr std::size_t most_bytes = std::size_t{1} << 30;
-  const std::size_t round = 16 * static_cast<std::size_t>(thread_count(settings));
-  const std::size_t window = shape.lookback + shape.reach * (lag_design(shape).steps + 1);
-  std::size_t end = first;
-  for (std::size_t bytes = 0; end < input.sources.size() && bytes < most_bytes; ++end) {
-    if (bytes > usual_bytes && (end - first) % round == 0) break;
-    const std::size_t steps = input.span(input.sources[end]).steps + 64;
-    bytes += sizeof(float) *
-             (std::min(steps, limits::windows) * window + steps * (3 * input.history.width + 6));
-  }
-  return end;
-}
-
+/// Threads take batches of 16 series, which fill the widest SIMD register. Series of like length
+/// share one, since a register is busy until its longest series is done.
 void train_and_forecast(const Settings& settings, const Input& input, Models& models,
                         std::span<Result> results) {
-  const auto total = static_cast<double>(results.size());
-  Progress progress(settings, settings.epochs > 0 ? "Training" : "Forecast", total, "series");
-  for (std::size_t first = 0; first < results.size();) {
-    const std::size_t count = batch_end(settings, input, models.state.shape, first) - first;
-    Batch(settings, input, models, first, results.subspan(first, count)).run([&](double share) {
-      progress.update(static_cast<double>(first) + share * static_cast<double>(count));
-    });
-    first += count;
-  }
-  progress.finish(total);
+  constexpr std::size_t size = 16;
+  std::vector<std::size_t> steps(results.size());
+  std::ranges::transform(input.sources, steps.begin(),
+                         [&](const Source& source) { return input.span(source).steps; });
+  std::vector<std::size_t> order(results.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t k) { return steps[k]; });
+
+  Progress progress(settings, settings.epochs > 0 ? "Training" : "Forecast",
+                    static_cast<double>(order.size()), "series");
+  in_parallel(settings, (order.size() + size - 1) / size, [&](std::size_t batch) {
+    const auto positions =
+        std::span(order).subspan(batch * size, std::min(size, order.size() - batch * size));
+    Batch(settings, input, models, positions, results).run();
+    progress.advance(static_cast<double>(positions.size()));
+  });
+  progress.finish();
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ void add_flags(CLI::App& app, forecast::Settings& settings) {
   app.add_flag("--pooled", settings.pooled, "Also try one net for all series, and compare");
   app.add_flag("--excel", settings.excel,
                "Write the CSV files for a spreadsheet, not for a program");
-  app.add_flag("!--quiet", settings.progress, "Show no progress");
+  app.add_flag_callback("--quiet", [&] { settings.progress = false; }, "Show no progress");
 
   app.option_defaults()->group("The nets (the defaults need no tuning)");
   csv::add_choice(

@@ -56,14 +56,14 @@ class FleetOf final : public Nets {
     const mn::Report report = trainer.fit(
         source(data), {.epochs = lesson.epochs,
                        .batch_size = lesson.batch,
-                       .threads = settings_.threads,
+                       .threads = threads(),
                        .layout = design_.pooled ? mn::Layout::Samples : mn::Layout::Models,
                        .stop = settings_.stop});
     check_stop(settings_);
 
     std::vector<std::size_t> failed;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      fleet_[chosen[i]].copy_from(batch[i]);
+      fleet_[chosen[i]].parameters() = batch[i].parameters();
       const mn::Status status = report[i].status;
       if (status == mn::Status::Diverged || status == mn::Status::BadData) {
         failed.push_back(i / design_.copies);
@@ -76,7 +76,7 @@ class FleetOf final : public Nets {
     mn::Dataset<float> data;
     for (const Rows& rows : inputs) add(data, rows, Rows(rows.count, 0));
     const Fleet batch = fleet_.select(positions(slots));
-    const auto answers = batch.predict(source(data), {.threads = settings_.threads});
+    const auto answers = batch.predict(source(data), {.threads = 1});
 
     std::vector<Rows> means;
     means.reserve(inputs.size());
@@ -93,6 +93,8 @@ class FleetOf final : public Nets {
   void save(const std::filesystem::path& path) const override { mn::save(fleet_, path); }
 
  private:
+  int threads() const { return design_.pooled ? settings_.threads : 1; }
+
   mn::Widths widths() const {
     return {design_.inputs / design_.steps, design_.width, design_.outputs};
   }

@@ -18,7 +18,7 @@ struct Design {
   std::size_t outputs = 0;
   std::size_t copies = 1;  ///< nets for each series
   std::size_t steps = 1;   ///< into which a recurrent net cuts a row of inputs
-  bool pooled = false;     ///< one net with many samples, which then fill the SIMD lanes
+  bool pooled = false;     ///< one net with many samples, which fill the SIMD lanes and threads
 };
 
 struct Lesson {
@@ -31,6 +31,7 @@ struct Lesson {
 /// Each series has a slot, which is its position among the saved ones.
 using Slots = std::span<const std::size_t>;
 
+/// Threads may work on different slots at once.
 class Nets {
  public:
   /// Reads the first `saved` of the `slots` slots from `path`, and starts the others afresh.

@@ -1,5 +1,6 @@
 // One net for all series, for comparison. It corrects smoothing as a lag net does, but also reads
-// the coming steps' features and the series' identity. It is backtested on the same rows.
+// the recent and coming steps' features and the series' identity. It is backtested on the same
+// rows.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "forecast/batch.hpp"
+#include "forecast/work.hpp"
 
 namespace forecast {
 
@@ -40,7 +42,7 @@ class Pooled {
         input_(input),
         shape_(shape),
         identities_(identities(input)),
-        inputs_(shape.lookback + shape.reach * (input.history.width - 1) + identities_.width),
+        inputs_(shape.lookback + (shape.reach + 1) * (input.history.width - 1) + identities_.width),
         net_(Nets::make({.inputs = inputs_, .width = 128, .outputs = shape.reach, .pooled = true},
                         settings, 1)) {}
 
@@ -53,19 +55,18 @@ class Pooled {
     }
     if (members.empty() || !train(members)) return;
     for (const std::size_t k : members) {
-      Profile profile;
-      Forecaster series = prepare(k, profile);
+      Forecaster series = prepare(k);
       const Rows inputs = samples(k, series, series.backtest_origins(), 0).inputs;
       series.backtest(net_->predict(slot_, {&inputs, 1})[0]);
-      results[k].pooled_error = profile.backtest.error[method::nets].value();
-      progress.update(static_cast<double>(k));
+      results[k].pooled_error = series.profile().backtest.error[method::nets].value();
+      progress.advance(1);
     }
-    progress.finish(static_cast<double>(results.size()));
+    progress.finish();
   }
 
  private:
-  Forecaster prepare(std::size_t k, Profile& profile) const {
-    Forecaster series(Timeline(input_, input_.sources[k]), shape_, profile);
+  Forecaster prepare(std::size_t k) const {
+    Forecaster series(Timeline(input_, input_.sources[k]), shape_, {});
     series.fit_smoothing(series.cut());
     series.fit_units();
     return series;
@@ -79,6 +80,7 @@ class Pooled {
     for (std::size_t i = 0; i < origins.size(); ++i) {
       auto out = std::ranges::copy(lags.inputs[i], inputs[i].begin()).out;
       out = std::ranges::copy(identities_[k], out).out;
+      out = std::ranges::copy(series.recent_features(origins[i]), out).out;
       const std::size_t last = std::min(origins[i] + shape_.reach, series.steps() - 1);
       for (std::size_t t = origins[i] + 1; t <= last; ++t)
         out = std::ranges::copy(features[t], out).out;
@@ -92,8 +94,7 @@ class Pooled {
     const std::size_t share = most_values / (inputs_ + shape_.reach) / members.size() + 1;
     std::vector<Samples> parts(members.size());
     in_parallel(settings_, members.size(), [&](std::size_t j) {
-      Profile profile;
-      const Forecaster series = prepare(members[j], profile);
+      const Forecaster series = prepare(members[j]);
       const Origins all = series.training_origins(series.cut());
       Origins origins = Forecaster::spread(0, all.size(), share);
       for (std::size_t& origin : origins) origin = all[origin];

@@ -3,13 +3,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <exception>
 #include <iostream>
+#include <mutex>
 #include <string>
-#include <type_traits>
-#include <vector>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -20,32 +21,25 @@
 
 namespace forecast {
 
-inline int thread_count([[maybe_unused]] const Settings& settings) {
-#ifdef _OPENMP
-  return settings.threads > 0 ? settings.threads : omp_get_max_threads();
-#else
-  return 1;
-#endif
-}
-
-/// Calls `work` with each index below `count`. An exception must not leave an OpenMP region.
+/// Calls `work` with each index below `count`, until one throws. An exception must not leave an
+/// OpenMP region.
 template <class Work>
 void in_parallel(const Settings& settings, std::size_t count, const Work& work) {
-  check_stop(settings);
-  std::vector<std::exception_ptr> errors(count);
+  std::atomic<bool> failed = false;
+  std::exception_ptr error;
 #ifdef _OPENMP
-#pragma omp parallel for schedule(dynamic) num_threads(thread_count(settings))
+  const int threads = settings.threads > 0 ? settings.threads : omp_get_max_threads();
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
 #endif
   for (std::size_t i = 0; i < count; ++i) {
     try {
-      work(i);
+      check_stop(settings);
+      if (!failed) work(i);
     } catch (...) {
-      errors[i] = std::current_exception();
+      if (!failed.exchange(true)) error = std::current_exception();
     }
   }
-  for (const auto& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  if (error) std::rethrow_exception(error);
 }
 
 /// One bar for a stage that spans many calls of `fit`. A log file gets a line every ten seconds.
@@ -59,17 +53,20 @@ class Progress {
     if (line_open_) std::cerr << '\n';
   }
 
-  void update(double done) {
+  /// Safe from several threads. Throws if the user has asked to stop.
+  void advance(double amount) {
     check_stop(settings_);
+    const std::scoped_lock lock(mutex_);
+    done_ += amount;
     if (seconds() < shown_at_ + (terminal_ ? 0.2 : 10)) return;
     shown_at_ = seconds();
-    const bool knows_end = done > 0 && done <= total_;
-    show(done, knows_end ? examples::fixed(shown_at_ * (total_ / done - 1), 0) + " s left" : "");
+    const bool knows_end = done_ > 0 && done_ <= total_;
+    show(knows_end ? examples::fixed(shown_at_ * (total_ / done_ - 1), 0) + " s left" : "");
   }
 
-  void finish(double done) {
-    total_ = done;
-    show(done, examples::fixed(seconds(), 1) + " s");
+  void finish() {
+    total_ = done_;
+    show(examples::fixed(seconds(), 1) + " s");
   }
 
  private:
@@ -77,14 +74,14 @@ class Progress {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
-  void show(double done, const std::string& tail) {
+  void show(const std::string& tail) {
     if (!settings_.progress) return;
     constexpr std::size_t cells = 24;
-    const double share = total_ > 0 ? std::min(done / total_, 1.0) : 0;
+    const double share = total_ > 0 ? std::min(done_ / total_, 1.0) : 0;
     std::string bar(static_cast<std::size_t>(share * cells), '#');
     bar.resize(cells, '.');
     std::cerr << (terminal_ ? "\r\x1B[K" : "") << stage_ << " [" << bar << "] "
-              << examples::fixed(100 * share, 0) << "%  " << examples::fixed(done / seconds(), 0)
+              << examples::fixed(100 * share, 0) << "%  " << examples::fixed(done_ / seconds(), 0)
               << ' ' << unit_ << "/s  " << tail << (terminal_ ? "" : "\n");
     line_open_ = terminal_;
   }
@@ -93,6 +90,8 @@ class Progress {
   std::string stage_;
   std::string unit_;
   double total_;
+  double done_ = 0;
+  std::mutex mutex_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double shown_at_ = 0;
   bool terminal_ = isatty(STDERR_FILENO) != 0;

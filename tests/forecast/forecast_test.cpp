@@ -217,13 +217,14 @@ TEST_CASE("a series' forecast depends on neither its neighbours' data, row order
     return rows;
   };
   Job job;
-  job.settings.shape.season = 1;
+  job.settings.shape = {.season = 1, .lookback = 12, .nets = 2};
   job.settings.threads = 1;
   const auto alone = first_series(job, some_series(1, 90));
   std::string mixed = header;
   for (int t = 89; t >= 0; --t) {
     mixed += lines("z", t, t + 1, [](int u) { return -1e6 * u; }) + lines("s0", t, t + 1, beats);
   }
+  for (int k = 0; k < 50; ++k) mixed += lines("t" + std::to_string(k), 0, 70 + k, beats);
   job.settings.threads = 3;
   CHECK(first_series(job, mixed) == alone);
 }
