@@ -67,10 +67,12 @@ struct Job {
 
   /// The store cannot see what decides the data, so it is told.
   std::map<std::string, std::string> notes() const {
-    std::string source = flags.data.empty() ? std::to_string(flags.windows) + " generated windows"
-                                            : "files, column " + flags.columns.target;
+    std::string source = flags.data.empty()
+                             ? std::to_string(flags.windows) + " generated windows"
+                             : std::filesystem::canonical(flags.data).string() + ": " +
+                                   flags.columns.time + ", " + flags.columns.target;
     for (const std::string& feature : flags.columns.features) source += ", " + feature;
-    return {{"data", source}, {"held_out", std::to_string(flags.held_out)}};
+    return {{"data", examples::printable(source)}, {"held_out", std::to_string(flags.held_out)}};
   }
 
   auto stream() const {

@@ -43,6 +43,7 @@ template <Network Net, Real T, class L, class O, detail::DataView<T> View = deta
 StreamReport fit_on_ranks(MPI_Comm communicator, const Stream<Net, T, L, O>& stream,
                           const std::filesystem::path& folder, const FitOptions& fit = {},
                           const View& view = {}) {
+  const detail::KeepFloatMode mode;
   const detail::Ranks ranks(communicator);
   const detail::Stopwatch clock;
   std::optional<detail::StreamJob<T>> job;

@@ -7,6 +7,8 @@ here=$(dirname "$0")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 job=("$program" --models "$models" --epochs 2 --digest)
+# shellcheck disable=SC2016
+noting_pid=(bash -c 'echo $$ >"$0.$OMPI_COMM_WORLD_RANK"; exec "$@"' "$work/pid")
 
 fail() {
   echo "FAILED: $*"
@@ -46,7 +48,7 @@ check_shards() {
   same_digest "${job[@]}" --out "$work/a" --shard 1/3
 }
 
-# Each kill comes at a random moment within about a twentieth of the job. Whenever a store gets
+# Each kill comes at a random moment within about an eighth of the job. Whenever a store gets
 # finished a new one is begun, so that all twenty kills hit a running job.
 check_kills() {
   RANDOM=1
@@ -109,8 +111,7 @@ check_ranks() {
   same_digest "${mpi[@]}" tcp 3 "${job[@]}" --out "$work/3" --threads 1
 
   # One of three ranks dies, and two finish the rest.
-  # shellcheck disable=SC2016
-  "${mpi[@]}" memory 3 bash -c 'echo $$ >"$0.$OMPI_COMM_WORLD_RANK"; exec "$@"' "$work/pid" \
+  "${mpi[@]}" memory 3 "${noting_pid[@]}" \
     "${job[@]}" --out "$work/4" --threads 1 --chunk 16 >"$work/log" 2>&1 &
   while [ "$(chunks "$work/4")" -lt 2 ] && kill -0 $!; do sleep 0.01; done
   kill -KILL "$(cat "$work/pid.1")"
@@ -120,6 +121,31 @@ check_ranks() {
 
   refused "${mpi[@]}" memory 2 "${job[@]}" --out "$work/4" --threads 1
   said "chunk_size is 16 there"
+}
+
+# Timings, for a quiet machine with two cores. It asserts nothing but the digests.
+check_speed() {
+  local mpi=(bash "$here/on_loopback.sh" memory 2) rank
+  rate() { echo "$1: $(grep Trained "$work/log")"; }
+  rate "in memory"
+  same_digest "${job[@]}" --out "$work/a" --threads 1
+  rate "one thread"
+  same_digest "${job[@]}" --out "$work/b" --threads 2
+  rate "two threads"
+  same_digest "${mpi[@]}" "${job[@]}" --out "$work/c" --threads 1
+  rate "two ranks"
+
+  "${mpi[@]}" "${noting_pid[@]}" "${job[@]}" --out "$work/d" --threads 1 >"$work/log" 2>&1 &
+  while [ ! -e "$work/d/lock" ] && kill -0 $!; do sleep 0.01; done
+  rank=$(cat "$work/pid.1")
+  while kill -STOP "$rank" 2>/dev/null; do
+    sleep 0.075
+    kill -CONT "$rank" 2>/dev/null || true
+    sleep 0.024
+  done
+  wait $!
+  said "$digest"
+  rate "two ranks, one of them paused three quarters of the time"
 }
 
 if [ "$2" != files ]; then

@@ -1,91 +1,13 @@
-// Streaming fits and their stores, held against one Trainer with everything in memory.
+// Streaming fits, held against one Trainer with everything in memory.
 #pragma once
 
-#include "io/common.hpp"
+#include "scale/job.hpp"
 
-#include <manynets/scale.hpp>
-
-#include <mutex>
+#include <cfenv>
 #include <set>
 #include <thread>
 
 namespace stream_tests {
-
-using namespace common;
-namespace md = mn::detail;
-using Ids = std::vector<std::uint64_t>;
-using Store = mn::Store<Net>;
-
-inline const auto view = [](const mn::Dataset<float>& data) {
-  return mn::windows(data, {.length = 3});
-};
-
-inline mn::ModelData<float> ragged(std::uint64_t id) {
-  auto [x, y] = table(id, 20 + static_cast<Index>(id % 23));
-  return {x, y};
-}
-
-inline Ids id_range(std::uint64_t first, std::size_t count) {
-  Ids ids(count);
-  std::iota(ids.begin(), ids.end(), first);
-  return ids;
-}
-
-/// 100 models from id 1000, in five chunks, with settings of their own.
-struct Job {
-  Index models = 100;
-  mn::Loader<float> load = ragged;
-  mn::Adam adam{.learning_rate = Eigen::VectorXd::LinSpaced(100, 0.01, 0.3).eval()};
-  mn::StreamOptions options{
-      .fleet = {.seed = 4, .first_id = 1000},
-      .trainer = {.schedule = {.warmup = Eigen::VectorXd::LinSpaced(100, 0, 9).eval()},
-                  .clip_norm = Eigen::VectorXd::LinSpaced(100, 0.5, 2).eval()},
-      .chunk_size = 21};
-  mn::FitOptions fit{.epochs = 4,
-                     .batch_size = 5,
-                     .threads = 2,
-                     .standardize = mn::Standardize::InputsAndTargets,
-                     .split = mn::Split::last(0.25),
-                     .patience = 2,
-                     .tolerance = Eigen::VectorXd::LinSpaced(100, 0.8, 0).eval()};
-
-  auto stream() const { return mn::stream<Net>(models, load, mn::Mse{}, adam, options); }
-  mn::StreamReport run(const scratch::Path& path) const { return stream().fit(path, fit, view); }
-
-  mn::Dataset<float> data(const Ids& ids) const {
-    mn::Dataset<float> all;
-    for (const std::uint64_t id : ids) {
-      const auto one = load(id);
-      all.add(one.inputs, one.targets, one.options);
-    }
-    return all;
-  }
-
-  Ids ids() const { return id_range(1000, md::to_size(models)); }
-
-  std::pair<mn::Fleet<Net>, mn::Report> in_memory(int calls = 1) const {
-    mn::Fleet<Net> fleet(models, options.fleet);
-    mn::Trainer trainer(fleet, mn::Mse{}, adam, options.trainer);
-    const auto all = data(ids());
-    mn::Report report;
-    for (int call = 0; call < calls; ++call) report = trainer.fit(view(all), fit);
-    return {fleet, report};
-  }
-
-  bool matches(const scratch::Path& path) const {
-    const auto stored = Store(path).load(ids());
-    const auto expected = in_memory();
-    return same_bits(stored.parameters(), expected.first.parameters());
-  }
-};
-
-inline scratch::Path chunk(const scratch::Path& store, Index number) {
-  return md::Folder(store).chunk_path(number);
-}
-
-inline void damage_model(const scratch::Path& file, Index place) {
-  scratch::flip(file, md::ModelReader(file).tensor("parameters").offset + 4 * 22 * place);
-}
 
 TEST_CASE("a store holds the bits and outcomes of a fit in memory") {
   const scratch::Folder folder;
@@ -132,7 +54,7 @@ TEST_CASE("a budget cuts chunks into parts and changes no byte") {
   job.fit.batch_size = 64;
   job.run(folder / "roomy");
 
-  job.options.memory_mb = 6;
+  job.options.memory_mb = 8;
   std::atomic<Index> loaded = 0, most_ahead = 0;
   job.load = [&, inner = job.load](std::uint64_t id) { return ++loaded, inner(id); };
   Index trained = 0;
@@ -141,11 +63,11 @@ TEST_CASE("a budget cuts chunks into parts and changes no byte") {
     most_ahead = std::max<Index>(most_ahead, loaded - 16 - trained);
     return mn::Action::Continue;
   };
-  CHECK(job.stream().needs(job.fit, view).memory_bytes <= 6 << 20);
+  CHECK(job.stream().needs(job.fit, view).memory_bytes <= 8 << 20);
   loaded = 0;
   job.run(folder / "tight");
   CHECK(trained == 100);
-  CHECK(most_ahead < 30);  // 2 MiB are left for tables of 94 KiB
+  CHECK(most_ahead < 35);  // 2.4 MiB are left for tables of 94 KiB
   CHECK((scratch::read(chunk(folder / "tight", 0)) == scratch::read(chunk(folder / "roomy", 0))));
 }
 
@@ -157,7 +79,7 @@ TEST_CASE("what cannot fit or is misshapen is refused before the store is made")
     job.run(folder / "store");
   };
   CHECK_THROWS_WITH(refusal([](Job& job) { job.options.memory_mb = 1; }),
-                    says("needs at least 5 MiB"));
+                    says("needs at least 6 MiB"));
   CHECK_THROWS_WITH(refusal([](Job& job) { job.options.shard = {3, 3}; }),
                     says("shard.index is 3"));
   CHECK_THROWS_WITH(refusal([](Job& job) { job.models = 99; }), says("Adam.learning_rate"));
@@ -296,92 +218,6 @@ TEST_CASE("a full disk loses no finished model") {
   CHECK(job.matches(folder.path()));
 }
 
-TEST_CASE("a failure is one model's, and retraining mends it") {
-  const scratch::Folder folder;
-  Job job;
-  job.load = [](std::uint64_t id) {
-    if (id == 1000) throw std::runtime_error("no such product");
-    if (id == 1001) throw 7;
-    mn::ModelData<float> data = ragged(id);
-    if (id == 1030) data.inputs = Rows::Zero(data.inputs.rows(), 5);
-    if (id == 1031) data.targets = Rows::Zero(2, 1);
-    if (id == 1060) data.inputs(0, 0) = std::nanf("");
-    return id == 1061 ? mn::ModelData<float>{} : data;
-  };
-  const mn::StreamReport report = job.run(folder.path());
-  REQUIRE(report.load_errors.size() == 4);
-  CHECK(report.load_errors[0].message == "no such product");
-  CHECK_THAT(report.load_errors[2].message, says("input columns is 5"));
-  const Store store(folder.path());
-  CHECK(store.failed() == Ids{1000, 1001, 1030, 1031, 1060, 1061});
-  CHECK(store.outcome(1031).status == mn::Status::LoadFailed);
-  CHECK(store.outcome(1060).status == mn::Status::BadData);
-
-  const Job sound;
-  CHECK(sound.stream().retrain(folder.path(), store.failed(), sound.fit, view).trained == 6);
-  CHECK(store.failed().empty());
-  CHECK(sound.matches(folder.path()));
-  // A model whose loader fails now keeps what it had.
-  CHECK(job.stream().retrain(folder.path(), {1000, 1002}, job.fit, view).load_errors.size() == 1);
-  CHECK(sound.matches(folder.path()));
-}
-
-TEST_CASE("retraining may change the settings, but not the models") {
-  const scratch::Folder folder;
-  Job before, after;
-  before.run(folder.path());
-  after.adam.learning_rate = 0.05;
-  after.fit.standardize = mn::Standardize::None;
-  CHECK(after.stream().retrain(folder.path(), {1070, 1005, 1070}, after.fit, view).trained == 2);
-  auto expected = before.in_memory().first;
-  const auto changed = after.in_memory().first;
-  for (const Index k : {5, 70}) expected[k].copy_from(changed[k]);
-  const auto stored = Store(folder.path()).load(before.ids());
-  CHECK(same_bits(stored.parameters(), expected.parameters()));
-  CHECK(before.run(folder.path()).kept == 100);
-
-  after.options.fleet.seed = 9;
-  CHECK_THROWS_WITH(after.stream().retrain(folder.path(), {1005}, after.fit, view), says("seed"));
-}
-
-TEST_CASE("a store predicts as the fleet does, in the order of the ids") {
-  const scratch::Folder folder;
-  const Job job;
-  job.run(folder.path());
-  const auto long_inputs = [](std::uint64_t id) {
-    return mn::ModelData<float>{table(id, 9000).first};
-  };
-  const auto sparse = [](const mn::Dataset<float>& data) {
-    return mn::windows(data, {.length = 3, .stride = 1000});
-  };
-  mn::Dataset<float> all;
-  for (const std::uint64_t id : job.ids()) all.add(long_inputs(id).inputs);
-  const auto expected = job.in_memory().first.predict(sparse(all));
-  Ids seen;
-  const auto take = [&](std::uint64_t id, const Eigen::MatrixXf& predictions) {
-    seen.push_back(id);
-    CHECK(predictions.isApprox(expected[id - 1000], 1e-5F));
-  };
-  Store(folder.path()).predict(long_inputs, take, {.threads = 2, .memory_mb = 1}, sparse);
-  CHECK(seen == job.ids());
-}
-
-TEST_CASE("with its state kept, a stored model trains on bit for bit") {
-  const scratch::Folder folder;
-  Job job;
-  job.run(folder / "weights");
-  job.options.keep_state = true;
-  job.run(folder / "state");
-  auto fleet = Store(folder / "state").load(job.ids());
-  mn::Trainer trainer(fleet, mn::Mse{}, job.adam, job.options.trainer);
-  CHECK_THROWS_WITH(Store(folder / "weights").restore(trainer), says("no trainer's state"));
-  Store(folder / "state").restore(trainer);
-  const auto data = job.data(job.ids());
-  trainer.fit(view(data), job.fit);
-  const auto twice = job.in_memory(2);
-  CHECK(same_bits(fleet.parameters(), twice.first.parameters()));
-}
-
 TEST_CASE("with one thread the loader runs on the caller's") {
   const scratch::Folder folder;
   Job job;
@@ -394,26 +230,21 @@ TEST_CASE("with one thread the loader runs on the caller's") {
   CHECK(threads == std::set{std::this_thread::get_id()});
 }
 
-inline Job small_job() {
-  Job job{.models = 3, .adam = {.learning_rate = 0.1}, .fit = {.epochs = 2, .batch_size = 5}};
-  job.options.trainer = {};
-  job.options.chunk_size = 2;
-  return job;
-}
-
-TEST_CASE("write a store", "[.formats]") { small_job().run(exchange_folder() / "store"); }
-
-TEST_CASE("the store of version 1 opens and resumes") {
+TEST_CASE("the caller's floating-point flags are left as they were") {
   const scratch::Folder folder;
-  std::filesystem::copy(version_1 / "store", folder.path());
-  std::filesystem::remove(chunk(folder.path(), 1));
-  const mn::StreamReport report = small_job().run(folder.path());
-  CHECK(report.kept == 2);
-  CHECK(report.trained == 1);
-  const auto kept = Store(version_1 / "store").load({1000, 1001, 1002});
-  const auto now = small_job().in_memory();
-  CHECK(kept.parameters().isApprox(now.first.parameters(), 1e-3F));
-  CHECK(Store(version_1 / "store").outcome(1002).steps == now.second[2].steps);
+  const Job job;
+  const auto stream = job.stream();
+  const auto model = folder / "model", copy = folder / "copy";
+  std::feclearexcept(FE_ALL_EXCEPT);
+  stream.fit(folder.path(), job.fit, view);
+  const auto fleet = Store(folder.path()).load({1001});
+  mn::export_model(fleet[0], model);
+  mn::import_model<Net>(model);
+  mn::save(fleet, model);
+  mn::load<Net>(model);
+  mn::merge_stores(folder.path(), copy);
+  Store(copy).failed();
+  CHECK(std::fetestexcept(FE_ALL_EXCEPT) == 0);
 }
 
 }  // namespace stream_tests

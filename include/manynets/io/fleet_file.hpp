@@ -100,6 +100,7 @@ void read_models(const ModelReader& file, Index first, Index count, FleetStorage
 template <Real T>
 void write_models(const Path& path, const FleetStorage<T>& fleet, Metadata metadata = {},
                   ConstColumns more = {}) {
+  const KeepFloatMode mode;  // libstdc++ joins paths with floating-point arithmetic
   metadata.merge(describe(fleet.architecture));
   more.merge(columns_of_fleet(fleet));
   ModelWriter file(path, metadata, more, {fleet.ids.begin(), fleet.ids.end()});

@@ -132,6 +132,7 @@ inline void verify_export(const SafetensorsReader& file) {
 template <class Net, class T, bool Mutable>
 void export_model(const Model<Net, T, Mutable>& model, const std::filesystem::path& path) {
   using namespace detail;
+  const KeepFloatMode mode;
   const Architecture& net = model.architecture();
   require_pytorch_modules(net);
   const Buffer<T> parameters = folded_parameters(Access::storage(model), Access::position(model));
@@ -161,6 +162,7 @@ void export_model(const Model<Net, T, Mutable>& model, const std::filesystem::pa
 template <Network Net, Real T = float>
 Fleet<Net, T> import_model(const std::filesystem::path& path, const FleetOptions& options = {}) {
   using namespace detail;
+  const KeepFloatMode mode;
   const SafetensorsReader file(path);
   verify_export(file);
   const std::vector<Index> widths = module_widths<Net>(file);

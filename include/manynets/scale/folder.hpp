@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/scale/manifest.hpp>
+#include <manynets/simd/float_mode.hpp>
 
 #include <filesystem>
 #include <optional>
@@ -49,6 +50,7 @@ class Folder {
  public:
   /// Opens a store that exists.
   explicit Folder(Path path) : path_(std::move(path)) {
+    const KeepFloatMode mode;  // libstdc++ joins paths with floating-point arithmetic
     if (!exists(path_)) fail(path_, "it is not a store: it has no manifest.json");
     manifest_ = Manifest::read(path_ / "manifest.json");
     fingerprint_ = manifest_.fingerprint();
@@ -80,6 +82,7 @@ class Folder {
   const std::string& fingerprint() const { return fingerprint_; }
 
   Path chunk_path(Index chunk) const {
+    const KeepFloatMode mode;
     std::string number = std::to_string(chunk);
     if (number.size() < 6) number.insert(0, 6 - number.size(), '0');
     return path_ / ("chunk-" + number + ".safetensors");
@@ -139,6 +142,7 @@ class Folder {
  private:
   /// The files whose names start as a chunk's does and end in `suffix`.
   std::vector<std::pair<Index, Path>> list(std::string_view suffix) const {
+    const KeepFloatMode mode;
     std::vector<std::pair<Index, Path>> found;
     std::error_code error;
     for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
@@ -166,6 +170,7 @@ class Folder {
 /// Copies into the store `into`, which is made if need be, every chunk of `from` that it lacks or
 /// has damaged. Both must come from the same job. Returns the number of models copied.
 inline Index merge_stores(const std::filesystem::path& from, const std::filesystem::path& into) {
+  const detail::KeepFloatMode mode;
   const detail::Folder source(from);
   const auto target = detail::Folder::create(into, source.manifest());
   target.sweep();

@@ -71,7 +71,9 @@ struct StreamJob {
 
   /// Sizes the parts from a sample of the tables, or refuses a budget that holds none.
   void budget() {
-    const Index limit = options.memory_mb.checked("memory_mb", 1, Index{1} << 30) << 20;
+    // An allocator holds on to freed memory: glibc's was seen to add a sixth.
+    const auto with_slack = [](Index bytes) { return bytes / 4 * 5; };
+    const Index limit = (options.memory_mb.checked("memory_mb", 1, Index{1} << 30) << 20) / 5 * 4;
     const Index asked = options.loaders.checked("loaders", 0, most_threads);
     loaders = !overlaps() ? 1 : asked > 0 ? asked : fit.threads / 2;
     const Index table = largest_sampled_table();
@@ -80,7 +82,8 @@ struct StreamJob {
     const Index fixed = workspace_bytes(table) + parts * loaders * table;
     const Index fitting = (limit - fixed) / parts / (model + table);
     require(fitting >= 1, "memory_mb", Index{options.memory_mb}, "this job needs at least ",
-            mebibytes(fixed + parts * (model + table)), " on ", Index{fit.threads}, " threads");
+            mebibytes(with_slack(fixed + parts * (model + table))), " on ", Index{fit.threads},
+            " threads");
 
     // Equal parts of whole packs for every thread, where the budget has room for those.
     part_models = manifest.chunk_size;
@@ -91,7 +94,7 @@ struct StreamJob {
       part_models = groups_of(unit, groups_of(count, manifest.chunk_size)) * unit;
     }
     part_data_bytes = (limit - fixed) / parts - part_models * model;
-    memory_bytes = fixed + parts * part_models * (model + table);
+    memory_bytes = with_slack(fixed + parts * part_models * (model + table));
     const Index installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
     require(installed <= 0 || memory_bytes <= installed, "memory_mb", Index{options.memory_mb},
             "the job would take ", mebibytes(memory_bytes), " and this machine has ",

@@ -79,6 +79,7 @@ template <Network Net, Real T, class L, class O>
 Report fit_from_disk(Trainer<Net, T, L, O>& trainer, const SeriesFile& series,
                      const WindowOptions& window, const FitOptions& options = {}) {
   using namespace detail;
+  const KeepFloatMode mode;
   const Architecture& net = trainer.fleet().architecture();
   const Index models = trainer.fleet().size();
   check_options(options, models);

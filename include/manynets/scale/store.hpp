@@ -62,8 +62,7 @@ class Store {
   /// Calls `body(fleet, outcomes)` on all written models in the order of their ids, a few
   /// megabytes at a time.
   void for_each(const std::function<void(const FleetType&, const Outcomes&)>& body) const {
-    const Index block =
-        std::max<Index>((Index{16} << 20) / (net_.parameters * Index{sizeof(T)}), 1);
+    const Index block = std::max<Index>((Index{4} << 20) / (net_.parameters * Index{sizeof(T)}), 1);
     for (const Index chunk : folder_.written()) {
       const detail::ModelReader file = folder_.open(chunk);
       for (Index first = 0; first < file.size(); first += block) {

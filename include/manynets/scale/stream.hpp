@@ -68,6 +68,7 @@ class Stream {
   /// The memory and disk that `fit` would take. It calls the loader for up to 16 models.
   template <detail::DataView<T> View = detail::AsRows>
   StreamNeeds needs(const FitOptions& fit = {}, const View& view = {}) const {
+    const detail::KeepFloatMode mode;
     const auto work = job(fit, view);
     return {work.memory_bytes, work.disk_bytes(work.shard_models()), work.manifest.chunk_size,
             work.part_models};
@@ -78,6 +79,7 @@ class Stream {
   template <detail::DataView<T> View = detail::AsRows>
   StreamReport fit(const std::filesystem::path& folder, const FitOptions& fit = {},
                    const View& view = {}) const {
+    const detail::KeepFloatMode mode;
     const auto work = job(fit, view, folder);
     const Index missing = work.missing_models(folder);
     work.require_room(folder, missing);
@@ -89,6 +91,7 @@ class Stream {
   template <detail::DataView<T> View = detail::AsRows>
   StreamReport retrain(const std::filesystem::path& folder, const std::vector<std::uint64_t>& ids,
                        const FitOptions& fit = {}, const View& view = {}) const {
+    const detail::KeepFloatMode mode;
     const auto work = job(fit, view, folder);
     const detail::Folder store(folder);
     const detail::Manifest& manifest = store.manifest();
