@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "common/interrupt.hpp"
 #include "common/text.hpp"
 #include "demo/flags.hpp"
 
@@ -30,11 +31,13 @@ void train_and_test(const std::vector<Product>& products, const demo::Flags& fla
   std::cout << "Training " << fleet.size() << " nets (" << fleet.architecture().summary()
             << ") for " << flags.epochs << " epochs" << std::endl;
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 6e-4});
+  const examples::Interrupt interrupt;  // after Ctrl-C, the nets that finished are still tested
   const mn::Report report = trainer.fit(mn::series(training, {.truncation = 1}),
                                         {.epochs = flags.epochs,
                                          .threads = flags.threads,
                                          .progress = true,
-                                         .standardize = mn::Standardize::InputsAndTargets});
+                                         .standardize = mn::Standardize::InputsAndTargets,
+                                         .stop = interrupt.flag()});
   std::cout << report.count(mn::Status::Finished) << " finished in "
             << examples::fixed(report.seconds, 2)
             << " s: " << examples::fixed(report.samples_per_second() / 1e6, 1)

@@ -67,7 +67,8 @@ TEST_CASE("A Gaussian's variance is clamped at 1e-6, and still passes its gradie
 }
 
 TEST_CASE("A label that cannot be is its own model's bad data") {
-  const auto statuses = [](auto loss, auto optimizer, Index columns, const mn::Numbers& labels) {
+  const auto statuses = [](const auto& loss, const auto& optimizer, Index columns,
+                           const mn::Numbers& labels) {
     Examples tables;
     for (const double label : labels) {
       tables.push_back({noise(5, 3, 1), MatrixXd::Zero(5, columns)});
@@ -90,7 +91,7 @@ TEST_CASE("A label that cannot be is its own model's bad data") {
 }
 
 TEST_CASE("Standardised quantiles and variances come back in the target's units") {
-  const auto predict = [](auto loss, double offset, double scale) {
+  const auto predict = [](const auto& loss, double offset, double scale) {
     auto fleet = make_fleet<Activations>(1);
     const MatrixXd targets = fixture("triples").array() * scale + offset;
     mn::Trainer(fleet, loss, mn::Adam{})

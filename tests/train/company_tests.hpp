@@ -101,7 +101,8 @@ TEST_CASE("NaN, infinity and 1e30 in a neighbour's data change no bit") {
 }
 
 TEST_CASE("Neighbours that clip, stop and hand over their lanes change no bit") {
-  for_each_kind_of_step([](const Job& job, const mn::FitOptions& fit) {
+  int stopped = 0, finished = 0;
+  for_each_kind_of_step([&](const Job& job, const mn::FitOptions& fit) {
     Setup setup{examples(lanes + 3, 20, 1), fit};
     setup.fit.epochs = 6;
     setup.fit.threads = 2;
@@ -123,8 +124,11 @@ TEST_CASE("Neighbours that clip, stop and hand over their lanes change no bit") 
     for (Index k = 0; k < together.report.size(); ++k) {
       CAPTURE(k);
       CHECK(same_as_alone(job, setup, together, k));
+      ++(together.report[k].epochs < 6 ? stopped : finished);
     }
   });
+  CHECK(stopped > 0);
+  CHECK(finished > 0);
 }
 
 TEST_CASE("The automatic layout does not depend on the thread count") {

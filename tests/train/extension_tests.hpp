@@ -12,6 +12,7 @@ struct Smoother {
   static constexpr std::string_view name = "smoother";
   static constexpr int width = Width;
   static constexpr int state = 1;
+  static constexpr int tape = 2;  // each row's share of the two gradients
 
   static std::vector<mn::Tensor> tensors(Index /*inputs*/, Index outputs) {
     return {{.name = "gain", .rows = outputs, .centre = 1},
@@ -28,8 +29,6 @@ struct Smoother {
       }
     }
   }
-
-  static constexpr int tape = 2;  // each row's share of the two gradients
 
   template <class Pass, class Sink>
   static void backward(const Pass& pass, const Sink& sink) {
@@ -118,6 +117,10 @@ struct NewestFirst {
   mn::Table<double> lags;
 };
 
+struct FalseSeries : NewestFirst {
+  static constexpr mn::Order order = mn::Order::Series;
+};
+
 using Net = mn::Sequential<3, mn::Dense<4, Bump>, Smoother<4>, mn::Dense<2>>;
 
 /// The mean squared error of model k on `count` windows from the `first` on, by plain Eigen.
@@ -180,6 +183,12 @@ TEST_CASE("A user's layer, activation, loss, optimizer and source work together"
     CHECK_THAT(report[1].validation_loss, WithinRel(error_by_hand(fleet, 1, signal, 7, 3), 1e-12));
   }
   CHECK_REFUSED("Adagrad.learning_rate is 0", mn::Trainer(by_hand, mn::Mse{}, Adagrad{0}));
+}
+
+TEST_CASE("A user's series must be its table's rows, in order") {
+  const MatrixXd signal = noise(45, 1, 1);
+  const auto fleet = make_fleet<outside::Net>(1);
+  CHECK_REFUSED("samples of a series is 10", fleet.predict(outside::FalseSeries{{1, signal}}));
 }
 
 TEST_CASE("Stopped models give up their lanes") {

@@ -63,12 +63,16 @@ struct Range {
   bool holds(double x) const { return x >= least && x <= most; }
 };
 
+namespace detail {
+inline constexpr double largest_setting = std::numeric_limits<float>::max();
+}
+
 /// Common ranges. Their ends hold in float too.
 namespace range {
-inline constexpr double largest = std::numeric_limits<float>::max();
-inline constexpr Range finite{-largest, largest, "must be finite"};
-inline constexpr Range non_negative{0, largest, "must be finite and at least 0"};
-inline constexpr Range positive{1e-37, largest, "must be finite and above 0 (at least 1e-37)"};
+inline constexpr Range finite{-detail::largest_setting, detail::largest_setting, "must be finite"};
+inline constexpr Range non_negative{0, detail::largest_setting, "must be finite and at least 0"};
+inline constexpr Range positive{1e-37, detail::largest_setting,
+                                "must be finite and above 0 (at least 1e-37)"};
 inline constexpr Range fraction{0, 1, "must be from 0 to 1"};
 inline constexpr Range below_one{0, 1 - 0x1p-53, "must be at least 0 and below 1"};
 }  // namespace range

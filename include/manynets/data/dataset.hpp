@@ -66,18 +66,12 @@ class Dataset {
     set_weights(*entry, options.weights, per_sequence);
 
     entry->values.resize(rows * (in + out));
-    Eigen::Map<detail::RowMatrix<T>> x(entry->values.data(), rows, in);
-    Eigen::Map<detail::RowMatrix<T>> y(entry->values.data() + rows * in, rows, out);
-    x = inputs.template cast<T>();
-    if (per_sequence) {
-      std::fill_n(y.data(), y.size(), std::numeric_limits<T>::quiet_NaN());
-      for (Index i = 0; i < targets.rows(); ++i) {
-        y.row(entry->ends[i] - 1) = targets.row(i).template cast<T>();
-      }
-    } else {
-      y = targets.template cast<T>();
-    }
-    push(std::move(entry), columns_of(x), columns_of(y));
+    T* const x = entry->values.data();
+    T* const y = x + rows * in;
+    copy(inputs, [&](Index i) { return x + i * in; });
+    if (per_sequence) std::fill_n(y, rows * out, std::numeric_limits<T>::quiet_NaN());
+    copy(targets, [&](Index i) { return y + (per_sequence ? entry->ends[i] - 1 : i) * out; });
+    push(std::move(entry), {x, in, in}, {y, out, out});
   }
 
   /// Copies a table without targets, for prediction.
@@ -98,7 +92,7 @@ class Dataset {
   }
 
   /// Gives table `position` to `count` more models, without a copy.
-  void repeat(Index position, Count count) {
+  void repeat(Count position, Count count) {
     detail::require_position(position, size());
     const auto entry = entries_[detail::to_size(position)];
     entries_.insert(entries_.end(), detail::to_size(count.checked("count")), entry);
@@ -107,7 +101,7 @@ class Dataset {
   /// The number of tables.
   Index size() const { return static_cast<Index>(entries_.size()); }
 
-  const Table<T>& table(Index position) const {
+  const Table<T>& table(Count position) const {
     detail::require_position(position, size());
     return entries_[detail::to_size(position)]->table;
   }
@@ -118,6 +112,16 @@ class Dataset {
     detail::Buffer<T> values, weights;
     detail::Buffer<Index> ends;
   };
+
+  /// Row i of an Eigen expression goes to `row(i)`.
+  template <class M, class Row>
+  static void copy(const M& expression, const Row& row) {
+    const auto& matrix = expression.eval();
+    for (Index i = 0; i < matrix.rows(); ++i) {
+      T* to = row(i);
+      for (Index j = 0; j < matrix.cols(); ++j) to[j] = static_cast<T>(matrix.coeff(i, j));
+    }
+  }
 
   template <class M>
   static Columns<T> columns_of(const M& matrix) {
@@ -135,7 +139,8 @@ class Dataset {
                    " (a row is a sample)");
   }
 
-  void describe(Entry& entry, Index rows, Index in, Index out, const TableOptions& options) const {
+  MANYNETS_NOINLINE void describe(Entry& entry, Index rows, Index in, Index out,
+                                  const TableOptions& options) const {
     if (rows > 0 && inputs_ >= 0 && (in != inputs_ || out != targets_)) {
       detail::refuse(field("the number of input and target columns"),
                      detail::text(in, " and ", out), "earlier tables have ", inputs_, " and ",
@@ -156,7 +161,8 @@ class Dataset {
     entry.table.ends = {entry.ends.data(), detail::to_size(entry.ends.size())};
   }
 
-  void set_weights(Entry& entry, const Numbers& weights, bool per_sequence) const {
+  MANYNETS_NOINLINE void set_weights(Entry& entry, const Numbers& weights,
+                                     bool per_sequence) const {
     if (weights.empty()) return;
     const Index wanted = per_sequence ? entry.ends.size() : entry.table.rows;
     if (weights.size() != wanted) {
@@ -171,7 +177,7 @@ class Dataset {
     entry.table.weights = entry.weights.data();
   }
 
-  void push(std::shared_ptr<Entry> entry, Columns<T> inputs, Columns<T> targets) {
+  MANYNETS_NOINLINE void push(std::shared_ptr<Entry> entry, Columns<T> inputs, Columns<T> targets) {
     entry->table.inputs = inputs;
     entry->table.targets = targets;
     const bool has_rows = entry->table.rows > 0;

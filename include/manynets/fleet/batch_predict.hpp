@@ -34,7 +34,7 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
     while (!order.empty() && source.table(order.back()).rows == 0) order.pop_back();
     share_out(
         groups_of(lanes<T>, order.size()), threads,
-        [&] { return Predictor<Net, T, Pack<T>>(fleet); },
+        [&] { return Predictor<Net, T, Pack<T>, 1>(fleet); },
         [&](auto& predictor, Index pack) {
           Crew<T, Pack<T>> crew{.size = std::min(lanes<T>, order.size() - pack * lanes<T>)};
           std::copy_n(&order[pack * lanes<T>], crew.size, crew.positions.items);
@@ -48,7 +48,7 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
   } else {
     check_order<Net, S>();
     share_out(
-        fleet.size(), threads, [&] { return Predictor<Net, T, T>(fleet); },
+        fleet.size(), threads, [&] { return Predictor<Net, T, T, Dynamic>(fleet); },
         [&](auto& predictor, Index k) {
           predictor.samples(k, source, source.table(k), out[to_size(k)]);
         });

@@ -44,7 +44,7 @@ struct Crew {
   MANYNETS_INLINE static P total(P x) { return model_lanes ? x : sum_lanes(x); }
 
   /// Copies the members' rows of the K x `count` array `rows` into `to`.
-  void gather(const T* rows, Index count, P* to) const {
+  MANYNETS_NOINLINE void gather(const T* rows, Index count, P* to) const {
     if constexpr (model_lanes) {
       const T* starts[lanes<T>];
       for (Index lane = 0; lane < lanes<T>; ++lane) starts[lane] = rows + position(lane) * count;
@@ -56,7 +56,7 @@ struct Crew {
   }
 
   /// The reverse, for the members whose lane of `wanted` is true.
-  void scatter(const P* from, Index count, T* rows, Mask<T> wanted) const {
+  MANYNETS_NOINLINE void scatter(const P* from, Index count, T* rows, Mask<T> wanted) const {
     if constexpr (model_lanes) {
       T* starts[lanes<T>] = {};
       for (Index lane = 0; lane < size; ++lane) {

@@ -19,6 +19,9 @@ class Model {
   using Matrix = detail::Matrix<T>;
   using State = Eigen::Matrix<T, 1, Eigen::Dynamic>;
 
+  Model(const Model&) = default;
+  Model& operator=(const Model&) = delete;  // `fleet[0] = fleet[1]` would do nothing: use copy_from
+
   std::uint64_t id() const { return storage_->ids[position_]; }
   std::uint64_t seed() const { return storage_->seeds[position_]; }
   const Architecture& architecture() const { return storage_->architecture; }
@@ -101,7 +104,7 @@ class Model {
     const Dataset<T> data = checked(inputs);
     const detail::WorkingFloatMode mode;
     const Table<T>& table = data.table(0);
-    detail::Predictor<Net, T, T> predictor(*storage_);
+    detail::Predictor<Net, T, T, Net::recurrent ? 1 : Dynamic> predictor(*storage_);
     Matrix out(0, architecture().outputs());
     if constexpr (!Net::recurrent) {
       predictor.samples(position_, detail::as_source(data), table, out);

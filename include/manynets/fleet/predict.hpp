@@ -36,7 +36,8 @@ Buffer<Index> longest_first(Index models, const RowsOf& rows_of) {
   return descending_order(rows);
 }
 
-template <class Net, Real T, class W>
+/// `Samples` is 1 to run `series`, and `Dynamic` to run `samples`.
+template <class Net, Real T, class W, int Samples>
 class Predictor {
   using P = Pack<T>;
   using Members = Crew<T, W>;
@@ -148,7 +149,7 @@ class Predictor {
   }
 
   const FleetStorage<T>& fleet_;
-  Workspace<Net, T, W> net_;
+  Workspace<Net, T, W, Jet<>, Samples> net_;
   Feed<T> feed_;
   Buffer<P> weights_;
 };

@@ -22,9 +22,10 @@ struct Block {
   }
 
   /// `count` rows, from row `first` on.
-  MANYNETS_INLINE Block<E, Index, Columns, RowStride, ColumnStride> slice(Index first,
-                                                                          Index count) const {
-    return {data + first * row_stride, count, columns, row_stride, column_stride};
+  template <class Size>
+  MANYNETS_INLINE auto slice(Index first, Size count) const {
+    return Block<E, Size, Columns, RowStride, ColumnStride>{data + first * row_stride, count,
+                                                            columns, row_stride, column_stride};
   }
 };
 

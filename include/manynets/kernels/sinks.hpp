@@ -1,7 +1,7 @@
-// Where a layer's backward pass puts its gradients. Every sink offers
-//   outer(offset, d, x)   parameter offset + o * x.columns + i gets the sum over r of d(r, o) x(r,
-//   i) sum(offset, d)        parameter offset + o gets the sum over r of d(r, o)
-// where d and x are row-major blocks. A layer names each of its parameters in exactly one call.
+// Where a layer's backward pass puts its gradients. For row-major blocks d and x, every sink has
+// - outer(offset, d, x), which gives the matrix d' x to the parameters from `offset` on, and
+// - sum(offset, d), which gives them the sums of d's columns.
+// A layer names each of its parameters in exactly one call.
 #pragma once
 
 #include <manynets/core/buffer.hpp>

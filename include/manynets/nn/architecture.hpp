@@ -71,7 +71,7 @@ struct Architecture {
   }
 
   /// Such as "14, rnn 7, dense 1".
-  std::string summary() const {
+  MANYNETS_NOINLINE std::string summary() const {
     std::string summary = detail::text(inputs());
     for (const LayerShape& layer : layers) {
       summary += detail::text(", ", layer.kind, ' ', layer.width);

@@ -12,8 +12,9 @@ namespace manynets::inline MANYNETS_ISA {
 ///
 /// Values are packs. A weight is a pack when the lanes are models and a plain number when they are
 /// samples; it converts to a pack either way, so a layer need not know which. Buffers have a row
-/// for each sample of each time step, step by step.
-template <Real T, class W, class In, class Out, class J>
+/// for each sample of each time step, step by step. Sizes convert to `Index`, and are constants
+/// where their type allows.
+template <Real T, class W, class In, class Out, class J, class Samples = Index>
 struct Pass {
   using Value = Pack<T>;
   using Weight = W;
@@ -22,7 +23,7 @@ struct Pass {
   In inputs;
   Out width;
   Index steps;
-  Index samples;
+  Samples samples;
   const Weight* weights;  ///< the layer's tensors, one after another
   Index offset;           ///< of `weights` among the model's parameters, for the sink
   Value* x;               ///< rows by inputs; read only

@@ -6,7 +6,8 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// The tensors of a recurrent layer in PyTorch's order, with one bias or both.
-inline std::vector<Tensor> recurrent_tensors(Index gates, Index inputs, Index width, int biases) {
+MANYNETS_NOINLINE inline std::vector<Tensor> recurrent_tensors(Index gates, Index inputs,
+                                                               Index width, int biases) {
   const double bound = initial_bound(width);
   std::vector<Tensor> tensors{{"weight_ih_l0", gates * width, inputs, bound},
                               {"weight_hh_l0", gates * width, width, bound},

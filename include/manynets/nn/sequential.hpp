@@ -55,8 +55,8 @@ struct Sequential {
 
  private:
   template <class L>
-  static void append([[maybe_unused]] Architecture& shape, [[maybe_unused]] Index in,
-                     [[maybe_unused]] Index width) {
+  MANYNETS_NOINLINE static void append([[maybe_unused]] Architecture& shape,
+                                       [[maybe_unused]] Index in, [[maybe_unused]] Index width) {
     if constexpr (Layer<L>) {
       LayerShape layer{.kind = std::string(L::name),
                        .inputs = in,

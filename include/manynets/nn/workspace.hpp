@@ -16,7 +16,8 @@ struct Extents {
 };
 
 /// W is the weights' type: `Pack<T>` when the lanes are models, and T when they are samples.
-template <class Net, Real T, class W, class J = Jet<>>
+/// `Samples` is 1 for a series, which spares its layers the kernels for more.
+template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic>
 class Workspace {
   using P = Pack<T>;
   static constexpr int depth = Net::depth;
@@ -82,7 +83,7 @@ class Workspace {
     return slopes_[(depth - 1) % 2].data() + (head == depth ? skipped_rows() * outputs() : 0);
   }
 
-  void forward(const W* weights) { forward_from<0>(weights); }
+  MANYNETS_NOINLINE void forward(const W* weights) { forward_from<0>(weights); }
 
   template <class Sink>
   void backward(const W* weights, const Sink& sink) {
@@ -112,6 +113,7 @@ class Workspace {
     return std::max({0, (state_of<L<I>> > 0 ? I + 1 : 0)...});
   }(std::make_integer_sequence<int, depth>{});
 
+  auto samples() const { return extent<Samples>(extents_.samples); }
   const LayerShape& shape(int i) const { return architecture_->layers[to_size(i)]; }
   Index skipped_rows() const {
     return extents_.rows() - extents_.output_steps() * extents_.samples;
@@ -122,7 +124,7 @@ class Workspace {
     if constexpr (I < 0) {
       return x_.data();
     } else {
-      return stores_[I].y.data() + (state_of<L<I>> > 0 ? extents_.samples * shape(I).width : 0);
+      return stores_[I].y.data() + (state_of<L<I>> > 0 ? samples() * shape(I).width : 0);
     }
   }
 
@@ -134,12 +136,12 @@ class Workspace {
     const auto in = extent<Net::widths[I]>(layer.inputs);
     const auto out = extent<Net::widths[I + 1]>(layer.width);
     const Index skipped = I == head ? skipped_rows() * in : 0;
-    const Index history = std::max(state_of<L<I>> - 1, 0) * extents_.samples * out;
-    return Pass<T, W, Extent<Net::widths[I]>, Extent<Net::widths[I + 1]>, J>{
+    const Index history = std::max(state_of<L<I>> - 1, 0) * samples() * out;
+    return Pass<T, W, Extent<Net::widths[I]>, Extent<Net::widths[I + 1]>, J, Extent<Samples>>{
         .inputs = in,
         .width = out,
         .steps = I < head ? extents_.steps : extents_.output_steps(),
-        .samples = extents_.samples,
+        .samples = samples(),
         .weights = weights + layer.offset,
         .offset = layer.offset,
         .x = y<I - 1>() + skipped,

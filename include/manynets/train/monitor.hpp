@@ -36,12 +36,13 @@ class Monitor {
     bar_->advance(work, static_cast<double>(samples));
   }
 
-  void epoch_done(const EpochEvent& event) {
+  void epoch_done(EpochEvent event) {
     if (!report_.histories.empty()) {
       report_.histories[to_size(event.position)].push_back(
           {event.outcome.loss, event.outcome.validation_loss});
     }
     if (!on_epoch_) return;
+    if (event.outcome.status == Status::Interrupted) event.outcome.status = Status::Running;
     const std::lock_guard lock(mutex_);
     const KeepFloatMode working_mode;
     callers_mode_.restore();

@@ -28,7 +28,7 @@ enum class Standardize : std::uint8_t { None, Inputs, InputsAndTargets };
 struct EpochEvent {
   Index position;
   std::uint64_t id;
-  Outcome outcome;  ///< its status is `Interrupted` while it has epochs left
+  Outcome outcome;  ///< its status is `Running` while it has epochs left
 };
 
 enum class Action : std::uint8_t { Continue, Stop };
@@ -38,7 +38,7 @@ using EpochCallback = std::function<Action(const EpochEvent&)>;
 
 namespace detail {
 inline constexpr double never = -std::numeric_limits<double>::infinity();
-inline constexpr Range tolerance_range{never, range::largest, "must be a number"};
+inline constexpr Range tolerance_range{never, largest_setting, "must be a number"};
 }  // namespace detail
 
 struct FitOptions {
@@ -69,6 +69,11 @@ struct FitOptions {
   Count average_every = 0;  ///< each worker's steps between averages; 0 is once an epoch
 
   Count steps_per_epoch = 1;  ///< for `Equations`, which have no rows to pass over
+};
+
+/// For `evaluate`, `backward` and `update`.
+struct StepOptions {
+  Count threads = 0;
 };
 
 namespace detail {

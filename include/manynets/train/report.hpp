@@ -20,12 +20,13 @@ enum class Status : std::uint8_t {
   BadData = 6,       ///< its table holds infinity, NaN outside the targets, or an invalid label
   NoData = 7,        ///< it has no training sample with a target
   LoadFailed = 8,    ///< a streaming fit's loader threw
+  Running = 9,       ///< only in an `EpochEvent`: it has epochs left
 };
 
 constexpr const char* to_string(Status status) {
-  constexpr const char* names[] = {"untrained",     "finished",    "converged",
-                                   "stopped early", "interrupted", "diverged",
-                                   "bad data",      "no data",     "load failed"};
+  constexpr const char* names[] = {"untrained",   "finished", "converged", "stopped early",
+                                   "interrupted", "diverged", "bad data",  "no data",
+                                   "load failed", "running"};
   return names[static_cast<int>(status)];
 }
 

@@ -167,7 +167,7 @@ class Supervised {
     const Supervised& objective_;
     Batches<S, W> batches_;
     Feed<T> feed_;
-    Workspace<Net, T, W> net_;
+    Workspace<Net, T, W, Jet<>, series ? 1 : Dynamic> net_;
     Buffer<P> targets_;
   };
 

@@ -61,7 +61,7 @@ class Trainer {
 
   /// Each model's mean loss over all its samples. NaN where it has no sound data.
   template <detail::Problem D>
-  Eigen::VectorXd evaluate(const D& data, const PredictOptions& options = {}) const {
+  Eigen::VectorXd evaluate(const D& data, const StepOptions& options = {}) const {
     detail::Gradients<T> result;
     return measure<false>(data, options, result);
   }
@@ -76,7 +76,7 @@ class Trainer {
   /// Sets `gradients()` to those of each model's mean loss over the batch, and returns the losses.
   /// It runs its own forward pass, since keeping every model's activations would cost more.
   template <detail::Problem D>
-  Eigen::VectorXd backward(const D& batch, const PredictOptions& options = {}) {
+  Eigen::VectorXd backward(const D& batch, const StepOptions& options = {}) {
     return measure<true>(batch, options, gradients_);
   }
 
@@ -88,7 +88,7 @@ class Trainer {
   }
 
   /// One optimizer step from `gradients()`, with clipping and the schedule.
-  void update(const PredictOptions& options = {}) {
+  void update(const StepOptions& options = {}) {
     const detail::KeepFloatMode mode;
     check();
     detail::require(gradients_.faults.size() == fleet_->size(),
@@ -167,7 +167,7 @@ class Trainer {
   }
 
   template <bool Backward, class D>
-  Eigen::VectorXd measure(const D& data, const PredictOptions& options,
+  Eigen::VectorXd measure(const D& data, const StepOptions& options,
                           detail::Gradients<T>& out) const {
     with_objective(data, {.batch_size = Count::largest, .shuffle = false},
                    [&]<class Goal>(const Goal& goal) {
