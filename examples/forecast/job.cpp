@@ -131,7 +131,7 @@ void train_and_forecast(const Settings& settings, const Input& input, Models& mo
                          [&](const Source& source) { return input.span(source).steps; });
   std::vector<std::size_t> order(results.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t k) { return steps[k]; });
+  std::ranges::sort(order, std::greater(), [&](std::size_t k) { return std::pair(steps[k], k); });
 
   Progress progress(settings, settings.epochs > 0 ? "Training" : "Forecast",
                     static_cast<double>(order.size()), "series");

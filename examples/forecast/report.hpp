@@ -17,7 +17,7 @@ class Report {
       const Result& result = outcome.results[k];
       if (result.status == Status::Ok && result.backtest.baseline_error() > 0) ranked_.push_back(k);
     }
-    std::ranges::stable_sort(ranked_, {}, [&](std::size_t k) { return ratio(k); });
+    std::ranges::sort(ranked_, {}, [&](std::size_t k) { return std::pair(ratio(k), k); });
   }
 
   std::string text() const {
@@ -33,9 +33,9 @@ class Report {
       page.heading("Backtest")
           .paragraph(
               "The latest rows of each series were forecast by nets that had not seen them. Each "
-              "error "
-              "is divided by that of the better naive forecast, so below 1 is an improvement. The "
-              "blend's weights come from the same rows, which flatters it a little.");
+              "error is divided by that of the better naive forecast, so below 1 is an "
+              "improvement. The blend's weights come from the same rows, which flatters it a "
+              "little.");
       std::vector<double> ratios(ranked_.size());
       std::ranges::transform(ranked_, ratios.begin(), [&](std::size_t k) { return ratio(k); });
       examples::Plot spread(

@@ -134,6 +134,7 @@ TEST_CASE("ten epochs equal four, a checkpoint, a new process and six more") {
   const std::string command = md::text(
       "MANYNETS_TEST_FOLDER='", folder.path().string(), "' ", emulator ? emulator : "", " '",
       std::filesystem::read_symlink("/proc/self/exe").string(), "' '[child]' >/dev/null");
+  // NOLINTNEXTLINE(bugprone-command-processor): it starts this program again
   REQUIRE(std::system(command.c_str()) == 0);
   const auto resumed = mn::load<Net>(folder / "resumed");
   CHECK(same_bits(resumed.parameters(), straight.fleet.parameters()));

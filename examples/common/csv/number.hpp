@@ -38,7 +38,8 @@ inline float parse_short_number(std::string_view text, char mark) {
     for (; at != end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
   };
   take_digits();
-  if (at != end && *at++ != mark) return missing;
+  if (at != end && *at != mark) return missing;
+  if (at != end) ++at;
   const auto decimals = static_cast<std::size_t>(end - at);
   take_digits();
   if (at != end) return missing;

@@ -32,6 +32,7 @@ inline Index group_quota(std::string_view folder) {
   long long* next = numbers;
   for (const char* name : {"/cpu.max", "/cpu.cfs_quota_us", "/cpu.cfs_period_us"}) {
     const TextFile file = open_text(text(folder, name));
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote these
     while (file && next != numbers + 2 && std::fscanf(file.get(), "%lld", next) == 1) ++next;
   }
   if (numbers[0] <= 0 || numbers[1] <= 0) return most_threads;

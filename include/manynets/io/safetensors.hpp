@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -71,8 +72,8 @@ using Tensors = std::map<std::string, TensorInfo>;
 /// A whole number from text, with nothing before or after it.
 template <class Integer>
 bool parse_integer(std::string_view digits, Integer& value) {
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
+  const char* end = std::to_address(digits.end());
+  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
   return error == std::errc{} && stop == end;
 }
 

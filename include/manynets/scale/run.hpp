@@ -84,7 +84,7 @@ class StreamRun {
       busy_.push_back(number);
       return nullptr;
     }
-    const std::shared_ptr<Chunk> chunk(new Chunk{number, std::move(*claim)});
+    std::shared_ptr<Chunk> chunk(new Chunk{number, std::move(*claim)});
     std::vector<Index> all(to_size(manifest_.size_of(number)));
     std::iota(all.begin(), all.end(), 0);
     if (chosen_ || folder_.has(number)) {
