@@ -274,6 +274,21 @@ TEST_CASE("saved models predict without training, and resume by key") {
   CHECK_THROWS_WITH(job.run(longer), says("state.jsonl, line 5"));
 }
 
+TEST_CASE("the saved models of version 1 give the forecasts that they gave") {
+  const auto saved = std::filesystem::path(MANYNETS_TESTS_DIR) / "forecast" / "version_1";
+  const auto then = testing::parse(testing::slurp(saved / "forecasts.csv"));
+  Job job;
+  job.settings = {.resume = saved, .out = job.settings.out, .epochs = 0};
+  const auto now = job.run(testing::slurp(saved / "history.csv"));
+  REQUIRE(now.size() == 4);
+  CHECK(job.models("status") == Row{{"a", "ok"}, {"b", "too short"}});
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    for (const char* column : {"t", "forecast", "lower", "upper"}) {
+      CHECK_THAT(number(now[i], column), WithinAbs(number(then.at(i), column), 1e-3));
+    }
+  }
+}
+
 TEST_CASE("saved nets that overflow give a naive forecast") {
   Job job;
   job.run(some_series(2, 80));
