@@ -46,6 +46,16 @@ constexpr auto times(E size) {
   }
 }
 
+/// The same for N more than `size`.
+template <Index N, class E>
+constexpr auto plus(E size) {
+  if constexpr (IsFixed<E>) {
+    return Fixed<N + E::value>{};
+  } else {
+    return N + size;
+  }
+}
+
 /// How many groups of `group` hold `size` things.
 constexpr Index groups_of(Index group, Index size) { return size / group + (size % group != 0); }
 

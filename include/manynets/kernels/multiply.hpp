@@ -112,21 +112,17 @@ MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const S
   const Product product{a, b, start};
   constexpr Index height = tile_rows<decltype(c.rows)>;
   const Index rows = c.rows;
-  const Index tiled = height > 1 ? rows - rows % height : 0;
-  if (tiled > 0) {
-    cover<tile_columns(height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
-      MANYNETS_KEEP_LOOP
-      for (Index row = 0; row < tiled; row += height) {
-        multiply_tile<height, width>(row, column, c, product);
-      }
-    });
-  }
-  MANYNETS_KEEP_LOOP
-  for (Index row = tiled; row < rows; ++row) {
-    cover<tile_columns(1)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
-      multiply_tile<1, width>(row, column, c, product);
-    });
-  }
+  Index row = 0;
+  const auto bands = [&](auto band) MANYNETS_LAMBDA {
+    MANYNETS_KEEP_LOOP
+    for (; row + band <= rows; row += band) {
+      cover<tile_columns(band)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+        multiply_tile<band, width>(row, column, c, product);
+      });
+    }
+  };
+  bands(Fixed<height>{});
+  if constexpr (height > 1) bands(Fixed<1>{});
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -28,18 +28,23 @@ struct LaneSink {
 
   template <class D, class X>
   MANYNETS_INLINE void outer(Index offset, const D& d, const X& x) const {
-    put(block(gradient + offset, d.columns, x.columns), d.transposed(), x);
+    constexpr Index most_rows = 32;  // whose operands stay in the first cache
+    for (Index first = 0; first < d.rows; first += most_rows) {
+      const Index rows = std::min(most_rows, d.rows - first);
+      put(block(gradient + offset, d.columns, x.columns), d.slice(first, rows).transposed(),
+          x.slice(first, rows), add || first > 0);
+    }
   }
 
   template <class D>
   MANYNETS_INLINE void sum(Index offset, const D& d) const {
-    put(block(gradient + offset, Fixed<1>{}, d.columns), Ones{d.rows}, d);
+    put(block(gradient + offset, Fixed<1>{}, d.columns), Ones{d.rows}, d, add);
   }
 
  private:
   template <class Out, class A, class B>
-  MANYNETS_INLINE void put(const Out& out, const A& a, const B& b) const {
-    multiply(out, a, b, Optional<Out>{out, add});
+  MANYNETS_INLINE static void put(const Out& out, const A& a, const B& b, bool keep) {
+    multiply(out, a, b, Optional<Out>{out, keep});
   }
 };
 

@@ -13,7 +13,7 @@ struct Lstm {
   static constexpr std::string_view name = "lstm";
   static constexpr int width = Width;
   static constexpr int state = 2;
-  static constexpr int tape = 5;  // the gates, and tanh(c)
+  static constexpr int tape = 6;  // the gates, room to stagger their rows, and tanh(c)
 
   static std::vector<Tensor> tensors(Index inputs, Index outputs) {
     return detail::recurrent_tensors(4, inputs, outputs, 1);
@@ -24,8 +24,8 @@ struct Lstm {
     using P = typename Pass::Value;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto gates = net.gates(pass.tape);
-    const auto squashed = net.by_unit(pass.tape + 4 * n * pass.rows());
+    const auto gates = net.staggered_gates(pass.tape);
+    const auto squashed = net.by_unit(pass.tape + 5 * n * pass.rows());
     const auto c = net.by_unit(pass.memory);
     const auto h = net.by_unit(pass.y);
 
@@ -56,8 +56,8 @@ struct Lstm {
     using detail::slope_at;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto gates = net.gates(pass.tape);
-    const auto squashed = net.by_unit(pass.tape + 4 * n * pass.rows());
+    const auto gates = net.staggered_gates(pass.tape);
+    const auto squashed = net.by_unit(pass.tape + 5 * n * pass.rows());
     const auto c = net.by_unit(pass.memory);
     const auto dh = net.by_unit(pass.dy);
 
