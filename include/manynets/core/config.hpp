@@ -2,7 +2,7 @@
 #pragma once
 
 #if !defined(__GNUC__)
-#error "manynets needs GCC 12 or Clang 16, or later"
+#error "manynets needs GCC or Clang"
 #endif
 #if __cplusplus < 202002L
 #error "manynets needs C++20: compile with -std=c++20"

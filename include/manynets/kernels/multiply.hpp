@@ -113,11 +113,11 @@ MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const S
   constexpr Index height = tile_rows<decltype(c.rows)>;
   const Index rows = c.rows;
   Index row = 0;
-  const auto bands = [&](auto band) MANYNETS_LAMBDA {
+  const auto bands = [&]<Index Height>(Fixed<Height> /*height*/) MANYNETS_LAMBDA {
     MANYNETS_KEEP_LOOP
-    for (; row + band <= rows; row += band) {
-      cover<tile_columns(band)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
-        multiply_tile<band, width>(row, column, c, product);
+    for (; row + Height <= rows; row += Height) {
+      cover<tile_columns(Height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+        multiply_tile<Height, width>(row, column, c, product);
       });
     }
   };
