@@ -112,17 +112,17 @@ MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const S
   const Product product{a, b, start};
   constexpr Index height = tile_rows<decltype(c.rows)>;
   const Index rows = c.rows;
-  Index row = 0;
-  const auto bands = [&]<Index Height>(Fixed<Height> /*height*/) MANYNETS_LAMBDA {
+  const Index tiled = rows - rows % height;
+  const auto bands = [&]<Index Height>(Fixed<Height>, Index first, Index end) MANYNETS_LAMBDA {
     MANYNETS_KEEP_LOOP
-    for (; row + Height <= rows; row += Height) {
+    for (Index row = first; row < end; row += Height) {
       cover<tile_columns(Height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
         multiply_tile<Height, width>(row, column, c, product);
       });
     }
   };
-  bands(Fixed<height>{});
-  if constexpr (height > 1) bands(Fixed<1>{});
+  bands(Fixed<height>{}, 0, tiled);
+  if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
 }
 
 }  // namespace manynets::inline MANYNETS_ISA
