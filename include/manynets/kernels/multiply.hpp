@@ -53,6 +53,26 @@ MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column
   fill_tile(sums, row, column, Zeros{});
 }
 
+/// Keeps an operand in a register if it has several uses. GCC would load it again for each.
+template <Index Uses, class P>
+MANYNETS_INLINE P held(P operand) {
+  return Uses > 1 ? P(native::opaque(operand.native)) : operand;
+}
+
+/// sum(i, j) += a(i) b(j). All of `a` stays in registers, so it should be the shorter.
+template <class P, Index Short, Index Long, class Sum, class A, class B>
+MANYNETS_INLINE void add_outer(const Sum& sum, const A& a, const B& b) {
+  P kept[to_size(Short)];
+  MANYNETS_UNROLL
+  for (Index i = 0; i < Short; ++i) kept[i] = held<Long>(P(a(i)));
+  MANYNETS_UNROLL
+  for (Index j = 0; j < Long; ++j) {
+    const P passing = held<Short>(P(b(j)));
+    MANYNETS_UNROLL
+    for (Index i = 0; i < Short; ++i) sum(i, j) = fma(kept[i], passing, sum(i, j));
+  }
+}
+
 template <class P, std::size_t Rows, std::size_t Columns, class... Parts>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
                                const Product<Parts...>& product) {
@@ -60,13 +80,14 @@ MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column
   const Index depth = product.a.columns;
   MANYNETS_KEEP_LOOP
   for (Index k = 0; k < depth; ++k) {
-    MANYNETS_UNROLL
-    for (Index i = 0; i < Index{Rows}; ++i) {
-      const P left(product.a(row + i, k));
-      MANYNETS_UNROLL
-      for (Index j = 0; j < Index{Columns}; ++j) {
-        sums[i][j] = fma(left, P(product.b(k, column + j)), sums[i][j]);
-      }
+    const auto left = [&](Index i) MANYNETS_LAMBDA { return product.a(row + i, k); };
+    const auto right = [&](Index j) MANYNETS_LAMBDA { return product.b(k, column + j); };
+    if constexpr (Rows < Columns) {
+      const auto sum = [&](Index i, Index j) MANYNETS_LAMBDA -> P& { return sums[i][j]; };
+      add_outer<P, Rows, Columns>(sum, left, right);
+    } else {
+      const auto sum = [&](Index j, Index i) MANYNETS_LAMBDA -> P& { return sums[i][j]; };
+      add_outer<P, Columns, Rows>(sum, right, left);
     }
   }
 }
@@ -87,12 +108,14 @@ MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const Va
 template <Index Widest, class Size, class Tile>
 MANYNETS_INLINE void cover(Size size, const Tile& tile, Index first = 0) {
   if constexpr (IsFixed<Size>) {
-    constexpr Index width = groups_of(groups_of(Widest, Size::value), Size::value);
-    MANYNETS_KEEP_LOOP
-    for (; first + width <= Size::value; first += width) {
-      tile(first, Fixed<width>{});
+    constexpr Index count = groups_of(Widest, Size::value), width = Size::value / count;
+    constexpr Index wider = Size::value % count * (width + 1);
+    if constexpr (wider > 0) {
+      MANYNETS_KEEP_LOOP
+      for (Index at = 0; at < wider; at += width + 1) tile(at, Fixed<width + 1>{});
     }
-    if constexpr (Size::value % width != 0) tile(first, Fixed<Size::value % width>{});
+    MANYNETS_KEEP_LOOP
+    for (Index at = wider; at < Size::value; at += width) tile(at, Fixed<width>{});
   } else {
     for (; first + Widest <= size; first += Widest) tile(first, Fixed<Widest>{});
     if constexpr (Widest > 1) cover<(Widest > 4 ? 4 : Widest - 1)>(size, tile, first);

@@ -132,9 +132,9 @@ class Supervised {
     }
 
    private:
-    MANYNETS_INLINE static LaneRows<T> rows_at(const Slot<T>& slot, [[maybe_unused]] Index t) {
+    MANYNETS_INLINE static decltype(auto) rows_at(const Slot<T>& slot, [[maybe_unused]] Index t) {
       if constexpr (S::order == Order::Rows) {
-        return slot.runs.first;
+        return (slot.runs.first);  // by reference: reading a fresh copy would stall
       } else {
         return slot.runs.at(t);
       }
@@ -150,7 +150,7 @@ class Supervised {
       }();
       const P* outputs = net_.output() + row * net_.outputs();
       P* slopes = net_.output_slopes() + row * net_.outputs();
-      const LaneRows<T> rows = rows_at(slot, t);
+      const LaneRows<T>& rows = rows_at(slot, t);
       const P row_weight = select(slot.begin <= t, select(slot.end > t, feed_.weights(rows), 0), 0);
       feed_.targets(rows, columns, group, targets_.data());
 
