@@ -52,7 +52,8 @@ double step_cost(const Architecture& net, StepShape step, Layout layout) {
   const auto rows = static_cast<double>(step.rows);
   if (layout == Layout::Models) {
     // A pack's weights take `lanes` times the cache that one model's do.
-    const double spill = parameters * sizeof(Pack<T>) > 192 * 1024 ? 1.7 : 1;
+    const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
+    const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
     return spill * (static_cast<double>(step.batch) * rows * (2 * parameters + 12 * units) +
                     12 * parameters);
   }
