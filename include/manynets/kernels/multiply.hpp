@@ -59,35 +59,30 @@ MANYNETS_INLINE P held(P operand) {
   return Uses > 1 ? P(native::opaque(operand.native)) : operand;
 }
 
-/// sum(i, j) += a(i) b(j). All of `a` stays in registers, so it should be the shorter.
-template <class P, Index Short, Index Long, class Sum, class A, class B>
-MANYNETS_INLINE void add_outer(const Sum& sum, const A& a, const B& b) {
-  P kept[to_size(Short)];
-  MANYNETS_UNROLL
-  for (Index i = 0; i < Short; ++i) kept[i] = held<Long>(P(a(i)));
-  MANYNETS_UNROLL
-  for (Index j = 0; j < Long; ++j) {
-    const P passing = held<Short>(P(b(j)));
-    MANYNETS_UNROLL
-    for (Index i = 0; i < Short; ++i) sum(i, j) = fma(kept[i], passing, sum(i, j));
-  }
-}
-
+/// For each term, the operands of the tile's shorter side stay in registers while the others pass.
 template <class P, std::size_t Rows, std::size_t Columns, class... Parts>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
                                const Product<Parts...>& product) {
-  fill_tile(sums, row, column, product.start);
-  const Index depth = product.a.columns;
+  constexpr bool wide = Rows < Columns;
+  constexpr Index shorter = wide ? Rows : Columns, longer = wide ? Columns : Rows;
+  const auto& [a, b, start] = product;
+  fill_tile(sums, row, column, start);
+  const Index depth = a.columns;
   MANYNETS_KEEP_LOOP
   for (Index k = 0; k < depth; ++k) {
-    const auto left = [&](Index i) MANYNETS_LAMBDA { return product.a(row + i, k); };
-    const auto right = [&](Index j) MANYNETS_LAMBDA { return product.b(k, column + j); };
-    if constexpr (Rows < Columns) {
-      const auto sum = [&](Index i, Index j) MANYNETS_LAMBDA -> P& { return sums[i][j]; };
-      add_outer<P, Rows, Columns>(sum, left, right);
-    } else {
-      const auto sum = [&](Index j, Index i) MANYNETS_LAMBDA -> P& { return sums[i][j]; };
-      add_outer<P, Columns, Rows>(sum, right, left);
+    P kept[to_size(shorter)];
+    MANYNETS_UNROLL
+    for (Index i = 0; i < shorter; ++i) {
+      kept[i] = held<longer>(wide ? P(a(row + i, k)) : P(b(k, column + i)));
+    }
+    MANYNETS_UNROLL
+    for (Index j = 0; j < longer; ++j) {
+      const P passing = held<shorter>(wide ? P(b(k, column + j)) : P(a(row + j, k)));
+      MANYNETS_UNROLL
+      for (Index i = 0; i < shorter; ++i) {
+        P& sum = wide ? sums[i][j] : sums[j][i];
+        sum = fma(kept[i], passing, sum);
+      }
     }
   }
 }
