@@ -24,8 +24,7 @@ struct Gru {
     using P = typename Pass::Value;
     const detail::Recurrence<3, Pass> net{pass};
     const Index w = pass.width;
-    const auto a = net.gates(pass.tape);
-    const auto b = net.gates(pass.tape + 3 * w * pass.rows());
+    const auto [a, b] = on_tape(net);
     const auto h = net.by_unit(pass.y);
 
     for (Index t = 0; t < pass.steps; ++t) {
@@ -51,8 +50,7 @@ struct Gru {
     using detail::slope_at;
     const detail::Recurrence<3, Pass> net{pass};
     const Index w = pass.width;
-    const auto a = net.gates(pass.tape);
-    const auto b = net.gates(pass.tape + 3 * w * pass.rows());
+    const auto [a, b] = on_tape(net);
     const auto h = net.by_unit(pass.y);
     const auto dh = net.by_unit(pass.dy);
 
@@ -75,6 +73,13 @@ struct Gru {
     }
     net.finish(a, b, sink);
     sink.sum(pass.offset + net.bias(1), b);
+  }
+
+ private:
+  template <class Pass>
+  MANYNETS_INLINE static auto on_tape(const detail::Recurrence<3, Pass>& net) {
+    const auto a = block(net.pass.tape, net.pass.rows(), net.units());
+    return std::pair{a, a.slice(a.rows, a.rows)};
   }
 };
 

@@ -24,8 +24,7 @@ struct Lstm {
     using P = typename Pass::Value;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto gates = net.staggered_gates(pass.tape);
-    const auto squashed = net.by_unit(pass.tape + 5 * n * pass.rows());
+    const auto [gates, squashed] = on_tape(net);
     const auto c = net.by_unit(pass.memory);
     const auto h = net.by_unit(pass.y);
 
@@ -56,8 +55,7 @@ struct Lstm {
     using detail::slope_at;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto gates = net.staggered_gates(pass.tape);
-    const auto squashed = net.by_unit(pass.tape + 5 * n * pass.rows());
+    const auto [gates, squashed] = on_tape(net);
     const auto c = net.by_unit(pass.memory);
     const auto dh = net.by_unit(pass.dy);
 
@@ -79,6 +77,16 @@ struct Lstm {
       net.flow_back(gates, t);
     }
     net.finish(gates, gates, sink);
+  }
+
+ private:
+  /// The gates, and tanh(c). Each row of gates has a spare pack, as rows a power of two apart
+  /// compete for the same cache sets.
+  template <class Pass>
+  MANYNETS_INLINE static auto on_tape(const detail::Recurrence<4, Pass>& net) {
+    const Pass& pass = net.pass;
+    return std::pair{block(pass.tape, pass.rows(), net.units(), detail::plus<1>(net.units())),
+                     net.by_unit(pass.tape + (tape - 1) * pass.width * pass.rows())};
   }
 };
 

@@ -27,11 +27,6 @@ struct Recurrence {
   Index weight_hh() const { return units() * pass.inputs; }
   Index bias(Index which) const { return weight_hh() + units() * (pass.width + which); }
 
-  auto gates(Value* data) const { return block(data, pass.rows(), units()); }
-  /// With a spare pack in each row, as rows a power of two apart compete for the same cache sets.
-  auto staggered_gates(Value* data) const {
-    return block(data, pass.rows(), units(), plus<1>(units()));
-  }
   auto by_unit(Value* data) const { return block(data, pass.rows(), pass.width); }
 
   /// The rows of time step `t`.
