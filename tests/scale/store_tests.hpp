@@ -98,7 +98,23 @@ inline Job small_job() {
   return job;
 }
 
-TEST_CASE("write a store", "[.formats]") { small_job().run(exchange_folder() / "store"); }
+/// Every kind of setting that a manifest records, and the state of a trainer with patience.
+inline Job full_job() {
+  Job job{.models = 5, .adam = {.learning_rate = {0.1, 0.05, 0.1, 0.05, 0.1}}};
+  job.options.trainer = {.schedule = {.warmup = 2, .plateau_factor = 0.5}, .clip_norm = 1};
+  job.options.chunk_size = 2;
+  job.options.keep_state = true;
+  job.options.notes = {{"data", "week 1"}};
+  job.fit.tolerance = 1e-3;
+  return job;
+}
+
+TEST_CASE("write the stores", "[.formats]") {
+  small_job().run(exchange_folder() / "store");
+  Job half = full_job();
+  half.options.shard = {1, 2};
+  half.run(exchange_folder() / "half_store");
+}
 
 TEST_CASE("the store of version 1 opens and resumes") {
   const scratch::Folder folder;
@@ -111,6 +127,25 @@ TEST_CASE("the store of version 1 opens and resumes") {
   const auto now = small_job().in_memory();
   CHECK(kept.parameters().isApprox(now.first.parameters(), 1e-3F));
   CHECK(Store(version_1 / "store").outcome(1002).steps == now.second[2].steps);
+}
+
+TEST_CASE("a store that version 1 left half finished resumes") {
+  const scratch::Folder folder;
+  std::filesystem::copy(version_1 / "half_store", folder.path());
+  const Job job = full_job();
+  const mn::StreamReport report = job.run(folder.path());
+  CHECK(report.kept == 2);
+  CHECK(report.trained == 3);
+  CHECK(scratch::read(chunk(folder.path(), 1)) ==
+        scratch::read(chunk(version_1 / "half_store", 1)));
+
+  auto fleet = Store(folder.path()).load(job.ids());
+  mn::Trainer trainer(fleet, mn::Mse{}, job.adam, job.options.trainer);
+  Store(folder.path()).restore(trainer);
+  const auto data = job.data(job.ids());
+  trainer.fit(view(data), job.fit);
+  const auto twice = job.in_memory(2);
+  CHECK(fleet.parameters().isApprox(twice.first.parameters(), 1e-3F));
 }
 
 }  // namespace stream_tests
