@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <manynets/train/options.hpp>
+#include <manynets/engine/options.hpp>
 #include <vector>
 
 #include "workloads.hpp"

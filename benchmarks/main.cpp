@@ -16,7 +16,7 @@ struct Entry {
   std::string_view name;
   std::string_view summary;
   Suite (*make)(const Flags&);
-  examples::Plot (*plot)(const Results&) = nullptr;
+  apps::Plot (*plot)(const Results&) = nullptr;
   const char* plot_file = nullptr;
 };
 
@@ -38,7 +38,7 @@ constexpr Entry suites[] = {
 };
 
 void run_suite(const Entry& entry, const Flags& flags, const std::string& folder) {
-  std::optional<examples::Output> output;
+  std::optional<apps::Output> output;
   if (!folder.empty()) {
     if (entry.plot == nullptr) throw std::invalid_argument("only table and widths draw for --out");
     output.emplace(folder);

@@ -1,6 +1,6 @@
 #include "sequential.hpp"
 
-#include <manynets/simd/float_mode.hpp>
+#include <manynets/core/float_mode.hpp>
 #include <memory>
 #include <stdexcept>
 

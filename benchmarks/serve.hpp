@@ -16,7 +16,7 @@ namespace bench {
 /// the names of sides, one a line, and answers each with a fit's seconds and losses.
 inline void serve(const Problem& problem, const std::filesystem::path& folder,
                   const std::map<std::string, std::function<Outcome()>>& sides) {
-  examples::Output output(folder);
+  apps::Output output(folder);
   const auto append = [&](const std::string& name, const auto& matrix) {
     output.open(name + ".f32")
         .write(reinterpret_cast<const char*>(matrix.data()), matrix.size() * Index{sizeof(float)});

@@ -89,13 +89,13 @@ class Suite {
     void Finalize() override { std::cerr << '\n'; }
   };
 
-  static std::string cell(double value) { return examples::fixed(value, value < 0.2 ? 3 : 2); }
+  static std::string cell(double value) { return apps::fixed(value, value < 0.2 ? 3 : 2); }
 
-  [[nodiscard]] examples::Table table(const std::vector<Result>& results) const {
+  [[nodiscard]] apps::Table table(const std::vector<Result>& results) const {
     std::vector<std::string> header = labels_;
     header.insert(header.end(), figures_.begin(), figures_.end());
     if (!note_.empty()) header.push_back(note_);
-    examples::Table out(header);
+    apps::Table out(header);
     for (const auto& [labels, row] : results) {
       std::vector<std::string> cells = labels;
       for (const std::string& name : figures_) {

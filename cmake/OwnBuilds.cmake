@@ -15,8 +15,13 @@ add_library(manynets_own INTERFACE)
 separate_arguments(manynets_arch_flags UNIX_COMMAND "${MANYNETS_ARCH}")
 target_compile_options(manynets_own INTERFACE ${manynets_arch_flags}
   -Wall -Wextra -Wconversion $<$<BOOL:${MANYNETS_WERROR}>:-Werror>)
-target_include_directories(manynets_own INTERFACE ${PROJECT_SOURCE_DIR}/examples)
+target_include_directories(manynets_own INTERFACE
+  ${PROJECT_SOURCE_DIR}/apps ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(manynets_own INTERFACE manynets::manynets)
+
+# Not every standard library has from_chars for floating point.
+find_path(MANYNETS_FAST_FLOAT fast_float/fast_float.h REQUIRED)
+target_include_directories(manynets_own SYSTEM INTERFACE ${MANYNETS_FAST_FLOAT})
 
 # GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics, which
 # Eigen uses (bug 105593), and about overlap when strings are joined (bug 105651).
@@ -32,14 +37,17 @@ function(manynets_program name)
   target_link_libraries(${name} PRIVATE manynets_own ${arg_LIBRARIES})
 endfunction()
 
-# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...]): a Catch2 program test_NAME, if tests are on.
+# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...] [SLOW_TO_COMPILE]): a Catch2 program
+# test_NAME, if tests are on. One that takes far longer to compile than to run is optimised less.
 function(manynets_test name)
   if(NOT MANYNETS_BUILD_TESTS)
     return()
   endif()
-  manynets_program(test_${name} ${ARGN})
+  cmake_parse_arguments(arg SLOW_TO_COMPILE "" "" ${ARGN})
+  manynets_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test_${name} PRIVATE manynets_test_main)
-  target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(test_${name} PRIVATE
+    $<$<CONFIG:Release>:$<IF:$<BOOL:${arg_SLOW_TO_COMPILE}>,-O1,-O2>>)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

@@ -2,8 +2,9 @@
 # Everything here writes to standard error, so that a program's own output stays clean.
 
 build_dir=$root/build
-build_packages=(g++ cmake ninja-build libeigen3-dev catch2 libbenchmark-dev nlohmann-json3-dev
-  libcli11-dev)
+program_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev
+  libfast-float-dev)
+build_packages=("${program_packages[@]}" catch2 libbenchmark-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 # One LLVM version for all of these: the OpenMP runtimes of two versions conflict.
 llvm=19
@@ -45,21 +46,31 @@ conda_install() {
   touch "$prefix/.complete"
 }
 
+cached() { grep -qsx "$1:BOOL=$2" "$build_dir/CMakeCache.txt"; }
+
+# configure [TESTS] [BENCHMARKS]: the programs, those parts, and the parts that were on before.
 configure() {
-  install "${build_packages[@]}"
-  local mpi=OFF
+  local mpi=OFF tests=OFF benchmarks=OFF packages=("${program_packages[@]}")
   command -v mpicxx >/dev/null && mpi=ON
-  if ! [[ -e $build_dir/build.ninja ]] || ! grep -qx "MANYNETS_MPI:BOOL=$mpi" "$build_dir/CMakeCache.txt"; then
-    cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi --log-level=WARNING >&2
+  if [[ $* == *TESTS* ]] || { [[ -e $build_dir/build.ninja ]] && cached MANYNETS_BUILD_TESTS ON; }; then
+    tests=ON packages+=(catch2)
   fi
+  if [[ $* == *BENCHMARKS* ]] || { [[ -e $build_dir/build.ninja ]] && cached MANYNETS_BUILD_BENCHMARKS ON; }; then
+    benchmarks=ON packages+=(libbenchmark-dev)
+  fi
+  install "${packages[@]}"
+  [[ -e $build_dir/build.ninja ]] && cached MANYNETS_MPI $mpi && cached MANYNETS_BUILD_TESTS $tests &&
+    cached MANYNETS_BUILD_BENCHMARKS $benchmarks && return
+  cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi -DMANYNETS_BUILD_TESTS=$tests \
+    -DMANYNETS_BUILD_BENCHMARKS=$benchmarks --log-level=WARNING >&2
 }
 
-# The lock lets every rank of `mpirun ./run ...` call this at once.
+# build TARGET [TESTS] [BENCHMARKS]. The lock lets every rank of `mpirun ./run ...` call this at once.
 build() {
   mkdir -p "$build_dir"
   (
     ! command -v flock >/dev/null || flock 9
-    configure
-    cmake --build "$build_dir" --parallel "$(jobs_count)" --target "$@" >&2
+    configure "${@:2}"
+    cmake --build "$build_dir" --parallel "$(jobs_count)" --target "$1" >&2
   ) 9>"$build_dir/.lock"
 }

@@ -1,3 +1,1 @@
-find_package(CLI11 REQUIRED)
-
 manynets_add_folders()

@@ -1,4 +1,5 @@
 find_package(Catch2 REQUIRED)
+find_package(Threads REQUIRED)
 
 add_library(manynets_test_main STATIC support/main.cpp)
 target_compile_features(manynets_test_main PUBLIC cxx_std_20)

@@ -123,8 +123,8 @@ inline Suite widths_suite(const Flags& flags) {
 using Results = std::vector<Suite::Result>;
 
 /// Draws one figure of some rows against their label number `x`.
-inline void draw(examples::Plot& plot, const Results& rows, std::size_t x,
-                 const std::string& figure, const examples::Style& style) {
+inline void draw(apps::Plot& plot, const Results& rows, std::size_t x, const std::string& figure,
+                 const apps::Style& style) {
   std::vector<double> xs, ys;
   for (const Suite::Result& result : rows) {
     xs.push_back(std::stod(result.labels[x]));
@@ -133,16 +133,16 @@ inline void draw(examples::Plot& plot, const Results& rows, std::size_t x,
   plot.line(xs, ys, style).points(xs, ys, {.color = style.color});
 }
 
-inline examples::Plot rate_plot(const std::string& title, const std::string& x_label) {
-  return examples::Plot({.title = title,
-                         .x_label = x_label,
-                         .y_label = "million samples a second",
-                         .log_x = true,
-                         .log_y = true});
+inline apps::Plot rate_plot(const std::string& title, const std::string& x_label) {
+  return apps::Plot({.title = title,
+                     .x_label = x_label,
+                     .y_label = "million samples a second",
+                     .log_x = true,
+                     .log_y = true});
 }
 
-inline examples::Plot plot_against_models(const Results& results) {
-  examples::Plot plot = rate_plot("manynets (solid) and tuned Eigen (dashed)", "models");
+inline apps::Plot plot_against_models(const Results& results) {
+  apps::Plot plot = rate_plot("manynets (solid) and tuned Eigen (dashed)", "models");
   int color = 0;
   for (const Workload& workload : workloads) {
     Results rows = results;
@@ -154,8 +154,8 @@ inline examples::Plot plot_against_models(const Results& results) {
   return plot;
 }
 
-inline examples::Plot plot_against_width(const Results& results) {
-  examples::Plot plot = rate_plot("A 16-W-W-1 net at batch 64", "width W");
+inline apps::Plot plot_against_width(const Results& results) {
+  apps::Plot plot = rate_plot("A 16-W-W-1 net at batch 64", "width W");
   draw(plot, results, 0, "models", {.label = "a model in each lane", .color = 0});
   draw(plot, results, 0, "samples", {.label = "a sample in each lane", .color = 1});
   return plot;

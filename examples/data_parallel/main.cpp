@@ -69,28 +69,28 @@ struct Experiment {
   }
 };
 
-examples::Plot loss_plot(const std::string& title, const std::string& x_label) {
-  return examples::Plot(
+apps::Plot loss_plot(const std::string& title, const std::string& x_label) {
+  return apps::Plot(
       {.title = title, .x_label = x_label, .y_label = "held-out loss", .log_y = true});
 }
 
-void tell(examples::Page& page, const std::string& text, const examples::Table& table) {
+void tell(apps::Page& page, const std::string& text, const apps::Table& table) {
   std::cout << text << "\n\n" << table << '\n' << std::flush;
   page.paragraph(text).table(table);
 }
 
 /// Returns the run with summed gradients on one worker.
-Curve compare_sharing(const Experiment& experiment, examples::Page& page) {
+Curve compare_sharing(const Experiment& experiment, apps::Page& page) {
   const Flags& flags = experiment.flags;
-  examples::Table table({"sharing", "workers", "steps each", "seconds", "held-out loss",
-                         "weights, against one worker"});
-  std::vector<examples::Plot> plots;
+  apps::Table table({"sharing", "workers", "steps each", "seconds", "held-out loss",
+                     "weights, against one worker"});
+  std::vector<apps::Plot> plots;
   Curve reference;
   for (const auto& [name, sharing] : {std::pair{"summed gradients", mn::Sharing::SummedGradients},
                                       {"averaged each epoch", mn::Sharing::AveragedWeights},
                                       {"Hogwild", mn::Sharing::Hogwild}}) {
-    examples::Plot by_steps = loss_plot(name, "steps of each worker");
-    examples::Plot by_time = loss_plot(name, "seconds");
+    apps::Plot by_steps = loss_plot(name, "steps of each worker");
+    apps::Plot by_time = loss_plot(name, "seconds");
     Curve alone;
     for (const int workers : {1, 2, 4, 8}) {
       const Curve curve = experiment.train({.batch_size = flags.batch,
@@ -100,8 +100,8 @@ Curve compare_sharing(const Experiment& experiment, examples::Page& page) {
                                             .sharing = sharing},
                                            flags.learning_rate, flags.epochs);
       if (workers == 1) alone = curve;
-      table.row({name, std::to_string(workers), examples::fixed(curve.steps.back(), 0),
-                 examples::fixed(curve.seconds.back(), 3), examples::fixed(curve.losses.back(), 5),
+      table.row({name, std::to_string(workers), apps::fixed(curve.steps.back(), 0),
+                 apps::fixed(curve.seconds.back(), 3), apps::fixed(curve.losses.back(), 5),
                  workers == 1                     ? ""
                  : curve.weights == alone.weights ? "identical"
                                                   : "different"});
@@ -118,15 +118,14 @@ Curve compare_sharing(const Experiment& experiment, examples::Page& page) {
            std::to_string(flags.batch) +
            ". Threads that can run at once here: " + std::to_string(mn::default_threads()) + ".",
        table);
-  for (const examples::Plot& plot : plots) page.plot(plot);
+  for (const apps::Plot& plot : plots) page.plot(plot);
   return reference;
 }
 
-void sweep_batch_size(const Experiment& experiment, double target, examples::Page& page) {
+void sweep_batch_size(const Experiment& experiment, double target, apps::Page& page) {
   const Flags& flags = experiment.flags;
-  examples::Table table(
-      {"batch", "learning rate", "threads", "epochs", "steps", "seconds", "target"});
-  examples::Plot plot = loss_plot("Batch sizes", "seconds");
+  apps::Table table({"batch", "learning rate", "threads", "epochs", "steps", "seconds", "target"});
+  apps::Plot plot = loss_plot("Batch sizes", "seconds");
   std::string verdict = "No batch size reaches that loss.";
   double soonest = std::numeric_limits<double>::infinity();
   for (int batch = 16; batch <= std::min(2048, flags.rows); batch *= 2) {
@@ -134,18 +133,18 @@ void sweep_batch_size(const Experiment& experiment, double target, examples::Pag
     const double rate = flags.learning_rate * std::sqrt(static_cast<double>(batch) / flags.batch);
     const Curve curve = experiment.train({.batch_size = batch}, rate, 3 * flags.epochs, target);
     const bool reached = curve.losses.back() <= target;
-    table.row({std::to_string(batch), examples::fixed(rate, 5), std::to_string(curve.threads),
-               std::to_string(curve.losses.size()), examples::fixed(curve.steps.back(), 0),
-               examples::fixed(curve.seconds.back(), 3), reached ? "reached" : "not reached"});
+    table.row({std::to_string(batch), apps::fixed(rate, 5), std::to_string(curve.threads),
+               std::to_string(curve.losses.size()), apps::fixed(curve.steps.back(), 0),
+               apps::fixed(curve.seconds.back(), 3), reached ? "reached" : "not reached"});
     plot.line(curve.seconds, curve.losses, {.label = std::to_string(batch)});
     if (reached && curve.seconds.back() < soonest) {
       soonest = curve.seconds.back();
       verdict = "Batch " + std::to_string(batch) + " gets there soonest, in " +
-                examples::fixed(soonest, 3) + " s.";
+                apps::fixed(soonest, 3) + " s.";
     }
   }
   page.heading("The batch size");
-  tell(page, "Summed gradients, until a held-out loss of " + examples::number(target) + ".", table);
+  tell(page, "Summed gradients, until a held-out loss of " + apps::number(target) + ".", table);
   std::cout << verdict << '\n';
   page.paragraph(verdict).plot(plot.horizontal(target));
 }
@@ -165,10 +164,10 @@ int run(int argc, char** argv) {
   app.add_option("--out", flags.out, "Folder for report.html");
   CLI11_PARSE(app, argc, argv);
 
-  examples::Output output(flags.out);
+  apps::Output output(flags.out);
   std::mt19937 engine(flags.seed);
   const Experiment experiment{flags, make_data(flags.rows, engine), make_data(4096, engine)};
-  examples::Page page("One net on several threads");
+  apps::Page page("One net on several threads");
   const Curve alone = compare_sharing(experiment, page);
   sweep_batch_size(experiment, flags.target > 0 ? flags.target : std::ranges::min(alone.losses),
                    page);

@@ -1,4 +1,4 @@
-manynets_program(demo SOURCES main.cpp LIBRARIES example_csv)
+manynets_program(demo SOURCES main.cpp LIBRARIES csv_reader)
 
 if(MANYNETS_BUILD_TESTS)
   # Three series of 200 rows, in which a deal doubles sales.

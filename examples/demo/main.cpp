@@ -31,7 +31,7 @@ void train_and_test(const std::vector<Product>& products, const demo::Flags& fla
   std::cout << "Training " << fleet.size() << " nets (" << fleet.architecture().summary()
             << ") for " << flags.epochs << " epochs" << std::endl;
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 6e-4});
-  const examples::Interrupt interrupt;  // after Ctrl-C, the nets that finished are still tested
+  const apps::Interrupt interrupt;  // after Ctrl-C, the nets that finished are still tested
   const mn::Report report = trainer.fit(mn::series(training, {.truncation = 1}),
                                         {.epochs = flags.epochs,
                                          .threads = flags.threads,
@@ -39,8 +39,8 @@ void train_and_test(const std::vector<Product>& products, const demo::Flags& fla
                                          .standardize = mn::Standardize::InputsAndTargets,
                                          .stop = interrupt.flag()});
   std::cout << report.count(mn::Status::Finished) << " finished in "
-            << examples::fixed(report.seconds, 2)
-            << " s: " << examples::fixed(report.samples_per_second() / 1e6, 1)
+            << apps::fixed(report.seconds, 2)
+            << " s: " << apps::fixed(report.samples_per_second() / 1e6, 1)
             << " million rows/s with " << report.plan.instruction_set << ", " << report.plan.lanes
             << " lanes, " << report.plan.threads << " threads\n";
 
@@ -61,10 +61,8 @@ void train_and_test(const std::vector<Product>& products, const demo::Flags& fla
   }
   if (rows == 0) throw std::runtime_error("no series has rows both to train on and to hold out");
   std::cout << "Mean absolute error one step ahead, on " << rows << " held-out rows\n"
-            << "  nets        " << examples::number(net_error / static_cast<double>(rows), 4)
-            << '\n'
-            << "  last value  " << examples::number(naive_error / static_cast<double>(rows), 4)
-            << '\n';
+            << "  nets        " << apps::number(net_error / static_cast<double>(rows), 4) << '\n'
+            << "  last value  " << apps::number(naive_error / static_cast<double>(rows), 4) << '\n';
   if (net_error >= naive_error) std::cout << "The nets did no better. Try more --epochs.\n";
 }
 

@@ -25,7 +25,7 @@ int main() {
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 0.01});
 
   // Each net validates on the rows that its resample missed, and keeps its best weights.
-  const examples::Interrupt interrupt;
+  const apps::Interrupt interrupt;
   const mn::Report report = trainer.fit(data, {.epochs = 2000,
                                                .progress = true,
                                                .split = mn::Split::bootstrap(),
@@ -38,7 +38,7 @@ int main() {
     const mn::Status status = report[k].status;
     if (status == mn::Status::Finished || status == mn::Status::StoppedEarly) done.push_back(k);
   }
-  const int exit_code = interrupt.requested() ? examples::Interrupt::exit_code : 0;
+  const int exit_code = interrupt.requested() ? apps::Interrupt::exit_code : 0;
   std::cout << done.size() << " of " << fleet.size() << " nets are trained.\n";
   if (done.empty()) return std::max(exit_code, 1);
 
@@ -51,8 +51,8 @@ int main() {
   const Eigen::MatrixXf low = mn::ensemble_quantile(predictions, 0.05);
   const Eigen::MatrixXf high = mn::ensemble_quantile(predictions, 0.95);
 
-  examples::Table table({"x", "truth", "mean", "spread", "5%", "95%", "note"});
-  const auto text = [](float value) { return examples::fixed(value, 2); };
+  apps::Table table({"x", "truth", "mean", "spread", "5%", "95%", "note"});
+  const auto text = [](float value) { return apps::fixed(value, 2); };
   for (Eigen::Index i = 0; i < grid.size(); ++i) {
     table.row({text(grid[i]), text(truth(grid[i])), text(mean(i)), text(spread(i)), text(low(i)),
                text(high(i)), std::abs(grid[i]) > x.maxCoeff() ? "beyond the data" : ""});

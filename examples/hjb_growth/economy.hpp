@@ -44,7 +44,7 @@ struct Economy {
   void check() const {
     const auto require = [](bool holds, const std::string& name, double value, const char* rule) {
       if (holds && std::isfinite(value)) return;
-      throw std::invalid_argument(name + " is " + examples::number(value, 12) + ", but " + rule);
+      throw std::invalid_argument(name + " is " + apps::number(value, 12) + ", but " + rule);
     };
     require(gamma > 0, "gamma", gamma, "utility is strictly concave only for gamma > 0");
     require(alpha > 0 && alpha < 1, "alpha", alpha,

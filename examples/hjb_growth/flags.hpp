@@ -1,8 +1,9 @@
 // From the parameters as typed, each one value or LOW:HIGH, to one economy a model.
 #pragma once
 
+#include <fast_float/fast_float.h>
+
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <stdexcept>
@@ -35,7 +36,7 @@ using Sweeps = std::array<std::string, parameters.size()>;
 inline Sweeps default_sweeps() {
   Sweeps out;
   for (std::size_t i = 0; i < out.size(); ++i) {
-    out[i] = examples::exact(Economy{}.*parameters[i].field);
+    out[i] = apps::exact(Economy{}.*parameters[i].field);
   }
   return out;
 }
@@ -43,7 +44,7 @@ inline Sweeps default_sweeps() {
 /// NaN unless all of `text` is one number.
 inline double parse_number(std::string_view text) {
   double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc{} && end == text.data() + text.size() ? value : std::nan("");
 }
 
@@ -53,7 +54,7 @@ inline std::vector<Economy> make_economies(const Sweeps& sweeps, std::size_t mod
   for (std::size_t i = 0; i < sweeps.size(); ++i) {
     const std::string_view text = sweeps[i];
     const std::string flag =
-        std::string("--") + parameters[i].name + " is \"" + examples::printable(text) + '"';
+        std::string("--") + parameters[i].name + " is \"" + apps::printable(text) + '"';
     const std::size_t colon = text.find(':');
     const double low = parse_number(text.substr(0, colon));
     const double high = colon == text.npos ? low : parse_number(text.substr(colon + 1));
@@ -68,7 +69,7 @@ inline std::vector<Economy> make_economies(const Sweeps& sweeps, std::size_t mod
       if (low != high && m > 0 && m + 1 < models) {
         // Rounded, so that a sweep through gamma = 1 meets log utility and not 1 + 2e-16.
         const double share = static_cast<double>(m) / static_cast<double>(models - 1);
-        value = parse_number(examples::number(std::lerp(low, high, share), 14));
+        value = parse_number(apps::number(std::lerp(low, high, share), 14));
       }
       out[m].*parameters[i].field = value;
     }

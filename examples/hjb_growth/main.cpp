@@ -55,8 +55,8 @@ int run(const Flags& flags) {
   const auto economies =
       growth::make_economies(flags.sweeps, static_cast<std::size_t>(flags.models));
   const growth::States states(flags.stochastic);
-  const examples::Interrupt interrupt;
-  examples::Output output(flags.out);
+  const apps::Interrupt interrupt;
+  apps::Output output(flags.out);
   const growth::Settings settings{.seed = static_cast<std::uint64_t>(flags.seed),
                                   .threads = flags.threads,
                                   .progress = true,
@@ -70,7 +70,7 @@ int run(const Flags& flags) {
   const std::vector<growth::Score> scores = growth::score(models, states, settings);
   if (interrupt.requested()) {
     std::cerr << "hjb_growth: interrupted; nothing was written\n";
-    return examples::Interrupt::exit_code;
+    return apps::Interrupt::exit_code;
   }
 
   const growth::Report report(models, scores, states);

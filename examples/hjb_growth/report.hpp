@@ -15,7 +15,7 @@
 namespace growth {
 
 inline void write_csv(std::ostream& out, const std::vector<Model>& models, const States& states) {
-  using examples::exact;
+  using apps::exact;
   out << "model,";
   for (const Parameter& p : parameters) out << p.name << ',';
   out << "k,value,consumption" << (states.stochastic() ? ",z\n" : "\n");
@@ -53,8 +53,8 @@ class Report {
   }
 
   std::string html(double seconds) const {
-    examples::Page page(states_.stochastic() ? "The growth model with productivity shocks"
-                                             : "The growth model");
+    apps::Page page(states_.stochastic() ? "The growth model with productivity shocks"
+                                         : "The growth model");
     page.paragraph(setting());
     for (const std::string& line : summary(models_, scores_, seconds)) page.paragraph(line);
 
@@ -83,13 +83,13 @@ class Report {
     return page.heading("Models").table(model_table(models_, scores_)).html();
   }
 
-  examples::Plot consumption() const {
+  apps::Plot consumption() const {
     return across("Consumption", "c / c*",
                   [&](std::size_t, const Solution& s) { return s.consumption.col(calm()); });
   }
 
  private:
-  using Plot = examples::Plot;
+  using Plot = apps::Plot;
   using Array = Eigen::ArrayXd;
 
   /// The column of z = 0.
@@ -98,7 +98,7 @@ class Report {
 
   std::string name(std::size_t m) const {
     if (swept_.empty()) return "model " + std::to_string(m);
-    return swept_[0].name + (' ' + examples::number(models_[m].economy.*swept_[0].field));
+    return swept_[0].name + (' ' + apps::number(models_[m].economy.*swept_[0].field));
   }
 
   std::string setting() const {
@@ -106,8 +106,8 @@ class Report {
     for (const Parameter& p : parameters) {
       const double low = models_.front().economy.*p.field;
       const double high = models_.back().economy.*p.field;
-      out.append(" ").append(p.name).append(" ").append(examples::number(low, 6));
-      out.append(low == high ? "" : " to " + examples::number(high, 6)).append(",");
+      out.append(" ").append(p.name).append(" ").append(apps::number(low, 6));
+      out.append(low == high ? "" : " to " + apps::number(high, 6)).append(",");
     }
     out.back() = '.';
     return out + " Lines are the nets. Dots are the reference, which the nets never saw: " +
@@ -135,7 +135,7 @@ class Report {
   }
 
   static Plot key(Plot plot) {
-    plot.points({}, {}, {.label = "reference", .color = examples::black});
+    plot.points({}, {}, {.label = "reference", .color = apps::black});
     return plot;
   }
 
@@ -151,7 +151,7 @@ class Report {
       high = high.binaryExpr(next, [](double a, double b) { return std::fmax(a, b); });
     }
     plot.band(ratio_, low, high,
-              {.label = "all " + std::to_string(models_.size()), .color = examples::gray});
+              {.label = "all " + std::to_string(models_.size()), .color = apps::gray});
   }
 
   template <class Curve>
@@ -161,7 +161,7 @@ class Report {
     int color = 0;
     for (Eigen::Index j = 0; j < states_.z.size(); j += std::max<Eigen::Index>(calm(), 1)) {
       compare(plot, k, curve(models_[m].solution, j), curve(scores_[m].reference, j),
-              states_.stochastic() ? "z = " + examples::fixed(states_.z[j], 2) : "net", color++);
+              states_.stochastic() ? "z = " + apps::fixed(states_.z[j], 2) : "net", color++);
     }
     return key(plot.vertical(models_[m].economy.k_star()));
   }
@@ -245,14 +245,14 @@ class Report {
 
   Plot losses(const char* title, std::vector<double> Model::* history, double steps) const {
     Plot plot({.title = title, .x_label = "step", .y_label = "loss", .log_y = true});
-    const auto draw = [&](std::size_t m, const examples::Style& style) {
+    const auto draw = [&](std::size_t m, const apps::Style& style) {
       const std::vector<double>& loss = models_[m].*history;
       std::vector<double> x(loss.size());
       for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(i + 1) * steps;
       plot.line(x, loss, style);
     };
     for (std::size_t m = 0; m < models_.size(); m += (models_.size() + 99) / 100) {
-      draw(m, {.color = examples::gray, .width = 0.7, .opacity = 0.4});
+      draw(m, {.color = apps::gray, .width = 0.7, .opacity = 0.4});
     }
     for (const std::size_t m : shown_) draw(m, {.label = name(m)});
     return plot;

@@ -86,18 +86,16 @@ inline std::vector<Parameter> swept(const std::vector<Model>& models) {
   return out;
 }
 
-inline examples::Table model_table(const std::vector<Model>& models,
-                                   const std::vector<Score>& scores) {
-  using examples::scientific;
+inline apps::Table model_table(const std::vector<Model>& models, const std::vector<Score>& scores) {
+  using apps::scientific;
   const std::vector<Parameter> varied = swept(models);
-  examples::Table::Row row{"model"};
+  apps::Table::Row row{"model"};
   for (const Parameter& p : varied) row.emplace_back(p.name);
   row.insert(row.end(), {"converged", "concave", "LM steps", "loss", "error in c", "error in V"});
-  examples::Table table(row);
+  apps::Table table(row);
   for (std::size_t m = 0; m < models.size(); ++m) {
     row = {std::to_string(m)};
-    for (const Parameter& p : varied)
-      row.push_back(examples::number(models[m].economy.*p.field, 4));
+    for (const Parameter& p : varied) row.push_back(apps::number(models[m].economy.*p.field, 4));
     row.insert(row.end(),
                {models[m].converged ? "yes" : "NO", scores[m].concave ? "yes" : "NO",
                 std::to_string(models[m].polish_losses.size()), scientific(models[m].loss),
@@ -111,13 +109,13 @@ inline examples::Table model_table(const std::vector<Model>& models,
 inline std::vector<std::string> summary(const std::vector<Model>& models,
                                         const std::vector<Score>& scores, double seconds) {
   const auto spread = [&](double Score::* error) {
-    return "median " + examples::scientific(quantile(collect(scores, error), 0.5)) + ", worst " +
-           examples::scientific(quantile(collect(scores, error), 1)) + '.';
+    return "median " + apps::scientific(quantile(collect(scores, error), 0.5)) + ", worst " +
+           apps::scientific(quantile(collect(scores, error), 1)) + '.';
   };
   const std::string of_all = " of " + std::to_string(models.size());
   return {std::to_string(std::ranges::count_if(models, &Model::converged)) + of_all +
               " converged and " + std::to_string(std::ranges::count_if(scores, &Score::concave)) +
-              of_all + " are concave, in " + examples::fixed(seconds, 1) + " s.",
+              of_all + " are concave, in " + apps::fixed(seconds, 1) + " s.",
           "Largest relative error in c: " + spread(&Score::consumption_error),
           "Largest relative error in V: " + spread(&Score::value_error)};
 }

@@ -1,4 +1,9 @@
-manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io CLI11::CLI11 example_csv)
+if(NOT TARGET manynets::io)
+  message(WARNING "lstm_fleet is left out, since it needs nlohmann/json")
+  return()
+endif()
+
+manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io CLI11::CLI11 csv_reader)
 if(TARGET manynets::mpi)
   target_link_libraries(lstm_fleet PRIVATE manynets::mpi)
   target_compile_definitions(lstm_fleet PRIVATE LSTM_FLEET_MPI)

@@ -55,7 +55,7 @@ struct Job {
   mn::Widths widths() const { return {inputs(), flags.width, 1}; }
   mn::Adam adam() const { return {.learning_rate = flags.learning_rate}; }
 
-  mn::FitOptions fit(const examples::Interrupt& interrupt) const {
+  mn::FitOptions fit(const apps::Interrupt& interrupt) const {
     return {.epochs = flags.epochs,
             .batch_size = flags.batch,
             .threads = flags.threads,
@@ -72,7 +72,7 @@ struct Job {
                              : std::filesystem::canonical(flags.data).string() + ": " +
                                    flags.columns.time + ", " + flags.columns.target;
     for (const std::string& feature : flags.columns.features) source += ", " + feature;
-    return {{"data", examples::printable(source)}, {"held_out", std::to_string(flags.held_out)}};
+    return {{"data", apps::printable(source)}, {"held_out", std::to_string(flags.held_out)}};
   }
 
   auto stream() const {
@@ -89,9 +89,9 @@ struct Job {
 };
 
 void print_rate(Index models, std::int64_t samples, double seconds, const mn::Plan& plan) {
-  std::cout << "Trained " << models << " models in " << examples::fixed(seconds, 2) << " s";
+  std::cout << "Trained " << models << " models in " << apps::fixed(seconds, 2) << " s";
   if (models > 0) {
-    std::cout << ": " << examples::fixed(static_cast<double>(samples) / seconds / 1e6, 2)
+    std::cout << ": " << apps::fixed(static_cast<double>(samples) / seconds / 1e6, 2)
               << " million time steps a second, " << plan.instruction_set;
   }
   std::cout << '\n';
@@ -99,7 +99,7 @@ void print_rate(Index models, std::int64_t samples, double seconds, const mn::Pl
 
 /// Everything in memory at once, to compare the weights and the speed with.
 int run_in_memory(const Job& job) {
-  const examples::Interrupt interrupt;
+  const apps::Interrupt interrupt;
   const auto start = std::chrono::steady_clock::now();
   std::vector<Data> tables(static_cast<std::size_t>(job.flags.models));
   [[maybe_unused]] const Index threads =
@@ -124,7 +124,7 @@ int run_in_memory(const Job& job) {
   mn::Fleet<Net> fleet(job.flags.models, job.widths(), {.seed = job.flags.seed});
   mn::Trainer trainer(fleet, mn::Mse{}, job.adam());
   const mn::Report report = trainer.fit(job.view()(data), job.fit(interrupt));
-  if (interrupt.requested()) return examples::Interrupt::exit_code;
+  if (interrupt.requested()) return apps::Interrupt::exit_code;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   print_rate(fleet.size(), report.samples, taken.count(), report.plan);
 
@@ -166,7 +166,7 @@ Summary summarize(const Job& job, const mn::Store<Net>& store) {
 }
 
 mn::StreamReport train(const Job& job, const Launch& launch) {
-  const examples::Interrupt interrupt;
+  const apps::Interrupt interrupt;
   const auto stream = job.stream();
   const mn::FitOptions fit = job.fit(interrupt);
   const mn::StreamNeeds needs = stream.needs(fit, job.view());
@@ -187,11 +187,11 @@ int report_on(const Job& job, const mn::StreamReport& report) {
   if (report.repaired > 0)
     std::cout << report.repaired << " were damaged there, and trained again\n";
   for (const mn::LoadError& error : report.load_errors) {
-    std::cerr << "model " << error.id << ": " << examples::printable(error.message) << '\n';
+    std::cerr << "model " << error.id << ": " << apps::printable(error.message) << '\n';
   }
   if (report.interrupted) {
     std::cout << "Interrupted; the same command does the rest\n";
-    return examples::Interrupt::exit_code;
+    return apps::Interrupt::exit_code;
   }
 
   // Only a whole store is scored, so that each of many shards does not read all the others' work.

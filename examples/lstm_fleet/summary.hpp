@@ -39,8 +39,8 @@ class Summary {
     }
     if (targets_ == 0) return;
     std::cout << "Held-out root mean squared error: "
-              << examples::number(std::sqrt(model_error_ / targets_)) << ", against "
-              << examples::number(std::sqrt(naive_error_ / targets_)) << " for the last value\n";
+              << apps::number(std::sqrt(model_error_ / targets_)) << ", against "
+              << apps::number(std::sqrt(naive_error_ / targets_)) << " for the last value\n";
   }
 
   void print_digest() const {

@@ -82,22 +82,22 @@ void print(const std::vector<Trial>& forced, const Trial& automatic) {
   for (const Trial& trial : forced) {
     if (trial.plan.threads == 1) one_thread = std::max(one_thread, trial.rate);
   }
-  examples::Table table({"layout", "threads", "teams", "of", "busy threads", "M samples/s",
-                         "speed-up", "efficiency"});
+  apps::Table table({"layout", "threads", "teams", "of", "busy threads", "M samples/s", "speed-up",
+                     "efficiency"});
   for (const Trial& trial : forced) {
     const mn::Index threads = trial.options.threads, team = trial.options.threads_per_model;
     const double speed_up = trial.rate / one_thread;
     table.row({to_string(trial.plan.layout), std::to_string(threads),
                std::to_string(threads / team), std::to_string(team),
-               std::to_string(trial.plan.threads), examples::fixed(trial.rate / 1e6, 2),
-               examples::fixed(speed_up, 2),
-               examples::fixed(100 * speed_up / static_cast<double>(threads), 0) + "%"});
+               std::to_string(trial.plan.threads), apps::fixed(trial.rate / 1e6, 2),
+               apps::fixed(speed_up, 2),
+               apps::fixed(100 * speed_up / static_cast<double>(threads), 0) + "%"});
   }
   const Trial& best = *std::ranges::max_element(forced, {}, &Trial::rate);
   std::cout << table << "\nSpeed-up is over the better layout on one thread, with "
             << automatic.plan.instruction_set << ".\nBest:      " << as_options(best.plan)
             << "\nAutomatic: " << as_options(automatic.plan) << ", at "
-            << examples::fixed(100 * automatic.rate / best.rate, 0) << "% of the best\n           "
+            << apps::fixed(100 * automatic.rate / best.rate, 0) << "% of the best\n           "
             << automatic.plan.reason << '\n';
 }
 

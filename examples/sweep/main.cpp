@@ -33,14 +33,14 @@ int main() {
   const auto data = mn::Dataset<float>::shared(fleet.size(), x, y);
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = rate_of_model});
 
-  const examples::Interrupt interrupt;
+  const apps::Interrupt interrupt;
   const mn::Report report = trainer.fit(data, {.epochs = 100,
                                                .progress = true,
                                                .split = mn::Split::folds(folds),
                                                .stop = interrupt.flag()});
 
   // A rate is scored only if all its folds finished: after Ctrl-C, models are at different epochs.
-  examples::Table table({"learning rate", "training loss", "validation loss", "status"});
+  apps::Table table({"learning rate", "training loss", "validation loss", "status"});
   double best_rate = 0;
   double best_loss = std::numeric_limits<double>::infinity();
   for (std::size_t r = 0; r < rates.size(); ++r) {
@@ -54,15 +54,15 @@ int main() {
       validation += outcome.validation_loss / folds;
     }
     const bool scored = status == mn::Status::Finished;
-    table.row({examples::number(rates[r]), scored ? examples::fixed(training, 4) : "",
-               scored ? examples::fixed(validation, 4) : "", mn::to_string(status)});
+    table.row({apps::number(rates[r]), scored ? apps::fixed(training, 4) : "",
+               scored ? apps::fixed(validation, 4) : "", mn::to_string(status)});
     if (scored && validation < best_loss) {
       best_rate = rates[r];
       best_loss = validation;
     }
   }
   std::cout << table;
-  if (interrupt.requested()) return examples::Interrupt::exit_code;
+  if (interrupt.requested()) return apps::Interrupt::exit_code;
   std::cout << "\nThe best rate is " << best_rate << ", with a validation loss of "
-            << examples::fixed(best_loss, 4) << ".\n";
+            << apps::fixed(best_loss, 4) << ".\n";
 }

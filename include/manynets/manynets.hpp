@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/data/source.hpp>
+#include <manynets/equations/polish.hpp>
 #include <manynets/fleet/ensemble.hpp>
 #include <manynets/fleet/fleet.hpp>
 #include <manynets/loss/classification.hpp>
@@ -13,5 +14,4 @@
 #include <manynets/nn/sequential.hpp>
 #include <manynets/optim/adam.hpp>
 #include <manynets/optim/sgd.hpp>
-#include <manynets/train/polish.hpp>
 #include <manynets/train/trainer.hpp>

@@ -1,1 +1,1 @@
-manynets_test(common SOURCES common.cpp)
+manynets_test(pages_and_output SOURCES pages_and_output_test.cpp)

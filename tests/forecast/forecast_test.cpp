@@ -4,7 +4,7 @@
 #include <random>
 
 #include "forecast/harness.hpp"
-#include "forecast/models.hpp"
+#include "forecast/saved/state.hpp"
 #include "support/catch.hpp"
 
 namespace {

@@ -1,8 +1,8 @@
 // The kernels against plain loops. Small whole numbers make every sum exact.
 #pragma once
 
+#include <manynets/core/random.hpp>
 #include <manynets/kernels/sinks.hpp>
-#include <manynets/simd/random.hpp>
 
 #include "support/catch.hpp"
 

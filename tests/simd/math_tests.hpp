@@ -1,8 +1,8 @@
 // The error bounds that simd/math.hpp states, against the C library in long double.
 #pragma once
 
+#include <manynets/core/random.hpp>
 #include <manynets/simd/dual.hpp>
-#include <manynets/simd/random.hpp>
 
 #include "support/catch.hpp"
 

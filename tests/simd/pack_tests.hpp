@@ -1,7 +1,7 @@
 #pragma once
 
-#include <manynets/simd/float_mode.hpp>
-#include <manynets/simd/random.hpp>
+#include <manynets/core/float_mode.hpp>
+#include <manynets/core/random.hpp>
 #include <manynets/simd/transpose.hpp>
 
 #include <numeric>

@@ -3,7 +3,7 @@
 
 #include <manynets/core/buffer.hpp>
 #include <manynets/core/count.hpp>
-#include <manynets/simd/random.hpp>
+#include <manynets/core/random.hpp>
 
 #include <cmath>
 #include <numeric>

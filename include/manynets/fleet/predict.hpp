@@ -1,10 +1,10 @@
 // Forward passes over whole tables. A prediction has the same bits in either layout.
 #pragma once
 
+#include <manynets/core/float_mode.hpp>
 #include <manynets/data/source.hpp>
-#include <manynets/fleet/feed.hpp>
 #include <manynets/nn/workspace.hpp>
-#include <manynets/simd/float_mode.hpp>
+#include <manynets/packing/feed.hpp>
 
 #include <numeric>
 

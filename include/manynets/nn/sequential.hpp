@@ -1,8 +1,8 @@
 // The description of one network: its input width and its layers.
 #pragma once
 
+#include <manynets/core/float_mode.hpp>
 #include <manynets/nn/layer.hpp>
-#include <manynets/simd/float_mode.hpp>
 
 #include <tuple>
 

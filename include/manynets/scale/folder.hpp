@@ -1,8 +1,8 @@
 // A store's folder: its manifest, its chunks' files, and the locks that keep writers apart.
 #pragma once
 
+#include <manynets/core/float_mode.hpp>
 #include <manynets/scale/manifest.hpp>
-#include <manynets/simd/float_mode.hpp>
 
 #include <filesystem>
 #include <optional>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <manynets/data/dataset.hpp>
+#include <manynets/engine/options.hpp>
 #include <manynets/fleet/fleet.hpp>
-#include <manynets/train/options.hpp>
 
 #include <map>
 

@@ -1,11 +1,11 @@
 // Trains a fleet, and owns its optimizer's state.
 #pragma once
 
+#include <manynets/engine/run.hpp>
+#include <manynets/equations/residuals.hpp>
 #include <manynets/fleet/fleet.hpp>
-#include <manynets/train/manual.hpp>
-#include <manynets/train/residuals.hpp>
-#include <manynets/train/run.hpp>
-#include <manynets/train/supervised.hpp>
+#include <manynets/supervised/supervised.hpp>
+#include <manynets/train/own_loop.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {

@@ -1,0 +1,1 @@
+manynets_add_folders()

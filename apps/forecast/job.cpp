@@ -1,0 +1,192 @@
+#include "forecast/job.hpp"
+
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "common/output.hpp"
+#include "forecast/models/defaults.hpp"
+#include "forecast/models/pooled.hpp"
+#include "forecast/report/report.hpp"
+
+namespace forecast {
+namespace {
+
+void require(bool holds, const std::string& fault) {
+  if (!holds) throw std::runtime_error(fault);
+}
+
+/// What was not given comes from the saved models, and what was given must fit them.
+void inherit(Settings& settings, const State& saved) {
+  csv::Columns& columns = settings.columns;
+  if (columns.keys.empty()) columns.keys = saved.columns.keys;
+  if (columns.time.empty()) columns.time = saved.columns.time;
+  if (columns.target.empty()) columns.target = saved.columns.target;
+  if (columns.features.empty()) columns.features = saved.columns.features;
+  if (settings.horizon == 0 && settings.future.empty()) settings.horizon = saved.horizon;
+
+  const auto same_names = [](const char* flag, const csv::Key& given, const csv::Key& had) {
+    require(std::ranges::equal(given, had, {}, csv::folded, csv::folded),
+            std::string(flag) + " differs from the saved models', which is " +
+                csv::shown(csv::label(had)) + ". Leave it out, or train new models");
+  };
+  same_names("--id", columns.keys, saved.columns.keys);
+  same_names("--target", {columns.target}, {saved.columns.target});
+  same_names("--features", columns.features, saved.columns.features);
+  const auto same = [&](const char* flag, auto Shape::* field) {
+    require(
+        settings.shape.*field == Shape{}.*field || settings.shape.*field == saved.shape.*field,
+        std::string(flag) + " differs from the saved models'. Leave it out, or train new models");
+  };
+  same("--model", &Shape::model);
+  same("--season", &Shape::season);
+  same("--lookback", &Shape::lookback);
+  same("--width", &Shape::width);
+  same("--nets", &Shape::nets);
+}
+
+void check(const Settings& settings) {
+  require(!settings.columns.time.empty(), "--time is needed: the column of dates or step numbers");
+  require(!settings.columns.target.empty(), "--target is needed: the column to forecast");
+  require(settings.horizon > 0 || !settings.future.empty(),
+          "give --horizon, or a --future file with the rows to forecast");
+  require(settings.epochs > 0 || !settings.resume.empty(), "--epochs must be at least 1");
+  require(!settings.pooled || settings.resume.empty(),
+          "--pooled compares nets that are trained afresh, so it cannot go with saved models");
+  for (const char* name : {"forecasts.csv", "models.csv"}) {
+    for (const auto& path : {settings.history, settings.future}) {
+      std::error_code absent;
+      require(!std::filesystem::equivalent(path, settings.out / name, absent),
+              path.string() + " would be overwritten. Choose another --out");
+    }
+  }
+}
+
+csv::Table read_history(const Settings& settings) {
+  std::error_code unknown;
+  const auto size = std::filesystem::file_size(settings.history, unknown);
+  Progress progress(settings, "Reading ", unknown ? 0 : static_cast<double>(size) / 1e6, "MB");
+  csv::Options options = settings.reading;
+  options.on_progress = [&, before = std::uint64_t{0}](std::uint64_t bytes) mutable {
+    progress.advance(static_cast<double>(bytes - std::exchange(before, bytes)) / 1e6);
+  };
+  csv::Table table = csv::read_table(settings.history, settings.columns, options);
+  progress.finish();
+  return table;
+}
+
+std::optional<csv::Table> read_future(const Settings& settings, const csv::Table& history) {
+  if (settings.future.empty()) return {};
+  csv::Columns columns = settings.columns;
+  columns.target.clear();
+  csv::Options options = settings.reading;
+  options.keep_time_text = true;
+  options.likely_decimal = history.decimal;
+  options.likely_dates = history.dates;
+  options.likely_weeks = history.time_style.is_weekly();
+  return csv::read_table(settings.future, columns, options);
+}
+
+/// Matches series to saved ones by key, and gives the others new slots.
+std::vector<Result> assign_slots(const Input& input, std::vector<Profile>& profiles) {
+  std::map<csv::Key, std::size_t> saved;
+  for (std::size_t slot = 0; slot < profiles.size(); ++slot) saved[profiles[slot].key] = slot;
+  std::vector<Result> results(input.sources.size());
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    const auto match = saved.find(input.sources[k].key());
+    results[k].slot = match != saved.end() ? match->second : profiles.size();
+    if (match == saved.end()) profiles.push_back({.key = input.sources[k].key()});
+  }
+  return results;
+}
+
+/// A recurrent net reads a season at each of its steps, if the window holds whole seasons. It takes
+/// at most 32 steps, which bounds its time and memory.
+Design lag_design(const Shape& shape) {
+  const bool seasons = shape.lookback % shape.season == 0;
+  std::size_t steps = std::min<std::size_t>(shape.lookback / (seasons ? shape.season : 1), 32);
+  while (shape.lookback % steps != 0) --steps;
+  return {shape.model, shape.lookback, shape.width,
+          shape.reach, shape.nets,     shape.model == Model::Mlp ? 1 : steps};
+}
+
+void make_nets(Models& models, const Settings& settings, std::size_t saved) {
+  const Shape& shape = models.state.shape;
+  const std::size_t slots = models.state.profiles.size();
+  models.lag_nets =
+      Nets::make(lag_design(shape), settings, slots, saved, settings.resume / lag_file);
+  if (settings.columns.features.empty()) return;
+  const Design design{Model::Mlp, settings.columns.features.size(), shape.width, 1, shape.nets};
+  models.feature_nets = Nets::make(design, settings, slots, saved, settings.resume / feature_file);
+}
+
+/// Threads take batches of 16 series, which fill the widest SIMD register. Series of like length
+/// share one, since a register is busy until its longest series is done.
+void train_and_forecast(const Settings& settings, const Input& input, Models& models,
+                        std::span<Result> results) {
+  constexpr std::size_t size = 16;
+  std::vector<std::size_t> steps(results.size());
+  std::ranges::transform(input.sources, steps.begin(),
+                         [&](const Source& source) { return input.span(source).steps; });
+  std::vector<std::size_t> order(results.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](std::size_t k) { return std::pair(steps[k], k); });
+
+  Progress progress(settings, settings.epochs > 0 ? "Training" : "Forecast",
+                    static_cast<double>(order.size()), "series");
+  in_parallel(settings, (order.size() + size - 1) / size, [&](std::size_t batch) {
+    const auto positions =
+        std::span(order).subspan(batch * size, std::min(size, order.size() - batch * size));
+    Batch(settings, input, models, positions, results).run();
+    progress.advance(static_cast<double>(positions.size()));
+  });
+  progress.finish();
+}
+
+}  // namespace
+
+std::string run(Settings settings) {
+  Models models;
+  State& state = models.state;
+  const bool resumes = !settings.resume.empty();
+  if (resumes) {
+    state = read_state(settings.resume / state_file);
+    inherit(settings, state);
+  }
+  check(settings);
+  apps::Output output(settings.out);
+
+  const csv::Table history = read_history(settings);
+  const std::optional<csv::Table> future = read_future(settings, history);
+  const Input input(history, future ? &*future : nullptr, settings.horizon);
+  const Shape shape = complete_shape(settings, input);
+  if (resumes) {
+    require(state.step == input.calendar.step(),
+            "a step of this table is " + input.calendar.describe() +
+                ", unlike the saved models'. Train new models");
+  } else {
+    state = {history.columns, shape, settings.horizon > 0 ? settings.horizon : shape.reach,
+             input.calendar.step()};
+  }
+
+  const std::size_t saved = state.profiles.size();
+  std::vector<Result> results = assign_slots(input, state.profiles);
+  make_nets(models, settings, saved);
+  train_and_forecast(settings, input, models, results);
+  if (settings.pooled) Pooled(settings, input, state.shape).compare(results);
+
+  const Outcome outcome{settings, input, state, results};
+  const Report report(outcome);
+  write_forecasts(outcome, output.open("forecasts.csv"));
+  write_models(outcome, output.open("models.csv"));
+  output.write("report.html", report.html());
+  write_state(state, output.open(state_file));
+  models.lag_nets->save(output.stage(lag_file));
+  if (models.feature_nets) models.feature_nets->save(output.stage(feature_file));
+  check_stop(settings);
+  output.commit();
+  return report.text();
+}
+
+}  // namespace forecast

@@ -1,0 +1,72 @@
+// forecasts.csv and models.csv.
+#pragma once
+
+#include <ostream>
+#include <span>
+
+#include "common/csv/writer.hpp"
+#include "forecast/models/batch.hpp"
+
+namespace forecast {
+
+/// A finished job.
+struct Outcome {
+  const Settings& settings;
+  const Input& input;
+  const State& state;
+  std::span<const Result> results;  ///< one for each of the input's sources
+};
+
+/// The spreadsheet that saved the history is taken to be the one that opens the output.
+inline csv::Dialect dialect(const Outcome& outcome) {
+  const csv::Table& history = outcome.input.history;
+  if (!outcome.settings.excel) return {};
+  const bool comma = history.decimal == csv::DecimalMark::Comma;
+  return {comma || history.separator == ';' ? ';' : ',', comma ? ',' : '.', true};
+}
+
+inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
+  const Input& input = outcome.input;
+  csv::Writer writer(out, dialect(outcome));
+  for (const std::string& column : input.history.columns.keys) writer.text(column);
+  writer.text(input.history.columns.time).cell("forecast").cell("lower").cell("upper").end_row();
+  for (std::size_t k = 0; k < input.sources.size(); ++k) {
+    const auto& forecasts = outcome.results[k].forecasts;
+    for (std::size_t row = 0; row < forecasts.size(); ++row) {
+      for (const std::string& part : input.sources[k].key()) writer.text(part);
+      writer.cell(input.time_text(input.sources[k], row)).number(forecasts[row].value);
+      writer.number(forecasts[row].lower).number(forecasts[row].upper).end_row();
+    }
+  }
+}
+
+inline void write_models(const Outcome& outcome, std::ostream& out) {
+  csv::Writer writer(out, dialect(outcome));
+  for (const std::string& column : outcome.input.history.columns.keys) writer.text(column);
+  for (const char* column : {"rows", "epochs", "status", "backtest_error", "nets_error",
+                             "naive_error", "seasonal_naive_error", "naive_share"}) {
+    writer.cell(column);
+  }
+  if (outcome.settings.pooled) writer.cell("pooled_error");
+  writer.end_row();
+  for (std::size_t k = 0; k < outcome.results.size(); ++k) {
+    const Result& result = outcome.results[k];
+    const Backtest& test = result.backtest;
+    const bool ok = result.status == Status::Ok;
+    const auto write = [&](double value) { writer.number(static_cast<float>(value)); };
+    for (const std::string& part : outcome.input.sources[k].key()) writer.text(part);
+    writer.count(result.rows).count(ok ? outcome.state.profiles[result.slot].epochs : 0);
+    writer.cell(name(result.status));
+    write(test.blend_error.value());
+    write(ok ? test.error[method::nets].value() : gap);
+    write(test.error[method::naive].value());
+    write(test.error[method::seasonal_naive].value());
+    write(
+        std::round(100 * (result.weights[method::naive] + result.weights[method::seasonal_naive])) /
+        100);
+    if (outcome.settings.pooled) write(result.pooled_error);
+    writer.end_row();
+  }
+}
+
+}  // namespace forecast

@@ -1,0 +1,37 @@
+// Everything that a run learns, and its files.
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <memory>
+#include <vector>
+
+#include "forecast/models/nets.hpp"
+#include "forecast/models/profile.hpp"
+
+namespace forecast {
+
+inline constexpr const char* state_file = "state.jsonl";
+inline constexpr const char* lag_file = "lag-nets.safetensors";
+inline constexpr const char* feature_file = "feature-nets.safetensors";
+
+/// What is saved beside the nets' weights.
+struct State {
+  csv::Columns columns = {};
+  Shape shape = {};
+  std::size_t horizon = 0;
+  std::int64_t step = 0;               ///< Calendar::step
+  std::vector<Profile> profiles = {};  ///< by slot
+};
+
+/// One line of JSON for the whole job, then one for each series.
+void write_state(const State& state, std::ostream& out);
+State read_state(const std::filesystem::path& path);
+
+struct Models {
+  State state;
+  std::unique_ptr<Nets> lag_nets;
+  std::unique_ptr<Nets> feature_nets;  ///< null if there are no features
+};
+
+}  // namespace forecast

@@ -1,0 +1,147 @@
+// Chooses the layout and the teams, and cuts batches into chunks.
+#pragma once
+
+#include <manynets/engine/options.hpp>
+#include <manynets/nn/architecture.hpp>
+#include <manynets/simd/pack.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// One training step of one model. Nothing in it depends on the data or on the threads.
+struct StepShape {
+  Index batch = 1;  // independent samples
+  Index rows = 1;   // time steps, or planes of derivatives, in each
+};
+
+/// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
+/// formed in one order.
+///
+/// A chunk is what goes through the net at once, small enough to stay in cache. Consecutive chunks
+/// make a piece, which is worth handing to a thread. Pieces are dealt in turn to a few parts, each
+/// with a gradient of its own, and the parts are added up in order.
+struct Cuts {
+  Index slots;    // rows of packs in a chunk
+  Index samples;  // of one model in a chunk
+  Index chunks_per_piece;
+
+  static constexpr Index most_parts = 32;
+
+  template <Real T>
+  static Cuts of(const Architecture& net, StepShape step, Layout layout) {
+    constexpr Index cache_bytes = 512 * 1024, piece_rows = 128, tile = 4;
+    const Index rows = std::min(step.rows, cache_bytes);  // more would change nothing but overflow
+    const Index slot_bytes = row_footprint(net) * rows * Index{sizeof(Pack<T>)};
+    const Index lanes_used = layout == Layout::Models ? 1 : lanes<T>;
+    const Index most_slots =
+        std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
+    const Index slots = std::clamp(cache_bytes / slot_bytes / tile * tile, tile, most_slots);
+    const Index samples = slots * lanes_used;
+    return {slots, samples, groups_of(samples * rows, piece_rows)};
+  }
+
+  Index parts(Index chunks) const {
+    return std::min(most_parts, groups_of(chunks_per_piece, chunks));
+  }
+};
+
+/// Rough cycles that one crew spends on one step: a pack of models, or one model.
+template <Real T>
+double step_cost(const Architecture& net, StepShape step, Layout layout) {
+  const auto parameters = static_cast<double>(net.parameters);
+  const auto units = static_cast<double>(row_footprint(net));
+  const auto rows = static_cast<double>(step.rows);
+  if (layout == Layout::Models) {
+    // A pack's weights take `lanes` times the cache that one model's do.
+    const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
+    const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
+    return spill * (static_cast<double>(step.batch) * rows * (2 * parameters + 12 * units) +
+                    12 * parameters);
+  }
+  const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
+  return slots * rows * (2 * parameters + 18 * units) + 12 * parameters / lanes<T> + 8 * units +
+         200;
+}
+
+template <Real T>
+Index crews(Index models, Layout layout) {
+  return layout == Layout::Models ? groups_of(lanes<T>, models) : models;
+}
+
+/// The cheaper layout for a whole job. It may not depend on the thread count, since the layout
+/// decides the last bits of the result.
+template <Real T>
+Layout choose_layout(const Architecture& net, StepShape step, Index models) {
+  const auto cost = [&](Layout layout) {
+    // A single crew leaves a second core idle, so it counts for a little more.
+    const double count = std::max(1.4, static_cast<double>(crews<T>(models, layout)));
+    return count * step_cost<T>(net, step, layout);
+  };
+  return cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
+}
+
+/// The team size with which `count` crews finish soonest.
+template <Real T>
+Index choose_team(const Architecture& net, StepShape step, Layout layout, Index count,
+                  Index threads) {
+  const Cuts cuts = Cuts::of<T>(net, step, layout);
+  const Index parts = cuts.parts(groups_of(cuts.samples, step.batch));
+  const double alone = step_cost<T>(net, step, layout);
+  // Two hand-overs a step, and gradients and weights that cross between caches.
+  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} *
+                                         (layout == Layout::Models ? lanes<T> : 1)) /
+                     cache_line;
+  const double meeting = 3000 + 8 * lines * static_cast<double>(parts + 2);
+
+  Index best = 1;
+  double best_time = static_cast<double>(groups_of(threads, count)) * alone;
+  for (Index size = 2; size <= std::min(parts, threads); ++size) {
+    const double share = static_cast<double>(groups_of(size, parts)) / static_cast<double>(parts);
+    const double time =
+        static_cast<double>(groups_of(threads / size, count)) * (alone * share + meeting);
+    if (time < 0.95 * best_time) {
+      best = size;
+      best_time = time;
+    }
+  }
+  return best;
+}
+
+/// `layout` is resolved, and `models` counts those that will train.
+template <Real T>
+MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
+                                 Index models, const FitOptions& options) {
+  const Index threads = resolve_threads(options.threads);
+  const Index count = std::max<Index>(crews<T>(models, layout), 1);
+  const bool summed = options.sharing == Sharing::SummedGradients;
+  Plan plan{.layout = layout, .sharing = options.sharing, .lanes = lanes<T>};
+
+  if (options.threads_per_model > 0) {
+    plan.threads_per_model = options.threads_per_model;
+  } else if (summed) {
+    plan.threads_per_model =
+        choose_team<T>(net, step, layout, count, std::min(threads, usable_cpus()));
+  } else {
+    plan.threads_per_model = std::min(threads, most_team);
+  }
+  // Workers that average stay as many as were asked for, and take turns on the threads there are.
+  const Index team = std::min(plan.threads_per_model, threads);
+  if (summed) plan.threads_per_model = team;
+  plan.threads = std::min(threads / team, count) * team;
+
+  const char* crew = layout == Layout::Models ? "pack of models" : "model";
+  plan.reason =
+      text(layout == Layout::Models ? "a model in each lane" : "one model's samples in the lanes",
+           options.layout != Layout::Auto ? ", as asked"
+           : !summed ? ", which this way of sharing needs"
+                     : text(", the cheaper layout for ", net.parameters, " parameters, batch ",
+                            step.batch, " and this many models"),
+           "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
+           " for each ", crew,
+           options.threads_per_model > 0 || !summed ? ", as asked"
+           : team > 1                               ? ", since cores would otherwise idle"
+           : count >= threads                       ? ", since that keeps every thread busy"
+                                                    : ", since a step is too short to share");
+  return plan;
+}
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,50 @@
+// Everything that a trainer must remember to continue bit for bit.
+#pragma once
+
+#include <manynets/core/random.hpp>
+#include <manynets/engine/report.hpp>
+#include <manynets/optim/schedule.hpp>
+
+#include <bit>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+struct Record {
+  Outcome outcome;
+  Plateau plateau;
+  std::int64_t stale = 0;  // epochs since the best one
+  // With patience the fleet holds the best weights and `TrainerState::last` those to train on.
+  // The fingerprint is of the former, and shows whether the caller has edited them since.
+  bool has_last = false;
+  std::uint64_t fingerprint = 0;
+
+  /// Later calls of `fit` pass such a model over, until it is reset.
+  bool stopped() const {
+    const Status status = outcome.status;
+    return status == Status::Converged || status == Status::StoppedEarly ||
+           status == Status::Diverged;
+  }
+};
+
+template <Real T>
+struct TrainerState {
+  std::vector<Buffer<T>> moments;  // each K x P, in the order of the optimizer's names
+  Buffer<T> last;                  // K x P, or empty until patience is used
+  Buffer<Record> records;
+  // What `Layout::Auto` came to, and for which batch. It stands even in a build that would choose
+  // otherwise.
+  Layout layout = Layout::Auto;
+  Index layout_batch = 0;
+};
+
+/// Checkpoints store this, so its value never changes.
+template <Real T>
+std::uint64_t fingerprint(const T* weights, Index count) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  std::uint64_t sum = 0, key = 0;
+  for (Index i = 0; i < count; ++i)
+    sum += mix(std::bit_cast<Bits>(weights[i]) + (key += golden_step));
+  return sum;
+}
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,166 @@
+// A crew's weights and moments in packs, and the optimizer's step on them.
+#pragma once
+
+#include <manynets/engine/objective.hpp>
+#include <manynets/engine/state.hpp>
+#include <manynets/kernels/sinks.hpp>
+#include <manynets/optim/optimizer.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// The parts of a trainer that an update needs.
+template <Optimizer O, Real T>
+struct Optimization {
+  const O& optimizer;
+  const TrainerOptions& options;
+  TrainerState<T>& state;
+  T* weights;  // K x P
+  Index parameters;
+};
+
+template <Optimizer O, Real T, class W>
+class Updater {
+  using P = Pack<T>;
+  using Members = Crew<T, W>;
+  static constexpr Index moment_count = O::moments.size();
+
+ public:
+  explicit Updater(const Optimization<O, T>& job)
+      : job_(job), size_(Members::packs(job.parameters)), values_((1 + moment_count) * size_) {}
+
+  /// The packs in the weights, in each moment, and in a gradient.
+  Index size() const { return size_; }
+  W* weights() { return Members::as_weights(values_.data()); }
+  Buffer<P>& values() { return values_; }  // the weights, then each moment
+  std::int64_t steps(Index lane) const { return static_cast<std::int64_t>(steps_.values[lane]); }
+  bool clips() const { return clips_; }
+
+  MANYNETS_NOINLINE void load(const Members& crew) {
+    for (Index i = 0; i <= moment_count; ++i) {
+      crew.gather(at_rest(i), job_.parameters, values_.data() + i * size_);
+    }
+    timed_ = false;
+    auto constants = job_.optimizer.constants(crew.position(0));
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      const Index k = crew.position(lane);
+      if (lane > 0 && lane < crew.size) constants = job_.optimizer.constants(k);
+      for (std::size_t i = 0; i < constants.size(); ++i) {
+        scalars(&constants_[i])[lane] = static_cast<T>(constants[i]);
+      }
+      const Record& record = job_.state.records[k];
+      steps_.values[lane] = static_cast<double>(record.outcome.steps);
+      epochs_.values[lane] = static_cast<double>(record.outcome.epochs);
+      timetables_[lane] = Timetable::of(job_.options.schedule, k);
+      timed_ = timed_ || !timetables_[lane].constant();
+    }
+    plateau_ = crew.pack([&](Index k) { return job_.state.records[k].plateau.factor; });
+    clip_norm_ = crew.pack([&](Index k) { return job_.options.clip_norm[k]; });
+    clips_ = any(clip_norm_ > 0);
+  }
+
+  /// Which models' weights and moments are all finite.
+  Mask<T> finite() const {
+    Array<P, 4> zeros{};  // x * 0 is NaN unless x is finite
+    Index i = 0;
+    for (; i + 4 <= values_.size(); i += 4) {
+      MANYNETS_UNROLL
+      for (Index j = 0; j < 4; ++j) zeros[j] = fma(values_[i + j], 0, zeros[j]);
+    }
+    for (; i < values_.size(); ++i) zeros[0] = fma(values_[i], 0, zeros[0]);
+    return Members::total(zeros[0] + zeros[1] + zeros[2] + zeros[3]) == 0;
+  }
+
+  /// Writes back the wanted members. The others stay as they were at `load`.
+  void store(const Members& crew, Mask<T> wanted) const {
+    for (Index i = 0; i <= moment_count; ++i) {
+      crew.scatter(values_.data() + i * size_, job_.parameters, at_rest(i), wanted);
+    }
+  }
+
+  /// `scale`, made smaller where the scaled gradient would be longer than the model allows.
+  P clipped(const P* gradient, P scale) const {
+    if (!clips_) return scale;
+    P squares = 0;
+    for (Index i = 0; i < size_; ++i) {
+      const P g = gradient[i] * scale;
+      squares = fma(g, g, squares);
+    }
+    const P factor = min(1, clip_norm_ / (sqrt(Members::total(squares)) + 1e-6));
+    return select(clip_norm_ > 0, scale * factor, scale);
+  }
+
+  /// One step's update of single packs.
+  template <class Rule>
+  struct Step {
+    Rule rule;
+    P* values;
+    Index size;
+
+    template <class Keep>
+    MANYNETS_INLINE void operator()(Index i, P gradient, const Keep& keep) const {
+      P weight = values[i];
+      Moments<O, P> moments;
+      MANYNETS_UNROLL
+      for (Index m = 0; m < moment_count; ++m) moments[to_size(m)] = values[(m + 1) * size + i];
+      rule(weight, gradient, moments);
+      keep(values[i], weight);
+      MANYNETS_UNROLL
+      for (Index m = 0; m < moment_count; ++m)
+        keep(values[(m + 1) * size + i], moments[to_size(m)]);
+    }
+
+    MANYNETS_INLINE void operator()(Index i, P gradient) const {
+      (*this)(i, gradient, [](P& to, P x) MANYNETS_LAMBDA { to = x; });
+    }
+
+    /// Updates packs [first, end) of the active models from `scale` times a stored gradient.
+    MANYNETS_NOINLINE void apply(const P* gradient, P scale, Mask<T> active, Index first,
+                                 Index end) const {
+      const Step local = *this;  // a copy stays in registers
+      if (!any(!active)) {
+        for (Index i = first; i < end; ++i) local(i, gradient[i] * scale);
+        return;
+      }
+      for (Index i = first; i < end; ++i) {
+        local(i, gradient[i] * scale,
+              [&](P& to, P x) MANYNETS_LAMBDA { to = select(active, x, to); });
+      }
+    }
+  };
+
+  /// Counts a step for the active models, and gives its update.
+  MANYNETS_NOINLINE auto next_step(Mask<T> active) {
+    const P rate_factor = timed_ ? plateau_ * timed_factor() : plateau_;
+    steps_.add(select(active, 1, 0));
+    auto rule = O::rule(constants_, steps_.pack(), rate_factor);
+    return Step<decltype(rule)>{rule, values_.data(), size_};
+  }
+
+ private:
+  T* at_rest(Index i) const {
+    return i == 0 ? job_.weights : job_.state.moments[to_size(i - 1)].data();
+  }
+
+  MANYNETS_NOINLINE P timed_factor() const {
+    const auto& times = (job_.options.schedule.unit == Unit::Steps ? steps_ : epochs_).values;
+    T factors[lanes<T>];
+    for (Index lane = 0; lane < Members::capacity; ++lane) {
+      const bool same =
+          lane > 0 && times[lane] == times[lane - 1] && timetables_[lane] == timetables_[lane - 1];
+      factors[lane] =
+          same ? factors[lane - 1] : static_cast<T>(timetables_[lane].factor(times[lane]));
+    }
+    return Members::model_lanes ? P::load(factors) : P(factors[0]);
+  }
+
+  Optimization<O, T> job_;
+  Index size_;
+  Buffer<P> values_;
+  Constants<O, P> constants_{};
+  P plateau_ = 1, clip_norm_ = 0;
+  LaneTotals<T> steps_, epochs_;
+  Array<Timetable, lanes<T>> timetables_{};
+  bool timed_ = false, clips_ = false;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

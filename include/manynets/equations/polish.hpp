@@ -1,0 +1,230 @@
+// Levenberg-Marquardt on each model's residuals, to go far below the loss that Adam reaches.
+#pragma once
+
+#include <manynets/engine/monitor.hpp>
+#include <manynets/equations/term_pass.hpp>
+#include <manynets/fleet/fleet.hpp>
+
+#include <Eigen/Cholesky>
+
+namespace manynets::inline MANYNETS_ISA {
+
+struct PolishOptions {
+  Count iterations = 50;  ///< accepted steps; the report counts them as epochs and as steps
+  PerModel tolerance = detail::never;  ///< stops a model once its loss is at most this
+  PerModel damping = 1e-3;  ///< the first one, as a share of the mean of the Gram matrix's diagonal
+  Count threads = 0;        ///< this and the following are as in `FitOptions`
+  bool progress = false;
+  bool history = false;
+  EpochCallback on_epoch{};
+  const std::atomic<bool>* stop = nullptr;
+};
+
+namespace detail {
+
+/// One model's weighted residuals r, whose squares sum to the loss, and their Jacobian J.
+template <class Net, Real T, class... Terms>
+class LeastSquares {
+ public:
+  Eigen::VectorXd r;
+  Eigen::MatrixXd jacobian;
+
+  LeastSquares(const FleetStorage<T>& fleet, const Equations<Terms...>& equations)
+      : fleet_(fleet),
+        constants_(equations.constants),
+        passes_(std::apply(
+            [&](const Terms&... parts) {
+              return std::tuple{TermPass<Net, T, T, Terms>(fleet.architecture, parts, lanes<T>)...};
+            },
+            equations.terms)),
+        row_(fleet.architecture.parameters) {
+    std::apply([&](auto&... pass) { r.resize((rows_of(pass) + ...)); }, passes_);
+    jacobian.resize(r.size(), row_.size());
+  }
+
+  Index points() const {
+    return std::apply([](const auto&... pass) { return (pass.size() + ...); }, passes_);
+  }
+
+  /// A sampler's points are drawn once, since steps compare losses on the same points.
+  void bind(Index k) {
+    stream_ = fleet_.stream(k, polishing);
+    std::apply([&](auto&... pass) { (pass.bind(Crew<T, T>::of(k), constants_), ...); }, passes_);
+  }
+
+  double evaluate(const T* weights, bool with_jacobian) {
+    Index row = 0, number = 0;
+    std::apply(
+        [&](auto&... pass) {
+          (add(pass, weights, stream_.branch(number++), with_jacobian, row), ...);
+        },
+        passes_);
+    return r.squaredNorm();
+  }
+
+ private:
+  template <class Pass>
+  static Index rows_of(Pass& pass) {
+    return pass.size() * Index{std::tuple_size_v<decltype(pass.residuals(0, 0))>};
+  }
+
+  // With one row of samples and no sum over the lanes, a backward pass gives a row of J in each.
+  template <class Pass>
+  void add(Pass& pass, const T* weights, Random stream, bool with_jacobian, Index& row) {
+    for (Index first = 0; first < pass.size(); first += lanes<T>) {
+      const Index count = std::min(lanes<T>, pass.size() - first);
+      pass.forward(weights, &stream, first, count);
+      const Pack<T> root = sqrt(pass.weight(0));
+      const auto residuals = pass.residuals(0, 0);
+      for (std::size_t i = 0; i < residuals.size(); ++i, row += count) {
+        put(select(root > 0, residuals[i].value * root, 0), count, &r[row]);
+        if (!with_jacobian) continue;
+        for (Index output = 0; output < pass.net().outputs(); ++output) {
+          pass.set_slopes(0, output,
+                          ((output == 0 ? residuals : pass.residuals(0, output))[i] * root).slopes);
+        }
+        pass.net().backward(weights, LaneSink<T>{row_.data(), false});
+        for (Index p = 0; p < row_.size(); ++p) put(row_[p], count, &jacobian(row, p));
+      }
+    }
+  }
+
+  static void put(const Pack<T>& values, Index count, double* to) {
+    std::copy_n(scalars(&values), count, to);
+  }
+
+  const FleetStorage<T>& fleet_;
+  const Eigen::MatrixXd& constants_;
+  std::tuple<TermPass<Net, T, T, Terms>...> passes_;
+  Buffer<Pack<T>> row_;
+  Random stream_;
+};
+
+/// Solves (J'J + damping I) step = J'r. With fewer residuals than parameters the same step is
+/// J' (J J' + damping I)^-1 r, a smaller system. `rankUpdate` and `LLT` never start threads, so
+/// unlike Eigen's general product they give the same bits at any thread count.
+/// A template only so that programs which do not polish do not compile it.
+template <class Matrix>
+class DampedSolver {
+ public:
+  /// Returns the mean of the Gram matrix's diagonal.
+  double prepare(const Matrix& jacobian, const Eigen::VectorXd& r) {
+    wide_ = jacobian.rows() < jacobian.cols();
+    turned_ = jacobian.transpose();
+    const Matrix& factor = wide_ ? jacobian : turned_;
+    gram_.setZero(factor.rows(), factor.rows());
+    gram_.template selfadjointView<Eigen::Lower>().rankUpdate(factor);
+    right_ = r;
+    if (!wide_) right_ = turned_ * r;
+    return gram_.diagonal().mean();
+  }
+
+  bool solve(double damping, Eigen::VectorXd& step) {
+    damped_ = gram_;
+    damped_.diagonal().array() += damping;
+    const Eigen::LLT<Eigen::Ref<Matrix>> cholesky(damped_);
+    if (cholesky.info() != Eigen::Success) return false;
+    step = cholesky.solve(right_);
+    if (wide_) step = turned_ * step;
+    return true;
+  }
+
+ private:
+  bool wide_ = false;
+  Matrix turned_, gram_, damped_;
+  Eigen::VectorXd right_;
+};
+
+template <class Net, Real T, class... Terms>
+class Polisher {
+  using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+
+ public:
+  Polisher(FleetStorage<T>& fleet, const Equations<Terms...>& equations,
+           const PolishOptions& options, Monitor& monitor)
+      : fleet_(fleet), options_(options), monitor_(monitor), system_(fleet, equations) {}
+
+  Status run(Index k, Outcome& outcome) {
+    Eigen::Map<Vector> weights(fleet_.weights(k), fleet_.architecture.parameters);
+    system_.bind(k);
+    outcome.loss = system_.evaluate(weights.data(), false);
+    if (!std::isfinite(outcome.loss)) return Status::Diverged;
+    double damping = options_.damping[k];
+
+    while (outcome.loss > options_.tolerance[k]) {
+      if (outcome.epochs == options_.iterations) return Status::Finished;
+      if (monitor_.stopping()) return Status::Interrupted;
+      system_.evaluate(weights.data(), true);
+      const double size = solver_.prepare(system_.jacobian, system_.r);
+      if (!std::isfinite(size)) return Status::Diverged;
+      if (outcome.epochs == 0) damping *= size;
+      if (!descend(weights, damping, outcome.loss)) return Status::StoppedEarly;
+      outcome.steps = ++outcome.epochs;
+      monitor_.advance(1, system_.points());
+      monitor_.epoch_done({k, fleet_.ids[k], outcome});
+    }
+    return Status::Converged;
+  }
+
+ private:
+  /// Raises the damping until a step lowers the loss, takes that step, and eases the damping.
+  bool descend(Eigen::Map<Vector>& weights, double& damping, double& loss) {
+    constexpr int most_tries = 12;
+    double raise = 2;
+    for (int tries = 0; tries < most_tries; ++tries, damping *= raise, raise *= 2) {
+      if (!solver_.solve(damping, step_)) continue;
+      trial_ = weights - step_.cast<T>();
+      const double trial_loss = system_.evaluate(trial_.data(), false);
+      if (!(trial_loss < loss) || !trial_.allFinite()) continue;
+      weights = trial_;
+      loss = trial_loss;
+      damping /= 3;
+      return true;
+    }
+    return false;
+  }
+
+  FleetStorage<T>& fleet_;
+  const PolishOptions& options_;
+  Monitor& monitor_;
+  LeastSquares<Net, T, Terms...> system_;
+  DampedSolver<std::conditional_t<Real<T>, Eigen::MatrixXd, void>> solver_;
+  Eigen::VectorXd step_;
+  Vector trial_;
+};
+
+}  // namespace detail
+
+/// Minimises the loss that `fit` with `Mse` does, one model to a thread. A step is taken only if
+/// it lowers the loss. With n residuals and p parameters it costs about n p min(n, p) operations.
+template <Network Net, Real T, class... Terms>
+Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
+              const PolishOptions& options = {}) {
+  using namespace detail;
+  const KeepFloatMode mode;
+  FleetStorage<T>& storage = Access::storage(fleet);
+  const Index models = fleet.size(), iterations = options.iterations.checked("iterations");
+  check_equations(equations, storage);
+  options.tolerance.check("tolerance", models, tolerance_range);
+  options.damping.check("damping", models, range::positive);
+  const Plan plan{.layout = Layout::Samples,
+                  .threads = std::clamp<Index>(models, 1, resolve_threads(options.threads)),
+                  .lanes = lanes<T>,
+                  .reason = "polishing gives each thread one model at a time"};
+
+  Monitor monitor(options, models, static_cast<double>(models) * static_cast<double>(iterations));
+  std::vector<Outcome> outcomes(to_size(models), {.status = Status::Interrupted});
+  share_out(
+      models, plan.threads,
+      [&] { return Polisher<Net, T, Terms...>(storage, equations, options, monitor); },
+      [&](auto& polisher, Index k) {
+        Outcome& outcome = outcomes[to_size(k)];
+        outcome.status = constants_finite<T>(equations.constants, k) ? polisher.run(k, outcome)
+                                                                     : Status::BadData;
+        if (outcome.status == Status::Interrupted) return;
+        monitor.advance(static_cast<double>(iterations - outcome.epochs));
+      });
+  return monitor.finish(plan, std::move(outcomes));
+}
+
+}  // namespace manynets::inline MANYNETS_ISA

@@ -1,0 +1,144 @@
+// The objective of solving equations: a loss on each residual, against a target of zero.
+#pragma once
+
+#include <manynets/engine/objective.hpp>
+#include <manynets/equations/term_pass.hpp>
+#include <manynets/loss/loss.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// A step takes every point of every term. A chunk holds points of one term.
+template <class Net, Real T, class L, class... Terms>
+class Residuals {
+  using P = Pack<T>;
+  static_assert(!HasGroups<L>, "manynets: equations need a loss of one number, such as Mse");
+
+ public:
+  using Scalar = T;
+  struct Entry {
+    std::int64_t epoch = 0;
+    std::int64_t samples = 0;
+  };
+  static constexpr bool series = false;
+  static constexpr bool may_be_whole = false;
+  static constexpr bool may_fuse = false;
+
+  Residuals(const FleetStorage<T>& fleet, const L& loss, const Equations<Terms...>& equations,
+            const FitOptions& options)
+      : fleet_(fleet), loss_(loss), equations_(equations), steps_(options.steps_per_epoch) {
+    check_equations(equations, fleet);
+    require(!options.split.validates(), "split", options.split.summary(),
+            "equations have no samples to hold out");
+    require(options.standardize == Standardize::None, "standardize", "on",
+            "equations have no data to fit it on");
+  }
+
+  StepShape step_shape() const {
+    const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
+    return {std::apply(points, equations_.terms), std::max({Terms::Jet::size...})};
+  }
+
+  Index length(Index /*k*/) const { return 0; }
+
+  Status admit(Entry& entry, Index k) const {
+    entry.samples = steps_ * step_shape().batch;
+    return constants_finite<T>(equations_.constants, k) ? Status::Untrained : Status::BadData;
+  }
+
+  void begin_epoch(Entry& entry, Index /*k*/, std::int64_t epoch) const { entry.epoch = epoch; }
+
+  template <class W>
+  class Evaluator {
+    using Members = Crew<T, W>;
+
+   public:
+    Evaluator(const Residuals& objective, Cuts cuts)
+        : objective_(objective),
+          chunk_size_(cuts.samples),
+          passes_(std::apply(
+              [&](const Terms&... parts) {
+                return std::tuple{TermPass<Net, T, W, Terms>(objective.fleet_.architecture, parts,
+                                                             cuts.samples)...};
+              },
+              objective.equations_.terms)) {}
+
+    void bind(const Members& crew, const Entry* entries, Phase /*phase*/) {
+      members_ = crew.size;
+      for (Index m = 0; m < crew.size; ++m) {
+        streams_[m] = objective_.fleet_.stream(crew.positions[m], sampling, entries[m].epoch);
+      }
+      chunks_ = 0;
+      each_pass([&](auto& pass, Index /*number*/) {
+        pass.bind(crew, objective_.equations_.constants);
+        chunks_ += groups_of(chunk_size_, pass.size());
+      });
+    }
+
+    Index steps() const { return objective_.steps_; }
+    Index chunks(Index /*step*/) const { return chunks_; }
+
+    Tally<T> forward(const W* weights, Index step, Index chunk) {
+      Tally<T> tally{0, chunk == 0 ? 1 : 0};  // the terms' weights already make a mean
+      each_pass([&](auto& pass, Index number) {
+        const Index first = chunk * chunk_size_;
+        chunk -= groups_of(chunk_size_, pass.size());
+        if (first < 0 || chunk >= 0) return;
+        Array<Random, Members::capacity> streams = streams_;
+        for (Index m = 0; m < members_; ++m) streams[m] = streams[m].branch(step).branch(number);
+        pass.forward(weights, streams.items, first, std::min(chunk_size_, pass.size() - first));
+        tally.loss = Members::total(score_chunk(pass));
+        current_ = number;
+      });
+      return tally;
+    }
+
+    void backward(const W* weights, W* gradient, bool add) {
+      each_pass([&](auto& pass, Index number) {
+        if (number == current_) pass.net().backward(weights, gradient, add, pass.points());
+      });
+    }
+
+   private:
+    template <class Body>
+    void each_pass(const Body& body) {
+      Index number = 0;
+      std::apply([&](auto&... pass) { (body(pass, number++), ...); }, passes_);
+    }
+
+    template <class Part>
+    MANYNETS_NOINLINE P score_chunk(TermPass<Net, T, W, Part>& pass) const {
+      P total = 0;
+      for (Index slot = 0; slot < pass.slots(); ++slot) {
+        const P weight = pass.weight(slot);
+        for (Index output = 0; output < pass.net().outputs(); ++output) {
+          Array<P, Part::Jet::size> slopes{};
+          for (const auto& residual : pass.residuals(slot, output)) {
+            P slope;
+            const P loss = score(objective_.loss_, &residual.value, 1, P(0), &slope);
+            if (output == 0) total += select(weight > 0, loss * weight, 0);
+            MANYNETS_UNROLL
+            for (Index p = 0; p < Part::Jet::size; ++p) {
+              slopes[p] = fma(slope * weight, residual.slopes[p], slopes[p]);
+            }
+          }
+          pass.set_slopes(slot, output, slopes);
+        }
+      }
+      return total;
+    }
+
+    const Residuals& objective_;
+    Index chunk_size_;
+    std::tuple<TermPass<Net, T, W, Terms>...> passes_;
+    Array<Random, Members::capacity> streams_;
+    Index members_ = 0, chunks_ = 0, current_ = 0;
+  };
+
+ private:
+  const FleetStorage<T>& fleet_;
+  const L& loss_;
+  const Equations<Terms...>& equations_;
+  Index steps_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

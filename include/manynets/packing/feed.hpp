@@ -1,0 +1,100 @@
+// Feeds the rows of a crew's tables to a net, in the net's standardised units.
+#pragma once
+
+#include <manynets/packing/crew.hpp>
+#include <manynets/packing/reader.hpp>
+#include <manynets/packing/storage.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// A run of rows for each lane. Past its end a lane repeats its last row: padding is then as
+/// harmless as real data, and its results are masked away.
+template <Real T>
+struct Runs {
+  LaneRows<T> first, last;
+
+  void set(Index lane, Span span) {
+    first[lane] = span.first;
+    last[lane] = span.first + span.length - 1;
+  }
+
+  MANYNETS_INLINE LaneRows<T> at(Index t) const {
+    LaneRows<T> rows;
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      const Index row = first[lane] + t;
+      rows[lane] = row < last[lane] ? row : last[lane];
+    }
+    return rows;
+  }
+};
+
+template <Real T>
+class Feed {
+  using P = Pack<T>;
+
+ public:
+  /// `table(member)` is that member's table, which has rows.
+  template <class W, class TableOf>
+  MANYNETS_NOINLINE void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew,
+                              const TableOf& table) {
+    static constexpr T one = 1;
+    weighted_ = false;
+    inputs_.bind([&](Index lane) { return table(crew.member(lane)).inputs; });
+    targets_.bind([&](Index lane) { return table(crew.member(lane)).targets; });
+    weights_.bind([&](Index lane) {
+      const T* weights = table(crew.member(lane)).weights;
+      weighted_ = weighted_ || weights != nullptr;
+      return weights ? Columns<T>{weights, 1, 1} : Columns<T>{&one, 1, 0};
+    });
+
+    row_ = fleet.scaling_row();
+    scaling_.resize(fleet.scaling.empty() ? 0 : row_.size());
+    inverse_.resize(scaling_.size());
+    for (Index i = 0; i < scaling_.size(); ++i) {
+      scaling_[i] = crew.pack([&](Index k) { return fleet.scaling_entry(k, i); });
+      inverse_[i] = 1 / scaling_[i];
+    }
+  }
+
+  template <class Size>
+  MANYNETS_INLINE void inputs(const LaneRows<T>& rows, Size size, P* x) const {
+    inputs_.read(rows, size, x);
+    for (Index i = 0; !scaling_.empty() && i < size; ++i) {
+      x[i] = standard(x[i], row_.input_offset(i), row_.input_scale(i));
+    }
+  }
+
+  /// A target has the units of the first of its `group` outputs.
+  template <class Size>
+  MANYNETS_INLINE void targets(const LaneRows<T>& rows, Size size, Index group, P* y) const {
+    targets_.read(rows, size, y);
+    for (Index j = 0; !scaling_.empty() && j < size; ++j) {
+      y[j] = standard(y[j], row_.output_offset(j * group), row_.output_scale(j * group));
+    }
+  }
+
+  MANYNETS_INLINE P weights(const LaneRows<T>& rows) const {
+    if (!weighted_) return 1;
+    P weight;
+    weights_.read(rows, Fixed<1>{}, &weight);
+    return weight;
+  }
+
+  /// Output `o` in the user's units.
+  P prediction(P output, Index o) const {
+    if (scaling_.empty()) return output;
+    return fma(output, scaling_[row_.output_scale(o)], scaling_[row_.output_offset(o)]);
+  }
+
+ private:
+  MANYNETS_INLINE P standard(P x, Index offset, Index scale) const {
+    return (x - scaling_[offset]) * inverse_[scale];
+  }
+
+  ColumnReader<T> inputs_, targets_, weights_;
+  bool weighted_ = false;
+  ScalingRow row_{};
+  Buffer<P> scaling_, inverse_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,131 @@
+// A fleet at rest, as plain arrays that do not depend on the lane width.
+#pragma once
+
+#include <manynets/core/random.hpp>
+#include <manynets/nn/architecture.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// Where the parts of a model's standardisation lie in its row. The net sees
+/// (input - offset) / scale, and a prediction is offset + scale * output.
+struct ScalingRow {
+  Index inputs, outputs;
+
+  Index input_offset(Index i) const { return i; }
+  Index input_scale(Index i) const { return inputs + i; }
+  Index output_offset(Index o) const { return 2 * inputs + o; }
+  Index output_scale(Index o) const { return 2 * inputs + outputs + o; }
+  Index size() const { return 2 * (inputs + outputs); }
+
+  /// The entry of a model that is not standardised.
+  int identity(Index entry) const {
+    return (entry >= inputs && entry < 2 * inputs) || entry >= output_scale(0) ? 1 : 0;
+  }
+};
+
+template <Real T>
+struct FleetStorage {
+  Architecture architecture;
+  Buffer<std::uint64_t> ids, seeds;
+  Buffer<T> parameters;  // K x P
+  Buffer<T> scaling;     // K x ScalingRow::size(), or empty if no model is standardised
+
+  FleetStorage() = default;
+
+  /// `models` models that are all zeros.
+  FleetStorage(Architecture shape, Index models) : architecture(std::move(shape)) {
+    Count(models).checked("the number of models", 0,
+                          Count::largest / std::max<Index>(architecture.parameters, 1));
+    ids.resize(models);
+    seeds.resize(models);
+    parameters.resize(models * architecture.parameters);
+  }
+
+  Index size() const { return ids.size(); }
+  T* weights(Index k) { return parameters.data() + k * architecture.parameters; }
+  const T* weights(Index k) const { return parameters.data() + k * architecture.parameters; }
+
+  ScalingRow scaling_row() const { return {architecture.inputs(), architecture.outputs()}; }
+
+  T scaling_entry(Index k, Index entry) const {
+    const ScalingRow row = scaling_row();
+    return scaling.empty() ? static_cast<T>(row.identity(entry)) : scaling[k * row.size() + entry];
+  }
+
+  bool standardized(Index k) const {
+    const ScalingRow row = scaling_row();
+    for (Index entry = 0; !scaling.empty() && entry < row.size(); ++entry) {
+      if (scaling_entry(k, entry) != static_cast<T>(row.identity(entry))) return true;
+    }
+    return false;
+  }
+
+  void allocate_scaling() {
+    if (!scaling.empty()) return;
+    const ScalingRow row = scaling_row();
+    scaling.resize(size() * row.size());
+    for (Index i = 0; i < scaling.size(); ++i) {
+      scaling[i] = static_cast<T>(row.identity(i % row.size()));
+    }
+  }
+
+  template <class... Counters>
+  Random stream(Index k, Purpose purpose, Counters... counters) const {
+    return Random(seeds[k], ids[k], purpose, counters...);
+  }
+
+  /// Draws model k's first weights from its seed and id.
+  void initialize(Index k) {
+    Random random = stream(k, initial_weights);
+    T* weight = weights(k);
+    for (const LayerShape& layer : architecture.layers) {
+      for (const Tensor& tensor : layer.tensors) {
+        for (Index i = tensor.size(); i > 0; --i) {
+          *weight++ = static_cast<T>(tensor.centre + tensor.bound * random.symmetric());
+        }
+      }
+    }
+  }
+
+  /// Gives model k the weights and standardisation of `other`'s model j, of the same shape.
+  void copy_function(Index k, const FleetStorage& other, Index j) {
+    if (&other == this && j == k) return;
+    std::copy_n(other.weights(j), architecture.parameters, weights(k));
+    if (!other.scaling.empty()) allocate_scaling();
+    const Index size = scaling.empty() ? 0 : scaling_row().size();
+    for (Index i = 0; i < size; ++i) scaling[k * size + i] = other.scaling_entry(j, i);
+  }
+
+  void copy_model(Index k, const FleetStorage& other, Index j) {
+    copy_function(k, other, j);
+    ids[k] = other.ids[j];
+    seeds[k] = other.seeds[j];
+  }
+};
+
+inline void check_same_shape(const Architecture& other, const Architecture& own) {
+  require(other.widths() == own.widths(), "the other net", other.summary(), "this one is ",
+          own.summary());
+}
+
+/// The library's own door to the insides of fleets, model views and trainers.
+struct Access {
+  template <class Owner>
+  static auto& storage(Owner& owner) {
+    return owner.storage();
+  }
+  template <class View>
+  static Index position(const View& view) {
+    return view.position_;
+  }
+  template <class Fleet, Real T>
+  static Fleet make(FleetStorage<T> storage) {
+    return Fleet(std::move(storage));
+  }
+  template <class Trainer>
+  static auto& state(Trainer& trainer) {
+    return trainer.state_;
+  }
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,176 @@
+// Finds the rows that each lane reads in each chunk of each step.
+#pragma once
+
+#include <manynets/data/source.hpp>
+#include <manynets/engine/objective.hpp>
+#include <manynets/nn/workspace.hpp>
+#include <manynets/packing/feed.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// One model's data while it trains.
+template <Real T>
+struct DataEntry {
+  const Table<T>* table = nullptr;
+  Selection selection;
+  Index longest = 1;         // sample
+  Index first_unseen = 0;    // rows before this one never count towards the validation loss
+  std::int64_t samples = 0;  // rows in an epoch
+};
+
+/// A sample in each lane. Time step t is scored where begin <= t < end.
+template <Real T>
+struct Slot {
+  Runs<T> runs;
+  Pack<T> begin, end;
+};
+
+/// A lane whose model has run out of samples repeats its last one, and scores nothing.
+template <Source S, class W>
+class Batches {
+  using T = typename S::Scalar;
+  using P = Pack<T>;
+  using Members = Crew<T, W>;
+  static constexpr bool series = S::order == Order::Series;
+
+ public:
+  Batches(const S& source, Index batch, Cuts cuts)
+      : source_(source),
+        reading_(source.reading()),
+        stride_(series ? reading_.steps : batch),
+        cuts_(cuts),
+        slots_(series ? 1 : cuts.slots) {}
+
+  void bind(const Members& crew, const DataEntry<T>* entries, Phase phase) {
+    const bool training = phase == Phase::Training;
+    most_ = highest_floor_ = 0;
+    fewest_ = Count::largest;
+    longest_ = 1;
+    ordered_ = false;
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      const DataEntry<T>& entry = *(entries_[lane] = entries + crew.member(lane));
+      const Index trained = entry.selection.training(), held = entry.selection.validation();
+      // A series is validated by running it again from its start.
+      counts_[lane] = training ? trained : series && held > 0 ? trained + held : held;
+      bases_[lane] = training || series || held == 0 ? 0 : trained;
+      floors_[lane] = training ? 0 : entry.first_unseen;
+      orders_[lane] = entry.selection.order();
+      ordered_ = ordered_ || orders_[lane] != nullptr;
+      if (series) slots_[0].runs.last[lane] = std::max<Index>(counts_[lane] - 1, 0);
+      most_ = std::max(most_, counts_[lane]);
+      fewest_ = std::min(fewest_, counts_[lane]);
+      highest_floor_ = std::max(highest_floor_, floors_[lane]);
+      longest_ = std::max(longest_, entry.longest);
+    }
+    if (series) longest_ = std::min(stride_, most_);
+  }
+
+  Index steps() const { return groups_of(stride_, most_); }
+  Index chunks(Index step) const { return series ? 1 : groups_of(cuts_.samples, size_of(step)); }
+  Index most_steps() const { return longest_; }
+  Index most_slots() const { return series ? 1 : slots_for(std::min(cuts_.samples, size_of(0))); }
+
+  /// After `find`: the samples in the chunk, for the crew's longest member.
+  Index samples() const { return samples_; }
+  const Slot<T>& slot(Index s) const { return slots_[s]; }
+
+  MANYNETS_INLINE Extents find(Index step, [[maybe_unused]] Index chunk) {
+    if constexpr (series) {
+      find_stretch(step * stride_, size_of(step));
+      return {size_of(step), 1};
+    } else {
+      samples_ = std::min(cuts_.samples, size_of(step) - chunk * cuts_.samples);
+      const Index steps = find_samples(step * stride_ + chunk * cuts_.samples);
+      return {steps, slots_for(samples_),
+              reading_.equal_lengths && reading_.targets == Targets::Last};
+    }
+  }
+
+ private:
+  Index size_of(Index step) const { return std::min(stride_, most_ - step * stride_); }
+  static Index slots_for(Index samples) { return Members::packs(samples); }
+
+  /// How many of the `size` places from `first` on lie below each lane's `limits`.
+  MANYNETS_NOINLINE static P below(const LaneRows<T>& limits, Index first, Index size) {
+    P counts = 0;
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      counts.set(lane, static_cast<T>(std::clamp<Index>(limits[lane] - first, 0, size)));
+    }
+    return counts;
+  }
+
+  /// How many of those places hold a sample.
+  MANYNETS_INLINE P present(Index first, Index size) const {
+    return first + size <= fewest_ ? P(size) : below(counts_, first, size);
+  }
+
+  MANYNETS_INLINE void find_stretch(Index first, Index size) {
+    Slot<T>& slot = slots_[0];
+    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = first;
+    slot.begin = first >= highest_floor_ ? P(0) : below(floors_, first, size);
+    slot.end = present(first, size);
+    if constexpr (!Members::model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
+  }
+
+  /// Returns the longest sample's length.
+  MANYNETS_INLINE Index find_samples(Index first) {
+    LaneRows<T> last;
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      const Index end = counts_[lane] < first + samples_ ? counts_[lane] : first + samples_;
+      last[lane] = end > 0 ? end - 1 : 0;
+    }
+    const P filled = present(first, samples_);
+    Index steps = 1;
+    for (Index s = 0; s < slots_for(samples_); ++s) {
+      const Index at = Members::model_lanes ? s : s * lanes<T>;
+      LaneRows<T> picks;
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        const Index place = first + at + (Members::model_lanes ? 0 : lane);
+        picks[lane] = bases_[lane] + (place < last[lane] ? place : last[lane]);
+      }
+      for (Index lane = 0; ordered_ && lane < lanes<T>; ++lane) {
+        if (orders_[lane]) picks[lane] = orders_[lane][picks[lane]];
+      }
+      steps = std::max(steps, fill(slots_[s], picks));
+      const P places = Members::model_lanes ? P(at) : P(at) + lane_numbers<T>();
+      slots_[s].end = select(places < filled, slots_[s].end, 0);
+    }
+    return steps;
+  }
+
+  MANYNETS_INLINE Index fill(Slot<T>& slot, const LaneRows<T>& picks) const {
+    if constexpr (S::order == Order::Rows) {
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        slot.runs.first[lane] = source_.sample(*entries_[lane]->table, picks[lane]).first;
+      }
+      slot.begin = 0;
+      slot.end = 1;
+      return 1;
+    } else {
+      Index steps = 1;
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        const Span span = source_.sample(*entries_[lane]->table, picks[lane]);
+        const Index unscored = reading_.targets == Targets::Last ? span.length - 1 : 0;
+        slot.runs.set(lane, span);
+        scalars(&slot.begin)[lane] = static_cast<T>(std::max(unscored, floors_[lane] - span.first));
+        scalars(&slot.end)[lane] = static_cast<T>(span.length);
+        steps = std::max(steps, span.length);
+      }
+      return steps;
+    }
+  }
+
+  const S& source_;
+  Reading reading_;
+  Index stride_;  // samples from one step to the next
+  Cuts cuts_;
+  Buffer<Slot<T>> slots_;
+
+  Array<const DataEntry<T>*, lanes<T>> entries_{};
+  Array<const Index*, lanes<T>> orders_{};
+  LaneRows<T> counts_{}, bases_{}, floors_{};
+  Index most_ = 0, fewest_ = 0, highest_floor_ = 0, longest_ = 1, samples_ = 1;
+  bool ordered_ = false;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,0 +1,1 @@
+manynets_test(promises SOURCES promises_test.cpp LIBRARIES Threads::Threads)

@@ -1,6 +1,0 @@
-// The mathematics in float. These tests share their nets, and so their time to compile.
-using Scalar = float;
-
-#include "optim/optimizer_tests.hpp"
-#include "pytorch/parity_tests.hpp"
-#include "train/shape_tests.hpp"

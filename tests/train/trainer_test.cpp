@@ -1,0 +1,7 @@
+// Data, fleets and the control of training. These tests share their nets, and so their time to
+// compile.
+#include "data/dataset_tests.hpp"
+#include "data/split_tests.hpp"
+#include "engine/stopping_tests.hpp"
+#include "fleet/fleet_tests.hpp"
+#include "train/trainer_tests.hpp"
