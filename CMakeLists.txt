@@ -18,6 +18,11 @@ target_include_directories(manynets INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 include(cmake/Dependencies.cmake)
+if(manynets_lacks)
+  message(FATAL_ERROR "${manynets_lacks}")
+elseif(MANYNETS_MPI AND NOT TARGET manynets::mpi)
+  message(FATAL_ERROR "MANYNETS_MPI needs MPI and nlohmann/json")
+endif()
 include(cmake/Install.cmake)
 
 if(MANYNETS_BUILD_TESTS OR MANYNETS_BUILD_EXAMPLES OR MANYNETS_BUILD_BENCHMARKS

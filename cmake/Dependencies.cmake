@@ -1,30 +1,41 @@
 # Finds what the headers need and completes the targets. The installed package runs this same
-# file, so a consumer gets the OpenMP, JSON and MPI of its own compiler and machine.
+# file, so a consumer gets the OpenMP, JSON and MPI of its own compiler and machine. Nothing here is
+# fatal: `manynets_lacks` names what the core misses, and a part whose needs are not met has no target.
 
 # Eigen 5 refuses a request for 3.4, so ask for no version and check it afterwards.
+set(manynets_lacks "")
 if(NOT TARGET Eigen3::Eigen)
-  find_package(Eigen3 REQUIRED NO_MODULE)
-  if(Eigen3_VERSION VERSION_LESS 3.4)
-    message(FATAL_ERROR "manynets needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
+  find_package(Eigen3 QUIET NO_MODULE)
+  if(NOT TARGET Eigen3::Eigen)
+    set(manynets_lacks "manynets needs Eigen 3.4 or later, and found none. Set Eigen3_DIR")
+  elseif(Eigen3_VERSION VERSION_LESS 3.4)
+    set(manynets_lacks "manynets needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
   endif()
 endif()
+if(manynets_lacks)
+  return()
+endif()
 
+if(NOT TARGET manynets::manynets)
+  include(${CMAKE_CURRENT_LIST_DIR}/manynetsTargets.cmake)
+endif()
 get_target_property(manynets_core manynets::manynets ALIASED_TARGET)
 if(NOT manynets_core)
   set(manynets_core manynets::manynets)
 endif()
 target_link_libraries(${manynets_core} INTERFACE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
+find_package(Threads QUIET)
+if(TARGET Threads::Threads)
+  target_link_libraries(${manynets_core} INTERFACE $<BUILD_INTERFACE:Threads::Threads>)
+endif()
 if(NOT DEFINED MANYNETS_OPENMP OR MANYNETS_OPENMP)
   find_package(OpenMP QUIET COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
     target_link_libraries(${manynets_core} INTERFACE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
-  else()
-    message(STATUS "manynets: this compiler has no OpenMP, so training runs on one thread")
   endif()
 endif()
 
-# The opt-in parts exist where their dependencies do.
 function(manynets_optional_target name)
   add_library(manynets_${name} INTERFACE IMPORTED GLOBAL)
   target_link_libraries(manynets_${name} INTERFACE ${ARGN})
@@ -34,14 +45,15 @@ endfunction()
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.9 QUIET)
 endif()
-find_package(Threads QUIET)
 if(TARGET nlohmann_json::nlohmann_json AND NOT TARGET manynets::io)
-  manynets_optional_target(io manynets::manynets nlohmann_json::nlohmann_json Threads::Threads)
+  manynets_optional_target(io manynets::manynets nlohmann_json::nlohmann_json)
 endif()
 
 if(TARGET manynets::io AND NOT TARGET manynets::mpi
    AND (MANYNETS_MPI OR "mpi" IN_LIST manynets_FIND_COMPONENTS))
   set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI REQUIRED COMPONENTS CXX)
-  manynets_optional_target(mpi manynets::io MPI::MPI_CXX)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(MPI_CXX_FOUND)
+    manynets_optional_target(mpi manynets::io MPI::MPI_CXX)
+  endif()
 endif()

@@ -1,10 +1,15 @@
-include(${CMAKE_CURRENT_LIST_DIR}/manynetsTargets.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
 
 foreach(manynets_part IN LISTS manynets_FIND_COMPONENTS)
-  if(manynets_FIND_REQUIRED_${manynets_part} AND NOT TARGET manynets::${manynets_part})
-    set(manynets_FOUND FALSE)
-    set(manynets_NOT_FOUND_MESSAGE
-      "no component '${manynets_part}': there are 'io' and 'mpi', and both need nlohmann/json")
+  set(manynets_${manynets_part}_FOUND FALSE)
+  if(TARGET manynets::${manynets_part})
+    set(manynets_${manynets_part}_FOUND TRUE)
+  elseif(manynets_FIND_REQUIRED_${manynets_part} AND NOT manynets_lacks)
+    set(manynets_lacks "no component '${manynets_part}': 'io' needs nlohmann/json, and 'mpi' MPI too")
   endif()
 endforeach()
+
+if(manynets_lacks)
+  set(manynets_FOUND FALSE)
+  set(manynets_NOT_FOUND_MESSAGE "${manynets_lacks}")
+endif()

@@ -11,7 +11,7 @@ endif()
 
 if(MANYNETS_BUILD_TESTS)
   set(checks ${PROJECT_SOURCE_DIR}/tests/scale/lstm_fleet.sh $<TARGET_FILE:lstm_fleet>)
-  foreach(check budgets shards kills damage files)
+  foreach(check budgets shards kills damage files table released)
     add_test(NAME lstm_fleet_${check} COMMAND bash ${checks} ${check})
   endforeach()
   if(TARGET manynets::mpi)

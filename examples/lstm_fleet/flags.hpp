@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/csv/options.hpp"
+#include "common/csv/flags.hpp"
 
 namespace lstm_fleet {
 
@@ -16,9 +16,12 @@ struct Flags {
   int inputs = 4, width = 16, window = 24, windows = 80, held_out = 8;
   int epochs = 4, batch = 8;
   double learning_rate = 0.03;
-  std::string data;
+  std::string data, forecasts;
+  int horizon = 1;
   csv::Columns columns{.time = "time", .target = "value"};
-  bool keep_state = false, retry = false, in_memory = false, digest = false;
+  csv::Options reading;
+  bool keep_state = false, retry = false, in_memory = false, digest = false, mpi = false;
+  bool models_given = false;
 };
 
 inline void declare(CLI::App& app, Flags& flags) {
@@ -27,7 +30,8 @@ inline void declare(CLI::App& app, Flags& flags) {
     return app.add_option(name, value, meaning)->check(CLI::Range(least, most).description(""));
   };
   app.option_defaults()->always_capture_default();
-  number("--models", flags.models, "How many; their ids start at 0", 1, std::int64_t{1} << 40);
+  number("--models", flags.models, "How many; their ids start at 0", 1, std::int64_t{1} << 40)
+      ->each([&flags](const std::string&) { flags.models_given = true; });
   app.add_option("--out", flags.out, "The store; the same command resumes it")->type_name("DIR");
   number("--threads", flags.threads, "In each process; 0 for every core", 0, 4096);
   number("--memory", flags.memory, "In each process, in MiB", 1, 1 << 30)->type_name("MB");
@@ -54,18 +58,25 @@ inline void declare(CLI::App& app, Flags& flags) {
   number("--epochs", flags.epochs, "", 1, 1'000'000);
   number("--batch", flags.batch, "Windows in an update", 1, 1'000'000);
   app.add_option("--learning-rate", flags.learning_rate, "Adam's");
-  auto* data = app.add_option("--data", flags.data, "Read model ID's series from DIR/ID.csv")
-                   ->type_name("DIR")
-                   ->check(CLI::ExistingDirectory)
+  auto* data = app.add_option("--data", flags.data,
+                              "One long CSV table, or a folder with model ID's series in ID.csv")
+                   ->type_name("PATH")
+                   ->check(CLI::ExistingPath)
                    ->excludes(inputs, windows);
-  app.add_option("--time", flags.columns.time, "The files' time column")->needs(data);
-  app.add_option("--target", flags.columns.target, "The column to forecast")->needs(data);
-  app.add_option("--features", flags.columns.features, "Columns known in advance, with commas")
-      ->delimiter(',')
-      ->default_str("")
+  csv::add_flags(app, flags.columns, flags.reading);
+  for (const char* name : {"--id", "--time", "--target", "--features"})
+    app.get_option(name)->needs(data);
+  app.get_option("--features")->allow_extra_args()->default_str("");
+  number("--horizon", flags.horizon, "Steps to forecast after each series' last value", 1, 10'000)
       ->needs(data);
+  app.add_option("--forecasts", flags.forecasts,
+                 "Where to write them; by default OUT/forecasts.csv")
+      ->type_name("FILE")
+      ->needs(data);
+  app.add_flag("--mpi", flags.mpi, "Share the work among srun's tasks; mpirun needs no flag");
   app.add_flag("--keep-state", flags.keep_state, "Store Adam's state too");
-  auto* retry = app.add_flag("--retry", flags.retry, "Train the store's failed models again");
+  auto* retry = app.add_flag("--retry", flags.retry,
+                             "Train the models again that failed, or whose data has changed");
   app.add_flag("--in-memory", flags.in_memory, "For comparison: one fit, and no store")
       ->excludes(shard, retry);
   app.add_flag("--digest", flags.digest,

@@ -9,20 +9,23 @@
 
 #include <cstdlib>
 #include <exception>
+#include <stdexcept>
 
 namespace lstm_fleet {
 
 class Launch {
  public:
-  // A lone process leaves MPI alone, since starting it would start a daemon.
-  Launch() {
+  // A lone process leaves MPI alone, since starting it would start a daemon. Only Open MPI's and
+  // MPICH's own launchers are recognised: srun sets PMI_RANK and PMIX_RANK for any program.
+  explicit Launch(bool asked) {
 #ifdef LSTM_FLEET_MPI
-    launched_ =
-        std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMI_RANK") || std::getenv("PMIX_RANK");
+    launched_ = asked || std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("MPI_LOCALNRANKS");
     if (!launched_) return;
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+#else
+    if (asked) throw std::runtime_error("--mpi: this program was built without MPI");
 #endif
   }
   Launch(const Launch&) = delete;

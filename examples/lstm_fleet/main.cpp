@@ -6,87 +6,14 @@
 #include <iostream>
 #include <mutex>
 
-#include "common/interrupt.hpp"
-#include "lstm_fleet/flags.hpp"
+#include "lstm_fleet/forecasts.hpp"
+#include "lstm_fleet/job.hpp"
 #include "lstm_fleet/launch.hpp"
-#include "lstm_fleet/series.hpp"
+#include "lstm_fleet/provenance.hpp"
 #include "lstm_fleet/summary.hpp"
 
 namespace lstm_fleet {
 namespace {
-
-using Net = mn::Sequential<mn::Dynamic, mn::Lstm<mn::Dynamic>, mn::Dense<1>>;
-using Data = mn::ModelData<float>;
-
-struct Job {
-  const Flags& flags;
-
-  Index inputs() const {
-    return flags.data.empty() ? flags.inputs : 1 + std::ssize(flags.columns.features);
-  }
-  Index held_out_rows() const { return Index{flags.held_out} * flags.window; }
-
-  Data series(std::uint64_t id) const {
-    if (!flags.data.empty()) return read(flags.data, id, flags.columns);
-    return generate(static_cast<std::uint64_t>(flags.seed), id,
-                    Index{flags.windows} * flags.window + held_out_rows(), inputs());
-  }
-
-  /// The whole windows just before the held-out ones.
-  Data training(std::uint64_t id) const {
-    const Data all = series(id);
-    const Index end = std::max<Index>(all.inputs.rows() - held_out_rows(), 0);
-    const Index first = end % flags.window;
-    return {all.inputs.middleRows(first, end - first), all.targets.middleRows(first, end - first)};
-  }
-
-  Data held_out(std::uint64_t id) const {
-    const Data all = series(id);
-    const Index rows = std::min(all.inputs.rows(), held_out_rows());
-    return {all.inputs.bottomRows(rows), all.targets.bottomRows(rows)};
-  }
-
-  auto view() const {
-    return [length = flags.window](const mn::Dataset<float>& data) {
-      return mn::windows(data, {.length = length, .stride = length});
-    };
-  }
-
-  mn::Widths widths() const { return {inputs(), flags.width, 1}; }
-  mn::Adam adam() const { return {.learning_rate = flags.learning_rate}; }
-
-  mn::FitOptions fit(const apps::Interrupt& interrupt) const {
-    return {.epochs = flags.epochs,
-            .batch_size = flags.batch,
-            .threads = flags.threads,
-            .progress = true,
-            .standardize =
-                flags.data.empty() ? mn::Standardize::None : mn::Standardize::InputsAndTargets,
-            .stop = interrupt.flag()};
-  }
-
-  /// The store cannot see what decides the data, so it is told.
-  std::map<std::string, std::string> notes() const {
-    std::string source = flags.data.empty()
-                             ? std::to_string(flags.windows) + " generated windows"
-                             : std::filesystem::canonical(flags.data).string() + ": " +
-                                   flags.columns.time + ", " + flags.columns.target;
-    for (const std::string& feature : flags.columns.features) source += ", " + feature;
-    return {{"data", apps::printable(source)}, {"held_out", std::to_string(flags.held_out)}};
-  }
-
-  auto stream() const {
-    return mn::stream<Net>(flags.models, [this](std::uint64_t id) { return training(id); },
-                           mn::Mse{}, adam(),
-                           {.fleet = {.seed = flags.seed},
-                            .widths = widths(),
-                            .chunk_size = flags.chunk,
-                            .keep_state = flags.keep_state,
-                            .notes = notes(),
-                            .memory_mb = flags.memory,
-                            .shard = {flags.shard, flags.shards}});
-  }
-};
 
 void print_rate(Index models, std::int64_t samples, double seconds, const mn::Plan& plan) {
   std::cout << "Trained " << models << " models in " << apps::fixed(seconds, 2) << " s";
@@ -101,27 +28,15 @@ void print_rate(Index models, std::int64_t samples, double seconds, const mn::Pl
 int run_in_memory(const Job& job) {
   const apps::Interrupt interrupt;
   const auto start = std::chrono::steady_clock::now();
-  std::vector<Data> tables(static_cast<std::size_t>(job.flags.models));
-  [[maybe_unused]] const Index threads =
-      job.flags.threads > 0 ? job.flags.threads : mn::default_threads();
-  std::exception_ptr error;
-#ifdef _OPENMP
-#pragma omp parallel for num_threads(static_cast<int>(threads))
-#endif
-  for (std::size_t id = 0; id < tables.size(); ++id) {
-    try {
-      tables[id] = job.training(id);
-    } catch (...) {
-#ifdef _OPENMP
-#pragma omp critical
-#endif
-      error = std::current_exception();
-    }
-  }
-  if (error) std::rethrow_exception(error);
+  std::vector<Data> tables(static_cast<std::size_t>(job.models()));
+  mn::detail::load_within(
+      job.models(), 1, mn::detail::resolve_threads(job.flags.threads), [&](Index id) {
+        tables[static_cast<std::size_t>(id)] = job.training(static_cast<std::uint64_t>(id));
+        return Index{0};
+      });
   mn::Dataset<float> data;
   for (Data& table : tables) data.borrow(table.inputs, table.targets);
-  mn::Fleet<Net> fleet(job.flags.models, job.widths(), {.seed = job.flags.seed});
+  mn::Fleet<Net> fleet(job.models(), job.widths(), {.seed = job.flags.seed});
   mn::Trainer trainer(fleet, mn::Mse{}, job.adam());
   const mn::Report report = trainer.fit(job.view()(data), job.fit(interrupt));
   if (interrupt.requested()) return apps::Interrupt::exit_code;
@@ -130,9 +45,12 @@ int run_in_memory(const Job& job) {
 
   Summary summary;
   summary.add_models(fleet, report.outcomes);
-  summary.print();
-  if (job.flags.digest) summary.print_digest();
-  return 0;
+  if (!job.flags.forecasts.empty()) {
+    Forecasts forecasts(job.flags, *job.data, job.flags.forecasts);
+    forecasts.add(fleet, report.outcomes);
+    forecasts.commit();
+  }
+  return summary.conclude(job.flags.digest);
 }
 
 /// Counts, scores and hashes the store, again in bounded memory.
@@ -165,6 +83,32 @@ Summary summarize(const Job& job, const mn::Store<Net>& store) {
   return summary;
 }
 
+void write_forecasts(const Job& job, const mn::Store<Net>& store) {
+  std::filesystem::path path = job.flags.forecasts;
+  if (path.empty() && ::access(job.flags.out.c_str(), W_OK) != 0) {
+    std::cout << "The store is read-only, so forecasts need --forecasts FILE\n";
+    return;
+  }
+  if (path.empty()) path = std::filesystem::path(job.flags.out) / "forecasts.csv";
+  Forecasts forecasts(job.flags, *job.data, path);
+  store.for_each([&](const auto& fleet, const auto& outcomes) { forecasts.add(fleet, outcomes); });
+  forecasts.commit();
+}
+
+/// Models of other data than today's are never passed off as current.
+void refuse_stale_models(const Job& job, const Provenance& provenance) {
+  const auto tell = [&](const std::vector<std::uint64_t>& ids, const char* what) {
+    return std::to_string(ids.size()) + " series " + what +
+           " since their models were trained, such as that of " +
+           apps::printable(job.name(ids[0])) +
+           ". --retry replaces just those models, and another --out keeps them";
+  };
+  if (!provenance.changed.empty())
+    throw std::runtime_error(tell(provenance.changed, "have changed"));
+  if (!provenance.doubtful.empty())
+    std::cerr << "warning: " << tell(provenance.doubtful, "may have changed") << '\n';
+}
+
 mn::StreamReport train(const Job& job, const Launch& launch) {
   const apps::Interrupt interrupt;
   const auto stream = job.stream();
@@ -176,9 +120,32 @@ mn::StreamReport train(const Job& job, const Launch& launch) {
               << " models\n"
               << std::flush;
   }
-  if (!job.flags.retry) return launch.fit(stream, job.flags.out, fit, job.view());
-  if (!launch.leads()) return {};
-  return stream.retrain(job.flags.out, mn::Store<Net>(job.flags.out).failed(), fit, job.view());
+  if (job.flags.retry && !launch.leads()) return {};
+  std::optional<Provenance> provenance;
+  if (job.data) provenance.emplace(*job.data, job.flags.out);
+  if (!job.flags.retry) {
+    if (provenance) {
+      refuse_stale_models(job, *provenance);
+      provenance->save();
+    }
+    return launch.fit(stream, job.flags.out, fit, job.view());
+  }
+
+  std::vector<std::uint64_t> ids = mn::Store<Net>(job.flags.out).failed();
+  if (provenance) {
+    std::ranges::copy(provenance->changed, std::back_inserter(ids));
+    std::ranges::copy(provenance->doubtful, std::back_inserter(ids));
+  }
+  std::erase_if(ids, [&](std::uint64_t id) {
+    return static_cast<Index>(id) / needs.chunk_size % job.flags.shards != job.flags.shard;
+  });
+  const mn::StreamReport report = stream.retrain(job.flags.out, ids, fit, job.view());
+  if (provenance) {
+    provenance->retrained(ids, report);
+    provenance->save();
+    if (!report.interrupted && job.flags.shards == 1) refuse_stale_models(job, *provenance);
+  }
+  return report;
 }
 
 int report_on(const Job& job, const mn::StreamReport& report) {
@@ -186,8 +153,9 @@ int report_on(const Job& job, const mn::StreamReport& report) {
   if (report.kept > 0) std::cout << report.kept << " models were already in the store\n";
   if (report.repaired > 0)
     std::cout << report.repaired << " were damaged there, and trained again\n";
-  for (const mn::LoadError& error : report.load_errors) {
-    std::cerr << "model " << error.id << ": " << apps::printable(error.message) << '\n';
+  for (const auto* errors : {&report.load_errors, &report.training_errors}) {
+    for (const auto& [id, message] : *errors)
+      std::cerr << apps::printable(job.name(id) + ": " + message) << '\n';
   }
   if (report.interrupted) {
     std::cout << "Interrupted; the same command does the rest\n";
@@ -199,12 +167,11 @@ int report_on(const Job& job, const mn::StreamReport& report) {
   if (const Index written = store.written(); written < store.size()) {
     std::cout << "The store has " << written << " of " << store.size()
               << " models. Run this again once it has all, for the scores and the digest\n";
-    return 0;
+    return report.trained > 0 && report.failed == report.trained ? all_failed() : 0;
   }
   const Summary summary = summarize(job, store);
-  summary.print();
-  if (job.flags.digest) summary.print_digest();
-  return 0;
+  if (job.data && summary.sound() > 0) write_forecasts(job, store);
+  return summary.conclude(job.flags.digest);
 }
 
 }  // namespace
@@ -219,10 +186,12 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   try {
     const Job job{flags};
+    if (job.data) job.data->require_readable();
     if (flags.in_memory) return run_in_memory(job);
     mn::StreamReport report;
     {
-      const Launch launch;  // it ends before the scoring, which the other ranks need not wait for
+      const Launch launch(
+          flags.mpi);  // it ends before the scoring, which the other ranks need not wait for
       report = train(job, launch);
       if (!launch.leads()) return 0;
     }

@@ -1,14 +1,10 @@
-// Each model's series: generated from its id, or read from its own file.
+// A series for each model, generated from its id.
 #pragma once
 
 #include <manynets/scale.hpp>
 
 #include <cmath>
-#include <filesystem>
 #include <numbers>
-#include <string>
-
-#include "common/csv/table.hpp"
 
 namespace lstm_fleet {
 
@@ -46,22 +42,6 @@ using mn::Index;
     cosine = cosine * turn_cos - sine * turn_sin;
     sine = next_sine;
   }
-  return data;
-}
-
-/// Reads FOLDER/ID.csv. Row t holds the last target and the features, as in a generated series.
-inline mn::ModelData<float> read(const std::filesystem::path& folder, std::uint64_t id,
-                                 const csv::Columns& columns) {
-  const csv::Table table = csv::read_table(folder / (std::to_string(id) + ".csv"), columns);
-  mn::ModelData<float> data;
-  if (table.series.empty()) return data;
-  const csv::Series& series = table.series[0];
-  const Index rows = std::ssize(series.times) - 1;
-  const Eigen::Map<const decltype(data.inputs)> cells(series.values.data(), rows + 1,
-                                                      static_cast<Index>(table.width));
-  data.inputs = cells.bottomRows(rows);
-  data.inputs.col(0) = cells.col(0).head(rows);
-  data.targets = cells.col(0).tail(rows);
   return data;
 }
 

@@ -9,13 +9,26 @@ namespace detail {
 
 /// Replaces one rank's report by the sum of all.
 inline void add_up(const Ranks& ranks, StreamReport& report) {
-  Json errors = Json::array();
-  for (const LoadError& error : report.load_errors) {
-    errors.push_back(Json::array({error.id, error.message.substr(0, 1000)}));
-  }
-  const Json mine = {{"trained", report.trained},   {"kept", report.kept},
-                     {"repaired", report.repaired}, {"interrupted", report.interrupted},
-                     {"samples", report.samples},   {"errors", errors}};
+  const auto listed = [](const std::vector<LoadError>& errors) {
+    Json list = Json::array();
+    for (const LoadError& e : errors)
+      list.push_back(Json::array({e.id, e.message.substr(0, 1000)}));
+    return list;
+  };
+  const auto append = [](std::vector<LoadError>& errors, const Json& list) {
+    for (const Json& error : list) {
+      if (errors.size() == StreamReport::most_errors) break;
+      errors.push_back({error[0].get<std::uint64_t>(), error[1].get<std::string>()});
+    }
+  };
+  const Json mine = {{"trained", report.trained},
+                     {"kept", report.kept},
+                     {"repaired", report.repaired},
+                     {"interrupted", report.interrupted},
+                     {"samples", report.samples},
+                     {"failed", report.failed},
+                     {"loading", listed(report.load_errors)},
+                     {"training", listed(report.training_errors)}};
   report = {.plan = report.plan};
   for (const std::string& source :
        ranks.gather(mine.dump(-1, ' ', false, Json::error_handler_t::replace))) {
@@ -25,10 +38,9 @@ inline void add_up(const Ranks& ranks, StreamReport& report) {
     report.repaired += other["repaired"].get<Index>();
     report.samples += other["samples"].get<std::int64_t>();
     report.interrupted |= other["interrupted"].get<bool>();
-    for (const Json& error : other["errors"]) {
-      if (report.load_errors.size() == StreamReport::most_errors) break;
-      report.load_errors.push_back({error[0].get<std::uint64_t>(), error[1].get<std::string>()});
-    }
+    report.failed += other["failed"].get<Index>();
+    append(report.load_errors, other["loading"]);
+    append(report.training_errors, other["training"]);
   }
 }
 

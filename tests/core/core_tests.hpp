@@ -28,16 +28,19 @@ TEST_CASE("Counts and settings name the field, the value and the rule", "[core]"
   CHECK_THROWS_WITH(rates.check("rate", 4, mn::range::finite), says("the length of rate is 3"));
 }
 
-TEST_CASE("The CPU quota is the tightest of a control group and its parents", "[core]") {
+TEST_CASE("A limit on CPUs or memory is the tightest of a control group and its parents",
+          "[core]") {
   namespace fs = std::filesystem;
   const fs::path root = fs::temp_directory_path() / ("manynets-quota-" + std::to_string(getpid()));
   const auto write = [&](const char* name, const char* content) {
     fs::create_directories((root / name).parent_path());
     std::ofstream(root / name) << content;
   };
+  const fs::path list = root / "memberships";
+  const mn::detail::ControlGroups groups{list.c_str(), root.c_str()};
   const auto quota = [&](const char* memberships) {
     write("memberships", memberships);
-    return mn::detail::cpu_quota((root / "memberships").c_str(), root.c_str());
+    return groups.cpus();
   };
   write("a/cpu.max", "250000 100000\n");
   write("a/b/cpu.max", "max 100000\n");
@@ -49,8 +52,17 @@ TEST_CASE("The CPU quota is the tightest of a control group and its parents", "[
 
   CHECK(quota("0::/a/b/c\n") == 3);
   CHECK(quota("5:memory:/a\n4:cpu,cpuacct:/x\n") == 5);
-  CHECK(quota("4:cpu:/\n") == mn::detail::most_threads);
-  CHECK(quota("nonsense") == mn::detail::most_threads);
+  CHECK(quota("4:cpu:/\n") == groups.unlimited);
+  CHECK(quota("nonsense") == groups.unlimited);
+
+  write("a/memory.max", "1048576\n");
+  write("a/b/memory.max", "max\n");
+  write("memory/job/memory.limit_in_bytes", "4096\n");
+  write("memory/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+  write("memberships", "0::/a/b\n");
+  CHECK(groups.memory_bytes() == 1048576);
+  write("memberships", "4:cpuset:/a\n5:memory:/job/step\n");
+  CHECK(groups.memory_bytes() == 4096);
   fs::remove_all(root);
 }
 
@@ -73,6 +85,15 @@ TEST_CASE("An exception leaves a parallel region on the caller's thread", "[core
   mn::detail::FirstError errors;
   CHECK_THROWS_WITH(mn::detail::parallel(3, errors, [](Index) { throw std::runtime_error("no"); }),
                     "no");
+}
+
+TEST_CASE("The pool runs each rank once, and allows no region within its own", "[core]") {
+  for (Index round = 0; round < 200; ++round) {
+    const Index threads = 1 + round % 5;
+    mn::detail::Buffer<Index> inner(5);
+    mn::detail::ThreadPool::run(threads, [&](Index rank) { inner[rank] += mn::default_threads(); });
+    for (Index rank = 0; rank < 5; ++rank) REQUIRE(inner[rank] == (rank < threads ? 1 : 0));
+  }
 }
 
 }  // namespace core_tests

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cfenv>
+#include <set>
 #include <thread>
 
+#include "support/fork.hpp"
 #include "support/jobs.hpp"
 
 inline bool keeps_denormals() {
@@ -106,4 +108,27 @@ TEST_CASE("An exception on a training thread reaches the caller, and loses no wo
       CHECK(same_bits(standing(trainer), standing(undisturbed)));
     }
   }
+}
+
+/// Trains on three threads, of which the callback must see at least two.
+inline bool trains_on_threads(const MatrixXd& expected) {
+  Setup setup{examples(200, 10), {.threads = 3, .layout = Layout::Samples}};
+  std::set<std::thread::id> seen;
+  setup.fit.on_epoch = [&](const mn::EpochEvent&) {
+    seen.insert(std::this_thread::get_id());
+    if (seen.size() < 2) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return mn::Action::Continue;
+  };
+  return same_bits(train_rows<float>(setup).standing, expected) && seen.size() > 1;
+}
+
+TEST_CASE("A fit has threads in any build, and in the child of a process that has had some") {
+  const MatrixXd expected =
+      train_rows<float>({examples(200, 10), {.threads = 1, .layout = Layout::Samples}}).standing;
+  CHECK(trains_on_threads(expected));
+  if (!children_may_start_threads()) return;
+  CHECK(holds_in_a_child([&] {
+    return trains_on_threads(expected) &&
+           holds_in_a_child([&] { return trains_on_threads(expected); });
+  }));
 }

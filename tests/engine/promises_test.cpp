@@ -3,3 +3,4 @@
 #include "engine/process_tests.hpp"
 #include "engine/reference_tests.hpp"
 #include "engine/sharing_tests.hpp"
+#include "supervised/long_sequence_tests.hpp"

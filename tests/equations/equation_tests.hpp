@@ -214,3 +214,16 @@ TEST_CASE("Equations refuse what does not fit the fleet, by name") {
   CHECK_REFUSED("not finite", mn::Grid::point({missing}));
   CHECK(same_bits(fleet.parameters(), start));
 }
+
+TEST_CASE("Polishing a system goes down the gradient though the layers use up their tapes") {
+  const auto pair = [](auto x, auto u, auto) { return std::array{u() - x[0], u() * 2 + x[0] - 1}; };
+  const mn::Equations system(mn::term(mn::Grid(noise(5, 1, 1)), pair));
+  mn::Fleet<mn::Sequential<1, mn::Lstm<2>, mn::Gru<1>>, double> fleet(1);
+  const MatrixXd start = fleet.parameters();
+  const auto loss = [&] {
+    return VectorXd::Constant(1, mn::polish(fleet, system, {.iterations = 0})[0].loss);
+  };
+  const MatrixXd gradient = differences(fleet.parameters(), loss);
+  mn::polish(fleet, system, {.iterations = 1, .damping = 1e7});
+  CHECK(gap((start - fleet.parameters()).normalized(), gradient.normalized()) < 1e-4);
+}

@@ -134,3 +134,18 @@ TEST_CASE("A fleet refuses wrong shapes, positions and ids by name") {
   CHECK_REFUSED("the other net is 3, dense 4",
                 make_fleet<Mlp>(1).append(Flexible(1, mn::Widths{3, 4, 6, 2})));
 }
+
+TEST_CASE("Each of a million shuffled ids is found, which a linear search would take minutes for") {
+  constexpr Index models = 1'000'000;
+  std::vector<Index> order(models);
+  for (Index k = 0; k < models; ++k) nth(order, k) = k * 7919 % models;
+  const mn::Fleet<mn::Sequential<1, mn::Dense<1>>> sorted(models, {.first_id = 5});
+  const auto shuffled = sorted.select(order);
+  Index found = 0;
+  for (Index k = 0; k < models; ++k) {
+    found += sorted.find(k + 5) == k && shuffled.find(nth(order, k) + 5) == k;
+  }
+  CHECK(found == models);
+  CHECK(!shuffled.find(4));
+  CHECK(!shuffled.find(models + 5));
+}

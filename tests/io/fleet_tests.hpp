@@ -141,6 +141,58 @@ TEST_CASE("ten epochs equal four, a checkpoint, a new process and six more") {
   CHECK((scratch::read(folder / "resumed") == scratch::read(folder / "ten")));
 }
 
+TEST_CASE("a checkpoint from any callback resumes to the bits of a run that never stopped") {
+  const scratch::Folder folder;
+  const int event = GENERATE(1, 7, 100, 201);
+  mn::FitOptions options{.epochs = 6,
+                         .batch_size = 5,
+                         .threads = GENERATE(1, 3),
+                         .layout = mn::Layout::Models,
+                         .standardize = mn::Standardize::InputsAndTargets,
+                         .split = mn::Split::last(0.25),
+                         .patience = 2,
+                         .epoch_limit = 6};
+  Run straight(64), resumed(64, 77);
+  const auto view = mn::windows(straight.data, {.length = 3});
+  mn::FitOptions saving = options;
+  saving.on_epoch = [&, events = 0](const mn::EpochEvent&) mutable {
+    if (++events == event) mn::save_checkpoint(straight.trainer, folder / "cut");
+    return mn::Action::Continue;
+  };
+  straight.trainer.fit(view, saving);
+  mn::load_checkpoint(resumed.trainer, folder / "cut");
+  resumed.trainer.fit(view, options);
+  mn::save_checkpoint(straight.trainer, folder / "straight");
+  mn::save_checkpoint(resumed.trainer, folder / "resumed");
+  CHECK((scratch::read(folder / "resumed") == scratch::read(folder / "straight")));
+}
+
+TEST_CASE("maps and references outlive the loading of a checkpoint, and ids are found") {
+  const scratch::Folder folder;
+  Run saved(3), run(3);
+  saved.fleet = saved.fleet.select({2, 0, 1});
+  saved.fit(2);
+  mn::save_checkpoint(saved.trainer, folder / "run");
+  const auto moments = run.trainer.moments(1);
+  const mn::Outcome& outcome = run.trainer.outcome(2);
+  mn::load_checkpoint(run.trainer, folder / "run");
+  REQUIRE(moments.data() == run.trainer.moments(1).data());
+  CHECK(same_bits(moments, saved.trainer.moments(1)));
+  CHECK(outcome.epochs == 2);
+  CHECK(run.fleet.find(102) == 0);
+  CHECK(mn::load<Net>(folder / "run").find(100) == 1);
+}
+
+TEST_CASE("a fleet that was moved from does not replace its file") {
+  const scratch::Folder folder;
+  mn::Fleet<Net> fleet(2);
+  mn::save(fleet, folder / "fleet");
+  const auto moved = std::move(fleet);
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  CHECK_THROWS_WITH(mn::save(fleet, folder / "fleet"), says("moved from"));
+  CHECK(mn::load<Net>(folder / "fleet").size() == moved.size());
+}
+
 TEST_CASE("a checkpoint that does not fit leaves the trainer as it was") {
   const scratch::Folder folder;
   const auto path = folder / "checkpoint";

@@ -105,4 +105,30 @@ TEST_CASE("exchange models with PyTorch", "[.pytorch]") {
   exchange<GruFirst>("gru", {2, 3, 1});
 }
 
+/// A linear module of two weights and a bias, with null for its metadata.
+inline scratch::Path module_of(const scratch::Folder& folder, const std::string& dtype,
+                               std::array<std::uint16_t, 3> bits = {0x3E00, 0x8001, 0x7BFF}) {
+  const std::string type = R"({"dtype":")" + dtype + R"(","shape":)";
+  scratch::write(folder / "module",
+                 scratch::container(R"({"__metadata__":null,"0.weight":)" + type +
+                                        R"([1,2],"data_offsets":[0,4]},"0.bias":)" + type +
+                                        R"([1],"data_offsets":[4,6]}})",
+                                    {reinterpret_cast<const char*>(bits.data()), 6}));
+  return folder / "module";
+}
+
+TEST_CASE("half-precision modules are imported, and other valid types are not called damaged") {
+  using Linear = mn::Sequential<2, mn::Dense<1>>;
+  const scratch::Folder folder;
+  const auto half = mn::import_model<Linear>(module_of(folder, "F16"));
+  CHECK(half[0].parameters() == Eigen::Vector3f(1.5F, -0x1p-24F, 65504));
+  const auto brain =
+      mn::import_model<Linear, double>(module_of(folder, "BF16", {0x3FC0, 0xC2F7, 0x0080}));
+  CHECK(brain[0].parameters() == Eigen::Vector3d(1.5, -123.5, 0x1p-126));
+  for (const char* dtype : {"F8_E4M3", "C64", "F4", "I16"}) {
+    CHECK_THROWS_WITH(mn::import_model<Linear>(module_of(folder, dtype)),
+                      says(dtype) && !says("damaged"));
+  }
+}
+
 }  // namespace pytorch_tests

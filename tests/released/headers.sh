@@ -5,7 +5,7 @@ set -euo pipefail
 list=$1 include=$2
 shift 2
 
-status=0
+declare -A programs
 while read -r path names; do
   # A header that still declares them all is compiled by the rest of the build.
   declared=true
@@ -14,8 +14,13 @@ while read -r path names; do
       "$include/manynets/$path" || declared=false
   done
   $declared && continue
+  # Headers with the same text are compiled once.
+  text=$(cksum <"$include/manynets/$path")
+  programs[$text]=${programs[$text]:-"#include <manynets/$path>"$'\n'}
   # shellcheck disable=SC2086
-  { echo "#include <manynets/$path>" && printf 'using manynets::%s;\n' $names; } |
-    "$@" -std=c++20 -fsyntax-only -I"$include" -x c++ - || { echo "FAILED: $path" && status=1; }
+  programs[$text]+=$(printf 'using manynets::%s;' $names)
 done <"$list"
-exit $status
+
+for program in "${programs[@]}"; do
+  "$@" -std=c++20 -fsyntax-only -I"$include" -x c++ - <<<"$program"
+done

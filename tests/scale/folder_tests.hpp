@@ -73,23 +73,40 @@ TEST_CASE("a damaged or newer manifest is refused") {
   CHECK_THROWS_WITH(changed(R"("4")", R"("0")"), says("chunk_size must be"));
   CHECK_THROWS_WITH(changed(R"("10")", R"("-1")"), says("models must be"));
   CHECK_THROWS_WITH(changed(R"("version": 1)", R"("version": 2)"), says("newer"));
+  CHECK_THROWS_WITH(changed(R"("epochs")", R"("epochs": "9", "epochs")"), says("twice"));
   CHECK_THROWS_WITH(changed("}", ""), says("not a JSON object"));
 }
 
-TEST_CASE("a claim excludes others from its chunk only, and guards its partial file") {
+TEST_CASE("a lock excludes others from its chunk only, and guards its partial file") {
   const scratch::Folder folder;
   const auto store = md::Folder::create(folder.path(), job());
-  const scratch::Path partial = store.chunk_path(1).string() + ".17.partial";
-  scratch::write(partial, "half");
+  const md::AtomicFile file(store.chunk_path(1));
+  scratch::Path partial;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    if (entry.path().extension() == ".partial") partial = entry.path();
+  }
   {
-    const auto held = store.claim(1, false);
+    const auto held = store.lock(1, false);
     REQUIRE(held);
-    CHECK_FALSE(store.claim(1, false));
-    CHECK(store.claim(2, false));
+    CHECK_FALSE(store.lock(1, false));
+    CHECK(store.lock(2, false));
     store.sweep();
     CHECK(md::present(partial));
   }
   CHECK(store.written().empty());
+  store.sweep();
+  CHECK_FALSE(md::present(partial));
+}
+
+TEST_CASE("another machine's partial file stays, since its lock may not be seen from here") {
+  const scratch::Folder folder;
+  const auto store = md::Folder::create(folder.path(), job());
+  const scratch::Path partial =
+      store.chunk_path(1).string() + GENERATE(".17", ".4294967313") + ".partial";
+  scratch::write(partial, "half");
+  store.sweep();
+  REQUIRE(md::present(partial));
+  last_write_time(partial, last_write_time(partial) - std::chrono::days(8));
   store.sweep();
   CHECK_FALSE(md::present(partial));
 }

@@ -101,10 +101,67 @@ check_files() {
   said "3 finished"
   awk '/^Held-out/ { beats = $6 + 0 < 0.3 * $8 } END { exit !beats }' "$work/log" ||
     fail "no better than the last value"
+  [ "$(wc -l <"$work/a/forecasts.csv")" = 4 ] || fail "not one forecast for each file"
+
+  echo 900,1,1 >>"$work/data/2.csv"
+  refused "${files[@]}"
+  said "1 series have changed.*model 2.*--retry"
+  run "${files[@]}" --retry
+  said "Trained 1 models"
+  run "${files[@]}"
+
+  # A store from before checksums were kept.
+  rm "$work/a/data.checksums"
+  touch -d '1 hour ago' "$work/a"/chunk-* && touch -d '2 hours ago' "$work/data"/[12].csv
+  run "${files[@]}"
+  said "warning: 1 series may have changed"
+
+  refused "$program" --models 3 --data "$work/data" --target sales --out "$work/b"
+  [ ! -e "$work/b" ] || fail "a refused run left a store"
+  for way in --in-memory "--shard=0/2" --digest; do
+    refused "$program" --models 3 --chunk 1 --data "$work/data" --window 999 --out "$work/c" "$way"
+    said "every model failed"
+  done
+  said "model 1: its table has no rows"
+}
+
+# The price of the next two days is planned, and sets the sales.
+check_table() {
+  awk 'BEGIN { print "shop,day,units,price"
+    for (t = 0; t < 902; t++) for (s = 1; s <= 2; s++) {
+      p = t < 900 ? rand() : t - 900 == 0 ? 0.1 : 0.9
+      print "=s" s "," 2 * t "," (t < 900 ? s * (500 - 300 * p) : "") "," p }
+    print "new,0,5,1" }' >"$work/sales.csv"
+  local table=("$program" --data "$work/sales.csv" --id shop --time day --target units --features price
+    --window 4 --epochs 12 --horizon 3 --out "$work/a")
+  run "${table[@]}"
+  said "(new): its table has no rows"
+  near() {
+    awk -F, -v key="$1" -v time="$2" -v truth="$3" '$1 == key && $2 == time && $5 == "finished" {
+      found = $3 > 0.93 * truth && $3 < 1.07 * truth } END { exit !found }' "$work/a/forecasts.csv" ||
+      fail "$* is not in $(cat "$work/a/forecasts.csv")"
+  }
+  near "'=s1" 1800 470 && near "'=s1" 1802 230 && near "'=s2" 1800 940 && near "'=s2" 1804 460
+  grep -qx 'new,2,,2,no data' "$work/a/forecasts.csv" || fail "no row for the series without a model"
+
+  sed -i 's/^=s2,10,[0-9.]*/=s2,10,7/' "$work/sales.csv"
+  refused "${table[@]}"
+  said "1 series have changed.*=s2"
+  run "${table[@]}" --retry
+  run "${table[@]}"
+}
+
+check_released() {
+  cp -r "$here/../released/version_1/stores/generated" "$work/a"
+  run "$program" --models 4 --chunk 2 --width 2 --windows 16 --out "$work/a"
+  said "2 models were already"
+  said "4 finished"
 }
 
 check_ranks() {
   local mpi=(bash "$here/on_loopback.sh")
+  # As under srun, where starting MPI would fail.
+  same_digest env PMI_RANK=0 PMIX_RANK=0 OMPI_MCA_pml=absent "${job[@]}" --out "$work/0"
   same_digest "${mpi[@]}" memory 1 "${job[@]}" --out "$work/1" --threads 2
   same_digest "${mpi[@]}" memory 2 "${job[@]}" --out "$work/2" --threads 1
   said "Trained $models models"
@@ -148,7 +205,7 @@ check_speed() {
   rate "two ranks, one of them paused three quarters of the time"
 }
 
-if [ "$2" != files ]; then
+if [[ ! $2 =~ files|table|released ]]; then
   run "${job[@]}" --in-memory
   digest=$(tail -n 1 "$work/log")
 fi

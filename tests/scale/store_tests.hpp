@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scale/job.hpp"
+#include "support/fork.hpp"
 
 namespace stream_tests {
 
@@ -21,6 +22,9 @@ TEST_CASE("a failure is one model's, and retraining mends it") {
   REQUIRE(report.load_errors.size() == 4);
   CHECK(report.load_errors[0].message == "no such product");
   CHECK_THAT(report.load_errors[2].message, says("input columns is 5"));
+  CHECK(report.failed == 6);
+  REQUIRE(report.training_errors.size() == 2);
+  CHECK_THAT(report.training_errors[0].message, says("row 0 has nan in input column 0"));
   const Store store(folder.path());
   CHECK(store.failed() == Ids{1000, 1001, 1030, 1031, 1060, 1061});
   CHECK(store.outcome(1031).status == mn::Status::LoadFailed);
@@ -96,6 +100,52 @@ inline Job small_job() {
   job.options.trainer = {};
   job.options.chunk_size = 2;
   return job;
+}
+
+TEST_CASE("a refused job leaves no manifest among another job's chunks") {
+  const scratch::Folder folder;
+  small_job().run(folder.path());
+  std::filesystem::remove(folder / "manifest.json");
+  if (GENERATE(false, true)) std::filesystem::remove(folder / "chunk-000000.safetensors");
+  Job other = small_job();
+  other.options.chunk_size = GENERATE(2, 50);
+  other.fit.epochs = 3;
+  CHECK_THROWS_WITH(other.run(folder.path()), says("another job"));
+  CHECK(!md::present(folder / "manifest.json"));
+  CHECK(small_job().run(folder.path()).kept > 0);
+}
+
+TEST_CASE("a read-only store is verified if it is finished, and refused before any work if not") {
+  namespace fs = std::filesystem;
+  const scratch::Folder folder;
+  Job job = small_job();
+  job.fit.threads = 1;
+  job.run(folder.path());
+  const bool finished = GENERATE(true, false);
+  if (!finished) fs::remove(chunk(folder.path(), 1));
+  fs::permissions(folder / "lock", fs::perms(0444));
+  fs::permissions(folder.path(), fs::perms(0555));
+  job.fit.on_epoch = [](const mn::EpochEvent&) -> mn::Action { throw 1; };
+  CHECK(holds_in_a_child([&] {
+    if (getuid() == 0 && setuid(65534) != 0) return false;  // root may write anywhere
+    try {
+      return job.run(folder.path()).kept == 3;
+    } catch (const mn::FileError& error) {
+      return !finished && std::strstr(error.what(), "cannot write") != nullptr;
+    }
+  }));
+  fs::permissions(folder.path(), fs::perms::owner_all);
+}
+
+TEST_CASE("a job must fit in its control group's memory") {
+  const scratch::Folder folder;
+  scratch::write(folder / "groups", "0::/\n");
+  scratch::write(folder / "memory.max", "104857600\n");
+  const scratch::Path list = folder / "groups";
+  const md::ControlGroups groups{list.c_str(), folder.path().c_str()};
+  CHECK_NOTHROW(md::require_memory(100 << 20, 512, groups));
+  CHECK_THROWS_WITH(md::require_memory(101 << 20, 512, groups),
+                    says("control group allows 100 MiB"));
 }
 
 /// Every kind of setting that a manifest records, and the state of a trainer with patience.

@@ -172,7 +172,7 @@ TEST_CASE("a chunk is taken over once its writer is gone") {
   job.options.shard = {0, 5};
   job.run(folder.path());
   job.options.shard = {};
-  auto claim = md::Folder(folder.path()).claim(1, false);
+  auto claim = md::Folder(folder.path()).lock(1, false);
   job.fit.on_epoch = [&](const mn::EpochEvent& event) {
     if (event.position == 99) claim.reset();
     return mn::Action::Continue;

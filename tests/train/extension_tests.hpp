@@ -185,6 +185,41 @@ TEST_CASE("A user's layer, activation, loss, optimizer and source work together"
   CHECK_REFUSED("Adagrad.learning_rate is 0", mn::Trainer(by_hand, mn::Mse{}, Adagrad{0}));
 }
 
+namespace outside {
+
+/// A step of fixed length against the gradient's sign, which is 0 / 0 for a gradient of 0.
+struct SignDescent {
+  static constexpr std::string_view name = "SignDescent";
+  static constexpr std::array<std::string_view, 1> moments{"sign"};
+  static std::vector<mn::Setting<SignDescent>> settings() { return {}; }
+  std::array<double, 1> constants(Index /*k*/) const { return {0.125}; }
+
+  template <class P>
+  static auto rule(const std::array<P, 1>& rate, P /*step*/, P /*rate_factor*/) {
+    return [rate](P& weight, P gradient, std::array<P, 1>& sign) {
+      weight -= rate[0] * (sign[0] = gradient / mn::abs(gradient));
+    };
+  }
+};
+
+}  // namespace outside
+
+TEST_CASE("An optimizer's 0 / 0 in the padding of a pack is no divergence") {
+  const auto data = dataset({example(9, 1, 2, 1)});
+  mn::Fleet<mn::Sequential<2, mn::Dense<1>>, double> start(1), by_hand = start;
+  mn::Trainer own(by_hand, mn::Mse{}, outside::SignDescent{});
+  own.backward(data);
+  const MatrixXd expected = start.parameters().array() - 0.125 * own.gradients().array().sign();
+  own.update();
+  CHECK(gap(by_hand.parameters(), expected) == 0);
+  for (const Layout layout : layouts) {
+    auto fleet = start;
+    mn::Trainer trainer(fleet, mn::Mse{}, outside::SignDescent{});
+    CHECK(trainer.fit(data, {.layout = layout})[0].status == Status::Finished);
+    CHECK(gap(fleet.parameters(), expected) == 0);
+  }
+}
+
 TEST_CASE("A user's series must be its table's rows, in order") {
   const MatrixXd signal = noise(45, 1, 1);
   const auto fleet = make_fleet<outside::Net>(1);

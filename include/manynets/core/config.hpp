@@ -1,4 +1,4 @@
-// The build's instruction set, and the few compiler attributes that the library uses.
+// What the library asks of a build, and the few compiler attributes that it uses.
 #pragma once
 
 #if !defined(__GNUC__)
@@ -11,35 +11,7 @@
 #error "manynets needs IEEE arithmetic: remove -ffast-math, -Ofast and -ffinite-math-only"
 #endif
 
-// MANYNETS_ISA names an inline namespace, so that code built for two instruction sets never
-// shares an inline function of ours. MANYNETS_PACK_BYTES is the width of a register, or 0 for one
-// number. Define MANYNETS_SCALAR or MANYNETS_EMULATE_16_LANES to overrule the compiler's target.
-#if defined(MANYNETS_SCALAR)
-#define MANYNETS_ISA scalar
-#define MANYNETS_PACK_BYTES 0
-#elif defined(MANYNETS_EMULATE_16_LANES)
-#define MANYNETS_ISA emulated
-#define MANYNETS_PACK_BYTES 64
-#elif defined(__AVX512F__) && defined(__AVX512DQ__)
-#define MANYNETS_ISA avx512
-#define MANYNETS_PACK_BYTES 64
-#define MANYNETS_AVX512
-#elif defined(__AVX2__) && defined(__FMA__)
-#define MANYNETS_ISA avx2
-#define MANYNETS_PACK_BYTES 32
-#define MANYNETS_AVX2
-#elif defined(__SSE2__)
-#define MANYNETS_ISA sse2
-#define MANYNETS_PACK_BYTES 16
-#define MANYNETS_SSE2
-#elif defined(__aarch64__) && defined(__ARM_NEON)
-#define MANYNETS_ISA neon
-#define MANYNETS_PACK_BYTES 16
-#define MANYNETS_NEON
-#else
-#define MANYNETS_ISA scalar
-#define MANYNETS_PACK_BYTES 0
-#endif
+#include <manynets/core/instruction_set.hpp>
 
 #define MANYNETS_INLINE [[gnu::always_inline]] inline
 #define MANYNETS_NOINLINE [[gnu::noinline]]
@@ -57,6 +29,6 @@ namespace manynets::inline MANYNETS_ISA {
 using Index = std::ptrdiff_t;
 
 /// The instruction set that this build computes with, such as "avx2".
-inline constexpr const char* instruction_set = MANYNETS_QUOTE(MANYNETS_ISA);
+inline constexpr const char* instruction_set = MANYNETS_QUOTE(MANYNETS_PACKS);
 
 }  // namespace manynets::inline MANYNETS_ISA

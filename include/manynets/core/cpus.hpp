@@ -1,17 +1,16 @@
 // How many threads this process should use.
 #pragma once
 
+#include <manynets/core/control_groups.hpp>
 #include <manynets/core/count.hpp>
+#include <manynets/core/thread_pool.hpp>
 
-#include <algorithm>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <memory>
-#include <string>
 
 #ifdef _OPENMP
 #include <omp.h>
+#elif defined(__linux__)
+#include <sched.h>
 #endif
 
 namespace manynets::inline MANYNETS_ISA {
@@ -20,77 +19,47 @@ namespace detail {
 inline constexpr Index most_threads = 4096;
 inline constexpr Index most_team = 256;
 
-using TextFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-inline TextFile open_text(const std::string& path) {
-  return {std::fopen(path.c_str(), "r"), std::fclose};
-}
-
-/// The whole CPUs that one control group allows, in either version's files.
-inline Index group_quota(std::string_view folder) {
-  long long numbers[2] = {};  // the quota, which is "max" or -1 if there is none, and the period
-  long long* next = numbers;
-  for (const char* name : {"/cpu.max", "/cpu.cfs_quota_us", "/cpu.cfs_period_us"}) {
-    const TextFile file = open_text(text(folder, name));
-    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote these
-    while (file && next != numbers + 2 && std::fscanf(file.get(), "%lld", next) == 1) ++next;
-  }
-  if (numbers[0] <= 0 || numbers[1] <= 0) return most_threads;
-  return static_cast<Index>((numbers[0] + numbers[1] - 1) / numbers[1]);
-}
-
-/// The tightest CPU quota of this process's control groups and their parents.
-inline Index cpu_quota(const char* memberships = "/proc/self/cgroup",
-                       const char* root = "/sys/fs/cgroup") {
-  Index quota = most_threads;
-  const TextFile file = open_text(memberships);
-  char buffer[4096];
-  while (file && std::fgets(buffer, sizeof buffer, file.get())) {
-    // number:controllers:path, where version 2 names no controllers
-    const std::string_view line(buffer, std::strcspn(buffer, "\n"));
-    const std::size_t first = line.find(':') + 1, second = line.find(':', first);
-    if (second == line.npos) continue;
-    const std::string_view controllers = line.substr(first, second - first);
-    if (!controllers.empty() && controllers != "cpu" && controllers != "cpu,cpuacct") continue;
-    for (std::string_view path = line.substr(second + 1);; path = path.substr(0, path.rfind('/'))) {
-      quota = std::min(quota, group_quota(text(root, '/', controllers, path)));
-      if (path.find('/') == path.npos) break;
-    }
-  }
-  return quota;
+inline Index cpus_by_affinity() {
+#ifdef _OPENMP
+  return omp_get_num_procs();
+#else
+#ifdef CPU_COUNT
+  if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
+#endif
+  return std::max<Index>(std::thread::hardware_concurrency(), 1);
+#endif
 }
 
 /// The threads that can run at the same moment, given CPU affinity and quotas.
 inline Index usable_cpus() {
-#ifdef _OPENMP
-  static const Index quota = cpu_quota();
-  return std::min<Index>(omp_get_num_procs(), quota);
-#else
-  return 1;
-#endif
+  static const Index quota = std::min(ControlGroups{}.cpus(), most_threads);
+  return std::min(cpus_by_affinity(), quota);
 }
 
-/// `threads`, or 1 where no threads can start: without OpenMP, or in the caller's own region.
-inline Index possible_threads([[maybe_unused]] Index threads) {
+/// `threads`, or 1 in a parallel region that allows no other within it.
+inline Index possible_threads(Index threads) {
+  if (ThreadPool::busy()) return 1;
 #ifdef _OPENMP
-  if (omp_get_active_level() < omp_get_max_active_levels()) {
-    return std::min<Index>(threads, omp_get_thread_limit());
-  }
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  return std::min<Index>(threads, omp_get_thread_limit());
+#else
+  return threads;
 #endif
-  return 1;
 }
 
 }  // namespace detail
 
-/// The thread count that `threads = 0` stands for: OpenMP's if `OMP_NUM_THREADS` is set, and
+/// The thread count that `threads = 0` stands for: `OMP_NUM_THREADS` if that is set, and
 /// otherwise no more than CPU affinity and control-group quotas allow.
 inline Index default_threads() {
+  const char* asked = std::getenv("OMP_NUM_THREADS");
 #ifdef _OPENMP
-  const Index wanted = detail::possible_threads(omp_get_max_threads());
-  return std::getenv("OMP_NUM_THREADS") ? wanted : std::min(wanted, detail::usable_cpus());
+  const Index wanted = omp_get_max_threads();
 #else
-  return 1;
+  const Index given = asked ? std::strtol(asked, nullptr, 10) : 0;
+  const Index wanted = given > 0 ? std::min(given, detail::most_threads) : detail::usable_cpus();
 #endif
+  return detail::possible_threads(asked ? wanted : std::min(wanted, detail::usable_cpus()));
 }
 
 namespace detail {

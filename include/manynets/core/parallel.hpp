@@ -32,18 +32,21 @@ class FirstError {
   std::exception_ptr error_;
 };
 
-/// Runs `body(rank)` on up to `threads` threads: OpenMP may grant fewer, so no body may wait for
+/// Runs `body(rank)` on up to `threads` threads: there may be fewer, so no body may wait for
 /// a rank to start. One thread means the caller's own. An exception is thrown again after the
 /// join, and `errors.failed()` lets the other threads stop early.
 inline void parallel(Index threads, FirstError& errors, const std::function<void(Index)>& body) {
-  if (threads <= 1) return body(0);
+  if (threads <= 1 || ThreadPool::busy()) return body(0);
+  const auto guarded = [&](Index rank) { errors.guard([&] { body(rank); }); };
 #ifdef _OPENMP
-  const int count = static_cast<int>(threads);
+  if (process_id() == first_process) {
+    const int count = static_cast<int>(threads);
 #pragma omp parallel num_threads(count)
-  errors.guard([&] { body(omp_get_thread_num()); });
-#else
-  errors.guard([&] { body(0); });
+    guarded(omp_get_thread_num());
+    return errors.rethrow();
+  }
 #endif
+  ThreadPool::run(threads, guarded);
   errors.rethrow();
 }
 

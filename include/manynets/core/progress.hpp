@@ -23,13 +23,20 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// How a bar names its work.
+struct ProgressWords {
+  const char* stage = "";
+  const char* rate_unit = "M samples";
+  double per_unit = 1e6;
+};
+
 /// Redraws one line on a terminal. In a log it writes a line for each tenth of the work.
 /// One thread at a time may use it.
 class ProgressBar {
  public:
-  explicit ProgressBar(double total, std::FILE* out = stderr) : total_(total), out_(out) {
+  explicit ProgressBar(double total, ProgressWords words = {}) : total_(total), words_(words) {
 #if __has_include(<unistd.h>)
-    terminal_ = isatty(fileno(out)) != 0;
+    terminal_ = isatty(fileno(stderr)) != 0;
 #endif
   }
   ProgressBar(const ProgressBar&) = delete;
@@ -55,15 +62,16 @@ class ProgressBar {
     const double elapsed = std::max(clock_.seconds(), 1e-9);
     const double left = elapsed * (1 - fraction()) / std::max(fraction(), 1e-6);
     const auto shown = std::llround(last ? elapsed : left);
-    std::fprintf(out_, "%s[%s] %3d%%  %.2f M samples/s  %lld:%02lld %s%s", terminal_ ? "\r" : "",
-                 bar, static_cast<int>(100 * fraction()), samples_ / elapsed / 1e6, shown / 60,
-                 shown % 60, last ? "taken  " : "left  ", last || !terminal_ ? "\n" : "");
-    std::fflush(out_);
+    std::fprintf(stderr, "%s%s[%s] %3d%%  %.2f %s/s  %lld:%02lld %s%s", terminal_ ? "\r" : "",
+                 words_.stage, bar, static_cast<int>(100 * fraction()),
+                 samples_ / elapsed / words_.per_unit, words_.rate_unit, shown / 60, shown % 60,
+                 last ? "taken  " : "left  ", last || !terminal_ ? "\n" : "");
+    std::fflush(stderr);
   }
 
   double total_;
   double done_ = 0, samples_ = 0, last_mark_ = 0;
-  std::FILE* out_;
+  ProgressWords words_;
   bool terminal_ = false;
   Stopwatch clock_;
 };

@@ -19,8 +19,7 @@ class Team {
  public:
   static constexpr Index most_items = most_team;
 
-  explicit Team(Index size = 1)
-      : size_(size), claims_(size > 1 ? new Claim[most_items] : nullptr) {}
+  explicit Team(Index size = 1) : size_(size), marks_(size > 1 ? new Mark[most_items] : nullptr) {}
 
   Index size() const { return size_; }
 
@@ -41,43 +40,43 @@ class Team {
 
   /// Takes items as `member` until the leader calls `dismiss`.
   void help(Index member) {
-    for (Job seen = 0;;) {
-      wait_until([&] { return job_.load(std::memory_order_acquire) != seen; });
-      seen = job_.load(std::memory_order_acquire);
+    for (Round seen = 0;;) {
+      wait_until([&] { return round_.load(std::memory_order_acquire) != seen; });
+      seen = round_.load(std::memory_order_acquire);
       if (seen == dismissed) return;
       take_items(seen, member);
     }
   }
 
-  void dismiss() { job_.store(dismissed, std::memory_order_release); }
+  void dismiss() { round_.store(dismissed, std::memory_order_release); }
 
  private:
-  using Job = std::int64_t;  // round * rounds + items
-  static constexpr Job rounds = 2 * most_items;
-  static constexpr Job dismissed = -1;
+  using Round = std::int64_t;  // its number * stride + items
+  static constexpr Round stride = 2 * most_items;
+  static constexpr Round dismissed = -1;
 
-  struct alignas(cache_line) Claim {
-    std::atomic<Job> latest = 0;
+  struct alignas(cache_line) Mark {
+    std::atomic<Round> latest = 0;
   };
 
   void run(Index items) {
-    const Job job = (job_.load(std::memory_order_relaxed) / rounds + 1) * rounds + items;
+    const Round round = (round_.load(std::memory_order_relaxed) / stride + 1) * stride + items;
     unfinished_.store(items, std::memory_order_relaxed);
-    job_.store(job, std::memory_order_release);
-    take_items(job, 0);
+    round_.store(round, std::memory_order_release);
+    take_items(round, 0);
     wait_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; });
     errors_.rethrow();
   }
 
   // A member starts at its own share, which is still in its cache. One that comes late with an
-  // old job finds every item marked with that job or a later one.
-  void take_items(Job job, Index member) {
-    const auto items = static_cast<Index>(job % rounds);
+  // old round finds every item marked with that round or a later one.
+  void take_items(Round round, Index member) {
+    const auto items = static_cast<Index>(round % stride);
     for (Index i = 0; i < items; ++i) {
       const Index item = (member * items / size_ + i) % items;
-      std::atomic<Job>& latest = claims_[to_size(item)].latest;
-      Job before = latest.load(std::memory_order_relaxed);
-      if (before >= job || !latest.compare_exchange_strong(before, job)) continue;
+      std::atomic<Round>& latest = marks_[to_size(item)].latest;
+      Round before = latest.load(std::memory_order_relaxed);
+      if (before >= round || !latest.compare_exchange_strong(before, round)) continue;
       errors_.guard([&] { call_(body_, item, member); });
       unfinished_.fetch_sub(1, std::memory_order_release);
     }
@@ -96,9 +95,9 @@ class Team {
   }
 
   Index size_;
-  std::unique_ptr<Claim[]> claims_;
+  std::unique_ptr<Mark[]> marks_;
   FirstError errors_;
-  alignas(cache_line) std::atomic<Job> job_ = 0;
+  alignas(cache_line) std::atomic<Round> round_ = 0;
   const void* body_ = nullptr;
   void (*call_)(const void*, Index, Index) = nullptr;
   alignas(cache_line) std::atomic<Index> unfinished_ = 0;

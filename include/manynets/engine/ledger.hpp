@@ -1,6 +1,8 @@
 // The bookkeeping of one call of `fit`: who trains next, who stops, and whose weights are best.
+// Nothing that a model's predictions depend on changes before it has finished an epoch.
 #pragma once
 
+#include <manynets/core/work_queue.hpp>
 #include <manynets/engine/monitor.hpp>
 #include <manynets/engine/state.hpp>
 #include <manynets/packing/storage.hpp>
@@ -11,11 +13,12 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// What one epoch did to one model.
 struct EpochResult {
-  Status fault = Status::Untrained;  // or Diverged or NoData, and then nothing was kept
+  Flaw flaw;  // with one, nothing was kept
   double loss = 0;
   double validation_loss = 0;
   std::int64_t steps = 0;  // in all
   std::int64_t samples = 0;
+  double former_loss = 0;  // if the model `needs_former_loss`
 };
 
 /// Between `claim` and its last `close_epoch` a model belongs to one thread.
@@ -29,44 +32,58 @@ class Ledger {
         state_(state),
         schedule_(schedule),
         options_(options),
-        queue_(std::move(order)),
+        order_(std::move(order)),
         epochs_left_(fleet.size()),
-        monitor_(options, fleet.size(), enlist()) {}
+        begun_(fleet.size()),
+        monitor_(options, fleet.size(), enlist()),
+        queue_(order_.size()) {}
 
   Monitor& monitor() { return monitor_; }
-  Index waiting() const { return queue_.size(); }
+  Index waiting() const { return order_.size(); }
 
   /// The K x P weights that training reads and writes.
-  T* weights() { return keeps_best() ? state_.last.data() : fleet_.parameters.data(); }
+  T* weights() { return trains_aside() ? state_.last.data() : fleet_.parameters.data(); }
 
   /// Up to `count` models that nobody has had yet.
   std::span<const Index> claim(Index count) {
-    const Index first = std::min(next_.fetch_add(count), queue_.size());
-    return {queue_.data() + first, to_size(std::min(count, queue_.size() - first))};
+    const auto [first, end] = queue_.take(count);
+    return {order_.data() + first, order_.data() + end};
   }
 
-  /// Readies a claimed model, unless its data has a `fault`. True if it has an epoch to run.
-  bool open(Index k, Status fault) {
-    if (fault != Status::Untrained) return end(k, fault);
-    Record& record = state_.records[k];
-    const bool continues = record.has_last && record.fingerprint == fingerprint_of(k);
-    if (continues && !keeps_best()) std::copy_n(last(k), size(), fleet_.weights(k));
-    if (!continues && keeps_best()) {
-      std::copy_n(fleet_.weights(k), size(), last(k));
-      record.fingerprint = fingerprint_of(k);
-    }
-    if (!continues || !keeps_best()) {
-      record.outcome.best_epoch = record.stale = 0;
-      record.outcome.best_loss = Outcome{}.best_loss;
-    }
-    record.has_last = keeps_best();
-    return epochs_left_[k] > 0 || end(k, Status::Finished);
+  /// Readies a claimed model, unless its data has a flaw. True if it has an epoch to run.
+  bool open(Index k, const Flaw& flaw) {
+    if (flaw) return fail(k, flaw);
+    if (epochs_left_[k] == 0) return end(k, Status::Finished);
+    take_up_edits(k);
+    return true;
   }
 
-  /// Books an epoch whose weights are already stored. True if the model has another to run.
-  bool close_epoch(Index k, const EpochResult& result) {
-    if (result.fault != Status::Untrained) return end(k, result.fault);
+  /// Whether model k is to run another epoch.
+  bool goes_on(Index k) const {
+    return state_.records[k].outcome.status == Status::Interrupted && epochs_left_[k] > 0;
+  }
+
+  /// Training goes on from the last weights, unless the caller has changed the fleet's.
+  void take_up_edits(Index k) {
     Record& record = state_.records[k];
+    if (!trains_aside() || (record.has_last && record.fingerprint == fingerprint_of(k))) return;
+    record.forget_best();
+    std::copy_n(fleet_.weights(k), size(), last(k));
+  }
+
+  /// Whether the model is to be compared with losses of an earlier call, perhaps of other data. Its
+  /// result must then give this call's validation loss of the weights that the fleet still holds.
+  bool needs_former_loss(Index k) const {
+    const Record& record = state_.records[k];
+    return !begun_[k] && ((keeps_best() && record.has_last) || std::isfinite(record.plateau.best));
+  }
+
+  /// Books an epoch whose weights are already stored, unless it has a flaw.
+  void close_epoch(Index k, const EpochResult& result) {
+    if (result.flaw) return void(fail(k, result.flaw));
+    Record& record = state_.records[k];
+    if (needs_former_loss(k)) follow_data(record, result.former_loss);
+    begun_[k] = true;
     Outcome& outcome = record.outcome;
     outcome.loss = result.loss;
     outcome.validation_loss = result.validation_loss;
@@ -77,7 +94,7 @@ class Ledger {
 
     const bool validated = !std::isnan(result.validation_loss);
     record.plateau.observe(validated ? result.validation_loss : result.loss, schedule_, k);
-    if (keeps_best()) track_best(k, record);
+    if (trains_aside()) track_best(k, record);
 
     if (result.loss <= options_.tolerance[k]) {
       end(k, Status::Converged);
@@ -86,9 +103,10 @@ class Ledger {
     } else if (epochs_left_[k] == 0) {
       end(k, Status::Finished);
     }
-    monitor_.epoch_done({k, fleet_.ids[k], outcome});
-    return outcome.status == Status::Interrupted;
   }
+
+  /// Tells the caller of the epoch that was booked last.
+  void announce(Index k) { monitor_.epoch_done({k, fleet_.ids[k], state_.records[k].outcome}); }
 
   Report finish(Plan plan) {
     std::vector<Outcome> outcomes;
@@ -99,44 +117,65 @@ class Ledger {
 
  private:
   bool keeps_best() const { return options_.patience > 0; }
+  bool trains_aside() const { return !state_.last.empty(); }  // once any call has had patience
   Index size() const { return fleet_.architecture.parameters; }
   T* last(Index k) { return state_.last.data() + k * size(); }
   std::uint64_t fingerprint_of(Index k) const { return fingerprint(fleet_.weights(k), size()); }
 
-  /// Drops the stopped models from the queue, and returns the epochs that the others have to run.
+  /// Drops the stopped models from the order, and returns the epochs that the others have to run.
   /// They count as interrupted until they end, so the state is right however the run stops.
   double enlist() {
     if (keeps_best()) state_.last.grow(fleet_.parameters.size());
     const auto stopped = [&](Index k) { return state_.records[k].stopped(); };
-    queue_.resize(std::remove_if(queue_.begin(), queue_.end(), stopped) - queue_.begin());
+    order_.resize(std::remove_if(order_.begin(), order_.end(), stopped) - order_.begin());
     double work = 0;
-    for (const Index k : queue_) {
+    for (const Index k : order_) {
       Outcome& outcome = state_.records[k].outcome;
       const Index limit = options_.epoch_limit > 0 ? Index{options_.epoch_limit} : Count::largest;
       epochs_left_[k] = std::clamp<Index>(limit - outcome.epochs, 0, options_.epochs);
-      outcome.status = Status::Interrupted;
+      set_status(outcome, Status::Interrupted);
       work += static_cast<double>(epochs_left_[k]);
     }
     return work;
   }
 
+  /// If the fleet's weights score otherwise than is on record, the validation samples are other
+  /// ones. Comparisons then start again from `now`. Another batch size or layout only rounds.
+  static void follow_data(Record& record, double now) {
+    constexpr double rounding = 256 * std::numeric_limits<T>::epsilon();
+    Outcome& outcome = record.outcome;
+    const double then = record.has_last ? outcome.best_loss : outcome.validation_loss;
+    if (std::abs(now - then) <= rounding * std::abs(then)) return;
+    if (std::isnan(now) && std::isnan(then)) return;
+    record.renew_patience();
+    if (outcome.best_epoch > 0) outcome.best_loss = now;
+  }
+
   // A model without validation samples has nothing to compare, so its last weights are its best.
   void track_best(Index k, Record& record) {
     Outcome& outcome = record.outcome;
-    if (outcome.validation_loss >= outcome.best_loss) {
+    if (keeps_best() && outcome.validation_loss >= outcome.best_loss) {
       ++record.stale;
       return;
     }
+    std::copy_n(last(k), size(), fleet_.weights(k));
+    record.forget_best();
+    if (!keeps_best()) return;
     outcome.best_loss = outcome.validation_loss;
     outcome.best_epoch = outcome.epochs;
-    record.stale = 0;
-    std::copy_n(last(k), size(), fleet_.weights(k));
+    record.has_last = true;
     record.fingerprint = fingerprint_of(k);
   }
 
   bool end(Index k, Status status) {
-    state_.records[k].outcome.status = status;
+    set_status(state_.records[k].outcome, status);
     monitor_.advance(static_cast<double>(epochs_left_[k]));
+    return false;
+  }
+
+  bool fail(Index k, const Flaw& flaw) {
+    end(k, status_of(flaw));
+    set_status(state_.records[k].outcome, flaw);
     return false;
   }
 
@@ -144,9 +183,10 @@ class Ledger {
   TrainerState<T>& state_;
   const Schedule& schedule_;
   const FitOptions& options_;
-  Buffer<Index> queue_, epochs_left_;
-  std::atomic<Index> next_ = 0;
+  Buffer<Index> order_, epochs_left_;
+  Buffer<bool> begun_;  // has finished an epoch in this call
   Monitor monitor_;
+  WorkQueue queue_;  // of places in `order_`
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

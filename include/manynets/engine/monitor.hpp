@@ -1,6 +1,7 @@
 // The caller's view of a run in progress: history, progress bar, callback and stopping.
 #pragma once
 
+#include <manynets/core/buffer.hpp>
 #include <manynets/core/float_mode.hpp>
 #include <manynets/core/parallel.hpp>
 #include <manynets/core/progress.hpp>
@@ -8,6 +9,7 @@
 
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -36,6 +38,14 @@ class Monitor {
     bar_->advance(work, static_cast<double>(samples));
   }
 
+  // The callback runs alone, while no thread changes a fleet or a trainer. So it sees every model
+  // as after a whole epoch, and may predict or save a checkpoint. Without one, nothing is locked.
+  using WritingLock = std::shared_lock<std::shared_mutex>;
+  using CallbackLock = std::unique_lock<std::shared_mutex>;
+  WritingLock lock_for_writing() { return on_epoch_ ? WritingLock(at_rest_) : WritingLock(); }
+  CallbackLock lock_for_callback() { return on_epoch_ ? CallbackLock(at_rest_) : CallbackLock(); }
+
+  /// Under `lock_for_callback`.
   void epoch_done(EpochEvent event) {
     if (!report_.histories.empty()) {
       report_.histories[to_size(event.position)].push_back(
@@ -43,7 +53,6 @@ class Monitor {
     }
     if (!on_epoch_) return;
     if (event.outcome.status == Status::Interrupted) event.outcome.status = Status::Running;
-    const std::lock_guard lock(mutex_);
     const KeepFloatMode working_mode;
     callers_mode_.restore();
     if (on_epoch_(event) == Action::Stop) asked_to_stop_ = true;
@@ -68,6 +77,7 @@ class Monitor {
   std::optional<ProgressBar> bar_;
   // Apart from the flags above, which every step reads.
   alignas(cache_line) std::mutex mutex_;
+  std::shared_mutex at_rest_;
   std::atomic<std::int64_t> samples_ = 0;
 };
 

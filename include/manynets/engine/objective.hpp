@@ -52,21 +52,55 @@ struct EpochTally {
 template <class W>
 inline constexpr Layout layout_of = Real<W> ? Layout::Samples : Layout::Models;
 
-/// An objective is shared by all threads. A thread keeps an `Entry` for each model that it trains,
-/// and an `Evaluator<W>`, which is bound to a crew and a phase and then offers
-///   steps()                        the steps in this phase, for the crew's longest member
-///   chunks(step)                   the chunks in a step
-///   forward(weights, step, chunk)  a `Tally`; it keeps the slopes of the tally's loss
-///   backward(weights, gradient, add)   after `forward`
-/// If `whole_steps` a step is one chunk, and `scale(factor)` multiplies the kept slopes. If also
-/// `single_rows`, `backward(weights, sink)` takes a fused sink.
-template <class O>
-concept Objective = requires(const O& objective, typename O::Entry& entry, Index k) {
-  { objective.step_shape() } -> std::same_as<StepShape>;
-  { objective.length(k) } -> std::same_as<Index>;
-  { objective.admit(entry, k) } -> std::same_as<Status>;  // `Untrained` if its data is fine
-  objective.begin_epoch(entry, k, std::int64_t{});
-  { entry.samples } -> std::convertible_to<std::int64_t>;  // in an epoch
+/// What is wrong with a step or an epoch, if anything.
+inline Flaw flaw_of_step(bool empty, double loss, bool finite) {
+  if (empty) return {Flaw::no_targets};
+  if (!std::isfinite(loss)) return {.kind = Flaw::loss, .value = loss};
+  return {finite ? Flaw::none : Flaw::update};
+}
+
+/// How a step reaches the optimizer.
+enum class StepForm : std::uint8_t {
+  Microbatches,  // their gradients are summed, and the sum is scaled
+  Whole,         // one pass, whose slopes are scaled before the backward pass
+  SingleRow      // the same, and each gradient may go straight to the optimizer
 };
+
+/// A thread's means to run a net on an objective. It is bound to a crew and a phase.
+template <class E, class Entry, class T, class W>
+concept StepEvaluator = requires(E evaluator, Crew<T, W> crew, const Entry* entries, W* weights,
+                                 Index step, Index microbatch, Index pass, bool add) {
+  evaluator.bind(crew, entries, Phase::Training);
+  { evaluator.steps() } -> std::same_as<Index>;  // in the phase, for the crew's longest member
+  { evaluator.microbatches(step) } -> std::same_as<Index>;
+  { evaluator.forward(weights, step, microbatch, pass) } -> std::same_as<Tally<T>>;
+  { evaluator.passes() } -> std::same_as<Index>;  // that the microbatch takes; known after pass 0
+  evaluator.backward(weights, weights, add);      // the gradient of the last pass's loss
+};
+
+/// An objective is shared by all threads. A thread keeps an `Entry` for each model that it trains,
+/// and an `Evaluator<W>`. For `Whole` steps that also has `scale(factor)`, which multiplies the
+/// slopes of the last pass, and for `SingleRow` ones `backward(weights, sink)`.
+template <class O>
+concept Objective =
+    StepEvaluator<typename O::template Evaluator<typename O::Scalar>, typename O::Entry,
+                  typename O::Scalar, typename O::Scalar> &&
+    requires(const O& objective, typename O::Entry& entry, Index k, Microbatching division) {
+      { O::series } -> std::convertible_to<bool>;  // steps carry state on, so all are whole
+      { O::simplest_form } -> std::convertible_to<StepForm>;  // that `step_form` may give
+      { objective.step_form(division) } -> std::same_as<StepForm>;
+      { objective.step_shape() } -> std::same_as<StepShape>;
+      { objective.length(k) } -> std::same_as<Index>;
+      { objective.admit(entry, k) } -> std::same_as<Flaw>;  // it changes only the entry
+      objective.begin_epoch(entry, k, std::int64_t{});
+      objective.keep(entry, k);  // gives the fleet what belongs to an epoch's weights
+      { entry.samples } -> std::convertible_to<std::int64_t>;  // in an epoch
+    };
+
+/// Forms that an objective never takes are not compiled.
+template <Objective O>
+constexpr bool may_take(StepForm form) {
+  return form <= O::simplest_form && !(O::series && form == StepForm::Microbatches);
+}
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

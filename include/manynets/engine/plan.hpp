@@ -1,4 +1,4 @@
-// Chooses the layout and the teams, and cuts batches into chunks.
+// Chooses the layout and the teams, and cuts batches into microbatches.
 #pragma once
 
 #include <manynets/engine/options.hpp>
@@ -16,19 +16,20 @@ struct StepShape {
 /// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
 /// formed in one order.
 ///
-/// A chunk is what goes through the net at once, small enough to stay in cache. Consecutive chunks
-/// make a piece, which is worth handing to a thread. Pieces are dealt in turn to a few parts, each
-/// with a gradient of its own, and the parts are added up in order.
-struct Cuts {
-  Index slots;    // rows of packs in a chunk
-  Index samples;  // of one model in a chunk
-  Index chunks_per_piece;
+/// A microbatch is what goes through the net at once, small enough to stay in cache. Consecutive
+/// ones make a task, which is worth handing to a thread. Tasks are dealt in turn to a few partial
+/// sums of the gradient, and those are added up in order.
+struct Microbatching {
+  Index slots;    // rows of packs in a microbatch
+  Index samples;  // of one model in a microbatch
+  Index per_task;
+  Index long_rows;  // of uneven sequences, a longer one takes a pass of its own, to bound memory
 
-  static constexpr Index most_parts = 32;
+  static constexpr Index most_partials = 32;
 
   template <Real T>
-  static Cuts of(const Architecture& net, StepShape step, Layout layout) {
-    constexpr Index cache_bytes = 512 * 1024, piece_rows = 128, tile = 4;
+  static Microbatching of(const Architecture& net, StepShape step, Layout layout) {
+    constexpr Index cache_bytes = 512 * 1024, task_rows = 128, tile = 4;
     const Index rows = std::min(step.rows, cache_bytes);  // more would change nothing but overflow
     const Index slot_bytes = row_footprint(net) * rows * Index{sizeof(Pack<T>)};
     const Index lanes_used = layout == Layout::Models ? 1 : lanes<T>;
@@ -36,11 +37,13 @@ struct Cuts {
         std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
     const Index slots = std::clamp(cache_bytes / slot_bytes / tile * tile, tile, most_slots);
     const Index samples = slots * lanes_used;
-    return {slots, samples, groups_of(samples * rows, piece_rows)};
+    constexpr Index tape_bytes = 8 << 20;
+    return {slots, samples, groups_of(samples * rows, task_rows),
+            std::max(step.rows, tape_bytes / (slots * slot_bytes / rows))};
   }
 
-  Index parts(Index chunks) const {
-    return std::min(most_parts, groups_of(chunks_per_piece, chunks));
+  Index partials(Index microbatches) const {
+    return std::min(most_partials, groups_of(per_task, microbatches));
   }
 };
 
@@ -79,23 +82,39 @@ Layout choose_layout(const Architecture& net, StepShape step, Index models) {
   return cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
 }
 
+inline bool chooses_layout(const FitOptions& options) {
+  return options.layout == Layout::Auto && options.sharing == Sharing::SummedGradients;
+}
+
+/// The layout that `options` come to. `standing` is what `Layout::Auto` came to earlier in the same
+/// run, if anything; it holds even in a build that would choose otherwise.
+template <Real T>
+Layout resolve_layout(const Architecture& net, StepShape step, Index models,
+                      const FitOptions& options, Layout standing) {
+  if (!chooses_layout(options)) {
+    return options.sharing == Sharing::SummedGradients ? options.layout : Layout::Samples;
+  }
+  return standing != Layout::Auto ? standing : choose_layout<T>(net, step, models);
+}
+
 /// The team size with which `count` crews finish soonest.
 template <Real T>
 Index choose_team(const Architecture& net, StepShape step, Layout layout, Index count,
                   Index threads) {
-  const Cuts cuts = Cuts::of<T>(net, step, layout);
-  const Index parts = cuts.parts(groups_of(cuts.samples, step.batch));
+  const Microbatching division = Microbatching::of<T>(net, step, layout);
+  const Index partials = division.partials(groups_of(division.samples, step.batch));
   const double alone = step_cost<T>(net, step, layout);
   // Two hand-overs a step, and gradients and weights that cross between caches.
   const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} *
                                          (layout == Layout::Models ? lanes<T> : 1)) /
                      cache_line;
-  const double meeting = 3000 + 8 * lines * static_cast<double>(parts + 2);
+  const double meeting = 3000 + 8 * lines * static_cast<double>(partials + 2);
 
   Index best = 1;
   double best_time = static_cast<double>(groups_of(threads, count)) * alone;
-  for (Index size = 2; size <= std::min(parts, threads); ++size) {
-    const double share = static_cast<double>(groups_of(size, parts)) / static_cast<double>(parts);
+  for (Index size = 2; size <= std::min(partials, threads); ++size) {
+    const double share =
+        static_cast<double>(groups_of(size, partials)) / static_cast<double>(partials);
     const double time =
         static_cast<double>(groups_of(threads / size, count)) * (alone * share + meeting);
     if (time < 0.95 * best_time) {

@@ -8,25 +8,26 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Each worker has its own copy of the weights, its own moments and its own count of steps. An
 /// epoch ends with the mean of the copies in `result`, and the count of the busiest worker.
-template <Objective Goal, Optimizer O>
+template <Objective ObjectiveType, Optimizer O>
 class Replicas {
-  using T = typename Goal::Scalar;
+  using T = typename ObjectiveType::Scalar;
   using P = Pack<T>;
 
  public:
-  Replicas(const Goal& goal, const Optimization<O, T>& job, Cuts cuts, Index workers)
-      : parameters_(job.parameters), workers_(workers, goal, job, cuts) {}
+  Replicas(const ObjectiveType& objective, const UpdateContext<O, T>& context,
+           Microbatching division, Index workers)
+      : parameters_(context.parameters), replicas_(workers, objective, context, division) {}
 
-  Stepper<Goal, O, T>& result() { return workers_[0].stepper; }
+  Stepper<ObjectiveType, O, T>& result() { return replicas_[0].stepper; }
 
-  EpochTally<T> train(const Crew<T, T>& crew, const typename Goal::Entry* entries, Team& team,
-                      const FitOptions& options, const Monitor& monitor) {
+  EpochTally<T> train(const Crew<T, T>& crew, const typename ObjectiveType::Entry* entries,
+                      Team& team, const FitOptions& options, const Monitor& monitor) {
     Index steps = 0;
-    for (Index w = 0; w < workers_.size(); ++w) {
-      steps = workers_[w].stepper.begin_epoch(crew, entries);
-      workers_[w].tally = {};
+    for (Index w = 0; w < replicas_.size(); ++w) {
+      steps = replicas_[w].stepper.begin_epoch(crew, entries);
+      replicas_[w].tally = {};
     }
-    const Index count = std::min(workers_.size(), steps);
+    const Index count = std::min(replicas_.size(), steps);
     const Index most = groups_of(count, steps);
     const bool hogwild = options.sharing == Sharing::Hogwild;
     const Index round = hogwild || options.average_every == 0 ? most : Index{options.average_every};
@@ -35,10 +36,10 @@ class Replicas {
     // Worker w takes batches w, w + count, w + 2 count, ...
     for (Index first = 0; first < most && !monitor.stopping(); first += round) {
       team.for_each(count, [&](Index w, Index /*member*/) {
-        Worker& worker = workers_[w];
+        Replica& replica = replicas_[w];
         const Index end = std::min(steps, (first + round) * count);
         for (Index step = first * count + w; step < end && !monitor.stopping(); step += count) {
-          worker.tally += hogwild ? unlocked_step(worker, step) : worker.stepper.step(step);
+          replica.tally += hogwild ? unlocked_step(replica, step) : replica.stepper.step(step);
         }
       });
       average(count);
@@ -47,19 +48,20 @@ class Replicas {
 
     EpochTally<T> total;
     for (Index w = 0; w < count; ++w) {
-      total.loss.values[0] += workers_[w].tally.loss.values[0];
-      total.weight.values[0] += workers_[w].tally.weight.values[0];
+      total.loss.values[0] += replicas_[w].tally.loss.values[0];
+      total.weight.values[0] += replicas_[w].tally.weight.values[0];
     }
     return total;
   }
 
  private:
-  struct Worker {
-    Worker(const Goal& goal, const Optimization<O, T>& job, Cuts cuts)
-        : stepper(goal, job, cuts, alone), before(job.parameters) {}
+  struct Replica {
+    Replica(const ObjectiveType& objective, const UpdateContext<O, T>& context,
+            Microbatching division)
+        : stepper(objective, context, division, alone), before(context.parameters) {}
 
     Team alone;
-    Stepper<Goal, O, T> stepper;
+    Stepper<ObjectiveType, O, T> stepper;
     Buffer<T> before;
     EpochTally<T> tally;
   };
@@ -75,12 +77,12 @@ class Replicas {
   }
 
   // A change made between the load and the store is lost: that is Hogwild's bargain.
-  Tally<T> unlocked_step(Worker& worker, Index step) {
-    T* weights = worker.stepper.updater().weights();
+  Tally<T> unlocked_step(Replica& replica, Index step) {
+    T* weights = replica.stepper.updater().weights();
     read_shared(weights);
-    std::copy_n(weights, parameters_, worker.before.data());
-    const Tally<T> tally = worker.stepper.step(step);
-    const T* before = worker.before.data();
+    std::copy_n(weights, parameters_, replica.before.data());
+    const Tally<T> tally = replica.stepper.step(step);
+    const T* before = replica.before.data();
     for (std::atomic<T>& weight : shared_) {
       const T others = weight.load(std::memory_order_relaxed) - *before++;
       weight.store(*weights++ + others, std::memory_order_relaxed);
@@ -92,17 +94,17 @@ class Replicas {
   void average(Index count) {
     Buffer<P>& mean = result().updater().values();
     for (Index w = 1; w < count; ++w) {
-      const Buffer<P>& values = workers_[w].stepper.updater().values();
+      const Buffer<P>& values = replicas_[w].stepper.updater().values();
       for (Index i = 0; i < mean.size(); ++i) mean[i] += values[i];
     }
     for (P& value : mean) value *= 1 / static_cast<double>(count);
     for (Index w = 1; w < count; ++w) {
-      std::copy(mean.begin(), mean.end(), workers_[w].stepper.updater().values().begin());
+      std::copy(mean.begin(), mean.end(), replicas_[w].stepper.updater().values().begin());
     }
   }
 
   Index parameters_;
-  Several<Worker> workers_;
+  Several<Replica> replicas_;
   std::vector<std::atomic<T>> shared_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <manynets/core/count.hpp>
 #include <manynets/core/extent.hpp>
+#include <manynets/engine/flaw.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -71,7 +72,37 @@ struct Outcome {
   /// With patience: the epoch, from 1, whose weights the fleet holds, and its validation loss.
   std::int64_t best_epoch = 0;
   double best_loss = std::numeric_limits<double>::quiet_NaN();
+  detail::Flaw flaw{};
+
+  /// Why the status is `BadData`, `NoData` or `Diverged`; otherwise empty. Files do not keep it.
+  std::string reason() const { return flaw.words(); }
 };
+
+namespace detail {
+
+inline Status status_of(const Flaw& flaw) {
+  if (!flaw) return Status::Finished;
+  if (flaw.kind >= Flaw::loss) return Status::Diverged;
+  return flaw.kind >= Flaw::no_rows ? Status::NoData : Status::BadData;
+}
+
+inline void set_status(Outcome& outcome, Status status) {
+  outcome.status = status;
+  outcome.flaw = {};
+}
+
+inline void set_status(Outcome& outcome, const Flaw& flaw) {
+  outcome.status = status_of(flaw);
+  outcome.flaw = flaw;
+}
+
+/// Whether a model has no trained weights to offer.
+inline bool has_failed(const Outcome& outcome) {
+  return outcome.status != Status::Finished && outcome.status != Status::Converged &&
+         outcome.status != Status::StoppedEarly;
+}
+
+}  // namespace detail
 
 struct EpochLoss {
   double loss;
@@ -90,17 +121,21 @@ struct Report {
   auto begin() const { return outcomes.begin(); }
   auto end() const { return outcomes.end(); }
 
-  const Outcome& operator[](Count position) const {
+  const Outcome& operator[](Count position) const& {
     detail::require_position(position, size());
     return outcomes[detail::to_size(position)];
   }
 
   /// One model's losses for each epoch of this call.
-  const std::vector<EpochLoss>& history(Count position) const {
+  const std::vector<EpochLoss>& history(Count position) const& {
     detail::require_position(position, size());
     detail::require(!histories.empty(), "the option history", "off", "a history was asked for");
     return histories[detail::to_size(position)];
   }
+
+  // A temporary report gives copies, so that `for (auto x : trainer.fit(...).history(0))` is safe.
+  Outcome operator[](Count position) const&& { return (*this)[position]; }
+  std::vector<EpochLoss> history(Count position) const&& { return history(position); }
 
   Index count(Status status) const {
     return std::count_if(begin(), end(), [&](const Outcome& o) { return o.status == status; });

@@ -24,6 +24,34 @@ struct Record {
     return status == Status::Converged || status == Status::StoppedEarly ||
            status == Status::Diverged;
   }
+
+  /// The fleet's weights are now simply the last ones.
+  void forget_best() {
+    outcome.best_epoch = stale = 0;
+    outcome.best_loss = Outcome{}.best_loss;
+    has_last = false;
+  }
+
+  /// Early stopping and reduce-on-plateau count from now. The learning rate stays.
+  void renew_patience() {
+    stale = 0;
+    plateau = {.factor = plateau.factor};
+  }
+};
+
+/// Marks a trainer while `fit` runs. A copy of the trainer is not marked.
+struct Fitting {
+  bool on = false;
+
+  Fitting() = default;
+  Fitting(const Fitting& /*other*/) noexcept {}
+  Fitting& operator=(const Fitting& /*other*/) noexcept {
+    return *this;
+  }  // NOLINT(bugprone-unhandled-self-assignment)
+
+  void require_idle(const char* call) const {
+    require(!on, call, "called from within fit", "must wait until that has returned");
+  }
 };
 
 template <Real T>
@@ -35,6 +63,7 @@ struct TrainerState {
   // otherwise.
   Layout layout = Layout::Auto;
   Index layout_batch = 0;
+  Fitting fitting;
 };
 
 /// Checkpoints store this, so its value never changes.

@@ -1,4 +1,4 @@
-// A crew's weights and moments in packs, and the optimizer's step on them.
+// The second half of a step: the optimizer's update of a crew's weights and moments, in packs.
 #pragma once
 
 #include <manynets/engine/objective.hpp>
@@ -10,7 +10,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// The parts of a trainer that an update needs.
 template <Optimizer O, Real T>
-struct Optimization {
+struct UpdateContext {
   const O& optimizer;
   const TrainerOptions& options;
   TrainerState<T>& state;
@@ -25,8 +25,10 @@ class Updater {
   static constexpr Index moment_count = O::moments.size();
 
  public:
-  explicit Updater(const Optimization<O, T>& job)
-      : job_(job), size_(Members::packs(job.parameters)), values_((1 + moment_count) * size_) {}
+  explicit Updater(const UpdateContext<O, T>& context)
+      : context_(context),
+        size_(Members::packs(context.parameters)),
+        values_((1 + moment_count) * size_) {}
 
   /// The packs in the weights, in each moment, and in a gradient.
   Index size() const { return size_; }
@@ -37,29 +39,35 @@ class Updater {
 
   MANYNETS_NOINLINE void load(const Members& crew) {
     for (Index i = 0; i <= moment_count; ++i) {
-      crew.gather(at_rest(i), job_.parameters, values_.data() + i * size_);
+      crew.gather(at_rest(i), context_.parameters, values_.data() + i * size_);
     }
     timed_ = false;
-    auto constants = job_.optimizer.constants(crew.position(0));
+    auto constants = context_.optimizer.constants(crew.position(0));
     for (Index lane = 0; lane < lanes<T>; ++lane) {
       const Index k = crew.position(lane);
-      if (lane > 0 && lane < crew.size) constants = job_.optimizer.constants(k);
+      if (lane > 0 && lane < crew.size) constants = context_.optimizer.constants(k);
       for (std::size_t i = 0; i < constants.size(); ++i) {
         scalars(&constants_[i])[lane] = static_cast<T>(constants[i]);
       }
-      const Record& record = job_.state.records[k];
+      const Record& record = context_.state.records[k];
       steps_.values[lane] = static_cast<double>(record.outcome.steps);
       epochs_.values[lane] = static_cast<double>(record.outcome.epochs);
-      timetables_[lane] = Timetable::of(job_.options.schedule, k);
+      timetables_[lane] = Timetable::of(context_.options.schedule, k);
       timed_ = timed_ || !timetables_[lane].constant();
     }
-    plateau_ = crew.pack([&](Index k) { return job_.state.records[k].plateau.factor; });
-    clip_norm_ = crew.pack([&](Index k) { return job_.options.clip_norm[k]; });
+    plateau_ = crew.pack([&](Index k) { return context_.state.records[k].plateau.factor; });
+    clip_norm_ = crew.pack([&](Index k) { return context_.options.clip_norm[k]; });
     clips_ = any(clip_norm_ > 0);
   }
 
   /// Which models' weights and moments are all finite.
-  Mask<T> finite() const {
+  Mask<T> finite() {
+    if constexpr (!Members::model_lanes) {  // a rule may have made 0 / 0 of the last packs' padding
+      for (T* row = scalars(values_.begin()); row != scalars(values_.end());
+           row += size_ * lanes<T>) {
+        std::fill(row + context_.parameters, row + size_ * lanes<T>, T(0));
+      }
+    }
     Array<P, 4> zeros{};  // x * 0 is NaN unless x is finite
     Index i = 0;
     for (; i + 4 <= values_.size(); i += 4) {
@@ -73,7 +81,7 @@ class Updater {
   /// Writes back the wanted members. The others stay as they were at `load`.
   void store(const Members& crew, Mask<T> wanted) const {
     for (Index i = 0; i <= moment_count; ++i) {
-      crew.scatter(values_.data() + i * size_, job_.parameters, at_rest(i), wanted);
+      crew.scatter(values_.data() + i * size_, context_.parameters, at_rest(i), wanted);
     }
   }
 
@@ -138,11 +146,11 @@ class Updater {
 
  private:
   T* at_rest(Index i) const {
-    return i == 0 ? job_.weights : job_.state.moments[to_size(i - 1)].data();
+    return i == 0 ? context_.weights : context_.state.moments[to_size(i - 1)].data();
   }
 
   MANYNETS_NOINLINE P timed_factor() const {
-    const auto& times = (job_.options.schedule.unit == Unit::Steps ? steps_ : epochs_).values;
+    const auto& times = (context_.options.schedule.unit == Unit::Steps ? steps_ : epochs_).values;
     T factors[lanes<T>];
     for (Index lane = 0; lane < Members::capacity; ++lane) {
       const bool same =
@@ -153,7 +161,7 @@ class Updater {
     return Members::model_lanes ? P::load(factors) : P(factors[0]);
   }
 
-  Optimization<O, T> job_;
+  UpdateContext<O, T> context_;
   Index size_;
   Buffer<P> values_;
   Constants<O, P> constants_{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/engine/monitor.hpp>
+#include <manynets/engine/objective.hpp>
 #include <manynets/equations/term_pass.hpp>
 #include <manynets/fleet/fleet.hpp>
 
@@ -79,6 +80,8 @@ class LeastSquares {
       for (std::size_t i = 0; i < residuals.size(); ++i, row += count) {
         put(select(root > 0, residuals[i].value * root, 0), count, &r[row]);
         if (!with_jacobian) continue;
+        // A backward pass may use up its layer's tape, as `Lstm` and `Gru` do.
+        if (i > 0 && !Pass::differentiates) pass.net().forward(weights);
         for (Index output = 0; output < pass.net().outputs(); ++output) {
           pass.set_slopes(0, output,
                           ((output == 0 ? residuals : pass.residuals(0, output))[i] * root).slopes);
@@ -144,26 +147,28 @@ class Polisher {
            const PolishOptions& options, Monitor& monitor)
       : fleet_(fleet), options_(options), monitor_(monitor), system_(fleet, equations) {}
 
-  Status run(Index k, Outcome& outcome) {
+  void run(Index k, Outcome& outcome) {
     Eigen::Map<Vector> weights(fleet_.weights(k), fleet_.architecture.parameters);
     system_.bind(k);
     outcome.loss = system_.evaluate(weights.data(), false);
-    if (!std::isfinite(outcome.loss)) return Status::Diverged;
+    if (const Flaw flaw = flaw_of_step(false, outcome.loss, true)) return set_status(outcome, flaw);
     double damping = options_.damping[k];
 
     while (outcome.loss > options_.tolerance[k]) {
-      if (outcome.epochs == options_.iterations) return Status::Finished;
-      if (monitor_.stopping()) return Status::Interrupted;
+      if (outcome.epochs == options_.iterations) return set_status(outcome, Status::Finished);
+      if (monitor_.stopping()) return;
       system_.evaluate(weights.data(), true);
       const double size = solver_.prepare(system_.jacobian, system_.r);
-      if (!std::isfinite(size)) return Status::Diverged;
+      if (!std::isfinite(size)) return set_status(outcome, Flaw{Flaw::update});
       if (outcome.epochs == 0) damping *= size;
-      if (!descend(weights, damping, outcome.loss)) return Status::StoppedEarly;
+      if (!descend(weights, damping, outcome.loss))
+        return set_status(outcome, Status::StoppedEarly);
       outcome.steps = ++outcome.epochs;
       monitor_.advance(1, system_.points());
+      const auto lock = monitor_.lock_for_callback();
       monitor_.epoch_done({k, fleet_.ids[k], outcome});
     }
-    return Status::Converged;
+    set_status(outcome, Status::Converged);
   }
 
  private:
@@ -176,6 +181,7 @@ class Polisher {
       trial_ = weights - step_.cast<T>();
       const double trial_loss = system_.evaluate(trial_.data(), false);
       if (!(trial_loss < loss) || !trial_.allFinite()) continue;
+      const auto lock = monitor_.lock_for_writing();
       weights = trial_;
       loss = trial_loss;
       damping /= 3;
@@ -219,8 +225,11 @@ Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
       [&] { return Polisher<Net, T, Terms...>(storage, equations, options, monitor); },
       [&](auto& polisher, Index k) {
         Outcome& outcome = outcomes[to_size(k)];
-        outcome.status = constants_finite<T>(equations.constants, k) ? polisher.run(k, outcome)
-                                                                     : Status::BadData;
+        if (const Flaw flaw = flaw_of_constants<T>(equations.constants, k)) {
+          set_status(outcome, flaw);
+        } else {
+          polisher.run(k, outcome);
+        }
         if (outcome.status == Status::Interrupted) return;
         monitor.advance(static_cast<double>(iterations - outcome.epochs));
       });

@@ -7,7 +7,7 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// A step takes every point of every term. A chunk holds points of one term.
+/// A step takes every point of every term. A microbatch holds points of one term.
 template <class Net, Real T, class L, class... Terms>
 class Residuals {
   using P = Pack<T>;
@@ -20,8 +20,7 @@ class Residuals {
     std::int64_t samples = 0;
   };
   static constexpr bool series = false;
-  static constexpr bool may_be_whole = false;
-  static constexpr bool may_fuse = false;
+  static constexpr StepForm simplest_form = StepForm::Microbatches;
 
   Residuals(const FleetStorage<T>& fleet, const L& loss, const Equations<Terms...>& equations,
             const FitOptions& options)
@@ -38,27 +37,29 @@ class Residuals {
     return {std::apply(points, equations_.terms), std::max({Terms::Jet::size...})};
   }
 
+  StepForm step_form(Microbatching /*division*/) const { return simplest_form; }
   Index length(Index /*k*/) const { return 0; }
 
-  Status admit(Entry& entry, Index k) const {
+  Flaw admit(Entry& entry, Index k) const {
     entry.samples = steps_ * step_shape().batch;
-    return constants_finite<T>(equations_.constants, k) ? Status::Untrained : Status::BadData;
+    return flaw_of_constants<T>(equations_.constants, k);
   }
 
   void begin_epoch(Entry& entry, Index /*k*/, std::int64_t epoch) const { entry.epoch = epoch; }
+  void keep(Entry& /*entry*/, Index /*k*/) const {}
 
   template <class W>
   class Evaluator {
     using Members = Crew<T, W>;
 
    public:
-    Evaluator(const Residuals& objective, Cuts cuts)
+    Evaluator(const Residuals& objective, Microbatching division)
         : objective_(objective),
-          chunk_size_(cuts.samples),
+          microbatch_size_(division.samples),
           passes_(std::apply(
               [&](const Terms&... parts) {
                 return std::tuple{TermPass<Net, T, W, Terms>(objective.fleet_.architecture, parts,
-                                                             cuts.samples)...};
+                                                             division.samples)...};
               },
               objective.equations_.terms)) {}
 
@@ -67,26 +68,28 @@ class Residuals {
       for (Index m = 0; m < crew.size; ++m) {
         streams_[m] = objective_.fleet_.stream(crew.positions[m], sampling, entries[m].epoch);
       }
-      chunks_ = 0;
+      microbatches_ = 0;
       each_pass([&](auto& pass, Index /*number*/) {
         pass.bind(crew, objective_.equations_.constants);
-        chunks_ += groups_of(chunk_size_, pass.size());
+        microbatches_ += groups_of(microbatch_size_, pass.size());
       });
     }
 
     Index steps() const { return objective_.steps_; }
-    Index chunks(Index /*step*/) const { return chunks_; }
+    Index microbatches(Index /*step*/) const { return microbatches_; }
+    Index passes() const { return 1; }
 
-    Tally<T> forward(const W* weights, Index step, Index chunk) {
-      Tally<T> tally{0, chunk == 0 ? 1 : 0};  // the terms' weights already make a mean
+    Tally<T> forward(const W* weights, Index step, Index microbatch, Index /*pass*/) {
+      Tally<T> tally{0, microbatch == 0 ? 1 : 0};  // the terms' weights already make a mean
       each_pass([&](auto& pass, Index number) {
-        const Index first = chunk * chunk_size_;
-        chunk -= groups_of(chunk_size_, pass.size());
-        if (first < 0 || chunk >= 0) return;
+        const Index first = microbatch * microbatch_size_;
+        microbatch -= groups_of(microbatch_size_, pass.size());
+        if (first < 0 || microbatch >= 0) return;
         Array<Random, Members::capacity> streams = streams_;
         for (Index m = 0; m < members_; ++m) streams[m] = streams[m].branch(step).branch(number);
-        pass.forward(weights, streams.items, first, std::min(chunk_size_, pass.size() - first));
-        tally.loss = Members::total(score_chunk(pass));
+        pass.forward(weights, streams.items, first,
+                     std::min(microbatch_size_, pass.size() - first));
+        tally.loss = Members::total(score_microbatch(pass));
         current_ = number;
       });
       return tally;
@@ -106,7 +109,7 @@ class Residuals {
     }
 
     template <class Part>
-    MANYNETS_NOINLINE P score_chunk(TermPass<Net, T, W, Part>& pass) const {
+    MANYNETS_NOINLINE P score_microbatch(TermPass<Net, T, W, Part>& pass) const {
       P total = 0;
       for (Index slot = 0; slot < pass.slots(); ++slot) {
         const P weight = pass.weight(slot);
@@ -128,10 +131,10 @@ class Residuals {
     }
 
     const Residuals& objective_;
-    Index chunk_size_;
+    Index microbatch_size_;
     std::tuple<TermPass<Net, T, W, Terms>...> passes_;
     Array<Random, Members::capacity> streams_;
-    Index members_ = 0, chunks_ = 0, current_ = 0;
+    Index members_ = 0, microbatches_ = 0, current_ = 0;
   };
 
  private:

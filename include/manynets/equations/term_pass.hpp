@@ -1,6 +1,7 @@
-// Evaluates one term's residuals, and their slopes by the net's outputs, on a chunk of points.
+// Evaluates one term's residuals, and their slopes by the net's outputs, on a microbatch of points.
 #pragma once
 
+#include <manynets/engine/flaw.hpp>
 #include <manynets/equations/equations.hpp>
 #include <manynets/fleet/derivative.hpp>
 
@@ -27,8 +28,12 @@ void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>
 }
 
 template <Real T>
-bool constants_finite(const Eigen::MatrixXd& constants, Index k) {
-  return constants.cols() == 0 || constants.row(k).cast<T>().allFinite();
+Flaw flaw_of_constants(const Eigen::MatrixXd& constants, Index k) {
+  for (Index j = 0; j < constants.cols(); ++j) {
+    const T value = static_cast<T>(constants(k, j));
+    if (!std::isfinite(value)) return {.kind = Flaw::constant, .column = j, .value = value};
+  }
+  return {};
 }
 
 template <class Net, Real T, class W, class Part>
@@ -38,6 +43,8 @@ class TermPass {
   using Members = Crew<T, W>;
 
  public:
+  static constexpr bool differentiates = J::size > 1;  // then the net has only `Dense` layers
+
   TermPass(const Architecture& architecture, const Part& part, Index most_points)
       : part_(part), net_(architecture), point_(architecture.inputs()) {
     net_.reserve(1, Members::packs(std::min(most_points, size())));

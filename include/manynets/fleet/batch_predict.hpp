@@ -1,23 +1,10 @@
 // Predictions for a whole fleet, on threads.
 #pragma once
 
-#include <manynets/core/parallel.hpp>
+#include <manynets/core/work_queue.hpp>
 #include <manynets/fleet/predict.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
-
-/// Calls `body(worker, item)` for each item, in the working float mode. Each thread has a worker
-/// of its own from `make()`.
-template <class Make, class Body>
-void share_out(Index items, Index threads, const Make& make, const Body& body) {
-  std::atomic<Index> next = 0;
-  FirstError errors;
-  parallel(std::min(threads, items), errors, [&](Index /*rank*/) {
-    const WorkingFloatMode mode;
-    auto worker = make();
-    for (Index item = next++; item < items && !errors.failed(); item = next++) body(worker, item);
-  });
-}
 
 /// `states` is null, or K rows of state that are carried on.
 template <class Net, Real T, Source S>

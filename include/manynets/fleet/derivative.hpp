@@ -32,8 +32,7 @@ Matrix<T> derivative(const FleetStorage<T>& fleet, Index k, const Table<T>& poin
 
   Matrix<T> result(points.rows, out);
   for (Index first = 0; first < points.rows; first += lanes<T>) {
-    feed.inputs(runs.at(first), in, net.input());
-    net.forward(fleet.weights(k));
+    feed.forward(net, fleet.weights(k), 1, 1, [&](Index, Index) { return runs.at(first); });
     const Pack<T>* plane = net.output() + J::planes.find(D::first, D::second) * out;
     for (Index o = 0; o < out; ++o) {
       const Pack<T> value = plane[o] * (fleet.scaling_entry(k, row.output_scale(o)) / input_units);

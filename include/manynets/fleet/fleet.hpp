@@ -63,10 +63,11 @@ class Fleet {
   Fleet(Count models, const W& widths) : Fleet(models, widths, {}) {}
 
   Index size() const { return storage_.size(); }
-  const Architecture& architecture() const { return storage_.architecture; }
+  const Architecture& architecture() const& { return storage().architecture; }
+  Architecture architecture() const&& { return storage().architecture; }
 
   /// The number of parameters of one model.
-  Index parameter_count() const { return architecture().parameters; }
+  Index parameter_count() const { return storage_.architecture.parameters; }
 
   /// All weights, a row for each model.
   Eigen::Map<detail::RowMatrix<T>> parameters() & {
@@ -82,11 +83,15 @@ class Fleet {
   void parameters() const&& = delete;
   void operator[](Count position) const&& = delete;
 
-  /// The position of the model with this id, by a linear search.
+  /// The position of the model with this id, by a binary search.
   std::optional<Index> find(Id id) const {
-    const auto found = std::find(storage_.ids.begin(), storage_.ids.end(), id.checked("id"));
-    if (found == storage_.ids.end()) return std::nullopt;
-    return found - storage_.ids.begin();
+    const std::uint64_t wanted = id.checked("id");
+    const auto id_of = [&](const std::uint64_t& place) {
+      return storage_.ids[storage_.ranked(&place - storage_.ids.data())];
+    };
+    const auto found = std::ranges::lower_bound(storage_.ids, wanted, {}, id_of);
+    if (found == storage_.ids.end() || id_of(*found) != wanted) return std::nullopt;
+    return storage_.ranked(found - storage_.ids.begin());
   }
 
   /// The models at these positions, in this order, with their ids.
@@ -133,7 +138,7 @@ class Fleet {
   /// Each model's predictions for the same inputs.
   template <detail::EigenMatrix X>
   Predictions predict(const X& inputs, const PredictOptions& options = {}) const {
-    if (size() == 0) return {};
+    if (storage().size() == 0) return {};
     return predict(Dataset<T>::shared(size(), inputs, Matrix(inputs.rows(), 0)), options);
   }
 
@@ -150,10 +155,10 @@ class Fleet {
  private:
   friend struct detail::Access;
 
-  explicit Fleet(Storage storage) : storage_(std::move(storage)) {}
+  explicit Fleet(Storage storage) : storage_(std::move(storage)) { storage_.index_ids(); }
 
-  Storage& storage() { return storage_; }
-  const Storage& storage() const { return storage_; }
+  Storage& storage() { return storage_.require_not_moved(), storage_; }
+  const Storage& storage() const { return storage_.require_not_moved(), storage_; }
 
   static void number(Storage& storage, Id first_id) {
     const std::uint64_t first = first_id.checked("first_id");
@@ -163,18 +168,19 @@ class Fleet {
   }
 
   static Fleet with_distinct_ids(Storage storage, const char* advice) {
-    auto ids = storage.ids;
-    std::sort(ids.begin(), ids.end());
-    if (const auto twice = std::adjacent_find(ids.begin(), ids.end()); twice != ids.end()) {
-      detail::refuse("the id of two models", *twice, "a fleet's ids must differ: ", advice);
+    Fleet fleet(std::move(storage));
+    const auto id_of = [&](Index rank) { return fleet.storage_.ids[fleet.storage_.ranked(rank)]; };
+    for (Index rank = 1; rank < fleet.size(); ++rank) {
+      detail::require(id_of(rank) != id_of(rank - 1), "the id of two models", id_of(rank),
+                      "a fleet's ids must differ: ", advice);
     }
-    return Fleet(std::move(storage));
+    return fleet;
   }
 
   template <class D>
   Predictions run(const D& data, const PredictOptions& options, T* states) const {
     if constexpr (detail::check_scalar<D, T>()) {
-      return detail::predict_fleet<Net>(storage_, detail::as_source(data),
+      return detail::predict_fleet<Net>(storage(), detail::as_source(data),
                                         detail::resolve_threads(options.threads), states);
     }
   }

@@ -41,6 +41,7 @@ template <class Net, Real T, class W, int Samples>
 class Predictor {
   using P = Pack<T>;
   using Members = Crew<T, W>;
+  static constexpr Index most_steps = Samples == 1 ? 16 : 64;  // in one pass, which bounds memory
 
  public:
   explicit Predictor(const FleetStorage<T>& fleet) : fleet_(fleet), net_(fleet.architecture) {}
@@ -49,7 +50,6 @@ class Predictor {
   /// `state(member)` is null, or holds the state to start from and takes the final one.
   template <class TableOf, class OutOf, class StateOf>
   void series(const Members& crew, const TableOf& table, const OutOf& out, const StateOf& state) {
-    constexpr Index most_steps = 16;
     const W* weights = bind(crew, table);
     Runs<T> runs;
     for (Index lane = 0; lane < lanes<T>; ++lane)
@@ -69,10 +69,8 @@ class Predictor {
         if (table(m).rows > first) end = std::min(end, table(m).rows);
       }
       net_.set_steps(end - first);
-      for (Index t = first; t < end; ++t) {
-        feed_.inputs(runs.at(t), net_.inputs(), net_.input() + (t - first) * net_.inputs());
-      }
-      net_.forward(weights);
+      feed_.forward(net_, weights, end - first, 1,
+                    [&](Index /*slot*/, Index t) { return runs.at(first + t); });
       net_.carry_state();
       for (Index m = 0; m < crew.size; ++m) {
         if (table(m).rows < end) continue;
@@ -106,17 +104,23 @@ class Predictor {
         runs[i / lanes<T>].set(i % lanes<T>, span);
         steps = std::max(steps, span.length);
       }
-      net_.reserve(steps, slots);
-      net_.begin({steps, slots});
-      for (Index r = 0; r < steps * slots; ++r) {
-        feed_.inputs(runs[r % slots].at(r / slots), net_.inputs(),
-                     net_.input() + r * net_.inputs());
-      }
-      net_.forward(weights);
-      for (Index i = 0; i < size; ++i) {
-        const Index length = source.sample(table, first + i).length;
-        for (Index t = last ? length - 1 : 0; t < length; ++t) {
-          put(t * slots + i / lanes<T>, i % lanes<T>, out, row++);
+      net_.reserve(std::min(most_steps, steps), slots);
+      net_.begin({1, slots});
+      const Index first_row = row;
+      for (Index from = 0; from < steps; from += most_steps) {
+        const Index to = std::min(from + most_steps, steps);
+        if (from > 0) net_.carry_state();
+        net_.set_steps(to - from);
+        feed_.forward(net_, weights, to - from, slots,
+                      [&](Index slot, Index t) { return runs[slot].at(from + t); });
+        row = first_row;
+        for (Index i = 0; i < size; ++i) {
+          const Index length = source.sample(table, first + i).length;
+          const Index unscored = last ? length - 1 : 0;
+          for (Index t = std::max(unscored, from); t < std::min(length, to); ++t) {
+            put((t - from) * slots + i / lanes<T>, i % lanes<T>, out, row + t - unscored);
+          }
+          row += length - unscored;
         }
       }
     }

@@ -127,6 +127,14 @@ inline std::optional<Layout> layout_named(std::string_view name) {
   return std::nullopt;
 }
 
+template <Real T>
+void require_own_fleet(const FleetStorage<T>& fleet, const TrainerState<T>& state) {
+  const bool same_shape = std::ranges::all_of(
+      state.moments, [&](const auto& moment) { return moment.size() == fleet.parameters.size(); });
+  require(same_shape && fleet.size() == state.records.size(), "the fleet", "of another size",
+          "must be the one that the trainer was made for");
+}
+
 /// Gathers a trainer's fleet and state from files, and hands them over only once all is read.
 template <Network Net, Real T>
 class Restoration {
@@ -167,13 +175,23 @@ class Restoration {
     }
   }
 
-  /// The weights are copied, so that the caller's maps of them stay valid.
+  /// Arrays are copied into place, so that the caller's maps and references stay valid.
   void hand_over(FleetStorage<T>& fleet, TrainerState<T>& state) {
+    state.fitting.require_idle("loading a trainer");
+    require_own_fleet(fleet, state);
+    fleet_.index_ids();
     std::ranges::copy(fleet_.parameters, fleet.parameters.begin());
     fleet.ids = std::move(fleet_.ids);
+    fleet.by_id = std::move(fleet_.by_id);
     fleet.seeds = std::move(fleet_.seeds);
     fleet.scaling = std::move(fleet_.scaling);
-    state = std::move(state_);
+    for (std::size_t i = 0; i < state.moments.size(); ++i) {
+      std::ranges::copy(state_.moments[i], state.moments[i].begin());
+    }
+    std::ranges::copy(state_.records, state.records.begin());
+    state.last = std::move(state_.last);
+    state.layout = state_.layout;
+    state.layout_batch = state_.layout_batch;
   }
 
  private:
@@ -190,10 +208,7 @@ template <Network Net, Real T, class L, class O>
 void save_checkpoint(const Trainer<Net, T, L, O>& trainer, const std::filesystem::path& path) {
   const auto& fleet = detail::Access::storage(trainer.fleet());
   const auto& state = detail::Access::state(trainer);
-  const bool same_shape = std::ranges::all_of(
-      state.moments, [&](const auto& moment) { return moment.size() == fleet.parameters.size(); });
-  detail::require(same_shape && fleet.size() == state.records.size(), "the fleet",
-                  "of another size", "must be the one that the trainer was made for");
+  detail::require_own_fleet(fleet, state);
   const auto optimizer = detail::OptimizerNames::of<O>();
   const detail::RecordTable records(state.records, true);
   detail::ConstColumns columns = records.columns();

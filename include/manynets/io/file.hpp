@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/error.hpp>
+#include <manynets/io/checksum.hpp>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -119,15 +120,33 @@ class InputFile {
   Index size_ = 0;
 };
 
+/// As `fsync`. Under macOS that leaves the bytes in the drive's cache, so the drive is flushed too,
+/// on the file systems that can.
+inline int sync_to_disk(int file) {
+#ifdef F_FULLFSYNC
+  if (::fcntl(file, F_FULLFSYNC) == 0) return 0;
+#endif
+  return ::fsync(file);
+}
+
+/// Tells apart the running kernels that share a file system. Never 0.
+inline std::uint32_t machine_number() {
+  char name[256] = {};
+  const Descriptor boot(::open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
+  if (!boot || ::read(boot.get(), name, sizeof name - 1) <= 0) ::gethostname(name, sizeof name - 1);
+  return std::max<std::uint32_t>(crc32_of(0, name), 1);
+}
+
 /// Makes the folder's list of names durable.
 inline void sync_folder(const Path& folder) {
   const Descriptor handle(::open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY));
   // Some network file systems cannot sync a folder, and say so with EINVAL.
-  if (handle && ::fsync(handle.get()) != 0 && errno != EINVAL) fail_to("sync", folder);
+  if (handle && sync_to_disk(handle.get()) != 0 && errno != EINVAL) fail_to("sync", folder);
 }
 
 /// A file that appears under its name only once it is whole and on disk. Until then it is
-/// NAME.NUMBER.partial, which no other writer shares, and which goes away on an error.
+/// NAME.NUMBER.partial, which no other writer shares, and which goes away on an error. NUMBER's
+/// upper 32 bits are the `machine_number`.
 class AtomicFile {
  public:
   static constexpr std::string_view suffix = ".partial";
@@ -142,8 +161,9 @@ class AtomicFile {
     const bool replaces = ::stat(target_.c_str(), &old) == 0;
     if (replaces && !S_ISREG(old.st_mode)) fail(path_, "it is not a regular file");
     std::random_device entropy;
+    const std::uint64_t machine = std::uint64_t{machine_number()} << 32;
     do {
-      partial_ = text(target_.string(), '.', entropy(), suffix);
+      partial_ = text(target_.string(), '.', machine | entropy(), suffix);
       file_ = Descriptor(::open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     } while (!file_ && errno == EEXIST);
     if (!file_) fail_to("write", path_);
@@ -180,7 +200,7 @@ class AtomicFile {
 
  private:
   void sync() const {
-    if (::fsync(file_.get()) != 0) fail_to("write", path_);
+    if (sync_to_disk(file_.get()) != 0) fail_to("write", path_);
   }
 
   void rename() const {

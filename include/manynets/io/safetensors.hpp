@@ -1,13 +1,12 @@
 // The safetensors container: an 8-byte length, a JSON header, and the tensors' bytes.
 #pragma once
 
-#include <manynets/io/file.hpp>
-
-#include <nlohmann/json.hpp>
+#include <manynets/io/json.hpp>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -18,9 +17,6 @@
 
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
-
-using Json = nlohmann::json;
-using Metadata = std::map<std::string, std::string>;
 
 /// The name of T in a header.
 template <class T>
@@ -69,37 +65,19 @@ struct TensorInfo {
 
 using Tensors = std::map<std::string, TensorInfo>;
 
-/// A whole number from text, with nothing before or after it.
-template <class Integer>
-bool parse_integer(std::string_view digits, Integer& value) {
-  const char* end = std::to_address(digits.end());
-  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
-  return error == std::errc{} && stop == end;
+/// A 16-bit float's value: a sign, 5 bits of exponent and 10 of fraction.
+inline float from_half(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const float size = exponent == 31
+                         ? (fraction == 0 ? HUGE_VALF : NAN)
+                         : std::ldexp(static_cast<float>(fraction + (exponent > 0 ? 1024 : 0)),
+                                      std::max(exponent, 1) - 25);
+  return bits >> 15 ? -size : size;
 }
 
-/// An untrusted JSON list of sizes.
-inline std::vector<Index> read_sizes(const Path& path, const Json& list, const std::string& what) {
-  if (!list.is_array()) damaged(path, what, " is not a list");
-  std::vector<Index> sizes;
-  for (const Json& size : list) {
-    if (!size.is_number_unsigned() ||
-        size.get<std::uint64_t>() > std::uint64_t{std::numeric_limits<Index>::max()}) {
-      damaged(path, what, " holds something that is not a size");
-    }
-    sizes.push_back(size.get<Index>());
-  }
-  return sizes;
-}
-
-/// An untrusted JSON object of strings.
-inline Metadata read_strings(const Path& path, const Json& object, const char* what) {
-  if (!object.is_object()) damaged(path, what, " is not a JSON object");
-  Metadata strings;
-  for (auto entry = object.begin(); entry != object.end(); ++entry) {
-    if (!entry->is_string()) damaged(path, excerpt(entry.key()), " in ", what, " is not a string");
-    strings[entry.key()] = entry->get<std::string>();
-  }
-  return strings;
+/// The same for the upper half of a float.
+inline float from_bfloat(std::uint16_t bits) {
+  return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
 /// A file whose header has been checked: its tensors tile the rest of the file exactly, so no size
@@ -114,24 +92,21 @@ class SafetensorsReader {
     if (file_.size() < 8) truncated(8);
     file_.read(0, &length, 8);
     if (length > std::uint64_t{header_limit}) {
-      fail<DamagedFile>(path, "it is damaged or not a safetensors file: its header claims ", length,
-                        " bytes, and the limit is ", header_limit);
+      fail<DamagedFile>(path,
+                        length > 100'000'000 ? "it is damaged or not a safetensors file: " : "",
+                        "its header claims ", length, " bytes, and the limit is ", header_limit);
     }
     const Index start = 8 + static_cast<Index>(length);
     if (file_.size() < start) truncated(start);
 
-    const std::string source = file_.read_text(8, start - 8);
-    const Json header = Json::parse(source, nullptr, false);
-    // The parser would take a zero byte for the end of the text.
-    if (!header.is_object() || source.find('\0') != std::string::npos) {
-      damaged(path, "its header is not a JSON object");
+    const Json header = read_object(path, file_.read_text(8, start - 8), "its header");
+    const auto metadata = header.find("__metadata__");
+    if (metadata != header.end() && !metadata->is_null()) {
+      metadata_ = read_strings(path, *metadata, "the metadata");
     }
     for (auto entry = header.begin(); entry != header.end(); ++entry) {
-      if (entry.key() == "__metadata__") {
-        metadata_ = read_strings(path, *entry, "the metadata");
-      } else {
-        tensors_[entry.key()] = read_info("tensor " + excerpt(entry.key()), *entry, start);
-      }
+      if (entry == metadata) continue;
+      tensors_[entry.key()] = read_info("tensor " + excerpt(entry.key()), *entry, start);
     }
     check_tiling(start);
   }
@@ -163,23 +138,21 @@ class SafetensorsReader {
     return found;
   }
 
-  /// Elements `first` to `first + count` of a float or double tensor, converted to T.
+  /// Elements `first` to `first + count` of a floating-point tensor, converted to T.
   template <class T>
   void read_reals(const std::string& name, Index first, Index count, T* into) const {
     const TensorInfo& info = tensor(name);
-    const auto read_as = [&]<class Stored>(Stored) {
+    const auto read_as = [&]<class Stored>(Stored, const auto& value_of) {
       constexpr Index size = sizeof(Stored);
-      if constexpr (std::is_same_v<Stored, T>) {
-        file_.read(info.offset + first * size, into, count * size);
-      } else {
-        std::vector<Stored> stored(static_cast<std::size_t>(count));
-        file_.read(info.offset + first * size, stored.data(), count * size);
-        std::ranges::transform(stored, into, [](Stored x) { return static_cast<T>(x); });
-      }
+      std::vector<Stored> stored(static_cast<std::size_t>(count));
+      file_.read(info.offset + first * size, stored.data(), count * size);
+      std::ranges::transform(stored, into, [&](Stored x) { return static_cast<T>(value_of(x)); });
     };
-    if (info.dtype == "F32") return read_as(float{});
-    if (info.dtype == "F64") return read_as(double{});
-    fail(path(), "tensor ", name, " is ", info.dtype, ", but must be F32 or F64");
+    if (info.dtype == "F32") return read_as(float{}, std::identity{});
+    if (info.dtype == "F64") return read_as(double{}, std::identity{});
+    if (info.dtype == "F16") return read_as(std::uint16_t{}, from_half);
+    if (info.dtype == "BF16") return read_as(std::uint16_t{}, from_bfloat);
+    fail(path(), "tensor ", name, " is ", info.dtype, ", but must be F32, F64, F16 or BF16");
   }
 
  private:
@@ -196,7 +169,12 @@ class SafetensorsReader {
     TensorInfo info{dtype.is_string() ? dtype.get<std::string>() : "",
                     read_sizes(path(), entry["shape"], "the shape of " + what)};
     Index bound = dtype_bytes(info.dtype);
-    if (bound == 0) damaged(path(), what, " has the unknown type \"", excerpt(info.dtype), '"');
+    if (bound == 0) {  // the format has more types, but no file of ours has one
+      const std::string fault =
+          text(what, " has the type \"", excerpt(info.dtype), "\", which manynets does not read");
+      if (!dtype.is_string() || this->entry("format") == "manynets") damaged(path(), fault);
+      fail(path(), fault, ". Save a copy in F32");
+    }
     // Zeros are passed over, so that no part of the product can overflow either.
     for (const Index extent : info.shape) {
       if (__builtin_mul_overflow(bound, std::max<Index>(extent, 1), &bound)) {

@@ -33,10 +33,11 @@ class Feed {
   using P = Pack<T>;
 
  public:
-  /// `table(member)` is that member's table, which has rows.
-  template <class W, class TableOf>
+  /// `table(member)` is that member's table, which has rows. `trial(member)` is null, or a row of
+  /// standardisation to use in place of the fleet's.
+  template <class W, class TableOf, class TrialOf = const T* (*)(Index)>
   MANYNETS_NOINLINE void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew,
-                              const TableOf& table) {
+                              const TableOf& table, const TrialOf& trial = no_trial) {
     static constexpr T one = 1;
     weighted_ = false;
     inputs_.bind([&](Index lane) { return table(crew.member(lane)).inputs; });
@@ -51,17 +52,29 @@ class Feed {
     scaling_.resize(fleet.scaling.empty() ? 0 : row_.size());
     inverse_.resize(scaling_.size());
     for (Index i = 0; i < scaling_.size(); ++i) {
-      scaling_[i] = crew.pack([&](Index k) { return fleet.scaling_entry(k, i); });
+      scaling_[i] = pack_of<T>([&](Index lane) {
+        const T* own = trial(crew.member(lane));
+        return own ? own[i] : fleet.scaling_entry(crew.position(lane), i);
+      });
       inverse_[i] = 1 / scaling_[i];
     }
   }
 
-  template <class Size>
-  MANYNETS_INLINE void inputs(const LaneRows<T>& rows, Size size, P* x) const {
-    inputs_.read(rows, size, x);
-    for (Index i = 0; !scaling_.empty() && i < size; ++i) {
-      x[i] = standard(x[i], row_.input_offset(i), row_.input_scale(i));
+  /// Runs `net` forward on `steps` time steps of `slots` packs, where `rows(slot, t)` says which.
+  template <class Net, class W, class RowsOf>
+  MANYNETS_INLINE void forward(Net& net, const W* weights, Index steps, Index slots,
+                               const RowsOf& rows) const {
+    const auto size = net.inputs();
+    P* x = net.input();
+    for (Index t = 0; t < steps; ++t) {
+      for (Index slot = 0; slot < slots; ++slot, x += size) {
+        inputs_.read(rows(slot, t), size, x);
+        for (Index i = 0; !scaling_.empty() && i < size; ++i) {
+          x[i] = standard(x[i], row_.input_offset(i), row_.input_scale(i));
+        }
+      }
     }
+    net.forward(weights);
   }
 
   /// A target has the units of the first of its `group` outputs.
@@ -87,6 +100,8 @@ class Feed {
   }
 
  private:
+  static const T* no_trial(Index /*member*/) { return nullptr; }
+
   MANYNETS_INLINE P standard(P x, Index offset, Index scale) const {
     return (x - scaling_[offset]) * inverse_[scale];
   }

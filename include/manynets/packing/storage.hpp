@@ -4,6 +4,8 @@
 #include <manynets/core/random.hpp>
 #include <manynets/nn/architecture.hpp>
 
+#include <numeric>
+
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Where the parts of a model's standardisation lie in its row. The net sees
@@ -29,6 +31,7 @@ struct FleetStorage {
   Buffer<std::uint64_t> ids, seeds;
   Buffer<T> parameters;  // K x P
   Buffer<T> scaling;     // K x ScalingRow::size(), or empty if no model is standardised
+  Buffer<Index> by_id;   // the positions in the order of their ids; empty if that is 0, 1, 2, ...
 
   FleetStorage() = default;
 
@@ -44,6 +47,22 @@ struct FleetStorage {
   Index size() const { return ids.size(); }
   T* weights(Index k) { return parameters.data() + k * architecture.parameters; }
   const T* weights(Index k) const { return parameters.data() + k * architecture.parameters; }
+
+  void require_not_moved() const {
+    require(!architecture.layers.empty(), "the fleet", "moved from",
+            "must be the one that it was moved to");
+  }
+
+  /// To be called whenever the ids have changed.
+  MANYNETS_NOINLINE void index_ids() {
+    by_id.resize(std::is_sorted(ids.begin(), ids.end()) ? 0 : size());
+    std::iota(by_id.begin(), by_id.end(), 0);
+    std::sort(by_id.begin(), by_id.end(),
+              [&](Index a, Index b) { return std::pair(ids[a], a) < std::pair(ids[b], b); });
+  }
+
+  /// The position of the model whose id has this rank.
+  Index ranked(Index rank) const { return by_id.empty() ? rank : by_id[rank]; }
 
   ScalingRow scaling_row() const { return {architecture.inputs(), architecture.outputs()}; }
 
@@ -67,6 +86,13 @@ struct FleetStorage {
     for (Index i = 0; i < scaling.size(); ++i) {
       scaling[i] = static_cast<T>(row.identity(i % row.size()));
     }
+  }
+
+  void drop_unused_scaling() {
+    for (Index k = 0; k < size() && !scaling.empty(); ++k) {
+      if (standardized(k)) return;
+    }
+    scaling.clear();
   }
 
   template <class... Counters>

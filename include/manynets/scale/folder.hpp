@@ -1,7 +1,8 @@
-// A store's folder: its manifest, its chunks' files, and the locks that keep writers apart.
+// A store's folder: its manifest and its chunks' files.
 #pragma once
 
 #include <manynets/core/float_mode.hpp>
+#include <manynets/scale/chunk_lock.hpp>
 #include <manynets/scale/manifest.hpp>
 
 #include <filesystem>
@@ -11,40 +12,6 @@
 
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
-
-/// A claim on one chunk, as a lock on one byte of the store's lock file. The system drops it when
-/// the process dies. It only saves work from being done twice: chunks are replaced atomically, so
-/// a file system without locks is still safe.
-class Claim {
- public:
-  /// Empty if another writer has the chunk and `wait` is false.
-  static std::optional<Claim> take(const Path& path, Index chunk, bool wait) {
-    Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-    if (!file) fail_to("write", path);
-    struct flock range{};
-    range.l_type = F_WRLCK;
-    range.l_whence = SEEK_SET;
-    range.l_start = chunk;
-    range.l_len = 1;
-#ifdef F_OFD_SETLK  // these belong to the open file, so they also part threads of one process
-    const int command = wait ? F_OFD_SETLKW : F_OFD_SETLK;
-#else
-    const int command = wait ? F_SETLKW : F_SETLK;
-#endif
-    while (::fcntl(file.get(), command, &range) != 0) {
-      if (errno == EAGAIN || errno == EACCES) return std::nullopt;
-      if (errno != EINTR) return Claim(Descriptor());
-    }
-    return Claim(std::move(file));
-  }
-
-  /// False on a file system without locks.
-  bool exclusive() const { return static_cast<bool>(file_); }
-
- private:
-  explicit Claim(Descriptor file) : file_(std::move(file)) {}
-  Descriptor file_;
-};
 
 class Folder {
  public:
@@ -61,6 +28,7 @@ class Folder {
   /// Opens the store of this job, and makes it first if need be.
   static Folder create(const Path& path, const Manifest& job) {
     if (!exists(path)) {
+      if (present(path)) Folder(path, job).require_own_chunks();
       std::error_code error;
       std::filesystem::create_directories(path, error);
       if (error) fail_to("make the folder", path, error.value());
@@ -93,7 +61,7 @@ class Folder {
   /// The chunks that have a file, in order.
   std::vector<Index> written() const {
     std::vector<Index> chunks;
-    for (const auto& [chunk, path] : list(".safetensors")) {
+    for (const auto& [chunk, path] : list(".safetensors", manifest_.chunks())) {
       if (path == chunk_path(chunk)) chunks.push_back(chunk);
     }
     return chunks;
@@ -108,21 +76,31 @@ class Folder {
     return file;
   }
 
-  std::optional<Claim> claim(Index chunk, bool wait) const {
-    return Claim::take(path_ / "lock", chunk, wait);
+  std::optional<ChunkLock> lock(Index chunk, bool wait) const {
+    return ChunkLock::take(path_ / "lock", chunk, wait);
   }
 
-  /// Removes what killed writers left. A live writer holds its chunk's claim.
+  /// Removes what killed writers left. A live writer holds its chunk's lock, but locks may be local
+  /// to a machine. So another machine's file must also have lain untouched for a week.
   void sweep() const {
-    for (const auto& [chunk, path] : list(AtomicFile::suffix)) {
-      const auto held = claim(chunk, false);
+    namespace fs = std::filesystem;
+    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::weeks(1);
+    for (const auto& [chunk, path] : list(AtomicFile::suffix, manifest_.chunks())) {
+      const KeepFloatMode mode;
+      std::uint64_t number = 0;
+      const std::string extension = path.stem().extension().string();
+      const bool from_here = parse_integer(extension.substr(extension.empty() ? 0 : 1), number) &&
+                             number >> 32 == machine_number();
+      std::error_code gone;
+      if (!from_here && fs::last_write_time(path, gone) > long_ago) continue;
+      const auto held = lock(chunk, false);
       if (held && held->exclusive()) ::unlink(path.c_str());
     }
   }
 
   /// Takes over a chunk of another store of the same job, unless this one has it intact.
   bool adopt(const Folder& other, Index chunk) const {
-    const auto held = claim(chunk, true);
+    const auto held = lock(chunk, true);
     try {
       if (has(chunk) && open(chunk).damaged_models().empty()) return false;
     } catch (const DamagedFile&) {  // NOLINT(bugprone-empty-catch): it is replaced below
@@ -140,8 +118,23 @@ class Folder {
   }
 
  private:
+  Folder(Path path, const Manifest& job)
+      : path_(std::move(path)), manifest_(job), fingerprint_(job.fingerprint()) {}
+
+  /// For a folder that has lost its manifest, and must not get another job's.
+  void require_own_chunks() const {
+    for (const auto& [chunk, path] : list(".safetensors", Manifest::models_limit)) {
+      try {
+        if (ModelReader(path).entry("job") == fingerprint_) continue;
+      } catch (const DamagedFile&) {
+        continue;
+      }
+      fail(path, "this chunk belongs to another job. Use that job's settings, or another folder");
+    }
+  }
+
   /// The files whose names start as a chunk's does and end in `suffix`.
-  std::vector<std::pair<Index, Path>> list(std::string_view suffix) const {
+  std::vector<std::pair<Index, Path>> list(std::string_view suffix, Index chunks) const {
     const KeepFloatMode mode;
     std::vector<std::pair<Index, Path>> found;
     std::error_code error;
@@ -151,7 +144,7 @@ class Folder {
       Index chunk = 0;
       if (name.starts_with("chunk-") && name.ends_with(suffix) &&
           parse_integer(name.substr(6, name.find('.') - 6), chunk) && chunk >= 0 &&
-          chunk < manifest_.chunks() && name.starts_with(chunk_path(chunk).filename().string())) {
+          chunk < chunks && name.starts_with(chunk_path(chunk).filename().string())) {
         found.emplace_back(chunk, entry->path());
       }
     }

@@ -7,6 +7,17 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
+/// Refuses a job of `bytes` that the machine lacks, or that this process may not use.
+inline void require_memory(Index bytes, Index memory_mb, const ControlGroups& groups = {}) {
+  const Index installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
+  const auto within = [&](Index limit, const char* whose) {
+    require(limit <= 0 || bytes <= limit, "memory_mb", memory_mb, "the job would take ",
+            mebibytes(bytes), " and ", whose, mebibytes(limit));
+  };
+  within(groups.memory_bytes(), "this process's control group allows ");
+  within(installed, "this machine has ");
+}
+
 /// Models that are in memory together: all of a chunk, or as much of it as the budget allows.
 template <Real T>
 struct Part {
@@ -95,10 +106,7 @@ struct StreamJob {
     }
     part_data_bytes = (limit - fixed) / parts - part_models * model;
     memory_bytes = with_slack(fixed + parts * part_models * (model + table));
-    const Index installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
-    require(installed <= 0 || memory_bytes <= installed, "memory_mb", Index{options.memory_mb},
-            "the job would take ", mebibytes(memory_bytes), " and this machine has ",
-            mebibytes(installed));
+    require_memory(memory_bytes, options.memory_mb);
   }
 
   /// This shard's models that have no chunk yet.
@@ -130,13 +138,16 @@ struct StreamJob {
 
   /// Each thread's weights, moments, gradients, activations and sample orders, and file buffers.
   Index workspace_bytes(Index table) const {
-    const Cuts cuts = Cuts::of<T>(net, step, fit.layout);
+    const Microbatching division = Microbatching::of<T>(net, step, fit.layout);
     const Index crew = fit.layout == Layout::Models ? lanes<T> : 1;
-    const Index gradients = cuts.parts(groups_of(cuts.samples, step.batch));
+    const Index gradients = division.partials(groups_of(division.samples, step.batch));
     const Index rows = table / ((net.inputs() + targets) * Index{sizeof(T)});
-    const Index steps = manifest.settings.at("data.order") == "sequences" ? rows : step.rows;
+    const bool uneven = manifest.settings.at("data.order") == "sequences";
+    const Index pack_rows =
+        uneven ? std::max(std::min(rows, division.long_rows) * division.slots, rows)
+               : step.rows * division.slots;
     const Index numbers = (arrays() + gradients) * net.parameters * crew +
-                          2 * row_footprint(net) * steps * cuts.slots * lanes<T>;
+                          2 * row_footprint(net) * pack_rows * lanes<T>;
     return (Index{4} << 20) + fit.threads * (numbers * Index{sizeof(T)} + 16 * rows * crew);
   }
 

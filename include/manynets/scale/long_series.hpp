@@ -140,7 +140,8 @@ Report fit_from_disk(Trainer<Net, T, L, O>& trainer, const SeriesFile& series,
 
   for (Record& record : records) {
     Outcome& outcome = record.outcome;  // a last block without targets does not undo the others
-    if (outcome.status == Status::NoData && outcome.epochs > 0) outcome.status = Status::Finished;
+    if (outcome.status == Status::NoData && outcome.epochs > 0)
+      set_status(outcome, Status::Finished);
     if (outcome.status == Status::Finished && ended) outcome.status = Status::Interrupted;
     total.outcomes.push_back(outcome);
   }

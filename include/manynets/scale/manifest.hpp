@@ -74,8 +74,7 @@ struct Manifest {
   static Manifest read(const Path& path) {
     const InputFile file(path);
     if (file.size() > size_limit) damaged(path, "it is too large for a manifest");
-    const Json whole = Json::parse(file.read_text(0, file.size()), nullptr, false);
-    if (!whole.is_object()) damaged(path, "it is not a JSON object");
+    const Json whole = read_object(path, file.read_text(0, file.size()), "it");
     const auto field = [&](const char* name) -> const Json& {
       if (!whole.contains(name)) damaged(path, "it has no ", name);
       return whole[name];

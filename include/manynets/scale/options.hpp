@@ -67,7 +67,9 @@ struct StreamReport {
   std::vector<LoadError> load_errors{};  ///< the first `most_errors`
   std::int64_t samples = 0;
   double seconds = 0;
-  Plan plan{};  ///< of the last models that this process trained
+  Plan plan{};       ///< of the last models that this process trained
+  Index failed = 0;  ///< models that diverged, had bad data or none, or could not be loaded
+  std::vector<LoadError> training_errors{};  ///< the first reasons of those that were loaded
 };
 
 namespace detail {

@@ -9,17 +9,17 @@
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
-/// Takes each piece from `load()`, until that returns an empty pointer, through `train(piece)` and
-/// `write(piece)`. With `overlap`, a second thread writes the last piece, frees it and loads the
+/// Takes each item from `load()`, until that returns an empty pointer, through `train(item)` and
+/// `write(item)`. With `overlap`, a second thread writes the last item, frees it and loads the
 /// next while this one trains, so at most two exist; without, one does and no thread starts.
-/// `load` and `write` never run at the same time, and a trained piece is written even if loading
+/// `load` and `write` never run at the same time, and a trained item is written even if loading
 /// or training a later one throws.
 template <class Load, class Train, class Write>
 void pipeline(bool overlap, const Load& load, const Train& train, const Write& write) {
   auto current = load();
   decltype(current) trained;
   const auto flush = [&] {
-    if (const auto piece = std::move(trained)) write(*piece);
+    if (const auto item = std::move(trained)) write(*item);
   };
   while (current) {
     if (!overlap) {

@@ -30,8 +30,8 @@ class StreamRun {
     // Chunks that another writer had are looked at again, until it has finished them or died.
     while (true) {
       pipeline(
-          job_.overlaps(), [&] { return load(); }, [&](Piece& piece) { train(piece); },
-          [&](Piece& piece) { write(piece); });
+          job_.overlaps(), [&] { return load(); }, [&](ChunkPart& part) { train(part); },
+          [&](ChunkPart& part) { write(part); });
       if (busy_.empty() || stopping()) break;
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       again_.swap(busy_);
@@ -43,7 +43,7 @@ class StreamRun {
  private:
   struct Chunk {
     Index number;
-    Claim claim;
+    ChunkLock lock;
     std::optional<ModelReader> old{};
     std::vector<Index> damaged{};  // places in the chunk, as are those of `todo`
     std::vector<Index> todo{};
@@ -51,7 +51,7 @@ class StreamRun {
     std::optional<ModelWriter> file{};
   };
 
-  struct Piece : Part<T> {
+  struct ChunkPart : Part<T> {
     std::shared_ptr<Chunk> chunk;
     bool trained = false;
   };
@@ -79,12 +79,12 @@ class StreamRun {
 
   /// The chunk with what is to do in it, or null if that is nothing or another writer has it.
   std::shared_ptr<Chunk> open(Index number) {
-    auto claim = folder_.claim(number, false);
-    if (!claim) {
+    auto lock = folder_.lock(number, false);
+    if (!lock) {
       busy_.push_back(number);
       return nullptr;
     }
-    std::shared_ptr<Chunk> chunk(new Chunk{number, std::move(*claim)});
+    std::shared_ptr<Chunk> chunk(new Chunk{number, std::move(*lock)});
     std::vector<Index> all(to_size(manifest_.size_of(number)));
     std::iota(all.begin(), all.end(), 0);
     if (chosen_ || folder_.has(number)) {
@@ -99,11 +99,12 @@ class StreamRun {
     chunk->todo = chosen_ ? chosen_->at(number) : chunk->old ? chunk->damaged : all;
     report_.kept += chosen_ ? 0 : std::ssize(all) - std::ssize(chunk->todo);
     if (chunk->todo.empty()) return nullptr;
+    chunk->lock.require_writable(folder_.path());
     ++unfinished_;
     return chunk;
   }
 
-  std::unique_ptr<Piece> load() {
+  std::unique_ptr<ChunkPart> load() {
     while (!loading_ && !stopping()) {
       const auto number = next_chunk();
       if (!number) break;
@@ -112,18 +113,18 @@ class StreamRun {
     if (stopping()) loading_.reset();
     if (!loading_) return nullptr;
 
-    auto piece = std::make_unique<Piece>();
-    piece->chunk = loading_;
+    auto part = std::make_unique<ChunkPart>();
+    part->chunk = loading_;
     Chunk& chunk = *loading_;
     const Index most = std::min(job_.part_models, std::ssize(chunk.todo) - chunk.loaded);
     for (const Index place : slice(chunk.todo, chunk.loaded, most)) {
-      piece->positions.push_back(manifest_.first_of(chunk.number) + place);
+      part->positions.push_back(manifest_.first_of(chunk.number) + place);
     }
-    load_tables(*piece);
-    initialize(*piece);
-    chunk.loaded += piece->positions.size();
+    load_tables(*part);
+    initialize(*part);
+    chunk.loaded += part->positions.size();
     if (chunk.loaded == std::ssize(chunk.todo)) loading_.reset();
-    return piece;
+    return part;
   }
 
   std::uint64_t id_of(Index position) const {
@@ -166,32 +167,35 @@ class StreamRun {
     });
   }
 
-  void train(Piece& piece) {
+  void train(ChunkPart& part) {
     if (stopping()) return;
-    job_.train(piece);
-    piece.trained = piece.report.count(Status::Interrupted) == 0;
-    if (!piece.trained || piece.asked_to_stop) stopped_ = true;
-    piece.data = {};
-    piece.tables.clear();
-    if (!job_.options.keep_state) piece.state.moments.clear();
+    job_.train(part);
+    part.trained = part.report.count(Status::Interrupted) == 0;
+    if (!part.trained || part.asked_to_stop) stopped_ = true;
+    part.data = {};
+    part.tables.clear();
+    if (!job_.options.keep_state) part.state.moments.clear();
   }
 
-  void write(Piece& piece) {
-    if (!piece.trained) return;
-    Chunk& chunk = *piece.chunk;
-    const Index size = piece.fleet.size();
+  void write(ChunkPart& part) {
+    if (!part.trained) return;
+    Chunk& chunk = *part.chunk;
+    const Index size = part.fleet.size();
     for (Index k = 0; k < size; ++k) {
-      const auto& error = piece.load_errors[to_size(k)];
-      if (!error) continue;
-      piece.state.records[k].outcome.status = Status::LoadFailed;
-      if (report_.load_errors.size() < StreamReport::most_errors) {
-        report_.load_errors.push_back({piece.fleet.ids[k], *error});
+      Outcome& outcome = part.state.records[k].outcome;
+      const auto& error = part.load_errors[to_size(k)];
+      if (error) set_status(outcome, Status::LoadFailed);
+      if (!has_failed(outcome)) continue;
+      ++report_.failed;
+      auto& list = error ? report_.load_errors : report_.training_errors;
+      if (list.size() < StreamReport::most_errors) {
+        list.push_back({part.fleet.ids[k], error.value_or(outcome.reason())});
       }
     }
-    write_models(chunk, piece);
-    report_.samples += piece.report.samples;
-    report_.plan = piece.report.plan;
-    dealer_.finished(size, piece.report.samples);
+    write_models(chunk, part);
+    report_.samples += part.report.samples;
+    report_.plan = part.report.plan;
+    dealer_.finished(size, part.report.samples);
 
     chunk.written += size;
     if (chunk.written < std::ssize(chunk.todo)) return;

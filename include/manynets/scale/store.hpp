@@ -77,7 +77,7 @@ class Store {
     std::vector<std::uint64_t> ids;
     for_each([&](const FleetType& fleet, const Outcomes& outcomes) {
       for (Index k = 0; k < fleet.size(); ++k) {
-        if (has_failed(outcomes[detail::to_size(k)])) ids.push_back(fleet[k].id());
+        if (detail::has_failed(outcomes[detail::to_size(k)])) ids.push_back(fleet[k].id());
       }
     });
     return ids;
@@ -94,7 +94,7 @@ class Store {
     for_each([&](const FleetType& all, const Outcomes& outcomes) {
       std::vector<Index> sound;
       for (Index k = 0; k < all.size(); ++k) {
-        if (!has_failed(outcomes[detail::to_size(k)])) sound.push_back(k);
+        if (!detail::has_failed(outcomes[detail::to_size(k)])) sound.push_back(k);
       }
       for (Index first = 0, count = 0; first < std::ssize(sound); first += count) {
         std::vector<ModelData<T>> tables(sound.size() - detail::to_size(first));
@@ -128,11 +128,6 @@ class Store {
 
  private:
   const detail::Manifest& manifest() const { return folder_.manifest(); }
-
-  static bool has_failed(const Outcome& outcome) {
-    return outcome.status != Status::Finished && outcome.status != Status::Converged &&
-           outcome.status != Status::StoppedEarly;
-  }
 
   /// Calls `use(file, place in it, k)` for the k-th id.
   template <class Use>

@@ -156,16 +156,12 @@ class Stream {
             .step_shape();
     job.fit = fit;
     job.fit.threads = resolve_threads(fit.threads);
-    if (fit.sharing != Sharing::SummedGradients) {
-      job.fit.layout = Layout::Samples;
-    } else if (fit.layout == Layout::Auto) {
-      job.fit.layout = choose_layout<T>(net_, job.step, models_);
-      if (!folder.empty() && Folder::exists(folder)) {  // the first run's choice stands
-        Metadata stored = Folder(folder).manifest().settings;
-        const auto layout = layout_named(stored["layout"]);
-        if (layout && layout != Layout::Auto) job.fit.layout = *layout;
-      }
+    std::optional<Layout> standing;
+    if (chooses_layout(fit) && !folder.empty() && Folder::exists(folder)) {
+      standing = layout_named(Metadata(Folder(folder).manifest().settings)["layout"]);
     }
+    job.fit.layout =
+        resolve_layout<T>(net_, job.step, models_, fit, standing.value_or(Layout::Auto));
 
     job.manifest = {
         models_, options_.fleet.first_id.checked("first_id"),

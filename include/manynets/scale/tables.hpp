@@ -1,7 +1,7 @@
 // Calls a loader for many models, within a limit on their bytes.
 #pragma once
 
-#include <manynets/core/parallel.hpp>
+#include <manynets/core/work_queue.hpp>
 #include <manynets/scale/options.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -56,16 +56,14 @@ std::optional<std::string> failure_of(const Body& body) {
 /// starts no more once their sum reaches `limit`. Returns how many it called.
 inline Index load_within(Index count, Index limit, Index threads,
                          const std::function<Index(Index)>& load) {
-  std::atomic<Index> next = 0, bytes = 0;
-  FirstError errors;
-  parallel(possible_threads(std::min(threads, count)), errors, [&](Index /*rank*/) {
-    while (bytes < std::max<Index>(limit, 1) && !errors.failed()) {
-      const Index k = next++;
-      if (k >= count) return;
-      bytes += load(k);
-    }
-  });
-  return std::min<Index>(next, count);
+  WorkQueue queue(count);
+  std::atomic<Index> bytes = 0;
+  queue.drain<KeepFloatMode>(
+      possible_threads(threads), [] { return 0; },
+      [&](int /*worker*/, Index k) {
+        if ((bytes += load(k)) >= std::max<Index>(limit, 1)) queue.close();
+      });
+  return queue.taken();
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,4 +1,4 @@
-// Finds the rows that each lane reads in each chunk of each step.
+// Finds the rows that each lane reads in each microbatch of each step.
 #pragma once
 
 #include <manynets/data/source.hpp>
@@ -16,6 +16,7 @@ struct DataEntry {
   Index longest = 1;         // sample
   Index first_unseen = 0;    // rows before this one never count towards the validation loss
   std::int64_t samples = 0;  // rows in an epoch
+  Buffer<T> scaling;  // empty, or a standardisation that the fleet gets with the first sound epoch
 };
 
 /// A sample in each lane. Time step t is scored where begin <= t < end.
@@ -34,12 +35,12 @@ class Batches {
   static constexpr bool series = S::order == Order::Series;
 
  public:
-  Batches(const S& source, Index batch, Cuts cuts)
+  Batches(const S& source, Index batch, Microbatching division)
       : source_(source),
         reading_(source.reading()),
         stride_(series ? reading_.steps : batch),
-        cuts_(cuts),
-        slots_(series ? 1 : cuts.slots) {}
+        division_(division),
+        slots_(series ? 1 : division.slots) {}
 
   void bind(const Members& crew, const DataEntry<T>* entries, Phase phase) {
     const bool training = phase == Phase::Training;
@@ -66,21 +67,31 @@ class Batches {
   }
 
   Index steps() const { return groups_of(stride_, most_); }
-  Index chunks(Index step) const { return series ? 1 : groups_of(cuts_.samples, size_of(step)); }
-  Index most_steps() const { return longest_; }
-  Index most_slots() const { return series ? 1 : slots_for(std::min(cuts_.samples, size_of(0))); }
+  Index microbatches(Index step) const {
+    return series ? 1 : groups_of(division_.samples, size_of(step));
+  }
+  bool uneven() const { return S::order == Order::Sequences && !reading_.equal_lengths; }
+  Index most_steps() const { return uneven() ? std::min(longest_, division_.long_rows) : longest_; }
+  Index most_slots() const {
+    return series ? 1 : slots_for(std::min(division_.samples, size_of(0)));
+  }
 
-  /// After `find`: the samples in the chunk, for the crew's longest member.
+  /// After `find`: the samples in the microbatch, for the crew's longest member.
   Index samples() const { return samples_; }
+  Index passes() const { return S::order == Order::Sequences ? 1 + long_slots_.size() : 1; }
   const Slot<T>& slot(Index s) const { return slots_[s]; }
 
-  MANYNETS_INLINE Extents find(Index step, [[maybe_unused]] Index chunk) {
+  MANYNETS_INLINE Extents find(Index step, [[maybe_unused]] Index microbatch,
+                               [[maybe_unused]] Index pass) {
     if constexpr (series) {
       find_stretch(step * stride_, size_of(step));
       return {size_of(step), 1};
     } else {
-      samples_ = std::min(cuts_.samples, size_of(step) - chunk * cuts_.samples);
-      const Index steps = find_samples(step * stride_ + chunk * cuts_.samples);
+      if (S::order == Order::Sequences && pass > 0) return take_long_slot(pass - 1);
+      samples_ = std::min(division_.samples, size_of(step) - microbatch * division_.samples);
+      Index steps = find_samples(step * stride_ + microbatch * division_.samples);
+      if (uneven()) long_slots_.clear();
+      if (uneven() && steps > division_.long_rows) steps = set_long_samples_aside();
       return {steps, slots_for(samples_),
               reading_.equal_lengths && reading_.targets == Targets::Last};
     }
@@ -160,11 +171,36 @@ class Batches {
     }
   }
 
+  /// Each slot that has long samples gets a later pass for those alone. Whether a sample is long
+  /// depends on no neighbour, and so neither does the order of a model's sums. Returns the length
+  /// of the longest sample that stays.
+  MANYNETS_NOINLINE Index set_long_samples_aside() {
+    Index steps = 1;
+    for (Index s = 0; s < slots_for(samples_); ++s) {
+      Slot<T>& slot = slots_[s];
+      const Mask<T> is_long = slot.end > division_.long_rows;
+      if (any(is_long))
+        long_slots_.push_back({slot.runs, slot.begin, select(is_long, slot.end, 0)});
+      slot.end = select(is_long, 0, slot.end);
+      steps = std::max(steps, steps_of(slot));
+    }
+    return steps;
+  }
+
+  Extents take_long_slot(Index number) {
+    slots_[0] = long_slots_[number];
+    return {steps_of(slots_[0]), 1};
+  }
+
+  static Index steps_of(const Slot<T>& slot) {
+    return static_cast<Index>(*std::max_element(scalars(&slot.end), scalars(&slot.end + 1)));
+  }
+
   const S& source_;
   Reading reading_;
   Index stride_;  // samples from one step to the next
-  Cuts cuts_;
-  Buffer<Slot<T>> slots_;
+  Microbatching division_;
+  Buffer<Slot<T>> slots_, long_slots_;
 
   Array<const DataEntry<T>*, lanes<T>> entries_{};
   Array<const Index*, lanes<T>> orders_{};

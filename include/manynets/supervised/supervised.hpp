@@ -3,6 +3,7 @@
 
 #include <manynets/fleet/predict.hpp>
 #include <manynets/supervised/batches.hpp>
+#include <manynets/supervised/standardizing.hpp>
 #include <manynets/supervised/validation.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -16,8 +17,8 @@ class Supervised {
   static constexpr bool series = S::order == Order::Series;
   using Scalar = T;
   using Entry = DataEntry<T>;
-  static constexpr bool may_be_whole = true;
-  static constexpr bool may_fuse = S::order != Order::Sequences;
+  static constexpr StepForm simplest_form =
+      S::order == Order::Sequences ? StepForm::Whole : StepForm::SingleRow;
 
   Supervised(FleetStorage<T>& fleet, const L& loss, const S& source, const FitOptions& options)
       : fleet_(fleet), loss_(loss), source_(source), options_(options) {
@@ -30,22 +31,28 @@ class Supervised {
             "not SummedGradients", "one series cannot be split among workers: use windows");
     require(!TakesLabels<L> || options.standardize != Standardize::InputsAndTargets, "standardize",
             "InputsAndTargets", "this loss takes labels: use Standardize::Inputs");
-    if (options.standardize != Standardize::None) fleet.allocate_scaling();
   }
 
   StepShape step_shape() const {
     return {series ? 1 : Index{options_.batch_size}, source_.reading().steps};
   }
 
+  StepForm step_form(Microbatching division) const {
+    const StepShape step = step_shape();
+    const bool uneven = S::order == Order::Sequences && !source_.reading().equal_lengths;
+    if (uneven || step.batch > division.samples) return StepForm::Microbatches;
+    return step.batch == 1 && step.rows == 1 ? simplest_form : StepForm::Whole;
+  }
+
   Index length(Index k) const { return source_.table(k).rows; }
 
-  MANYNETS_NOINLINE Status admit(Entry& entry, Index k) const {
+  MANYNETS_NOINLINE Flaw admit(Entry& entry, Index k) const {
     const Table<T>& table = *(entry.table = &source_.table(k));
-    if (table.rows == 0) return Status::NoData;
-    if (!sound(table, loss_, group())) return Status::BadData;
+    if (table.rows == 0) return {Flaw::no_rows};
+    if (const Flaw flaw = flaw_of_table(table, loss_, group())) return flaw;
     Selection& selection = entry.selection;
     selection.choose(options_.split, source_.samples(table), fleet_.seeds[k], fleet_.ids[k]);
-    if (selection.training() == 0) return Status::NoData;
+    if (selection.training() == 0) return {Flaw::no_samples, table.rows};
 
     entry.samples = selection.training();
     if constexpr (S::order == Order::Sequences) {
@@ -60,8 +67,15 @@ class Supervised {
     const bool onward = options_.split.keeps_order() && selection.validation() > 0 &&
                         source_.sample(table, selection[selection.training()]).first > last.first;
     entry.first_unseen = onward ? last.first + last.length : 0;
-    if (options_.standardize != Standardize::None && !fleet_.standardized(k)) standardize(entry, k);
-    return Status::Untrained;
+    entry.scaling.clear();
+    if (options_.standardize == Standardize::None || fleet_.standardized(k)) return {};
+    return standardize(entry);
+  }
+
+  void keep(Entry& entry, Index k) const {
+    const Index size = entry.scaling.size();
+    std::copy_n(entry.scaling.data(), size, fleet_.scaling.data() + k * size);
+    entry.scaling.clear();
   }
 
   void begin_epoch(Entry& entry, Index k, std::int64_t epoch) const {
@@ -71,41 +85,38 @@ class Supervised {
   template <class W>
   class Evaluator {
    public:
-    Evaluator(const Supervised& objective, Cuts cuts)
-        : whole_steps(objective.step_shape().batch <= cuts.samples),
-          single_rows(objective.step_shape().batch == 1 && objective.step_shape().rows == 1),
-          objective_(objective),
-          batches_(objective.source_, objective.step_shape().batch, cuts),
+    Evaluator(const Supervised& objective, Microbatching division)
+        : objective_(objective),
+          batches_(objective.source_, objective.step_shape().batch, division),
           net_(objective.fleet_.architecture),
           targets_(net_.outputs()) {}
 
-    const bool whole_steps, single_rows;
-
     MANYNETS_NOINLINE void bind(const Crew<T, W>& crew, const Entry* entries, Phase phase) {
       batches_.bind(crew, entries, phase);
-      feed_.bind(objective_.fleet_, crew,
-                 [&](Index m) -> const Table<T>& { return *entries[m].table; });
+      feed_.bind(
+          objective_.fleet_, crew, [&](Index m) -> const Table<T>& { return *entries[m].table; },
+          [&](Index m) {
+            return entries[m].scaling.empty() ? nullptr : entries[m].scaling.data();
+          });
       net_.reserve(batches_.most_steps(), batches_.most_slots());
     }
 
     Index steps() const { return batches_.steps(); }
-    Index chunks(Index step) const { return batches_.chunks(step); }
+    Index microbatches(Index step) const { return batches_.microbatches(step); }
+    Index passes() const { return batches_.passes(); }
 
-    MANYNETS_NOINLINE Tally<T> forward(const W* weights, Index step, Index chunk) {
-      const Extents extents = batches_.find(step, chunk);
+    MANYNETS_NOINLINE Tally<T> forward(const W* weights, Index step, Index microbatch, Index pass) {
+      const Extents extents = batches_.find(step, microbatch, pass);
+      if (S::order == Order::Sequences && pass > 0) net_.reserve(extents.steps, 1);
       if (series && step > 0) {
         net_.carry_state();
         net_.set_steps(extents.steps);
       } else {
         net_.begin(extents);
       }
-      P* x = net_.input();
-      for (Index t = 0; t < extents.steps; ++t) {
-        for (Index s = 0; s < extents.samples; ++s, x += net_.inputs()) {
-          feed_.inputs(rows_at(batches_.slot(s), t), net_.inputs(), x);
-        }
-      }
-      net_.forward(weights);
+      feed_.forward(net_, weights, extents.steps, extents.samples,
+                    [&](Index s, Index t)
+                        MANYNETS_LAMBDA -> decltype(auto) { return rows_at(batches_.slot(s), t); });
 
       Tally<T> tally;
       Index row = 0;
@@ -174,11 +185,14 @@ class Supervised {
  private:
   Index group() const { return group_size(loss_, fleet_.architecture.outputs()); }
 
-  void standardize(const Entry& entry, Index k) const {
+  Flaw standardize(Entry& entry) const {
+    const Buffer<RowUse> uses = training_rows(source_, *entry.table, entry.selection);
+    if (!has_target(*entry.table, uses)) return {Flaw::no_targets};
     const bool targets = options_.standardize == Standardize::InputsAndTargets;
-    fit_scaling(fleet_, k, *entry.table, training_rows(source_, *entry.table, entry.selection),
-                targets ? group() : 0,
-                [this](Index i, Scaling of_target) { return output_scaling(loss_, i, of_target); });
+    entry.scaling = fit_scaling(
+        fleet_.scaling_row(), *entry.table, uses, targets ? group() : 0,
+        [this](Index i, Scaling of_target) { return output_scaling(loss_, i, of_target); });
+    return {};
   }
 
   FleetStorage<T>& fleet_;

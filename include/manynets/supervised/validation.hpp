@@ -1,10 +1,9 @@
-// Looks a model's table over before training: is it sound, and how is it scaled?
+// Looks a model's table over before training.
 #pragma once
 
-#include <manynets/data/source.hpp>
-#include <manynets/data/split.hpp>
-#include <manynets/loss/loss.hpp>
-#include <manynets/packing/storage.hpp>
+#include <manynets/data/table.hpp>
+#include <manynets/engine/flaw.hpp>
+#include <manynets/loss/classification.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -45,83 +44,44 @@ MANYNETS_NOINLINE bool all_finite(const Columns<T>& columns, Index rows, bool na
   return true;
 }
 
-/// False for a non-finite number, other than a NaN target, or a label that the loss refuses.
+/// The first cell that `wrong` is true of, as a flaw of this kind.
+template <Real T, class Wrong>
+Flaw first_cell(const Columns<T>& columns, Index rows, Flaw::Kind kind, const Wrong& wrong) {
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < columns.count; ++j) {
+      if (wrong(columns(i, j))) return {kind, i, j, columns(i, j)};
+    }
+  }
+  return {};
+}
+
+template <Real T>
+MANYNETS_NOINLINE Flaw first_non_finite(const Columns<T>& columns, Index rows, Flaw::Kind kind) {
+  const bool nan_allowed = kind == Flaw::target;
+  if (all_finite(columns, rows, nan_allowed)) return {};
+  return first_cell(columns, rows, kind,
+                    [&](T x) { return nan_allowed ? std::isinf(x) : !std::isfinite(x); });
+}
+
+/// A non-finite number, other than a NaN target, or a label that the loss refuses.
 template <Real T, class L>
-bool sound(const Table<T>& table, [[maybe_unused]] const L& loss, [[maybe_unused]] Index group) {
-  if (!all_finite(table.inputs, table.rows, false) ||
-      !all_finite(table.targets, table.rows, true) ||
-      (table.weights && !all_finite(table.weights, table.rows, false))) {
-    return false;
+Flaw flaw_of_table(const Table<T>& table, [[maybe_unused]] const L& loss,
+                   [[maybe_unused]] Index group) {
+  Flaw flaw = first_non_finite(table.inputs, table.rows, Flaw::input);
+  if (!flaw) flaw = first_non_finite(table.targets, table.rows, Flaw::target);
+  if (!flaw && table.weights) {
+    flaw = first_non_finite(Columns<T>{table.weights, 1, 1}, table.rows, Flaw::weight);
   }
   if constexpr (TakesLabels<L>) {
-    for (Index i = 0; i < table.rows; ++i) {
-      for (Index j = 0; j < table.targets.count; ++j) {
-        const double label = table.targets(i, j);
-        if (!std::isnan(label) && !loss.accepts(label, group)) return false;
-      }
-    }
+    if (flaw) return flaw;
+    constexpr auto kind = std::same_as<L, SoftmaxCrossEntropy>  ? Flaw::class_label
+                          : std::same_as<L, BinaryCrossEntropy> ? Flaw::probability
+                                                                : Flaw::label;
+    flaw = first_cell(table.targets, table.rows, kind,
+                      [&](double x) { return !std::isnan(x) && !loss.accepts(x, group); });
+    flaw.classes = group;
   }
-  return true;
-}
-
-enum RowUse : std::uint8_t { unused_row, input_row, scored_row };
-
-/// How the training samples use each row.
-template <Source S, Real T>
-Buffer<RowUse> training_rows(const S& source, const Table<T>& table, const Selection& selection) {
-  const bool every = source.reading().targets == Targets::Every;
-  Buffer<RowUse> uses(table.rows);
-  for (Index i = 0; i < selection.training(); ++i) {
-    const Span span = source.sample(table, selection[i]);
-    for (Index t = 0; t < span.length; ++t) {
-      RowUse& use = uses[span.first + t];
-      use = std::max(use, every || t + 1 == span.length ? scored_row : input_row);
-    }
-  }
-  return uses;
-}
-
-/// The mean and standard deviation of a column over the rows with at least that use. Sums are
-/// taken about the first value, so a constant column has exactly no spread, and keeps its scale.
-template <Real T>
-Scaling column_scaling(const Columns<T>& columns, Index column, const Buffer<RowUse>& uses,
-                       RowUse least) {
-  double origin = 0, count = 0, sum = 0, squares = 0;
-  for (Index i = 0; i < uses.size(); ++i) {
-    const double x = columns(i, column);
-    if (uses[i] < least || std::isnan(x)) continue;
-    if (count++ == 0) origin = x;
-    sum += x - origin;
-    squares += (x - origin) * (x - origin);
-  }
-  if (count == 0) return {};
-  const double mean = sum / count;
-  const double spread = std::sqrt(std::max(squares / count - mean * mean, 0.0));
-  const T narrowed = static_cast<T>(spread);
-  return {origin + mean, std::isnormal(narrowed) && std::isnormal(1 / narrowed) ? spread : 1};
-}
-
-/// Fits model k's standardisation. `output_scaling(i, of_target)` gives that of a group's i-th
-/// output, and `group` is 0 to leave the outputs alone.
-template <Real T, class OutputScaling>
-MANYNETS_NOINLINE void fit_scaling(FleetStorage<T>& fleet, Index k, const Table<T>& table,
-                                   const Buffer<RowUse>& uses, Index group,
-                                   const OutputScaling& output_scaling) {
-  const ScalingRow row = fleet.scaling_row();
-  const auto set = [entries = &fleet.scaling[k * row.size()]](Index offset, Index scale,
-                                                              Scaling s) {
-    entries[offset] = static_cast<T>(s.offset);
-    entries[scale] = static_cast<T>(s.scale);
-  };
-  for (Index i = 0; i < row.inputs; ++i) {
-    set(row.input_offset(i), row.input_scale(i), column_scaling(table.inputs, i, uses, input_row));
-  }
-  for (Index j = 0; group > 0 && j < table.targets.count; ++j) {
-    const Scaling target = column_scaling(table.targets, j, uses, scored_row);
-    for (Index i = 0, o = j * group; i < group; ++i, ++o) {
-      set(row.output_offset(o), row.output_scale(o), output_scaling(i, target));
-    }
-  }
+  return flaw;
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

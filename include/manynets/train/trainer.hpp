@@ -25,6 +25,7 @@ class Trainer {
   static_assert(!Loss<L, T> || Optimizer<O>,
                 "manynets: Trainer's third argument must be an optimizer, such as Adam{}");
   static constexpr bool valid = Loss<L, T> && Optimizer<O>;
+  using Stage = typename detail::Gradients<T>::Stage;
 
  public:
   using FleetType = Fleet<Net, T>;
@@ -53,8 +54,8 @@ class Trainer {
   template <detail::Problem D>
   Report fit(const D& data, const FitOptions& options = {}) {
     Report report;
-    with_objective(data, options, [&](const auto& goal) {
-      report = detail::run_fit(goal, storage(), state_, optimizer_, options_, options);
+    with_objective(data, options, [&](const auto& objective) {
+      report = detail::run_fit(objective, storage(), state_, optimizer_, options_, options);
     });
     return report;
   }
@@ -82,8 +83,8 @@ class Trainer {
 
   /// A row for each model, as in `Fleet::parameters`. The caller may change them before `update`.
   Matrix gradients() {
-    detail::require(gradients_.values.size() == fleet_->size() * parameters_,
-                    "the number of calls of backward", 0, "gradients need one");
+    detail::require(gradients_.stage != Stage::None || fleet_->size() == 0,
+                    "the number of calls of backward", 0, "gradients need one that has not thrown");
     return {gradients_.values.data(), fleet_->size(), parameters_};
   }
 
@@ -91,12 +92,13 @@ class Trainer {
   void update(const StepOptions& options = {}) {
     const detail::KeepFloatMode mode;
     check();
-    detail::require(gradients_.faults.size() == fleet_->size(),
-                    "the number of calls of backward since the last update", 0, "must be 1");
-    detail::update_fleet(detail::Optimization<O, T>{optimizer_, options_, state_,
-                                                    storage().parameters.data(), parameters_},
+    state_.fitting.require_idle("update");
+    detail::require(gradients_.stage == Stage::Waiting || fleet_->size() == 0,
+                    "the number of calls of backward since the last update", 0,
+                    "must be 1, and one that threw does not count");
+    detail::update_fleet(detail::UpdateContext<O, T>{optimizer_, options_, state_,
+                                                     storage().parameters.data(), parameters_},
                          gradients_, detail::resolve_threads(options.threads));
-    gradients_.faults.clear();
   }
 
   /// Lets a model that has converged, stopped early or diverged train again. Its weights, moments
@@ -104,24 +106,28 @@ class Trainer {
   void reset(Count position) {
     detail::require_position(position, state_.records.size());
     detail::Record& record = state_.records[position];
-    if (record.stopped()) record.outcome.status = Status::Interrupted;
-    record.stale = 0;
+    if (record.stopped()) detail::set_status(record.outcome, Status::Interrupted);
+    record.renew_patience();
   }
 
   void reset() {
     for (Index k = 0; k < state_.records.size(); ++k) reset(k);
   }
 
-  const Outcome& outcome(Count position) const {
+  const Outcome& outcome(Count position) const& {
     detail::require_position(position, state_.records.size());
     return state_.records[position].outcome;
   }
 
   /// One of the optimizer's moments, a row for each model. Adam's are 0 and 1.
-  ConstMatrix moments(Count which) const {
+  ConstMatrix moments(Count which) const& {
     const Index i = which.checked("the moment's number", 0, std::ssize(state_.moments) - 1);
     return {state_.moments[detail::to_size(i)].data(), state_.records.size(), parameters_};
   }
+
+  // A temporary trainer gives copies.
+  Outcome outcome(Count position) const&& { return outcome(position); }
+  detail::RowMatrix<T> moments(Count which) const&& { return moments(which); }
 
   FleetType& fleet() const { return *fleet_; }
   const L& loss() const { return loss_; }
@@ -138,7 +144,7 @@ class Trainer {
   detail::FleetStorage<T>& storage() const { return detail::Access::storage(*fleet_); }
 
   MANYNETS_NOINLINE void check() const {
-    const Index models = fleet_->size();
+    const Index models = storage().size();
     if (models != state_.records.size() || fleet_->parameter_count() != parameters_) {
       detail::refuse("the fleet",
                      detail::text(models, " models of ", fleet_->parameter_count(), " parameters"),
@@ -170,13 +176,15 @@ class Trainer {
   Eigen::VectorXd measure(const D& data, const StepOptions& options,
                           detail::Gradients<T>& out) const {
     with_objective(data, {.batch_size = Count::largest, .shuffle = false},
-                   [&]<class Goal>(const Goal& goal) {
+                   [&]<class ObjectiveType>(const ObjectiveType& objective) {
                      // One series cannot fill the lanes, so there models do.
-                     using W = std::conditional_t<Goal::series, Pack<T>, T>;
-                     detail::measure<W, Backward>(goal, storage(),
+                     using W = std::conditional_t<ObjectiveType::series, Pack<T>, T>;
+                     detail::measure<W, Backward>(objective, storage(),
                                                   detail::resolve_threads(options.threads), out);
                    });
-    return Eigen::Map<const Eigen::VectorXd>(out.losses.data(), out.losses.size());
+    Eigen::VectorXd losses(out.findings.size());
+    for (Index k = 0; k < losses.size(); ++k) losses[k] = out.findings[k].loss;
+    return losses;
   }
 
   FleetType* fleet_;

@@ -1,0 +1,157 @@
+// The training loop of one team. It gathers models into a crew, trains them for an epoch and
+// scatters them back. So the arrays at rest always hold each model's last whole epoch: undoing an
+// epoch means not scattering it, and a model that stops leaves its lane to the next in the queue.
+#pragma once
+
+#include <manynets/engine/ledger.hpp>
+#include <manynets/engine/replicas.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// What all the teams of one call of `fit` share.
+template <Objective ObjectiveType, Optimizer O, Real T = typename ObjectiveType::Scalar>
+struct FitContext {
+  const ObjectiveType& objective;
+  const FleetStorage<T>& fleet;
+  UpdateContext<O, T> update;
+  const FitOptions& options;
+  const Plan& plan;
+  Microbatching division;
+  Ledger<T>& ledger;
+};
+
+template <Objective ObjectiveType, Optimizer O, class W>
+class CrewTrainer {
+  using T = typename ObjectiveType::Scalar;
+  using Members = Crew<T, W>;
+  using Results = Array<EpochResult, Members::capacity>;
+
+ public:
+  CrewTrainer(const FitContext<ObjectiveType, O>& fit, Team& team) : fit_(fit), team_(team) {}
+
+  void run() {
+    if constexpr (!Members::model_lanes && !ObjectiveType::series) {
+      if (fit_.plan.sharing != Sharing::SummedGradients) {
+        Replicas<ObjectiveType, O> replicas(fit_.objective, fit_.update, fit_.division,
+                                            fit_.plan.threads_per_model);
+        while (fill_crew()) {
+          close_epoch(replicas.result(),
+                      replicas.train(crew_, entries_.items, team_, fit_.options, monitor()));
+        }
+        return;
+      }
+    }
+    Stepper<ObjectiveType, O, W> stepper(fit_.objective, fit_.update, fit_.division, team_);
+    while (fill_crew()) {
+      EpochTally<T> tally;
+      const Index steps = stepper.begin_epoch(crew_, entries_.items);
+      for (Index step = 0; step < steps && !monitor().stopping(); ++step) {
+        tally += stepper.step(step);
+      }
+      close_epoch(stepper, tally);
+    }
+  }
+
+ private:
+  Monitor& monitor() { return fit_.ledger.monitor(); }
+  const Outcome& outcome(Index k) const { return fit_.update.state.records[k].outcome; }
+
+  /// Fills the free lanes from the queue and readies an epoch. False if there is none to run.
+  MANYNETS_NOINLINE bool fill_crew() {
+    while (crew_.size < Members::capacity && !monitor().stopping()) {
+      const auto claimed = fit_.ledger.claim(Members::capacity - crew_.size);
+      if (claimed.empty()) break;
+      for (const Index k : claimed) admit(k);
+    }
+    for (Index m = 0; m < crew_.size; ++m) {
+      const Index k = crew_.positions[m];
+      fit_.objective.begin_epoch(entries_[m], k, outcome(k).epochs);
+    }
+    return crew_.size > 0 && !monitor().stopping();
+  }
+
+  void admit(Index k) {
+    auto& entry = entries_[crew_.size];
+    const Flaw flaw = fit_.objective.admit(entry, k);
+    const auto lock = monitor().lock_for_writing();
+    if (fit_.ledger.open(k, flaw)) crew_.positions[crew_.size++] = k;
+    // Zero epochs standardise a model that has yet to learn anything, for a loop of the caller's.
+    if (!flaw && fit_.options.epochs == 0 && outcome(k).steps == 0) fit_.objective.keep(entry, k);
+  }
+
+  MANYNETS_NOINLINE void close_epoch(Stepper<ObjectiveType, O, W>& stepper,
+                                     const EpochTally<T>& training) {
+    if (monitor().stopping()) {  // the epoch may be cut short, so it is dropped
+      crew_.size = 0;
+      return;
+    }
+    const Results results = judge(stepper, training);
+    {
+      const auto lock = monitor().lock_for_writing();
+      Pack<T> kept = 0;
+      for (Index m = 0; m < crew_.size; ++m) kept.set(m, results[m].flaw ? 0 : 1);
+      stepper.updater().store(crew_, kept > 0);
+      for (Index m = 0; m < crew_.size; ++m) {
+        if (!results[m].flaw) fit_.objective.keep(entries_[m], crew_.positions[m]);
+        fit_.ledger.close_epoch(crew_.positions[m], results[m]);
+      }
+    }
+    announce(results);
+  }
+
+  Results judge(Stepper<ObjectiveType, O, W>& stepper, const EpochTally<T>& training) {
+    const auto validate = [&](const W* weights) {
+      if (!fit_.options.split.validates()) return EpochTally<T>{};
+      return stepper.gradient().validate(crew_, entries_.items, weights);
+    };
+    const EpochTally<T> validation = validate(stepper.updater().weights());
+    EpochTally<T> former;
+    if (std::any_of(crew_.positions.items, crew_.positions.items + crew_.size,
+                    [&](Index k) { return fit_.ledger.needs_former_loss(k); })) {
+      Pack<T>* spare = stepper.gradient().total();
+      const auto lock = monitor().lock_for_writing();
+      crew_.gather(fit_.fleet.parameters.data(), fit_.update.parameters, spare);
+      former = validate(Members::as_weights(spare));
+    }
+
+    const Mask<T> finite = stepper.updater().finite();
+    Results results;
+    for (Index m = 0; m < crew_.size; ++m) {
+      const double loss = training.mean(m), held_out = validation.mean(m);
+      Flaw flaw = flaw_of_step(training.empty(m), loss, finite[m]);
+      if (!flaw && !validation.empty(m) && !std::isfinite(held_out)) {
+        flaw = {.kind = Flaw::validation_loss, .value = held_out};
+      }
+      results[m] = {flaw,          loss, held_out, stepper.updater().steps(m), entries_[m].samples,
+                    former.mean(m)};
+    }
+    return results;
+  }
+
+  /// Tells of every kept epoch, even if the callback throws for one, and frees the idle lanes.
+  void announce(const Results& results) {
+    const auto lock = monitor().lock_for_callback();
+    FirstError errors;
+    for (Index m = 0; m < crew_.size; ++m) {
+      if (!results[m].flaw) errors.guard([&] { fit_.ledger.announce(crew_.positions[m]); });
+    }
+    Index staying = 0;
+    for (Index m = 0; m < crew_.size; ++m) {
+      const Index k = crew_.positions[m];
+      if (results[m].flaw || !fit_.ledger.goes_on(k)) continue;
+      if (lock) fit_.ledger.take_up_edits(k);
+      crew_.positions[staying] = k;
+      if (staying != m) std::swap(entries_[staying], entries_[m]);
+      ++staying;
+    }
+    crew_.size = staying;
+    errors.rethrow();
+  }
+
+  const FitContext<ObjectiveType, O>& fit_;
+  Team& team_;
+  Members crew_;
+  Array<typename ObjectiveType::Entry, Members::capacity> entries_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail
