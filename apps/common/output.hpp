@@ -7,6 +7,8 @@
 //   output.commit();  // without this, the directory's files stay as they were
 #pragma once
 
+#include <manynets/io/file.hpp>
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -71,7 +73,8 @@ class Output {
       }
       const int file = ::open((staging_ / name).c_str(), O_RDONLY);
       if (file < 0) fail(target);
-      const std::error_code error(::fsync(file) == 0 ? 0 : errno, std::generic_category());
+      const std::error_code error(manynets::detail::sync_to_disk(file) == 0 ? 0 : errno,
+                                  std::generic_category());
       ::close(file);
       if (error && error != std::errc::invalid_argument) fail(target, error);  // some cannot sync
     }

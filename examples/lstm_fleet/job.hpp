@@ -80,7 +80,8 @@ struct Job {
                             .keep_state = flags.keep_state,
                             .notes = notes(),
                             .memory_mb = flags.memory,
-                            .shard = {flags.shard, flags.shards}});
+                            .shard = {flags.shard, flags.shards},
+                            .record_data = data.has_value()});
   }
 };
 

@@ -9,7 +9,7 @@
 #include "lstm_fleet/forecasts.hpp"
 #include "lstm_fleet/job.hpp"
 #include "lstm_fleet/launch.hpp"
-#include "lstm_fleet/provenance.hpp"
+#include "lstm_fleet/stale.hpp"
 #include "lstm_fleet/summary.hpp"
 
 namespace lstm_fleet {
@@ -62,7 +62,8 @@ Summary summarize(const Job& job, const mn::Store<Net>& store) {
   std::mutex mutex;
   std::map<std::uint64_t, Eigen::MatrixX2f> answers;  // each window's target, and the value before
   const auto load = [&](std::uint64_t id) {
-    Data data = job.held_out(id);
+    Data data;  // the forecasts tell of a series that can no longer be read
+    mn::detail::failure_of([&] { data = job.held_out(id); });
     Eigen::MatrixX2f answer(data.inputs.rows() / job.flags.window, 2);
     for (Index w = 0; w < answer.rows(); ++w) {
       const Index row = (w + 1) * job.flags.window - 1;
@@ -95,20 +96,6 @@ void write_forecasts(const Job& job, const mn::Store<Net>& store) {
   forecasts.commit();
 }
 
-/// Models of other data than today's are never passed off as current.
-void refuse_stale_models(const Job& job, const Provenance& provenance) {
-  const auto tell = [&](const std::vector<std::uint64_t>& ids, const char* what) {
-    return std::to_string(ids.size()) + " series " + what +
-           " since their models were trained, such as that of " +
-           apps::printable(job.name(ids[0])) +
-           ". --retry replaces just those models, and another --out keeps them";
-  };
-  if (!provenance.changed.empty())
-    throw std::runtime_error(tell(provenance.changed, "have changed"));
-  if (!provenance.doubtful.empty())
-    std::cerr << "warning: " << tell(provenance.doubtful, "may have changed") << '\n';
-}
-
 mn::StreamReport train(const Job& job, const Launch& launch) {
   const apps::Interrupt interrupt;
   const auto stream = job.stream();
@@ -120,32 +107,13 @@ mn::StreamReport train(const Job& job, const Launch& launch) {
               << " models\n"
               << std::flush;
   }
-  if (job.flags.retry && !launch.leads()) return {};
-  std::optional<Provenance> provenance;
-  if (job.data) provenance.emplace(*job.data, job.flags.out);
-  if (!job.flags.retry) {
-    if (provenance) {
-      refuse_stale_models(job, *provenance);
-      provenance->save();
-    }
-    return launch.fit(stream, job.flags.out, fit, job.view());
-  }
-
+  if (!job.flags.retry) return launch.fit(stream, job.flags.out, fit, job.view());
+  if (!launch.leads()) return {};
   std::vector<std::uint64_t> ids = mn::Store<Net>(job.flags.out).failed();
-  if (provenance) {
-    std::ranges::copy(provenance->changed, std::back_inserter(ids));
-    std::ranges::copy(provenance->doubtful, std::back_inserter(ids));
+  for (const auto& more : {changed_models(job), doubtful_models(job)}) {
+    ids.insert(ids.end(), more.begin(), more.end());
   }
-  std::erase_if(ids, [&](std::uint64_t id) {
-    return static_cast<Index>(id) / needs.chunk_size % job.flags.shards != job.flags.shard;
-  });
-  const mn::StreamReport report = stream.retrain(job.flags.out, ids, fit, job.view());
-  if (provenance) {
-    provenance->retrained(ids, report);
-    provenance->save();
-    if (!report.interrupted && job.flags.shards == 1) refuse_stale_models(job, *provenance);
-  }
-  return report;
+  return stream.retrain(job.flags.out, ids, fit, job.view());
 }
 
 int report_on(const Job& job, const mn::StreamReport& report) {
@@ -169,6 +137,7 @@ int report_on(const Job& job, const mn::StreamReport& report) {
               << " models. Run this again once it has all, for the scores and the digest\n";
     return report.trained > 0 && report.failed == report.trained ? all_failed() : 0;
   }
+  if (report.trained < store.size()) refuse_stale_models(job);
   const Summary summary = summarize(job, store);
   if (job.data && summary.sound() > 0) write_forecasts(job, store);
   return summary.conclude(job.flags.digest);

@@ -79,22 +79,6 @@ class UserData {
            (table_ ? " (" + csv::label(table_->series[id].key) + ')' : "");
   }
 
-  /// Of the series' key and numbers, or of its file's bytes.
-  std::uint32_t checksum(std::uint64_t id) const {
-    using mn::detail::crc32_of;
-    if (table_) {
-      const Rows own = rows(id);
-      return crc32_of(crc32_of(0, csv::label(own.series->key)), own.cells().data(),
-                      own.known() * inputs() * Index{sizeof(float)});
-    }
-    try {
-      const mn::detail::InputFile input(file(id));
-      return crc32_of(0, input.read_text(0, input.size()));
-    } catch (const mn::FileError&) {
-      return 0;  // the loader will say why
-    }
-  }
-
   /// A misspelt column should not make a store of failures. So one of the first files must be read.
   void require_readable() const {
     std::exception_ptr error;

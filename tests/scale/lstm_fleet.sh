@@ -110,11 +110,12 @@ check_files() {
   said "Trained 1 models"
   run "${files[@]}"
 
-  # A store from before checksums were kept.
-  rm "$work/a/data.checksums"
-  touch -d '1 hour ago' "$work/a"/chunk-* && touch -d '2 hours ago' "$work/data"/[12].csv
+  # Planned rows change no model, and a series that has gone stops no other.
+  echo 901,,1 >>"$work/data/2.csv"
+  mv "$work/data/1.csv" "$work/away"
   run "${files[@]}"
-  said "warning: 1 series may have changed"
+  said "1 series are left out"
+  mv "$work/away" "$work/data/1.csv"
 
   refused "$program" --models 3 --data "$work/data" --target sales --out "$work/b"
   [ ! -e "$work/b" ] || fail "a refused run left a store"
@@ -144,7 +145,7 @@ check_table() {
   near "'=s1" 1800 470 && near "'=s1" 1802 230 && near "'=s2" 1800 940 && near "'=s2" 1804 460
   grep -qx 'new,2,,2,no data' "$work/a/forecasts.csv" || fail "no row for the series without a model"
 
-  sed -i 's/^=s2,10,[0-9.]*/=s2,10,7/' "$work/sales.csv"
+  sed -i 's/^=s2,100,[0-9.]*/=s2,100,7/' "$work/sales.csv"
   refused "${table[@]}"
   said "1 series have changed.*=s2"
   run "${table[@]}" --retry

@@ -73,6 +73,10 @@ TEST_CASE("A column that varies only in its last bits is a constant") {
 TEST_CASE("Small but real variation on a large mean is still scaled") {
   Example table = example(64, 1);
   table.x = table.x.array() * 100 + 1.7e9;
+  if (GENERATE(false, true)) {
+    table.y.col(0) = table.y.col(1) = (noise(64, 1, 5) * 4).array().round() / 4;
+    table.x.col(0) = table.y.col(0).array() * 4 + 1e7;
+  }
   Rig rig(1);
   rig.trainer.fit(dataset({table}), {.epochs = 200, .standardize = standardize_all});
   CHECK(squared_error(rig.fleet[0].predict(table.x), table.y) < 1e-3);

@@ -33,6 +33,12 @@ TEST_CASE("A callback may edit its model, but not train its trainer") {
   const auto data = dataset(examples(1, 20));
   Rig rig(1), by_calls(1);
   mn::FitOptions options{.split = mn::Split::last(0.2), .patience = GENERATE(0, 9)};
+  for (Rig<>* each : {&rig, &by_calls}) {
+    each->trainer.options().schedule = {
+        .plateau_factor = 0.5, .plateau_patience = 0, .plateau_threshold = 0.9};
+    each->trainer.fit(data, options);
+  }
+  options.patience = 0;
   for (int epoch = 0; epoch < 3; ++epoch) {
     by_calls.trainer.fit(data, options);
     by_calls.fleet[0].parameters()[0] = 0;

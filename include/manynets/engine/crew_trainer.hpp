@@ -139,7 +139,7 @@ class CrewTrainer {
     for (Index m = 0; m < crew_.size; ++m) {
       const Index k = crew_.positions[m];
       if (results[m].flaw || !fit_.ledger.goes_on(k)) continue;
-      if (lock) fit_.ledger.take_up_edits(k);
+      if (lock) fit_.ledger.after_callback(k);
       crew_.positions[staying] = k;
       if (staying != m) std::swap(entries_[staying], entries_[m]);
       ++staying;

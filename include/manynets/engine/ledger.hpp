@@ -34,7 +34,7 @@ class Ledger {
         options_(options),
         order_(std::move(order)),
         epochs_left_(fleet.size()),
-        begun_(fleet.size()),
+        rescores_(fleet.size()),
         monitor_(options, fleet.size(), enlist()),
         queue_(order_.size()) {}
 
@@ -55,6 +55,9 @@ class Ledger {
     if (flaw) return fail(k, flaw);
     if (epochs_left_[k] == 0) return end(k, Status::Finished);
     take_up_edits(k);
+    const Record& record = state_.records[k];
+    rescores_[k] = (record.has_last || std::isfinite(record.plateau.best)) &&
+                   record.fingerprint == fingerprint_of(k);
     return true;
   }
 
@@ -63,27 +66,20 @@ class Ledger {
     return state_.records[k].outcome.status == Status::Interrupted && epochs_left_[k] > 0;
   }
 
-  /// Training goes on from the last weights, unless the caller has changed the fleet's.
-  void take_up_edits(Index k) {
-    Record& record = state_.records[k];
-    if (!trains_aside() || (record.has_last && record.fingerprint == fingerprint_of(k))) return;
-    record.forget_best();
-    std::copy_n(fleet_.weights(k), size(), last(k));
+  /// Without patience, the next epoch starts from what the callback has left in the fleet.
+  void after_callback(Index k) {
+    if (!keeps_best()) take_up_edits(k);
   }
 
   /// Whether the model is to be compared with losses of an earlier call, perhaps of other data. Its
   /// result must then give this call's validation loss of the weights that the fleet still holds.
-  bool needs_former_loss(Index k) const {
-    const Record& record = state_.records[k];
-    return !begun_[k] && ((keeps_best() && record.has_last) || std::isfinite(record.plateau.best));
-  }
+  bool needs_former_loss(Index k) const { return rescores_[k]; }
 
   /// Books an epoch whose weights are already stored, unless it has a flaw.
   void close_epoch(Index k, const EpochResult& result) {
     if (result.flaw) return void(fail(k, result.flaw));
     Record& record = state_.records[k];
-    if (needs_former_loss(k)) follow_data(record, result.former_loss);
-    begun_[k] = true;
+    if (std::exchange(rescores_[k], false)) follow_data(record, result.former_loss);
     Outcome& outcome = record.outcome;
     outcome.loss = result.loss;
     outcome.validation_loss = result.validation_loss;
@@ -95,6 +91,9 @@ class Ledger {
     const bool validated = !std::isnan(result.validation_loss);
     record.plateau.observe(validated ? result.validation_loss : result.loss, schedule_, k);
     if (trains_aside()) track_best(k, record);
+    if (!keeps_best() && validated && std::isfinite(record.plateau.best)) {
+      record.fingerprint = fingerprint_of(k);
+    }
 
     if (result.loss <= options_.tolerance[k]) {
       end(k, Status::Converged);
@@ -121,6 +120,14 @@ class Ledger {
   Index size() const { return fleet_.architecture.parameters; }
   T* last(Index k) { return state_.last.data() + k * size(); }
   std::uint64_t fingerprint_of(Index k) const { return fingerprint(fleet_.weights(k), size()); }
+
+  /// Training goes on from the last weights, unless the caller has changed the fleet's.
+  void take_up_edits(Index k) {
+    Record& record = state_.records[k];
+    if (!trains_aside() || (record.has_last && record.fingerprint == fingerprint_of(k))) return;
+    record.forget_best();
+    std::copy_n(fleet_.weights(k), size(), last(k));
+  }
 
   /// Drops the stopped models from the order, and returns the epochs that the others have to run.
   /// They count as interrupted until they end, so the state is right however the run stops.
@@ -184,7 +191,7 @@ class Ledger {
   const Schedule& schedule_;
   const FitOptions& options_;
   Buffer<Index> order_, epochs_left_;
-  Buffer<bool> begun_;  // has finished an epoch in this call
+  Buffer<bool> rescores_;
   Monitor monitor_;
   WorkQueue queue_;  // of places in `order_`
 };

@@ -14,7 +14,8 @@ struct Record {
   Plateau plateau;
   std::int64_t stale = 0;  // epochs since the best one
   // With patience the fleet holds the best weights and `TrainerState::last` those to train on.
-  // The fingerprint is of the former, and shows whether the caller has edited them since.
+  // The fingerprint is of the fleet's, when their validation loss was last put on record. It shows
+  // whether the caller has edited them since.
   bool has_last = false;
   std::uint64_t fingerprint = 0;
 

@@ -105,6 +105,7 @@ class Folder {
       if (has(chunk) && open(chunk).damaged_models().empty()) return false;
     } catch (const DamagedFile&) {  // NOLINT(bugprone-empty-catch): it is replaced below
     }
+    held->require_writable(path_);
     const ModelReader source = other.open(chunk);
     source.require_intact(source.damaged_models());
     AtomicFile copy(chunk_path(chunk));

@@ -27,6 +27,7 @@ struct Part {
   std::vector<ModelData<T>> tables;
   Dataset<T> data;
   std::vector<std::optional<std::string>> load_errors;
+  Buffer<std::uint32_t> data_checksums;
   Report report;
   bool asked_to_stop = false;
 };

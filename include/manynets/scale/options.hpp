@@ -41,7 +41,8 @@ struct StreamOptions {
   // These may change from run to run, and change no bit of the result.
   Count memory_mb = 1024;  ///< the most that models, data and workspaces may take, in MiB
   Shard shard{};
-  Count loaders = 0;  ///< threads that call the loader; 0 is half the training threads
+  Count loaders = 0;         ///< threads that call the loader; 0 is half the training threads
+  bool record_data = false;  ///< stores a checksum of each model's table, for `Stream::changed`
 };
 
 struct StreamNeeds {

@@ -47,7 +47,7 @@ class StreamRun {
     std::optional<ModelReader> old{};
     std::vector<Index> damaged{};  // places in the chunk, as are those of `todo`
     std::vector<Index> todo{};
-    Index loaded = 0, written = 0;
+    Index loaded = 0, written = 0, failed = 0;
     std::optional<ModelWriter> file{};
   };
 
@@ -135,12 +135,14 @@ class StreamRun {
   void load_tables(Part<T>& part) const {
     part.tables.resize(to_size(part.positions.size()));
     part.load_errors.resize(part.tables.size());
+    part.data_checksums.resize(part.positions.size());
     const auto load_one = [&](Index k) {
       part.load_errors[to_size(k)] = failure_of([&] {
         ModelData<T> data = job_.load(id_of(part.positions[k]));
         require_columns(data, job_.net.inputs(), job_.targets);
         require(bytes_of(data) <= Index{job_.options.memory_mb} << 20, "the table's size",
                 mebibytes(bytes_of(data)), "memory_mb is ", Index{job_.options.memory_mb});
+        if (job_.options.record_data) part.data_checksums[k] = checksum_of(data);
         part.tables[to_size(k)] = std::move(data);
       });
       return bytes_of(part.tables[to_size(k)]);
@@ -186,7 +188,7 @@ class StreamRun {
       const auto& error = part.load_errors[to_size(k)];
       if (error) set_status(outcome, Status::LoadFailed);
       if (!has_failed(outcome)) continue;
-      ++report_.failed;
+      ++chunk.failed;
       auto& list = error ? report_.load_errors : report_.training_errors;
       if (list.size() < StreamReport::most_errors) {
         list.push_back({part.fleet.ids[k], error.value_or(outcome.reason())});
@@ -202,6 +204,7 @@ class StreamRun {
     chunk.file->commit();
     --unfinished_;
     report_.trained += chunk.written;
+    report_.failed += chunk.failed;
     if (!chosen_) report_.repaired += std::ssize(chunk.damaged);
   }
 
@@ -211,6 +214,10 @@ class StreamRun {
     const RecordTable records(part.state.records, keep_state);
     ConstColumns columns = records.columns();
     columns.merge(columns_of_fleet(std::as_const(part.fleet)));
+    // A chunk keeps the tensors that it was first written with. 0 is for a table that is not known.
+    if (chunk.old ? chunk.old->tensors().contains(data_checksums) : job_.options.record_data) {
+      columns[data_checksums] = column(std::as_const(part.data_checksums).data());
+    }
     Metadata metadata = describe(job_.net);
     metadata["job"] = folder_.fingerprint();
     if (keep_state) {

@@ -111,6 +111,30 @@ class Stream {
     return run(work, store, models, &chosen);
   }
 
+  /// The ids of the stored models whose tables now differ from those that they were given. It
+  /// passes over models that were stored without `record_data`, and those whose loader throws.
+  std::vector<std::uint64_t> changed(const std::filesystem::path& folder,
+                                     const StepOptions& options = {}) const {
+    using namespace detail;
+    const Folder store(folder);
+    std::vector<std::uint64_t> ids;
+    for (const Index chunk : store.written()) {
+      const ModelReader file = store.open(chunk);
+      if (!file.tensors().contains(data_checksums)) continue;
+      Buffer<std::uint32_t> then(file.size());
+      file.read(0, file.size(), {{data_checksums, column(then.data())}});
+      Buffer<std::uint32_t> now = then;
+      load_within(file.size(), 1, resolve_threads(options.threads), [&](Index k) {
+        if (then[k] != 0) failure_of([&] { now[k] = checksum_of(load_(file.ids()[to_size(k)])); });
+        return Index{0};
+      });
+      for (Index k = 0; k < file.size(); ++k) {
+        if (now[k] != then[k]) ids.push_back(file.ids()[to_size(k)]);
+      }
+    }
+    return ids;
+  }
+
  private:
   friend struct detail::StreamAccess;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/work_queue.hpp>
+#include <manynets/io/checksum.hpp>
 #include <manynets/scale/options.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -15,6 +16,21 @@ Index bytes_of(const ModelData<T>& data) {
   return 512 + data.inputs.rows() * columns * Index{sizeof(T)} +
          (data.options.weights.empty() ? 0 : 16 * data.inputs.rows()) +
          16 * data.options.lengths.size();
+}
+
+inline constexpr const char* data_checksums = "data_checksums";
+
+/// Of the inputs, targets, weights and lengths, in that order. Never 0.
+template <Real T>
+std::uint32_t checksum_of(const ModelData<T>& data) {
+  std::uint32_t crc = 0;
+  for (const auto* cells : {&data.inputs, &data.targets}) {
+    crc = crc32_of(crc, cells->data(), cells->size() * Index{sizeof(T)});
+  }
+  for (const Numbers* list : {&data.options.weights, &data.options.lengths}) {
+    crc = crc32_of(crc, list->begin(), 8 * list->size());
+  }
+  return std::max<std::uint32_t>(crc, 1);
 }
 
 /// Adds a table that outlives the dataset, without a copy where its shape allows that.

@@ -46,7 +46,7 @@ template <Real T>
 Scaling column_scaling(const Columns<T>& columns, Index column, const Buffer<RowUse>& uses,
                        RowUse least) {
   double origin = 0, count = 0, sum = 0, squares = 0, furthest = 0;
-  bool floats = true;  // a double may have come from one
+  bool floats = true, counts = !std::same_as<T, float>;  // a double may have come from a float
   for (Index i = 0; i < uses.size(); ++i) {
     const double x = columns(i, column);
     if (uses[i] < least || std::isnan(x)) continue;
@@ -55,11 +55,13 @@ Scaling column_scaling(const Columns<T>& columns, Index column, const Buffer<Row
     squares += (x - origin) * (x - origin);
     furthest = std::max(furthest, std::abs(x - origin));
     floats = floats && x == static_cast<float>(x);
+    counts = counts && std::abs(x) <= 0x1p24 && x == std::floor(x);
   }
   if (count == 0) return {};
   const double mean = sum / count;
   const double spread = std::sqrt(std::max(squares / count - mean * mean, 0.0));
-  const double noise = (floats ? 0x1p-20 : 0x1p-42) * std::abs(origin);  // 8 and 1,024 last bits
+  const double noise =
+      (floats && !counts ? 0x1p-20 : 0x1p-42) * std::abs(origin);  // 8 and 1,024 last bits
   const double scale = furthest > noise ? spread : std::max(1.0, 1024 * furthest);
   const T narrowed = static_cast<T>(scale);
   return {origin + mean, std::isnormal(narrowed) && std::isnormal(1 / narrowed) ? scale : 1};
