@@ -3,7 +3,7 @@
 
 build_dir=$root/build
 program_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev
-  libfast-float-dev)
+  libfast-float-dev libutf8proc-dev)
 build_packages=("${program_packages[@]}" catch2 libbenchmark-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 # One LLVM version for all of these: the OpenMP runtimes of two versions conflict.

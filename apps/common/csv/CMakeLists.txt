@@ -1,2 +1,6 @@
+find_path(MANYNETS_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
+find_library(MANYNETS_UTF8PROC utf8proc REQUIRED)
+
 add_library(csv_reader STATIC table.cpp)
-target_link_libraries(csv_reader PUBLIC manynets_own)
+target_include_directories(csv_reader SYSTEM PUBLIC ${MANYNETS_UTF8PROC_INCLUDE})
+target_link_libraries(csv_reader PUBLIC manynets_own ${MANYNETS_UTF8PROC})

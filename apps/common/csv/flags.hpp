@@ -26,16 +26,25 @@ inline void add_flags(CLI::App& app, Columns& columns, Options& options) {
     app.add_option(flag, names, help)->delimiter(',')->allow_extra_args(false);
   };
   list("--id", columns.keys, "Columns that name a series, such as store,brand");
-  app.add_option("--time", columns.time, "Column of whole numbers, dates or timestamps");
+  app.add_option("--time", columns.time,
+                 "Column of whole numbers, dates or timestamps; or several, such as year,month");
   app.add_option("--target", columns.target, "Column to forecast");
-  list("--features", columns.features, "Number columns known in advance, such as price,promotion");
+  list("--features", columns.features, "Columns known in advance, such as price,promotion");
+  app.add_flag("--wide", options.wide,
+               "The table has a column for each time; --time and --target name the output's");
 
   const std::string group = "Where the file is ambiguous";
-  add_choice(app, "--dates", options.dates,
-             {{"day-first", DateOrder::DayFirst},
-              {"month-first", DateOrder::MonthFirst},
-              {"numbers", DateOrder::Numbers}},
-             "How to read 01/02/2024; numbers: 202401 is not a date")
+  add_choice(
+      app, "--dates", options.dates,
+      {{"day-first", DateOrder::DayFirst},
+       {"month-first", DateOrder::MonthFirst},
+       {"numbers", DateOrder::Numbers},
+       {"months", DateOrder::Months},
+       {"weeks", DateOrder::Weeks},
+       {"periods", DateOrder::Periods},
+       {"excel", DateOrder::Serial}},
+      "How to read 01/02/2024; whether 202401 is a number, a month, a week or one of 13 periods; "
+      "excel: 45292 is a day")
       ->group(group);
   add_choice(app, "--decimal", options.decimal,
              {{"point", DecimalMark::Point}, {"comma", DecimalMark::Comma}}, "The decimal mark")

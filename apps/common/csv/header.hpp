@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/csv/records.hpp"
+#include "common/csv/time_column.hpp"
 
 namespace csv {
 
@@ -20,6 +21,21 @@ struct Header {
   std::vector<std::string> names;      ///< every column, as written
   std::vector<std::size_t> positions;  ///< of the wanted columns that were found
   std::string fault;                   ///< about the first one that was not
+  std::vector<std::size_t> times;      ///< in a wide table, the columns that are named by a time
+  std::string time_prefix;             ///< before each of those times
+};
+
+/// The current record's fields, by their position in the header.
+struct Cells {
+  const Records& records;
+  const Header& header;
+
+  const Field& operator[](std::size_t position) const { return records.fields()[position]; }
+
+  std::string place(std::size_t position) const {
+    return "line " + std::to_string(records.line()) + ", column " + shown(header.names[position]) +
+           ": " + shown((*this)[position].text);
+  }
 };
 
 inline std::string listed(const std::vector<std::string>& names) {
@@ -58,9 +74,34 @@ inline Header as_header(const Records& records, const std::vector<WantedColumn>&
   return header;
 }
 
+/// Finds the other columns whose names are times, bare or after a prefix such as R's X.
+inline void find_time_columns(Header& header) {
+  const auto is_time = [](std::string_view text) {
+    const std::string simple = plain(text);
+    return NumberTimes(DateOrder::Detect).read(simple) || TimestampParser::parse(simple) ||
+           TimestampParser::parse_range(simple);
+  };
+  const auto collect = [&] {
+    header.times.clear();
+    for (std::size_t i = 0; i < header.names.size(); ++i) {
+      const std::string_view name = header.names[i];
+      if (std::ranges::count(header.positions, i) == 0 && name.starts_with(header.time_prefix) &&
+          is_time(name.substr(header.time_prefix.size()))) {
+        header.times.push_back(i);
+      }
+    }
+  };
+  collect();
+  if (header.times.size() >= 2 || header.names.empty()) return;
+  const std::string& middle = header.names[header.names.size() / 2];
+  const auto in_prefix = [](char c) { return is_letter(c) || c == '_' || c == ' '; };
+  header.time_prefix.assign(middle.begin(), std::ranges::find_if_not(middle, in_prefix));
+  collect();
+}
+
 /// Leaves `records` just after the header.
 inline Header find_header(Records& records, const std::vector<WantedColumn>& wanted,
-                          const Limits& limits) {
+                          const Limits& limits, bool wide) {
   Header best;
   std::string first_error;
   const auto merit = [](const Header& header) {
@@ -73,6 +114,11 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
              records.line() <= limits.lines_above_header + 1) {
         Header header = as_header(records, wanted);
         header.separator = separator;
+        if (header.fault.empty() && wide) {
+          find_time_columns(header);
+          if (header.times.size() < 2)
+            header.fault = "has no columns that are named by times. Leave out --wide";
+        }
         if (header.fault.empty()) return header;
         const bool blank = std::ranges::all_of(header.names, &std::string::empty);
         if (!blank && merit(header) > merit(best)) best = std::move(header);
@@ -85,6 +131,14 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
   }
   if (best.names.size() < 2 && !first_error.empty()) throw Error(first_error);
   if (best.names.empty()) throw Error("the file is empty");
+  if (!wide) find_time_columns(best);
+  // Features are often named x1, x2 and so on, but a long table has its time or target besides.
+  const bool named_apart =
+      best.time_prefix.empty() || best.names.size() - best.times.size() <= best.times.size() / 10;
+  if (!wide && best.times.size() >= 3 && named_apart) {
+    best.fault += ". It seems to have a column for each time, such as " +
+                  shown(best.names[best.times[0]]) + ": give --wide";
+  }
   throw Error("line " + std::to_string(best.line) + " " + best.fault);
 }
 

@@ -25,6 +25,35 @@ inline bool means_missing(std::string_view text) {
       words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
 }
 
+/// The truth value of a word in the form of folded(), as spreadsheets of several languages write
+/// it.
+inline std::optional<bool> parse_boolean(std::string_view word) {
+  constexpr auto pairs = std::to_array<std::array<std::string_view, 2>>({{"true", "false"},
+                                                                         {"t", "f"},
+                                                                         {"yes", "no"},
+                                                                         {"y", "n"},
+                                                                         {"on", "off"},
+                                                                         {"wahr", "falsch"},
+                                                                         {"ja", "nein"},
+                                                                         {"j", "nee"},
+                                                                         {"vrai", "faux"},
+                                                                         {"oui", "non"},
+                                                                         {"verdadero", "falso"},
+                                                                         {"sí", "no"},
+                                                                         {"si", "no"},
+                                                                         {"sì", "no"},
+                                                                         {"vero", "falso"},
+                                                                         {"sim", "não"},
+                                                                         {"verdadeiro", "falso"},
+                                                                         {"waar", "onwaar"},
+                                                                         {"да", "нет"},
+                                                                         {"истина", "ложь"}});
+  for (const auto& [yes, no] : pairs) {
+    if (word == yes || word == no) return word == yes;
+  }
+  return {};
+}
+
 /// The fast path, for such as -12.5; NaN for anything else. With at most 15 digits both sides of
 /// the division are exact, so the result is that of from_chars.
 inline float parse_short_number(std::string_view text, char mark) {
@@ -64,15 +93,18 @@ inline std::optional<float> parse_bare_number(std::string_view text, char mark) 
   return static_cast<float>(value);
 }
 
-/// Drops a currency sign and puts the minus first: "($5)", "5-" and "-5 €" all give "-5".
+/// Drops a currency sign and puts the minus first: "($5)", "5-" and "-5 €" all give "-5". The
+/// accounting format's "$ -" gives "0".
 inline std::string without_ornaments(std::string_view cell) {
   std::string text = plain(cell);
-  for (const std::string_view currency : {"$", "€", "£", "¥"}) {
+  for (const std::string_view currency : {"R$", "US$", "$", "€", "£", "¥", "₹", "₩", "₽", "zł",
+                                          "Kč", "kr.", "kr", "CHF", "EUR", "USD", "GBP"}) {
     const std::size_t at = text.find(currency);
     if (at == std::string::npos) continue;
     const bool outside = text.find_first_of("0123456789") > at ||
                          text.find_first_of("0123456789", at) == std::string::npos;
     if (outside) text.erase(at, currency.size());
+    if (trim(text) == "-") return "0";
     break;
   }
   std::string_view rest = trim(text);

@@ -1,9 +1,11 @@
 // What to read from a long table, and how to settle what its text leaves open.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -17,9 +19,25 @@ class Error : public std::runtime_error {
 };
 
 enum class DecimalMark { Detect, Point, Comma };
-/// `Numbers` stops 20240131 and 202401 from being taken for dates.
-enum class DateOrder { Detect, DayFirst, MonthFirst, Numbers };
+/// The last five say what a time such as 202401 or 45292 is: a plain number, a month, a week, one
+/// of a year's 13 periods, or a spreadsheet's serial day.
+enum class DateOrder { Detect, DayFirst, MonthFirst, Numbers, Months, Weeks, Periods, Serial };
 enum class Duplicates { Refuse, Sum, Mean, First, Last };
+
+using Key = std::vector<std::string>;
+
+/// How a feature's cells become number columns.
+struct Encoding {
+  static constexpr std::size_t most_columns = 12;
+
+  /// A text feature's values, commonest first. Each has a column of 0 and 1, and those past
+  /// `most_columns` share the last. None: the feature is a number.
+  std::vector<std::string> levels = {};
+  bool percent = false;
+
+  std::size_t columns() const { return std::clamp<std::size_t>(levels.size(), 1, most_columns); }
+  bool operator==(const Encoding&) const = default;
+};
 
 struct Limits {
   std::uint64_t file_bytes = std::uint64_t{32} << 30;
@@ -34,8 +52,8 @@ struct Limits {
 /// Column names match whatever their letter case and spacing.
 struct Columns {
   std::vector<std::string> keys = {};  ///< none: the table is one series
-  std::string time = {};
-  std::string target = {};  ///< empty: the table has none
+  std::string time = {};               ///< or several, such as "year,month"
+  std::string target = {};             ///< empty: the table has none
   std::vector<std::string> features = {};
 };
 
@@ -51,7 +69,14 @@ struct Options {
   DateOrder likely_dates = DateOrder::Detect;
   bool likely_weeks = false;  ///< 202402 is a week, not a month
   Limits limits = {};
+  /// Also called while a pipe is silent, so that it can stop the reading by throwing.
   std::function<void(std::uint64_t bytes_read)> on_progress = {};
+  bool wide = false;  ///< --wide: a column for each time
+  /// More of what the other file used.
+  bool likely_wide = false;
+  int likely_year = 0;                   ///< two-digit years lie near it
+  std::vector<Encoding> encodings = {};  ///< one for each feature; none: taken from the cells
+  std::set<Key> padded_keys = {};        ///< these keep the spaces inside their quotes
 };
 
 }  // namespace csv

@@ -1,9 +1,15 @@
 // Encodings, spaces and letter case.
 #pragma once
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -14,26 +20,28 @@ constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c
 constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
 
 inline void append_utf8(std::string& out, char32_t code) {
-  constexpr std::array<char32_t, 4> lead{0x00, 0xC0, 0xE0, 0xF0};
-  const std::size_t tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(lead[tail] | code >> (6 * tail));
-  for (std::size_t i = tail; i-- > 0;) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  if (code < 0x80) return out.push_back(static_cast<char>(code));
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
+  out.append(bytes.begin(), bytes.begin() + length);
+}
+
+inline const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
 /// Decodes the character at the front of `text` and returns its length, or 0 if it is not UTF-8.
 inline std::size_t front_character(std::string_view text, char32_t& code) {
   code = static_cast<unsigned char>(text.front());
   if (code < 0x80) return 1;
-  const std::size_t length = code < 0xC2 ? 0 : code < 0xE0 ? 2 : code < 0xF0 ? 3 : 4;
-  if (length == 0 || length > text.size() || code > 0xF4) return 0;
-  code &= 0x7FU >> length;
-  for (const char c : text.substr(1, length - 1)) {
-    if ((c & 0xC0) != 0x80) return 0;
-    code = code << 6 | static_cast<char32_t>(c & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+  utf8proc_int32_t decoded = 0;
+  const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &decoded);
+  code = static_cast<char32_t>(decoded);
+  return length < 0 ? 0 : static_cast<std::size_t>(length);
+}
+
+inline bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
 }
 
 inline bool is_utf8(std::string_view text) {
@@ -91,23 +99,43 @@ inline std::string plain(std::string_view text) {
   return std::string(trim(out));
 }
 
-/// The form in which names are compared: Latin-1, Greek and Cyrillic in lower case, single spaces.
+/// UTF-8 text in Unicode's composed normal form, after utf8proc's `extra` mappings.
+inline std::string composed(const std::string& text, int extra = 0) {
+  if (is_ascii(text)) return text;
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | extra);
+  const auto length = utf8proc_map(bytes_of(text), std::ssize(text), &mapped, options);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
+  if (length < 0) throw std::bad_alloc();
+  return {mapped, mapped + length};
+}
+
+/// The form in which names are compared: one letter case, one width and single spaces.
 inline std::string folded(std::string_view name) {
   std::string out;
-  for_each_character(plain(name), [&](char32_t code) {
-    const auto within = [&](char32_t first, char32_t last) {
-      return code >= first && code <= last;
-    };
-    if (within('A', 'Z') || within(0xC0, 0xDE) || within(0x391, 0x3A9) || within(0x410, 0x42F)) {
-      code += 32;
-    }
-    if (code > ' ') {
-      append_utf8(out, code);
+  for (const char c : composed(plain(name), UTF8PROC_COMPAT | UTF8PROC_CASEFOLD)) {
+    if (static_cast<unsigned char>(c) > ' ') {
+      out += lower(c);
     } else if (!out.ends_with(' ')) {
       out += ' ';
     }
-  });
+  }
   return out;
+}
+
+/// One spelling for the parts of keys that differ only in normal form or in no-break spaces.
+inline std::string normal_key(const std::string& part) {
+  if (is_ascii(part)) return part;
+  std::string out;
+  for_each_character(part, [&](char32_t code) {
+    append_utf8(out, code == 0xA0 || code == 0x2007 || code == 0x202F ? U' ' : code);
+  });
+  return composed(std::string(trim(out)));
+}
+
+/// Such as "1 row" or "2 rows".
+inline std::string counted(std::uint64_t count, const std::string& noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
 /// A cell as a message shows it: in quotes, cut short, and with nothing that a terminal obeys.

@@ -1,12 +1,14 @@
-// Dates and timestamps: reading their spellings, and writing new ones in the same spelling.
+// Times as seconds since 1970, and how to write them in a column's own spelling.
 #pragma once
 
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/csv/text.hpp"
 
@@ -16,6 +18,10 @@ inline constexpr std::int64_t seconds_per_day = 86'400;
 
 constexpr std::int64_t floor_divide(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0); }
 
+constexpr std::int64_t floor_modulo(std::int64_t a, std::int64_t b) {
+  return a - floor_divide(a, b) * b;
+}
+
 inline std::chrono::sys_days day_of(std::int64_t seconds) {
   return std::chrono::sys_days(std::chrono::days(floor_divide(seconds, seconds_per_day)));
 }
@@ -23,6 +29,19 @@ inline std::chrono::sys_days day_of(std::int64_t seconds) {
 inline std::int64_t seconds_of(std::chrono::sys_days day) {
   return std::int64_t{day.time_since_epoch().count()} * seconds_per_day;
 }
+
+inline int year_of(std::int64_t seconds) {
+  return static_cast<int>(std::chrono::year_month_day(day_of(seconds)).year());
+}
+
+/// Days since the first of January.
+inline int day_of_year(std::chrono::sys_days day) {
+  using namespace std::chrono;
+  return static_cast<int>((day - sys_days(year_month_day(day).year() / 1 / 1)).count());
+}
+
+/// Day 0 of a spreadsheet's serial days, 1899-12-30.
+inline constexpr std::int64_t serial_epoch = -25'569 * seconds_per_day;
 
 /// Seconds from 1970 to the start of that day, if there is such a day.
 inline std::optional<std::int64_t> civil_seconds(int year, int month, int day) {
@@ -36,242 +55,157 @@ inline std::chrono::sys_days thursday_of(std::chrono::sys_days day) {
   return day + std::chrono::days(4 - static_cast<int>(std::chrono::weekday(day).iso_encoding()));
 }
 
-/// Seconds from 1970 to the Monday of that ISO week, if there is such a week.
-inline std::optional<std::int64_t> week_seconds(int year, int week) {
+/// A week, or a fiscal period, by its number.
+struct Week {
+  int year = 0;
+  int number = 0;  ///< 0 to 53
+};
+
+inline Week iso_week(std::int64_t seconds) {
+  const auto thursday = thursday_of(day_of(seconds));
+  return {year_of(seconds_of(thursday)), day_of_year(thursday) / 7 + 1};
+}
+
+/// The Monday of that ISO week. So that every label has a time of its own, a week 53 that ISO lacks
+/// is the Thursday of week 52, and week 0 is the Saturday before week 1.
+inline std::int64_t week_seconds(Week week) {
   using namespace std::chrono;
-  const sys_days thursday = thursday_of(std::chrono::year(year) / 1 / 4) + weeks(week - 1);
-  if (year_month_day(thursday).year() != std::chrono::year(year)) return {};
-  return seconds_of(thursday - days(3));
+  const sys_days thursday = thursday_of(year(week.year) / 1 / 4) + weeks(week.number - 1);
+  if (week.number == 0) return seconds_of(thursday + days(2));
+  return seconds_of(thursday - days(year_of(seconds_of(thursday)) == week.year ? 3 : 7));
+}
+
+/// The inverse of week_seconds().
+inline Week week_of(std::int64_t seconds) {
+  const std::chrono::weekday day(day_of(seconds));
+  const Week week = iso_week(seconds);
+  if (day == std::chrono::Saturday && week.number >= 52) return {week.year + 1, 0};
+  return day == std::chrono::Thursday && week.number == 52 ? Week{week.year, 53} : week;
+}
+
+/// Stand between the cells of joined time columns, and before a cell whose column's name says that
+/// it counts weeks, quarters or periods.
+namespace mark {
+inline constexpr char cell = '\x1F';
+inline constexpr char week = '\x1E';
+inline constexpr char quarter = '\x1D';
+inline constexpr char period = '\x1C';
+}  // namespace mark
+
+/// The cells of a time that spans several columns.
+inline std::vector<std::string> time_cells(std::string_view text) {
+  std::vector<std::string> cells(1);
+  for (const char c : text) {
+    if (c == mark::cell) cells.emplace_back();
+    if (c < mark::period || c > mark::cell) cells.back() += c;
+  }
+  return cells;
+}
+
+/// Those cells for a message.
+inline std::string time_phrase(std::string_view text) {
+  std::string out;
+  for (const std::string& cell : time_cells(text)) out += (out.empty() ? "" : " ") + cell;
+  return out;
 }
 
 inline constexpr auto month_names =
     std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
                                      "August", "September", "October", "November", "December"});
 
-/// A cell taken apart. In `pattern`, %1 and %2 are a day and a month in an order still unknown,
-/// %q is the quarter, and the other codes are strftime's; the rest is literal.
-struct Timestamp {
-  int year = 0;
-  int month = 1;  ///< or %1
-  int day = 1;    ///< or %2
-  int week = 0;
-  int seconds = 0;  ///< since midnight
-  int offset = 0;   ///< seconds ahead of UTC
-  bool open_order = false;
-  bool short_date = false;  ///< a day or month has one digit
-  bool short_hour = false;
-  std::string pattern;
-};
+/// How a column spells its times.
+struct TimeStyle {
+  /// Empty if the times are plain numbers. Beside strftime's codes, %q is the quarter, %N the next
+  /// year, %: and %o are offsets like +01:00 and +01, and %. or %, is a serial day with that
+  /// decimal mark. What follows %> describes the end of a range.
+  std::string pattern = {};
+  int offset = 0;  ///< the latest
+  bool pad_date = true;
+  bool pad_hour = true;
+  bool hour_24 = false;     ///< midnight is the end of a day
+  bool zoned = false;       ///< the cells name an offset, or UTC
+  bool periods = false;     ///< %V counts fiscal periods
+  std::int64_t start = 0;   ///< the time of the cell that gave the pattern, which is a late one
+  std::int64_t length = 0;  ///< from there to the end of that cell's range
+  std::string prefix = {};  ///< before every time, such as the d_ of d_1
 
-/// Reads a date, then an optional time of day, then an optional offset.
-class TimestampParser {
- public:
-  static std::optional<Timestamp> parse(std::string_view text) {
-    TimestampParser parser(text);
-    if (!parser.date() || !parser.clock() || !parser.rest_.empty()) return {};
-    return std::move(parser.stamp_);
-  }
+  bool is_calendar() const { return !pattern.empty(); }
+  bool is_weekly() const { return has("V") && !has("u"); }
 
- private:
-  explicit TimestampParser(std::string_view text) : rest_(text) {}
-
-  template <class Test>
-  std::size_t run(Test test) const {
-    return static_cast<std::size_t>(std::ranges::find_if_not(rest_, test) - rest_.begin());
-  }
-
-  /// Takes a number of `least` to `most` digits.
-  bool number(std::size_t least, std::size_t most, std::string_view code, int& value) {
-    const std::size_t digits = run(is_digit);
-    if (digits < least || digits > most) return false;
-    value = 0;
-    for (const char c : rest_.substr(0, digits)) value = 10 * value + (c - '0');
-    take(digits, code);
-    return true;
-  }
-
-  bool day_or_month(std::string_view code, int& value) {
-    stamp_.short_date |= run(is_digit) == 1;
-    return number(1, 2, code, value);
-  }
-
-  /// Two digits mean 1969 to 2068, as in POSIX.
-  bool year() {
-    if (number(4, 4, "%Y", stamp_.year)) return true;
-    if (!number(2, 2, "%y", stamp_.year)) return false;
-    stamp_.year += stamp_.year < 69 ? 2000 : 1900;
-    return true;
-  }
-
-  void take(std::size_t count, std::string_view code) {
-    stamp_.pattern += code;
-    rest_.remove_prefix(count);
-  }
-
-  bool one_of(std::string_view characters) {
-    if (rest_.empty() || characters.find(rest_.front()) == std::string_view::npos) return false;
-    take(1, rest_.substr(0, 1));
-    return true;
-  }
-
-  bool gap() {
-    if (!one_of("-/., ")) return false;
-    one_of(" ");
-    return true;
-  }
-
-  bool word(std::string_view expected, std::string_view code) {
-    if (!std::ranges::equal(rest_.substr(0, run(is_letter)), expected, {}, lower, lower)) {
-      return false;
-    }
-    take(expected.size(), code);
-    return true;
-  }
-
-  bool month_name() {
-    if (run(is_letter) == 0) return false;
-    for (std::size_t i = 0; i < month_names.size(); ++i) {
-      const std::string_view name = month_names[i];
-      if (word(name.substr(0, 3), "%b") || word(name, "%B") || (i == 8 && word("Sept", "%b"))) {
-        stamp_.month = static_cast<int>(i) + 1;
-        return true;
-      }
+  /// Whether the pattern has any of these codes.
+  bool has(std::string_view codes) const {
+    for (std::size_t i = 0; i + 1 < pattern.size(); ++i) {
+      if (pattern[i] == '%' && codes.find(pattern[++i]) != std::string_view::npos) return true;
     }
     return false;
   }
 
-  bool quarter() {
-    int value = 0;
-    if (!number(1, 1, "%q", value)) return false;
-    stamp_.month = 3 * value - 2;
-    return true;
-  }
-
-  bool date() {
-    if (number(4, 4, "%Y", stamp_.year)) return after_year();
-    if (one_of("Qq")) return quarter() && gap() && year();
-    if (month_name()) {  // Jan 2024, Jan-24, Jan 31, 2024
-      if (!gap()) return false;
-      if (run(is_digit) == 4 || (run(is_digit) == rest_.size() && stamp_.pattern.ends_with('-'))) {
-        return year();
-      }
-      return day_or_month("%d", stamp_.day) && gap() && year();
-    }
-    int first = 0;
-    if (!day_or_month("%1", first) || !gap()) return false;
-    if (run(is_digit) == 4) {  // 01/2024
-      stamp_.pattern[1] = 'm';
-      stamp_.month = first;
-      return year();
-    }
-    if (month_name()) {  // 31 Jan 2024
-      stamp_.pattern[1] = 'd';
-      stamp_.day = first;
-      return gap() && year();
-    }
-    stamp_.open_order = true;
-    stamp_.month = first;
-    return day_or_month("%2", stamp_.day) && gap() && year();
-  }
-
-  bool after_year() {
-    const bool decimal = rest_.starts_with('.');  // 2024.5 is no month
-    const bool apart = gap();
-    if (one_of("Qq")) return quarter();
-    if (one_of("Ww")) return number(1, 2, "%V", stamp_.week) && stamp_.week > 0;
-    if (!apart && !one_of("Mm")) return false;
-    if (!month_name() && !day_or_month("%m", stamp_.month)) return false;
-    return (rest_.empty() && !decimal) || (gap() && day_or_month("%d", stamp_.day));
-  }
-
-  bool clock() {
-    if (rest_.empty()) return true;
-    if (!one_of("T") && !gap()) return false;
-    int hour = 0;
-    int minute = 0;
-    int second = 0;
-    stamp_.short_hour = run(is_digit) == 1;
-    const std::size_t hour_code = stamp_.pattern.size() + 1;
-    if (!number(1, 2, "%H", hour) || !one_of(":") || !number(2, 2, "%M", minute)) return false;
-    if (one_of(":") && !number(2, 2, "%S", second)) return false;
-    if (one_of(".,")) take(run(is_digit), std::string(run(is_digit), '0'));
-    one_of(" ");
-    const bool afternoon = word("PM", "%p");
-    if (afternoon || word("AM", "%p")) {
-      if (hour < 1 || hour > 12) return false;
-      hour = hour % 12 + (afternoon ? 12 : 0);
-      stamp_.pattern[hour_code] = 'I';
-      one_of(" ");
-    }
-    stamp_.seconds = 3600 * hour + 60 * minute + second;
-    return minute < 60 && second < 60 && stamp_.seconds <= seconds_per_day && zone();
-  }
-
-  bool zone() {
-    if (rest_.empty() || word("Z", "Z") || word("UTC", "UTC") || word("GMT", "GMT")) return true;
-    const int sign = rest_.front() == '-' ? -1 : 1;
-    int hours = 0;
-    int minutes = 0;
-    if (!one_of("+-")) return false;
-    if (number(4, 4, rest_.substr(0, 4), minutes)) {
-      hours = minutes / 100;
-      minutes %= 100;
-    } else if (!number(2, 2, rest_.substr(0, 2), hours) ||
-               (one_of(":") && !number(2, 2, rest_.substr(0, 2), minutes))) {
-      return false;
-    }
-    stamp_.offset = sign * (3600 * hours + 60 * minutes);
-    return hours < 24 && minutes < 60;
-  }
-
-  std::string_view rest_;
-  Timestamp stamp_;
-};
-
-/// How a column spells its times.
-struct TimeStyle {
-  std::string pattern = {};  ///< as in Timestamp; empty if the times are plain numbers
-  int offset = 0;
-  bool pad_date = true;
-  bool pad_hour = true;
-
-  bool is_calendar() const { return !pattern.empty(); }
-  bool is_weekly() const { return pattern.find("%V") != std::string::npos; }
-
   std::string format(std::int64_t time) const {
-    if (!is_calendar()) return std::to_string(time);
-    std::string out;
+    return time_phrase(spell(time, offset, time + length));
+  }
+
+  /// The text for time_cells(), on a clock `ahead` of UTC. A range runs to `end`.
+  std::string spell(std::int64_t time, int ahead, std::int64_t end) const {
+    if (!is_calendar()) return prefix + std::to_string(time);
+    std::string out = prefix;
     for (std::size_t i = 0; i < pattern.size(); ++i) {
-      out += pattern[i] == '%' ? field(pattern[++i], time + offset) : pattern.substr(i, 1);
+      if (pattern[i] != '%') {
+        out += pattern[i];
+      } else if (pattern[++i] == '>') {
+        time = end;
+      } else {
+        out += field(pattern[i], time + ahead, ahead);
+      }
     }
     return out;
   }
 
  private:
-  std::string field(char code, std::int64_t local) const {
+  static std::string two(std::int64_t value, bool pad = true) {
+    return (pad && value < 10 ? "0" : "") + std::to_string(value);
+  }
+
+  /// Six decimals tell the seconds apart.
+  static std::string serial(std::int64_t local, char decimal) {
+    const std::int64_t clock = floor_modulo(local, seconds_per_day);
+    std::string out = std::to_string(floor_divide(local - serial_epoch, seconds_per_day));
+    if (clock == 0) return out;
+    const std::int64_t millionths = (clock * 1'000'000 + seconds_per_day / 2) / seconds_per_day;
+    out += decimal + std::to_string(1'000'000 + millionths).substr(1);
+    return out.erase(out.find_last_not_of('0') + 1);
+  }
+
+  std::string field(char code, std::int64_t local, int ahead) const {
     using namespace std::chrono;
-    const sys_days today = is_weekly() ? thursday_of(day_of(local)) : day_of(local);
+    const sys_days today = day_of(hour_24 ? local - 1 : local);
     const year_month_day date(today);
     const unsigned month = static_cast<unsigned>(date.month());
-    const std::int64_t clock = local - seconds_of(day_of(local));
-    const auto two = [](std::int64_t value, bool pad = true) {
-      return (pad && value < 10 ? "0" : "") + std::to_string(value);
-    };
+    const std::int64_t clock = local - seconds_of(today);
+    const auto week = [&] { return has("u") ? iso_week(local) : week_of(local); };
+    const auto year = [&] { return has("V") ? week().year : static_cast<int>(date.year()); };
+    const auto zone_hours = [&] { return (ahead < 0 ? '-' : '+') + two(std::abs(ahead) / 3600); };
     // clang-format off
     switch (code) {
-      case 'Y': return two(static_cast<int>(date.year()) / 100) + field('y', local);
-      case 'y': return two(static_cast<int>(date.year()) % 100);
+      case 'Y': return two(year() / 100) + two(year() % 100);
+      case 'y': return two(year() % 100);
+      case 'N': return two((year() + 1) % 100);
       case 'q': return std::to_string((month + 2) / 3);
       case 'm': return two(month, pad_date);
       case 'b': return std::string(month_names[month - 1].substr(0, 3));
       case 'B': return std::string(month_names[month - 1]);
-      case 'V': return two((today - sys_days(date.year() / 1 / 1)).count() / 7 + 1);
+      case 'V': return two(week().number, pad_date);
+      case 'u': return std::to_string(weekday(today).iso_encoding());
+      case 'j': return std::to_string(1001 + day_of_year(today)).substr(1);
       case 'd': return two(static_cast<unsigned>(date.day()), pad_date);
       case 'H': return two(clock / 3600, pad_hour);
       case 'I': return two((clock / 3600 + 11) % 12 + 1, pad_hour);
       case 'p': return clock < seconds_per_day / 2 ? "AM" : "PM";
       case 'M': return two(clock / 60 % 60);
-      default: return two(clock % 60);
+      case 'S': return two(clock % 60);
+      case 'o': return zone_hours();
+      case 'z': return zone_hours() + two(std::abs(ahead) / 60 % 60);
+      case ':': return zone_hours() + ':' + two(std::abs(ahead) / 60 % 60);
+      default: return serial(local, code);
     }
     // clang-format on
   }

@@ -37,7 +37,7 @@ class Writer {
   /// Text that a spreadsheet is welcome to interpret, such as a date.
   Writer& cell(std::string_view text) {
     separate();
-    if (text.find_first_of(",;\t|\"\r\n") == std::string_view::npos) {
+    if (text.find_first_of(",;\t|\"\r\n") == std::string_view::npos && trim(text) == text) {
       line_ += text;
       return *this;
     }

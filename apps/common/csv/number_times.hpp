@@ -1,0 +1,235 @@
+// A column of times that are written as bare numbers: 12, 202401, 20240131 or 45292.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/csv/options.hpp"
+#include "common/csv/time.hpp"
+
+namespace csv {
+
+/// Call read() on every cell, then settle(), then resolve() on every result of read().
+class NumberTimes {
+ public:
+  /// `given` holds even against the cells' evidence, where they allow it at all.
+  explicit NumberTimes(DateOrder given) : given_(given) {
+    if (given == DateOrder::Numbers || given == DateOrder::Serial) fits_ = {};
+    if (given == DateOrder::Weeks || given == DateOrder::Periods) fits_.months = false;
+  }
+
+  /// A provisional time, or nothing if `text` is no such number.
+  std::optional<std::int64_t> read(std::string_view text) {
+    std::int64_t number = 0;
+    const char* const first = text.data();
+    const auto [end, error] = std::from_chars(first, first + text.size(), number);
+    if (error != std::errc() || number <= -limit || number >= limit) return {};
+    const std::string_view rest = text.substr(static_cast<std::size_t>(end - first));
+    if (!rest.empty()) {
+      const auto scaled = with_tail(number, rest);
+      if (!scaled || *scaled >= with_clock) return scaled;
+      number = *scaled;
+    }
+    see(number);
+    return number;
+  }
+
+  /// Sets the style's pattern, and says what else the numbers could be. Returns what they are.
+  DateOrder settle(TimeStyle& style, std::vector<std::string>& doubts) {
+    const std::string such = "Times such as " + std::to_string(most_);
+    if (given_ == DateOrder::Serial || decimal_ != 0 || serial_days_show_a_calendar()) {
+      if (least_ < 0 || most_ > last_serial) throw Error("the times are not all serial days");
+      form_ = Form::Serial;
+      style.pattern = {'%', decimal_ != 0 ? decimal_ : '.'};
+      if (given_ != DateOrder::Serial) {
+        doubts.push_back(
+            such + " were read as Excel's serial days. If they are not, give --dates numbers.");
+      }
+      style.start = resolve(most_);
+      return DateOrder::Serial;
+    }
+    const std::size_t digits = std::to_string(most_).size();
+    if (std::to_string(least_).size() != digits) fits_ = {};
+    const std::string year = digits == 7 ? "%Y0" : "%Y";
+    const bool several_years = split(least_).year != split(most_).year;
+    const bool numbered = digits == 6 || several_years || given_ != DateOrder::Detect;
+    if (fits_.months && numbered) {
+      form_ = Form::Months;
+      style.pattern = year + "%m";
+      if (!several_years && given_ == DateOrder::Detect) {
+        doubts.push_back(
+            such + " were read as months. If they are not, give --dates weeks or --dates periods.");
+      }
+    } else if (fits_.weeks && numbered) {
+      form_ = Form::Weeks;
+      style.pattern = year + "%V";
+    } else if (fits_.stamps) {
+      form_ = Form::Stamps;
+      style.pattern = digits == 7 ? "%Y%j" : std::string("%Y%m%d%H%M%S", digits - 2);
+      if (digits == 7 && !several_years) {
+        doubts.push_back(such +
+                         " were read as days of the year. If they are not, give --dates numbers.");
+      }
+    } else if (given_ == DateOrder::Detect && could_be_serial()) {
+      doubts.push_back(
+          such +
+          " were read as plain numbers. If they are Excel's serial days, give --dates excel.");
+    }
+    style.start = resolve(most_);
+    return form_ == Form::Plain    ? DateOrder::Numbers
+           : form_ == Form::Months ? DateOrder::Months
+                                   : DateOrder::Detect;
+  }
+
+  std::int64_t resolve(std::int64_t time) const {
+    // clang-format off
+    switch (form_) {
+      case Form::Plain: return time;
+      case Form::Months: return *civil_seconds(split(time).year, split(time).number, 1);
+      case Form::Weeks: return week_seconds(split(time));
+      case Form::Stamps: return *stamp(time);
+      default: return serial_epoch + (time >= with_clock ? time - with_clock : time * seconds_per_day);
+    }
+    // clang-format on
+  }
+
+ private:
+  enum class Form { Plain, Months, Weeks, Stamps, Serial };
+  /// At most 15 digits, so that sums and differences of times cannot overflow.
+  static constexpr std::int64_t limit = 1'000'000'000'000'000;
+  /// Marks a provisional time that is a serial day with a fraction, in seconds.
+  static constexpr std::int64_t with_clock = std::int64_t{1} << 60;
+  static constexpr std::int64_t last_serial = 2'958'465;  // 9999-12-31
+  /// From 1982 to 2064. Other numbers are serial days only on request.
+  static constexpr std::int64_t likely_from = 30'000;
+  static constexpr std::int64_t likely_to = 60'000;
+
+  /// Reads 12.0 and R's 1.5e+05 as whole numbers, and 45292.25 as a serial day.
+  std::optional<std::int64_t> with_tail(std::int64_t number, std::string_view rest) {
+    const char decimal = rest.front();
+    std::string_view fraction;
+    if (decimal == '.' || decimal == ',') {
+      fraction = rest.substr(1, rest.find_first_not_of("0123456789", 1) - 1);
+      rest.remove_prefix(fraction.size() + 1);
+      if (fraction.empty()) return {};
+    }
+    if (rest.empty() && fraction.find_first_not_of('0') == std::string_view::npos) {
+      // 1.000 could be a thousand.
+      return fraction.size() != 3 || number >= 1000 ? std::optional(number) : std::nullopt;
+    }
+    if (rest.empty()) return serial_with_clock(number, fraction, decimal);
+    // A spreadsheet's 2.02401E+11 has lost digits, so only R's lower-case form is taken.
+    if (number == 0 || !rest.starts_with("e+") || rest.size() != 4) return {};
+    if (!is_digit(rest[2]) || !is_digit(rest[3])) return {};
+    const auto exponent = static_cast<std::size_t>(10 * (rest[2] - '0') + rest[3] - '0');
+    if (fraction.size() > exponent) return {};
+    for (std::size_t i = 0; i < exponent; ++i) {
+      const int digit = i < fraction.size() ? fraction[i] - '0' : 0;
+      number = 10 * number + (number < 0 ? -digit : digit);
+      if (number <= -limit || number >= limit) return {};
+    }
+    return number;
+  }
+
+  std::optional<std::int64_t> serial_with_clock(std::int64_t day, std::string_view fraction,
+                                                char decimal) {
+    const bool likely = given_ == DateOrder::Detect && day >= likely_from && day < likely_to;
+    if (!likely && (given_ != DateOrder::Serial || day < 0 || day >= last_serial)) return {};
+    std::int64_t parts = 0;
+    std::int64_t whole = 1;
+    for (const char c : fraction.substr(0, 12)) {
+      parts = 10 * parts + (c - '0');
+      whole *= 10;
+    }
+    see(day);
+    decimal_ = decimal;
+    return with_clock + day * seconds_per_day + (parts * seconds_per_day + whole / 2) / whole;
+  }
+
+  /// 9999 is how databases write "never". It must not turn a column of dates into numbers.
+  static bool plausible(std::int64_t year) { return (year >= 1900 && year < 2200) || year == 9999; }
+
+  /// 202405, or 2024005.
+  static Week split(std::int64_t number) {
+    if (number < 100'000 || number >= 10'000'000) return {};
+    const int base = number < 1'000'000 ? 100 : 1000;
+    return {static_cast<int>(number / base), static_cast<int>(number % base)};
+  }
+
+  /// 2024031, or 20240131 and then perhaps the hour, the minute and the second.
+  static std::optional<std::int64_t> stamp(std::int64_t number) {
+    if (number < 10'000'000) {
+      const auto [year, day] = split(number);
+      if (number < 1'000'000 || !plausible(year)) return {};
+      const std::int64_t time = *civil_seconds(year, 1, 1) + (day - 1) * seconds_per_day;
+      return year_of(time) == year ? std::optional(time) : std::nullopt;
+    }
+    std::int64_t clock = 0;
+    for (std::int64_t unit = number >= 1'000'000'000'000 ? 1
+                             : number >= 10'000'000'000  ? 60
+                                                         : 3600;
+         number >= 100'000'000; unit *= 60) {
+      if (number % 100 >= (unit == 3600 ? 24 : 60)) return {};
+      clock += number % 100 * unit;
+      number /= 100;
+    }
+    const int digits = static_cast<int>(number);
+    const auto day = civil_seconds(digits / 10'000, digits / 100 % 100, digits % 100);
+    return day && plausible(digits / 10'000) ? std::optional(*day + clock) : std::nullopt;
+  }
+
+  void see(std::int64_t number) {
+    least_ = std::min(least_, number);
+    most_ = std::max(most_, number);
+    if (fits_.months || fits_.weeks) {
+      const auto [year, part] = split(number);
+      fits_.months &= plausible(year) && part >= 1 && part <= 12;
+      fits_.weeks &= plausible(year) && part <= 53;
+    }
+    fits_.stamps = fits_.stamps && stamp(number);
+    if (!could_be_serial()) return;
+    days_.resize(likely_to - likely_from);
+    days_[static_cast<std::size_t>(number - likely_from)] = true;
+  }
+
+  bool could_be_serial() const { return least_ >= likely_from && most_ < likely_to; }
+
+  /// Counters do not keep to one day of the month, or stop for weekends.
+  bool serial_days_show_a_calendar() const {
+    using namespace std::chrono;
+    if (given_ != DateOrder::Detect || !could_be_serial()) return false;
+    const auto date = [](std::int64_t day) { return day_of(serial_epoch + day * seconds_per_day); };
+    const auto day_of_month = [&](std::int64_t day) { return year_month_day(date(day)).day(); };
+    unsigned weekdays = 0;
+    std::size_t count = 0;
+    bool same_day = true;
+    bool month_ends = true;
+    for (std::int64_t day = least_; day <= most_; ++day) {
+      if (!days_[static_cast<std::size_t>(day - likely_from)]) continue;
+      ++count;
+      weekdays |= 1U << weekday(date(day)).c_encoding();
+      same_day &= day_of_month(day) == day_of_month(least_);
+      month_ends &= day_of_month(day + 1) == std::chrono::day(1);
+    }
+    constexpr unsigned monday_to_friday = 0b0111110;
+    return (count >= 4 && (same_day || month_ends)) ||
+           (count >= 15 && weekdays == monday_to_friday);
+  }
+
+  DateOrder given_;
+  struct {
+    bool months, weeks, stamps;  ///< whether every number so far fits that form
+  } fits_{true, true, true};
+  Form form_ = Form::Plain;
+  std::int64_t least_ = limit;
+  std::int64_t most_ = -limit;
+  char decimal_ = 0;        ///< the mark in serial days that have a fraction
+  std::vector<bool> days_;  ///< from `likely_from` on
+};
+
+}  // namespace csv
