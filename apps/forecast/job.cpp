@@ -2,12 +2,12 @@
 
 #include <map>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "common/output.hpp"
 #include "forecast/models/defaults.hpp"
 #include "forecast/models/pooled.hpp"
+#include "forecast/reading/files.hpp"
 #include "forecast/report/report.hpp"
 
 namespace forecast {
@@ -25,6 +25,8 @@ void inherit(Settings& settings, const State& saved) {
   if (columns.target.empty()) columns.target = saved.columns.target;
   if (columns.features.empty()) columns.features = saved.columns.features;
   if (settings.horizon == 0 && settings.future.empty()) settings.horizon = saved.horizon;
+  inherit_format(settings, saved.format);
+  for (const Profile& profile : saved.profiles) note_padding(profile.key, settings.reading);
 
   const auto same_names = [](const char* flag, const csv::Key& given, const csv::Key& had) {
     require(std::ranges::equal(given, had, {}, csv::folded, csv::folded),
@@ -63,35 +65,39 @@ void check(const Settings& settings) {
   }
 }
 
-csv::Table read_history(const Settings& settings) {
-  std::error_code unknown;
-  const auto size = std::filesystem::file_size(settings.history, unknown);
-  Progress progress(settings, "Reading ", unknown ? 0 : static_cast<double>(size) / 1e6, "MB");
-  csv::Options options = settings.reading;
-  options.on_progress = [&, before = std::uint64_t{0}](std::uint64_t bytes) mutable {
-    progress.advance(static_cast<double>(bytes - std::exchange(before, bytes)) / 1e6);
-  };
-  csv::Table table = csv::read_table(settings.history, settings.columns, options);
-  progress.finish();
-  return table;
-}
-
-std::optional<csv::Table> read_future(const Settings& settings, const csv::Table& history) {
-  if (settings.future.empty()) return {};
-  csv::Columns columns = settings.columns;
-  columns.target.clear();
-  csv::Options options = settings.reading;
-  options.keep_time_text = true;
-  options.likely_decimal = history.decimal;
-  options.likely_dates = history.dates;
-  options.likely_weeks = history.time_style.is_weekly();
-  return csv::read_table(settings.future, columns, options);
+/// The table must have the saved models' step. Folders may hold the commonest distance in its
+/// place, and times such as 202453 as plain numbers.
+void align(State& state, const Input& input) {
+  const Calendar& calendar = input.calendar();
+  bool same = state.step == calendar.step();
+  if (!same) {
+    same = state.step == input.calendars.commonest_distance ||
+           (input.history.time_style.is_calendar() &&
+            5 * std::abs(state.step - calendar.step()) < calendar.step());
+    for (Profile& profile : state.profiles) {
+      const auto date = as_date(profile.last_time, input);
+      profile.last_time = date.value_or(profile.last_time);
+      same |= date.has_value();
+    }
+  }
+  require(same, "a step of this table is " + calendar.describe() +
+                    ", unlike the saved models'. Give --step if its rows are too few to tell, or "
+                    "train new models");
+  state.step = calendar.step();
 }
 
 /// Matches series to saved ones by key, and gives the others new slots.
 std::vector<Result> assign_slots(const Input& input, std::vector<Profile>& profiles) {
   std::map<csv::Key, std::size_t> saved;
-  for (std::size_t slot = 0; slot < profiles.size(); ++slot) saved[profiles[slot].key] = slot;
+  // Saved keys may be several spellings of one. The nets that have seen the latest rows go on.
+  const auto merit = [&](std::size_t slot) {
+    return std::pair(profiles[slot].status == Status::Ok, profiles[slot].last_time);
+  };
+  for (std::size_t slot = 0; slot < profiles.size(); ++slot) {
+    for (std::string& part : profiles[slot].key) part = csv::normal_key(part);
+    std::size_t& best = saved.try_emplace(profiles[slot].key, slot).first->second;
+    if (merit(slot) > merit(best)) best = slot;
+  }
   std::vector<Result> results(input.sources.size());
   for (std::size_t k = 0; k < results.size(); ++k) {
     const auto match = saved.find(input.sources[k].key());
@@ -111,13 +117,13 @@ Design lag_design(const Shape& shape) {
           shape.reach, shape.nets,     shape.model == Model::Mlp ? 1 : steps};
 }
 
-void make_nets(Models& models, const Settings& settings, std::size_t saved) {
+void make_nets(Models& models, const Settings& settings, std::size_t features, std::size_t saved) {
   const Shape& shape = models.state.shape;
   const std::size_t slots = models.state.profiles.size();
   models.lag_nets =
       Nets::make(lag_design(shape), settings, slots, saved, settings.resume / lag_file);
-  if (settings.columns.features.empty()) return;
-  const Design design{Model::Mlp, settings.columns.features.size(), shape.width, 1, shape.nets};
+  if (features == 0) return;
+  const Design design{Model::Mlp, features, shape.width, 1, shape.nets};
   models.feature_nets = Nets::make(design, settings, slots, saved, settings.resume / feature_file);
 }
 
@@ -154,25 +160,24 @@ std::string run(Settings settings) {
     state = read_state(settings.resume / state_file);
     inherit(settings, state);
   }
+  if (settings.reading.wide && settings.columns.time.empty()) settings.columns.time = "time";
+  if (settings.reading.wide && settings.columns.target.empty()) settings.columns.target = "value";
   check(settings);
   apps::Output output(settings.out);
 
-  const csv::Table history = read_history(settings);
-  const std::optional<csv::Table> future = read_future(settings, history);
-  const Input input(history, future ? &*future : nullptr, settings.horizon);
+  const Input input = read_input(settings);
   const Shape shape = complete_shape(settings, input);
   if (resumes) {
-    require(state.step == input.calendar.step(),
-            "a step of this table is " + input.calendar.describe() +
-                ", unlike the saved models'. Train new models");
+    align(state, input);
   } else {
-    state = {history.columns, shape, settings.horizon > 0 ? settings.horizon : shape.reach,
-             input.calendar.step()};
+    state = {input.history.columns, shape, settings.horizon > 0 ? settings.horizon : shape.reach,
+             input.calendar().step()};
   }
+  state.format = format_of(settings, input);
 
   const std::size_t saved = state.profiles.size();
   std::vector<Result> results = assign_slots(input, state.profiles);
-  make_nets(models, settings, saved);
+  make_nets(models, settings, input.features(), saved);
   train_and_forecast(settings, input, models, results);
   if (settings.pooled) Pooled(settings, input, state.shape).compare(results);
 

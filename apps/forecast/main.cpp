@@ -9,7 +9,9 @@
 
 namespace {
 
+using forecast::Absent;
 using forecast::Model;
+using forecast::Origin;
 namespace limits = forecast::limits;
 
 void add_flags(CLI::App& app, forecast::Settings& settings) {
@@ -19,10 +21,18 @@ void add_flags(CLI::App& app, forecast::Settings& settings) {
   app.add_option("history", settings.history, "CSV file with a row for each series and time")
       ->required();
   csv::add_flags(app, settings.columns, settings.reading);
-  count("--horizon", settings.horizon, limits::horizon,
-        "Steps to forecast after each series' last row");
+  count("--horizon", settings.horizon, limits::horizon, "Steps to forecast after the --origin");
   app.add_option("--future", settings.future,
                  "CSV file of the rows to forecast: keys, time, features");
+  app.add_option("--step", settings.layout.step,
+                 "Such as 1d; the units are s, min, h, d, w, mo, q and y. By default inferred");
+  csv::add_choice(app, "--absent", settings.layout.absent,
+                  {{"zero", Absent::Zero}, {"gap", Absent::Gap}},
+                  "What a missing row means; by default gap");
+  csv::add_choice(
+      app, "--origin", settings.layout.origin,
+      {{"row", Origin::Row}, {"target", Origin::Target}, {"end", Origin::End}},
+      "Forecast from each series' last row (the default) or last target, or from the table's end");
   count("--season", settings.shape.season, limits::season,
         "Steps in a cycle, 1 for none; by default detected");
   app.add_option("--out", settings.out, "Folder for the forecasts, the report and the models")

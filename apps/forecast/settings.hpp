@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <stdexcept>
+#include <string>
 
 #include "common/csv/options.hpp"
 
@@ -23,6 +24,20 @@ struct Shape {
   std::size_t nets = 0;  ///< averaged for each series
 };
 
+/// What a missing row means. `Default` is `Gap`, with a warning if many are missing.
+enum class Absent { Default, Gap, Zero };
+/// The horizon starts after each series' last row, its last target, or the table's last target.
+/// `Default` is `Row`, with a warning if that differs from the others.
+enum class Origin { Default, Row, Target, End };
+
+/// How rows become steps.
+struct Layout {
+  std::string step = {};  ///< such as "15min"; empty to infer it
+  Absent absent = Absent::Default;
+  Origin origin = Origin::Default;
+  bool count_closed_hours = false;  ///< as gaps, for saved models that were trained so
+};
+
 struct Settings {
   std::filesystem::path history = {};
   std::filesystem::path future = {};
@@ -30,6 +45,7 @@ struct Settings {
   std::filesystem::path out = {};
   csv::Columns columns = {};
   csv::Options reading = {};
+  Layout layout = {};
   std::size_t horizon = 0;
   Shape shape = {};
   std::size_t epochs = 16;  ///< 0 with `resume` predicts from the saved models

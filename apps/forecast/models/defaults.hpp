@@ -78,7 +78,7 @@ inline Shape complete_shape(const Settings& settings, const Input& input) {
   // A few series that stopped long ago should not set the size of every net.
   shape.reach =
       std::min(settings.horizon > 0 ? settings.horizon : percentile(reaches, 90), limits::reach);
-  fill(shape.season, input.calendar.season());
+  fill(shape.season, input.calendar().season());
   if (shape.season == 0) shape.season = detect_season(input, typical_steps);
   std::size_t lookback = std::clamp<std::size_t>(7 * shape.season, 12, 168);
   lookback = std::clamp<std::size_t>(typical_steps / 4, 4, lookback);

@@ -34,14 +34,14 @@ class Forecaster {
     resumed_ = profile_.status == Status::Ok && found == Status::Ok;
     if (resumed_) {
       const auto first_new = std::ranges::upper_bound(timeline_.times, profile_.last_time);
-      cut_ =
-          std::max<std::size_t>(1, static_cast<std::size_t>(first_new - timeline_.times.begin()));
+      cut_ = std::clamp<std::size_t>(static_cast<std::size_t>(first_new - timeline_.times.begin()),
+                                     1, steps());
     } else {
       profile_ = {.key = std::move(profile_.key), .status = found};
       cut_ = steps() - std::min(std::max(steps() / 5, shape.reach), steps() / 2);
       profile_.target = Scale::fit(target(found == Status::Ok ? cut_ : steps()), true);
     }
-    if (steps() > 0) profile_.last_time = std::max(profile_.last_time, timeline_.times.back());
+    if (steps() > 0) profile_.last_time = std::max(profile_.last_time, timeline_.last_time());
     scaled_.reserve(steps());
     for (const float value : timeline_.target) scaled_.push_back(profile_.target.forward(value));
     rest_ = scaled_;

@@ -63,11 +63,8 @@ class Report {
     return test.blend_error.value() / test.baseline_error();
   }
 
-  static std::string counted(std::size_t count, const std::string& noun) {
-    return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
-  }
-
   std::vector<std::string> summary() const {
+    using csv::counted;
     const Shape& shape = outcome_.state.shape;
     std::array<std::size_t, status_names.size()> statuses{};
     std::size_t forecasts = 0;
@@ -85,15 +82,17 @@ class Report {
       tally += (tally.empty() ? "" : ", ") + std::to_string(statuses[s]) + ' ';
       tally += status_names[s];
     }
-    std::vector<std::string> out{
-        counted(forecasts, "forecast") + ", up to " + counted(horizon, "step") + " ahead, from " +
-            counted(history().rows, "row") + " in " + std::to_string(outcome_.results.size()) +
-            " series: " + tally + '.',
-        "A step is " + outcome_.input.calendar.describe() + ", and " +
-            (shape.season > 1 ? "a season is " + counted(shape.season, "step")
-                              : "there is no season") +
-            ". Each series has " + counted(shape.nets, "net") + " of width " +
-            std::to_string(shape.width) + " on its last " + counted(shape.lookback, "step") + '.'};
+    std::vector<std::string> out;
+    for (const std::string& warning : outcome_.input.warnings) out.push_back("Warning: " + warning);
+    out.insert(out.end(), {counted(forecasts, "forecast") + ", up to " + counted(horizon, "step") +
+                               " ahead, from " + counted(history().rows, "row") + " in " +
+                               std::to_string(outcome_.results.size()) + " series: " + tally + '.',
+                           "A step is " + outcome_.input.calendar().describe() + ", and " +
+                               (shape.season > 1 ? "a season is " + counted(shape.season, "step")
+                                                 : "there is no season") +
+                               ". Each series has " + counted(shape.nets, "net") + " of width " +
+                               std::to_string(shape.width) + " on its last " +
+                               counted(shape.lookback, "step") + '.'});
     if (!ranked_.empty()) {
       const auto wins = std::ranges::count_if(ranked_, [&](std::size_t k) { return ratio(k) < 1; });
       out.push_back("In the backtest the forecast beat both naive forecasts in " +
@@ -105,8 +104,11 @@ class Report {
                     ", the nets' last corrections are repeated.");
     }
     if (history().width > 1 && outcome_.settings.future.empty()) {
-      out.emplace_back("With no --future file, the features were held at their recent averages.");
+      out.emplace_back(
+          "With no --future file, features beyond the table's rows were held at their recent "
+          "averages.");
     }
+    out.insert(out.end(), outcome_.input.notes.begin(), outcome_.input.notes.end());
     if (history().skipped_rows > 0)
       out.push_back("Left out: " + counted(history().skipped_rows, "row") + " with no time.");
     if (history().text_cells > 0)
@@ -203,7 +205,7 @@ class Report {
     }
     apps::Plot plot({.title = csv::label(outcome_.input.sources[k].key()),
                      .x_label = "steps after " + history().columns.time + ' ' +
-                                history().time_style.format(timeline.times.back()),
+                                history().time_style.format(timeline.last_time()),
                      .y_label = history().columns.target});
     plot.line(past_x, past_y, {.label = "history", .color = apps::gray, .width = 1.3});
     plot.band(x, lower, upper, {.label = "80% interval", .color = 0});

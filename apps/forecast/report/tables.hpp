@@ -29,12 +29,20 @@ inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
   const Input& input = outcome.input;
   csv::Writer writer(out, dialect(outcome));
   for (const std::string& column : input.history.columns.keys) writer.text(column);
-  writer.text(input.history.columns.time).cell("forecast").cell("lower").cell("upper").end_row();
+  for (const std::string& column : input.history.time_columns) writer.text(column);
+  writer.cell("forecast").cell("lower").cell("upper").end_row();
+  const std::string& pattern = input.history.time_style.pattern;
+  const bool as_text =
+      pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" || pattern == "%Y-%N";
   for (std::size_t k = 0; k < input.sources.size(); ++k) {
     const auto& forecasts = outcome.results[k].forecasts;
     for (std::size_t row = 0; row < forecasts.size(); ++row) {
       for (const std::string& part : input.sources[k].key()) writer.text(part);
-      writer.cell(input.time_text(input.sources[k], row)).number(forecasts[row].value);
+      for (const std::string& cell : csv::time_cells(input.time_text(input.sources[k], row))) {
+        // A spreadsheet would take the week 2024-05 for a month.
+        as_text ? writer.text(cell) : writer.cell(cell);
+      }
+      writer.number(forecasts[row].value);
       writer.number(forecasts[row].lower).number(forecasts[row].upper).end_row();
     }
   }

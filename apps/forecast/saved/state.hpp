@@ -8,6 +8,7 @@
 
 #include "forecast/models/nets.hpp"
 #include "forecast/models/profile.hpp"
+#include "forecast/reading/format.hpp"
 
 namespace forecast {
 
@@ -22,6 +23,7 @@ struct State {
   std::size_t horizon = 0;
   std::int64_t step = 0;               ///< Calendar::step
   std::vector<Profile> profiles = {};  ///< by slot
+  Format format = {};
 };
 
 /// One line of JSON for the whole job, then one for each series.

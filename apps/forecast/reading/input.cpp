@@ -1,0 +1,266 @@
+#include "forecast/reading/input.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "forecast/reading/advice.hpp"
+#include "forecast/reading/strays.hpp"
+#include "forecast/reading/timeline.hpp"
+
+namespace forecast {
+namespace {
+
+/// One past the last row with a target.
+std::size_t known_end(const csv::Series& series, std::size_t width) {
+  std::size_t end = series.times.size();
+  while (end > 0 && !known(series.values[(end - 1) * width])) --end;
+  return end;
+}
+
+}  // namespace
+
+Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
+             const Settings& settings)
+    : history(std::move(history_table)),
+      future(std::move(future_table)),
+      layout(settings.layout),
+      horizon(future ? 0 : settings.horizon),
+      warnings(history.warnings),
+      notes(history.notes) {
+  if (future) {
+    if (future->time_style.is_calendar() != history.time_style.is_calendar()) {
+      throw std::runtime_error("column " + csv::shown(history.columns.time) +
+                               " holds dates in one file and plain numbers in the other");
+    }
+    for (const std::string& warning : future->warnings)
+      warnings.push_back("In the --future file: " + warning);
+  }
+  if (std::string strays = Strays::remove(history); !strays.empty())
+    warnings.push_back(std::move(strays));
+
+  const csv::Options& reading = settings.reading;
+  const CalendarHints hints{
+      .step = layout.step.empty() ? 0 : parse_step(layout.step, history.time_style),
+      .absent_is_zero = layout.absent == Absent::Zero,
+      .count_closed_hours = layout.count_closed_hours,
+      .dates = reading.dates != csv::DateOrder::Detect ? reading.dates : reading.likely_dates};
+  const bool gathers = hints.step > 0 && lie_within_steps(history, hints.step);
+  if (gathers) gather_into_steps(hints.step, reading.duplicates);
+  calendars = infer_calendars(history, future ? &*future : nullptr, hints);
+  join();
+  for (std::size_t k = 0; future && k < sources.size(); ++k) {
+    if (sources[k].future == nullptr) continue;
+    // A plan's times may leave out the history's offset, or lie anywhere within their steps.
+    const Zone& zone = sources[k].calendar->zone();
+    for (std::int64_t& time :
+         future->series[static_cast<std::size_t>(sources[k].future - future->series.data())]
+             .times) {
+      if (!future->time_style.zoned) time = zone.universal(time);
+      if (gathers)
+        time = zone.universal(start_of_step(zone.local(time), hints.step, history.time_style));
+    }
+  }
+
+  end = std::numeric_limits<std::int64_t>::min();
+  for (const csv::Series& series : history.series) {
+    if (const std::size_t rows = known_end(series, history.width); rows > 0)
+      end = std::max(end, series.times[rows - 1]);
+  }
+  for (Source& source : sources) source.span = measure(source);
+  Advice(*this).add_to(warnings, notes);
+}
+
+void Input::gather_into_steps(std::int64_t step, csv::Duplicates rule) {
+  const csv::TimeStyle& style = history.time_style;
+  std::size_t merged = 0;
+  std::int64_t latest = std::numeric_limits<std::int64_t>::min();
+  std::int64_t furthest = 0;  // into its step that any row lies
+  for (csv::Series& series : history.series) {
+    const Zone zone(series, {});
+    for (std::size_t row = 0; row < series.times.size(); ++row) {
+      const std::int64_t time = series.times[row];
+      const std::int64_t local = zone.local(time);
+      const std::int64_t start = start_of_step(local, step, style);
+      // Within an hour, this keeps apart the two that share a name when clocks go back.
+      series.times[row] = step <= 3600 ? time - (local - start) : zone.universal(start);
+      latest = std::max(latest, local);
+      furthest = std::max(furthest, local - start);
+      if (rule != csv::Duplicates::Refuse || row == 0 || series.times[row] != series.times[row - 1])
+        continue;
+      throw std::runtime_error(
+          (series.key.empty() ? "the table" : csv::shown(csv::label(series.key))) +
+          " has several rows in the step of " + style.format(time) +
+          ". Give --duplicates sum or mean, or a shorter --step");
+    }
+    merged += series.times.size();
+    csv::merge_rows(history, series, rule);
+    merged -= series.times.size();
+  }
+  notes.push_back("Each row was moved to the start of its step.");
+  if (merged == 0) return;
+  const bool drops = rule == csv::Duplicates::First || rule == csv::Duplicates::Last;
+  (drops ? warnings : notes)
+      .push_back("--step and --duplicates " + std::string(drops ? "dropped " : "merged away ") +
+                 csv::counted(merged, "row") + '.');
+  if (rule == csv::Duplicates::Sum &&
+      8 * (latest - start_of_step(latest, step, style)) < 7 * furthest) {
+    warnings.push_back("The table ends within a step, at " + style.format(latest - style.offset) +
+                       ", so the last sums may be too low. If so, take that step's rows out.");
+  }
+}
+
+void Input::join() {
+  sources.reserve(history.series.size());
+  for (std::size_t k = 0; k < history.series.size(); ++k) {
+    sources.push_back({&history.series[k], nullptr, calendars.of_series[k].get()});
+  }
+  if (!future) return;
+  for (const csv::Series& series : future->series) {
+    const auto match =
+        std::ranges::lower_bound(history.series, series.key, csv::key_less, &csv::Series::key);
+    if (match == history.series.end() || match->key != series.key) {
+      sources.push_back({nullptr, &series, &calendar()});
+    } else {
+      sources[static_cast<std::size_t>(match - history.series.begin())].future = &series;
+    }
+  }
+  if (sources.size() == history.series.size() + future->series.size()) {
+    throw std::runtime_error("no key of the --future file is in the history. Its first is " +
+                             csv::shown(csv::label(future->series[0].key)));
+  }
+}
+
+Span Input::measure(const Source& source) const {
+  Span span;
+  if (source.history == nullptr) return span;
+  const Calendar& calendar = *source.calendar;
+  const auto& times = source.history->times;
+  span.end = known_end(*source.history, history.width);
+  const std::int64_t last_time = span.end > 0 ? times[span.end - 1] : times.back();
+  const std::int64_t last_known = calendar.index(last_time);
+  const std::int64_t last_row = last_known + calendar.steps_between(last_time, times.back());
+  const bool has_end = end > std::numeric_limits<std::int64_t>::min();
+  const std::int64_t table_end = has_end ? std::max(last_known, calendar.reached(end)) : last_known;
+  span.origin = layout.origin == Origin::End      ? table_end
+                : layout.origin == Origin::Target ? last_known
+                                                  : last_row;
+
+  const bool dated = history.time_style.is_calendar();
+  const double reach = static_cast<double>(calendar.step()) * static_cast<double>(horizon) +
+                       static_cast<double>(std::max(times.back(), end));
+  if (reach > (dated ? 2.53e11 : 1e18)) {
+    throw std::runtime_error(csv::counted(horizon, "step") + " of " + calendar.describe() +
+                             " lead past the " + (dated ? "year 9999" : "largest time") +
+                             ". Check the table's last times, and --horizon");
+  }
+  if (span.end == 0) return span;
+
+  const bool fills = layout.absent == Absent::Zero;
+  std::int64_t through = layout.origin == Origin::End ? table_end : last_known;
+  if (source.future != nullptr)
+    through = std::min(table_end, calendar.index(source.future->times[0]) - 1);
+  if (fills && through > last_row) span.zeros = through - last_known;
+  span.last = last_known + span.zeros;
+
+  auto distance = static_cast<std::size_t>(span.zeros) + 1;
+  span.first = span.end;
+  for (std::size_t row = span.end; row-- > 0;) {
+    if (distance > limits::steps) {
+      if (fills) span.steps = limits::steps;
+      break;
+    }
+    if (known(source.history->values[row * history.width])) {
+      span.first = row;
+      span.steps = distance;
+    }
+    if (row > 0)
+      distance += static_cast<std::size_t>(calendar.steps_between(times[row - 1], times[row]));
+  }
+  return span;
+}
+
+std::vector<std::size_t> Input::steps_ahead(const Source& source) const {
+  std::vector<std::size_t> steps(source.future != nullptr ? source.future->times.size() : horizon);
+  const Span& span = source.span;
+  if (span.end == 0) return steps;
+  const Calendar& calendar = *source.calendar;
+  const std::int64_t last = source.history->times[span.end - 1];
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    std::int64_t ahead = 0;
+    if (source.future == nullptr) {
+      ahead = calendar.open_after(span.origin, static_cast<std::int64_t>(i) + 1) - span.last;
+    } else if (const std::int64_t time = source.future->times[i]; time > last) {
+      // A closed day is nearest to the last open one, but lies after it.
+      ahead = std::max<std::int64_t>(calendar.steps_between(last, time) - span.zeros,
+                                     calendar.is_step(time) ? 0 : 1);
+    }
+    steps[i] = static_cast<std::size_t>(ahead);
+    if (ahead >= 1 && steps[i] <= limits::horizon) continue;
+    throw std::runtime_error("cannot forecast " + csv::shown(csv::label(source.key())) + " at " +
+                             csv::time_phrase(time_text(source, i)) +
+                             ": a forecast must lie 1 to " + std::to_string(limits::horizon) +
+                             " steps after the series' last known target, which is at " +
+                             history.time_style.format(last));
+  }
+  return steps;
+}
+
+std::string Input::time_text(const Source& source, std::size_t row) const {
+  if (source.future != nullptr) return source.future->time_text[row];
+  const Calendar& calendar = *source.calendar;
+  return calendar.spell(calendar.open_after(source.span.origin, static_cast<std::int64_t>(row) + 1),
+                        history.time_style);
+}
+
+Timeline::Timeline(const Input& input, const Source& source)
+    : ahead(input.steps_ahead(source)), calendar(source.calendar) {
+  const Span& span = source.span;
+  if (span.steps == 0) return;
+  const csv::Series& series = *source.history;
+  const std::size_t width = input.history.width;
+  const auto steps = static_cast<std::int64_t>(span.steps);
+  constexpr std::int64_t unset = std::numeric_limits<std::int64_t>::min();
+  target.assign(span.steps, input.layout.absent == Absent::Zero ? 0 : gap);
+  features = Rows(input.features(), span.steps + furthest(), gap);
+  times.assign(features.width, unset);
+  const auto set_features = [&](std::size_t t, const float* values) {
+    for (std::size_t f = 0; f < features.count; ++f) features[f][t] = values[f];
+  };
+  const auto place = [&](std::size_t row, std::int64_t step) {
+    const auto t = static_cast<std::size_t>(step);
+    if (step < 0 || t >= times.size()) return;
+    times[t] = series.times[row];
+    set_features(t, series.values.data() + row * width + 1);
+    if (step < steps) target[t] = series.values[row * width];
+  };
+  const auto distance = [&](std::size_t row) {
+    return calendar->steps_between(series.times[row - 1], series.times[row]);
+  };
+  const std::int64_t last_row = steps - 1 - span.zeros;
+  std::int64_t step = last_row;
+  for (std::size_t row = span.end; row-- > span.first;) {
+    place(row, step);
+    if (row > 0) step -= distance(row);
+  }
+  step = last_row;
+  for (std::size_t row = span.end; row < series.times.size(); ++row)
+    place(row, step += distance(row));
+
+  // A step without a row goes on from the one before it, as the clock may have drifted.
+  std::int64_t index = span.last - steps;
+  for (std::size_t t = 0; t < times.size(); ++t) {
+    if (times[t] != unset) continue;
+    const bool after_row = t > 0 && times[t - 1] != calendar->time(index);
+    index = (after_row ? calendar->index(times[t - 1]) : index) + 1;
+    times[t] = calendar->time(index);
+  }
+  // Rows between steps go first, so that a step's own row overwrites their features.
+  for (const bool on_step : {false, true}) {
+    for (std::size_t row = 0; source.future != nullptr && row < ahead.size(); ++row) {
+      if (calendar->is_step(source.future->times[row]) != on_step) continue;
+      set_features(span.steps - 1 + ahead[row], source.future->values.data() + row * (width - 1));
+    }
+  }
+}
+
+}  // namespace forecast
