@@ -1,15 +1,15 @@
+add_library(forecast_input STATIC calendar/calendar.cpp reading/files.cpp reading/input.cpp)
+target_link_libraries(forecast_input PUBLIC csv_reader)
+# Little of a run's time is spent here, and -O3 would double the time to compile it.
+target_compile_options(forecast_input PRIVATE $<$<CONFIG:Release>:-O1>)
+
 if(NOT TARGET manynets::io)
   message(WARNING "forecast is left out, since it needs nlohmann/json")
   return()
 endif()
 
-add_library(forecast_job STATIC job.cpp calendar/calendar.cpp reading/files.cpp reading/input.cpp
-  models/nets.cpp saved/state.cpp)
-target_link_libraries(forecast_job PUBLIC csv_reader PRIVATE manynets::io)
-
-# These run once for each series, so they gain nothing from a slower compile.
-set_source_files_properties(calendar/calendar.cpp reading/files.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+add_library(forecast_job STATIC job.cpp models/nets.cpp saved/state.cpp)
+target_link_libraries(forecast_job PUBLIC forecast_input PRIVATE manynets::io)
 
 manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_job)
 install(PROGRAMS $<TARGET_FILE:forecast> DESTINATION ${CMAKE_INSTALL_BINDIR}

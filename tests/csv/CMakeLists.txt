@@ -1,4 +1,7 @@
 if(MANYNETS_BUILD_EXAMPLES)
-  manynets_test(csv SOURCES csv_test.cpp LIBRARIES csv_reader)
-  manynets_fuzzer(csv SOURCES fuzz.cpp LIBRARIES csv_reader)
+  manynets_test(csv SOURCES csv_test.cpp time_test.cpp LIBRARIES csv_reader)
+  if(TARGET test_csv)
+    target_compile_options(test_csv PRIVATE -O0)  # the work is in the library
+  endif()
+  manynets_fuzzer(csv SOURCES fuzz.cpp LIBRARIES forecast_input)
 endif()

@@ -1,33 +1,19 @@
+#include <unistd.h>
+
+#include <array>
 #include <cmath>
-#include <ctime>
 #include <random>
 #include <sstream>
 
 #include "common/csv/table.hpp"
 #include "common/csv/writer.hpp"
+#include "csv/tables.hpp"
 #include "support/catch.hpp"
 
 namespace {
 
 using namespace std::string_literals;
-
-csv::Table read(const std::string& text, const csv::Options& options = {},
-                const csv::Columns& columns = {{"id"}, "t", "y"}) {
-  std::istringstream in(text);
-  return csv::read_table(in, columns, options);
-}
-
-/// Everything that was read, as one comparable text.
-std::string dump(const csv::Table& table) {
-  std::ostringstream out;
-  for (const auto& series : table.series) {
-    out << csv::label(series.key) << ':';
-    for (const auto time : series.times) out << ' ' << time;
-    for (const float value : series.values) out << ' ' << value;
-    out << '\n';
-  }
-  return out.str();
-}
+using namespace testing;
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
@@ -47,16 +33,6 @@ std::string utf16(std::u16string_view text, bool big_endian) {
 
 float number(const std::string& cell, csv::DecimalMark mark = csv::DecimalMark::Detect) {
   return read("id;t;y\na;1;" + cell + "\n", {.decimal = mark}).series[0].values[0];
-}
-
-std::int64_t utc(int year, int month, int day, int hour = 0, int minute = 0) {
-  std::tm fields{};
-  fields.tm_year = year - 1900;
-  fields.tm_mon = month - 1;
-  fields.tm_mday = day;
-  fields.tm_hour = hour;
-  fields.tm_min = minute;
-  return timegm(&fields);
 }
 
 }  // namespace
@@ -128,12 +104,15 @@ TEST_CASE("numbers in their many spellings") {
   }
   CHECK(number("+12,34,567") == 1234567.0F);
   CHECK(number("0,125") == 0.125F);
-  for (const char* cell : {"about 5", "5 kg", "5%", "1,23,4", "1.2.3", "1 2", "inf", "1e39", "--5",
+  CHECK(number("12,5 %") == 0.125F);
+  for (const char* cell : {"$-", "\" $ -   \"", "- €", "CHF -"}) CHECK(number(cell) == 0);
+  for (const char* cell : {"about 5", "5 kg", "5%%", "1,23,4", "1.2.3", "1 2", "inf", "1e39", "--5",
                            "+-5", "-", "0x10", "1$2", "#DIV/0!", "1,234.5.6", "(-5)"}) {
     CAPTURE(cell);
-    CHECK_THROWS_WITH(number(cell), says("line 2, column \"y\"") && says("--text-as-missing"));
+    CHECK_THROWS_WITH(read("id;t;y\na;1;"s + cell + "\na;2;1\n"),
+                      says("line 2, column \"y\"") && says("--text-as-missing"));
   }
-  const auto table = read("id,t,y\na,1,closed\n", {.text_as_missing = true});
+  const auto table = read("id,t,y\na,1,closed\na,2,1\n", {.text_as_missing = true});
   CHECK(std::isnan(table.series[0].values[0]));
   CHECK(table.text_cells == 1);
 }
@@ -163,62 +142,6 @@ TEST_CASE("the decimal mark is settled by any cell, or by a flag, and never gues
   CHECK_THROWS_WITH(read("id;t;y\na;1;1,5\na;2;2.5\n"), says("line 3") && says("on line 2"));
 }
 
-TEST_CASE("times are read in any spelling, and written back in it") {
-  const auto [cell, expected] = GENERATE(table<std::string, std::int64_t>({
-      {"2024-01-31", utc(2024, 1, 31)},
-      {"2024/1/31", utc(2024, 1, 31)},
-      {"20240131", utc(2024, 1, 31)},
-      {"31.01.2024", utc(2024, 1, 31)},
-      {"1/31/24", utc(2024, 1, 31)},
-      {"31-Jan-69", utc(1969, 1, 31)},
-      {"January 31, 2024", utc(2024, 1, 31)},
-      {"2024-02", utc(2024, 2, 1)},
-      {"202402", utc(2024, 2, 1)},
-      {"2024M02", utc(2024, 2, 1)},
-      {"02/2024", utc(2024, 2, 1)},
-      {"Feb-24", utc(2024, 2, 1)},
-      {"2024-Q2", utc(2024, 4, 1)},
-      {"Q4 2024", utc(2024, 10, 1)},
-      {"2025-W01", utc(2024, 12, 30)},
-      {"202053", utc(2020, 12, 28)},
-      {"2024-01-31 13:05", utc(2024, 1, 31, 13, 5)},
-      {"2024-01-31T13:05:00.000Z", utc(2024, 1, 31, 13, 5)},
-      {"2024-01-31T00:05:00+05:30", utc(2024, 1, 30, 18, 35)},
-      {"2024-01-31 13:05 -0800", utc(2024, 1, 31, 21, 5)},
-      {"1/31/2024 1:05 PM", utc(2024, 1, 31, 13, 5)},
-      {"1/31/2024 12:05 AM", utc(2024, 1, 31, 0, 5)},
-      {"-3", -3},
-      {"2024", 2024},
-  }));
-  const auto table = read("id;t;y\na;" + cell + ";1\n");
-  CHECK(table.series[0].times[0] == expected);
-  CHECK(table.time_style.format(expected) == cell);
-}
-
-TEST_CASE("what is no time is refused, or skipped on request") {
-  const std::string cell = GENERATE("", "Total", "2023-02-29", "2024-13-01", "2024-W53", "2024Q5",
-                                    "31/31/2024", "2024-01-31 25:00");
-  const std::string file = "id;t;y\na;2024-01-01;1\na;" + cell + ";1\n";
-  CHECK_THROWS_WITH(read(file), says("line 3, column \"t\"") && says("--skip-undated"));
-  CHECK(read(file, {.skip_undated = true}).skipped_rows == 1);
-}
-
-TEST_CASE("day against month is settled by any cell, or by a flag, and never guessed") {
-  const std::string open = "id,t,y\na,01/02/2024 06:00,1\n";
-  CHECK_THROWS_WITH(read(open), says("line 2, column \"t\"") && says("--dates day-first"));
-  const auto first = [](const csv::Table& table) { return table.series[0].times[0]; };
-  CHECK(first(read(open + "b,13/02/2024,1\n")) == utc(2024, 2, 1, 6));
-  CHECK(first(read(open + "b,02/13/2024,1\n")) == utc(2024, 1, 2, 6));
-  CHECK(first(read(open, {.dates = csv::DateOrder::DayFirst})) == utc(2024, 2, 1, 6));
-  CHECK(first(read(open, {.likely_dates = csv::DateOrder::MonthFirst})) == utc(2024, 1, 2, 6));
-  CHECK_THROWS_WITH(read(open + "b,13/02/2024,1\nb,02/14/2024,1\n"),
-                    says("line 4") && says("on line 3"));
-  CHECK_THROWS_WITH(read(open + "b,45000,1\n"), says("line 3") && says("is a number"));
-  CHECK_THROWS_WITH(read("id,t,y\na,24-01-31,1\n"), says("year first or last"));
-  CHECK(first(read("id,t,y\na,202401,1\n", {.dates = csv::DateOrder::Numbers})) == 202401);
-  CHECK(first(read("id,t,y\na,202401,1\na,202499,1\n")) == 202401);
-}
-
 TEST_CASE("a repeated key and time is refused, or merged on request") {
   const std::string file = "id,t,y,x\na,1,1,10\na,2,5,0\na,1,3,20\na,1,,\n";
   const auto merged = [&](csv::Duplicates rule) {
@@ -245,7 +168,6 @@ TEST_CASE("a faulty file is refused with its line and cause") {
       {"id,t,y\n\"a\"b,1,1\n", "line 2 has text after the closing quote"},
       {"id,t,y\na,1,1\n,2,1\n", R"(line 3, column "id": "" is empty)"},
       {"id,t,y\na,1,\x1B[2J\n", "\"?[2J\""},
-      {"id,t,y\na,45306.0416666667,1\n", "format the column as dates"},
       {"id,t,y\na,2024.5,1\n", "is not a whole number"},
       {"PK\3\4", "Save the sheet as CSV"},
       {"\x1F\x8B", "compressed"},
@@ -291,4 +213,82 @@ TEST_CASE("written text is never a formula") {
         "\xEF\xBB\xBF"
         R"("=""007""";'=A1;'@x;"=""-5""";"=""-5+A1""";"a"")"
         "\n;=1\";-1,5;;3\n");
+}
+
+TEST_CASE("keys that only look alike stay apart, with a warning") {
+  const auto one =
+      read("id,t,y\nCaf\u00E9 1,1,1\nCafe\u0301 1,2,2\nCaf\u00E9\u00A01\u00A0,3,3\n\"B  \",1,4\n");
+  CHECK(dump(one) == "B: 1 4\nCafé 1: 1 2 3 1 2 3\n");
+  CHECK(one.warnings.empty());
+  const std::string other = GENERATE("a b", "Ａ B", "A  B", "A B ");
+  const auto two = read("id,t,y\nA B,1,1\n\"" + other + "\",1,2\n");
+  CHECK(two.series.size() == 2);
+  CHECK_THAT(warnings(two), says("\"A B\"") && says('"' + other + '"'));
+}
+
+TEST_CASE("features may be truth values, percentages or categories") {
+  const auto features = [](const std::string& cells, const csv::Options& options = {}) {
+    std::string file = "t;x\n";
+    std::istringstream in(cells + '|');
+    int t = 0;
+    for (std::string cell; std::getline(in, cell, '|');)
+      file += std::to_string(t++) + ';' + cell + '\n';
+    return read(file, options, {{}, "t", "", {"x"}});
+  };
+  using Values = std::vector<float>;
+  CHECK(features("True|FALSE|1|Ja|non").series[0].values == Values{1, 0, 1, 1, 0});
+  CHECK(features("Yes||yes").series[0].values == Values{1, 0, 1});
+  CHECK(features("50%|0 %|12.5%").series[0].values == Values{0.5, 0, 0.125});
+  const auto table = features("TV|flyer|none|Flyer|");
+  CHECK(table.width == 2);
+  CHECK(table.series[0].values == Values{0, 1, 1, 0, 0, 0, 1, 0, 0, 0});
+  CHECK(features("0|0|a").series[0].values == Values{1, 0, 1, 0, 0, 1});
+
+  const auto later = features("tv|radio", {.encodings = table.encodings});
+  CHECK(dump(later) == ": 0 1 0 1 nan nan\n");
+  CHECK_THAT(warnings(later), says("\"radio\""));
+  CHECK_THAT(warnings(features("15", {.encodings = features("15%").encodings})), says("percent"));
+  CHECK_THROWS_WITH(features("1|2|oops"), says("line 4") && says("--text-as-missing"));
+
+  std::string many = "common|common";
+  for (int i = 0; i < 30; ++i) many += "|rare" + std::to_string(i);
+  CHECK(features(many).width == csv::Encoding::most_columns);
+  for (int i = 30; i < 300; ++i) many += "|rare" + std::to_string(i);
+  CHECK_THROWS_WITH(features(many), says("too many for categories"));
+}
+
+TEST_CASE("a flag that would lose most of the data is not advised, nor obeyed silently") {
+  const std::string units = "id,t,y\na,1,5 kg\na,2,6 kg\n";
+  CHECK_THROWS_WITH(read(units), says("5 kg") && !says("--text-as-missing"));
+  CHECK_THROWS_WITH(read(units, {.text_as_missing = true}), says("2 of the 2 cells"));
+  CHECK_THAT(warnings(read(units + "a,3,7\n", {.text_as_missing = true})),
+             says("2 of the 3 cells"));
+  const std::string undated = "id,t,y\na,spring,1\na,summer,1\na,3,1\n";
+  CHECK_THROWS_WITH(read(undated), says("line 2") && !says("--skip-undated"));
+  CHECK_THAT(warnings(read(undated, {.skip_undated = true})), says("dropped 2 of 3 rows"));
+  const std::string unkeyed = "id,t,y\na,1,1\na,1,2\na,1,3\na,2,1\na,2,2\n";
+  CHECK_THROWS_WITH(read(unkeyed), says("--id") && !says("first"));
+  CHECK_THAT(warnings(read(unkeyed, {.duplicates = csv::Duplicates::First})),
+             says("dropped 3 of 5"));
+}
+
+TEST_CASE("a wide table gives the long one's rows") {
+  const std::string wide =
+      "Sales\nid;name;Jan-24;Feb-24;Mar-24;Total\na;x;1;;3,5;4,5\nb;y;4;5;6;15\n";
+  const auto table = read(wide, {.wide = true});
+  CHECK(dump(table) ==
+        dump(read("id,t,y\na,2024-01,1\na,2024-03,3.5\nb,2024-01,4\nb,2024-02,5\nb,2024-03,6\n")));
+  CHECK_THAT(warnings(table), says("\"Total\""));
+  CHECK_THROWS_WITH(read(wide), says("give --wide"));
+  CHECK_THROWS_WITH(read("id,t,y\na,1,1\n", {.wide = true}), says("Leave out --wide"));
+  CHECK(read("id,d_1,d_2\na,5,6\n", {.wide = true}).time_style.format(3) == "d_3");
+}
+
+TEST_CASE("reading a silent pipe can be stopped") {
+  std::array<int, 2> ends{};
+  REQUIRE(::pipe(ends.data()) == 0);
+  const csv::Options options{.on_progress = [](std::uint64_t) { throw std::logic_error("stop"); }};
+  CHECK_THROWS_WITH(csv::read_table("/dev/fd/" + std::to_string(ends[0]), {{}, "t", "y"}, options),
+                    "stop");
+  for (const int end : ends) ::close(end);
 }

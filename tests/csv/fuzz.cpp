@@ -1,4 +1,5 @@
 // Any bytes either give a sound table, which survives being written and read again, or an Error.
+// A sound table either lies on calendars whose steps rise, or is refused.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -7,6 +8,7 @@
 #include "common/csv/table.hpp"
 #include "common/csv/text.hpp"
 #include "common/csv/writer.hpp"
+#include "forecast/reading/timeline.hpp"
 
 namespace {
 
@@ -43,11 +45,34 @@ void check(const csv::Table& table) {
   check_round_trip(table, table.series.front());
 }
 
+void check_calendars(csv::Table table, const forecast::Settings& settings) {
+  const forecast::Input input(std::move(table), {}, settings);
+  for (const forecast::Source& source : input.sources) {
+    const forecast::Timeline timeline(input, source);
+    require(!input.time_text(source, 0).empty() && !source.calendar->describe().empty());
+    if (timeline.target.empty()) continue;
+    require(forecast::known(timeline.target.back()));
+    require(std::ranges::adjacent_find(timeline.ahead, std::greater_equal()) ==
+            timeline.ahead.end());
+    require(timeline.times.back() > timeline.last_time());
+    for (const forecast::Cycle& cycle : source.calendar->cycles()) {
+      for (const std::int64_t time : {timeline.times.front(), timeline.times.back()}) {
+        require(source.calendar->slot(cycle, time) < cycle.slots);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  // The length picks the options, so that the seeds stay ordinary files.
-  const csv::Options options{.duplicates = static_cast<csv::Duplicates>(size % 5),
+  // The length and the header pick the options, so that the seeds stay ordinary files.
+  constexpr auto steps =
+      std::to_array({"", "", "", "", "", "", "", "2", "15min", "1h", "1d", "2w", "1mo"});
+  const bool wide = size > 3 && data[3] >= '0' && data[3] <= '9';
+  const bool joined = size > 4 && data[4] == '1';
+  const csv::Options options{.dates = static_cast<csv::DateOrder>(size % 17 < 8 ? size % 17 : 0),
+                             .duplicates = static_cast<csv::Duplicates>(size % 5),
                              .text_as_missing = size % 2 == 0,
                              .skip_undated = size % 3 == 0,
                              .keep_time_text = size % 7 == 0,
@@ -56,16 +81,27 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                         .key_bytes = 40,
                                         .series = 20,
                                         .cells = 300,
-                                        .lines_above_header = 4}};
+                                        .lines_above_header = 4},
+                             .wide = wide};
   std::istringstream file(std::string(data, data + size));
   csv::Table table;
   try {
-    table = csv::read_table(file, {{"id"}, "t", "y", {"x"}}, options);
+    table = csv::read_table(
+        file, {{"id"}, joined ? "t1,t2" : "t", "y", wide ? csv::Key() : csv::Key{"x"}}, options);
   } catch (const csv::Error& error) {
     const std::string_view message = error.what();
     require(csv::is_utf8(message) && message.find_first_of("\n\x1B") == std::string_view::npos);
     return 0;
   }
   check(table);
+  const forecast::Layout layout{.step = steps[size % steps.size()],
+                                .absent = static_cast<forecast::Absent>(size / 2 % 3),
+                                .origin = static_cast<forecast::Origin>(size / 3 % 4),
+                                .count_closed_hours = size % 11 == 0};
+  try {
+    check_calendars(std::move(table), {.reading = options, .layout = layout, .horizon = 3});
+  } catch (const std::runtime_error& error) {
+    require(csv::is_utf8(error.what()));
+  }
   return 0;
 }

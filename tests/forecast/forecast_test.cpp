@@ -348,7 +348,7 @@ TEST_CASE("a failed or interrupted run leaves earlier output intact") {
   CHECK_THROWS_WITH(job.run(some_series(2, 60) + "s1,60,closed\n"), says("line 122"));
   std::string stray = header + "a,1,1\n";
   for (int t = 0; t < 2000; t += 10) stray += lines("a", t, t + 1, beats);
-  CHECK_THROWS_WITH(job.run(stray), says("10 apart, but \"a\" has rows at 0 and 1"));
+  CHECK_THROWS_WITH(job.run(stray), says("be 10, but \"a\" has rows at 0 and 1"));
   std::atomic<bool> stop = true;
   job.settings.stop = &stop;
   CHECK_THROWS_AS(job.run(some_series(2, 60)), forecast::Interrupted);

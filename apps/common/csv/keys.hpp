@@ -27,7 +27,7 @@ class Keys {
       if (k >= series_.size()) break;
       const auto matches = [&](const std::string& part, std::size_t position) {
         const Field& field = cells_[position];
-        return padded(field) == part && part.find('"') == std::string::npos;
+        return padded(field) == part && (!any_quote_ || part.find('"') == std::string::npos);
       };
       if (std::ranges::equal(series_[k].key, positions_, matches)) return current_ = k;
     }
@@ -110,6 +110,7 @@ class Keys {
 
   std::string decoded(const Field& field) {
     std::string part = normal_key(content(field));
+    any_quote_ |= part.find('"') != std::string::npos;
     const std::string_view whole = padded(field);
     if (part.empty() || whole.size() == field.text.size() ||
         whole.size() > options_.limits.key_bytes)
@@ -154,6 +155,8 @@ class Keys {
   std::string spelling_;
   std::size_t current_ = 0;
   bool any_padded_ = false;
+  bool any_quote_ =
+      false;  ///< a key's quote is doubled in the file, so the texts are not comparable
 };
 
 }  // namespace csv

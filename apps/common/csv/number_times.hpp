@@ -31,6 +31,7 @@ class NumberTimes {
     if (error != std::errc() || number <= -limit || number >= limit) return {};
     const std::string_view rest = text.substr(static_cast<std::size_t>(end - first));
     if (!rest.empty()) {
+      if (rest[0] != '.' && rest[0] != ',' && rest[0] != 'e') return {};
       const auto scaled = with_tail(number, rest);
       if (!scaled || *scaled >= with_clock) return scaled;
       number = *scaled;
@@ -186,6 +187,10 @@ class NumberTimes {
   void see(std::int64_t number) {
     least_ = std::min(least_, number);
     most_ = std::max(most_, number);
+    if (fits_.months || fits_.weeks || fits_.stamps || could_be_serial()) test_forms(number);
+  }
+
+  void test_forms(std::int64_t number) {
     if (fits_.months || fits_.weeks) {
       const auto [year, part] = split(number);
       fits_.months &= plausible(year) && part >= 1 && part <= 12;

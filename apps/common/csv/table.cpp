@@ -118,7 +118,7 @@ class Reader {
     const std::size_t k = keys_.find();
     Series& series = add_row(k, *time);
     if (options_.keep_time_text) {
-      series.time_text.push_back(time_positions_.size() > 1 ? joined_
+      series.time_text.push_back(time_positions_.size() > 1 ? to_utf8(joined_)
                                                             : content(cells_[time_positions_[0]]));
     }
     for (std::size_t column = 0; column < value_positions_.size(); ++column) {

@@ -30,13 +30,14 @@ class TimeColumn {
 
   /// A provisional time, or nothing if `text` is not a time.
   std::optional<std::int64_t> read(std::string_view text, std::uint64_t line) {
-    if (const auto number = numbers_.read(text)) {
-      note(first_number_, text, line);
-      return number;
+    // Dates mostly have a dash here, and numbers never.
+    if (text.size() < 5 || text[4] != '-') {
+      if (const auto number = numbers_.read(text)) {
+        if (first_number_.line == 0) note(first_number_, text, line);
+        return number;
+      }
     }
-    auto& recent = recent_[std::hash<std::string_view>()(text) % recent_.size()];
-    if (recent.first != text) recent = std::pair(std::string(text), read_date(text, line));
-    return recent.second;
+    return recall_date(text, line);
   }
 
   void settle() {
@@ -80,6 +81,7 @@ class TimeColumn {
   };
   /// Marks a provisional time that holds a cell's fields, since its meaning is still open.
   static constexpr std::int64_t packed = std::int64_t{1} << 62;
+  static constexpr std::size_t recent_places = 4096;
 
   static std::int64_t pack(const Timestamp& stamp) {
     return packed | std::int64_t{stamp.short_year} << 58 |
@@ -124,6 +126,16 @@ class TimeColumn {
   [[noreturn]] void fail(const Sighting& cell, const std::string& fault) const {
     throw Error("line " + std::to_string(cell.line) + ", column " + shown(name_) + ": " +
                 shown(cell.text) + " " + fault);
+  }
+
+  /// Each hash has two places, of which the first is the newer.
+  std::optional<std::int64_t> recall_date(std::string_view text, std::uint64_t line) {
+    const std::size_t place = std::hash<std::string_view>()(text) % recent_places & ~std::size_t{1};
+    if (recent_[place].first == text) return recent_[place].second;
+    if (recent_[place + 1].first == text) return recent_[place + 1].second;
+    const auto time = read_date(text, line);
+    recent_[place + 1] = std::exchange(recent_[place], {std::string(text), time});
+    return time;
   }
 
   std::optional<std::int64_t> read_date(std::string_view text, std::uint64_t line) {
@@ -298,7 +310,7 @@ class TimeColumn {
   bool saw_hour_24_ = false;
   std::pair<std::int64_t, std::int64_t> range_;  ///< of the cell that gave the style
   /// Series share their dates, so most cells have been seen before.
-  std::vector<std::pair<std::string, std::optional<std::int64_t>>> recent_{std::size_t{4096}};
+  std::vector<std::pair<std::string, std::optional<std::int64_t>>> recent_{recent_places};
   TimeStyle style_;
   std::tuple<std::ptrdiff_t, bool, std::int64_t> merit_;  ///< of the cell that gave the style
   std::vector<std::string> doubts_;

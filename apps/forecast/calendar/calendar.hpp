@@ -75,6 +75,8 @@ struct CalendarHints {
 struct Calendars {
   std::shared_ptr<const Calendar> main;  ///< the one that most rows follow
   std::vector<std::shared_ptr<const Calendar>> of_series;
+  /// A series whose rows keep to a longer step than the given one, and that step.
+  std::vector<std::pair<std::size_t, std::string>> coarser;
   std::int64_t commonest_distance = 0;  ///< between a series' rows
   bool periods = false;                 ///< the times are numbered fiscal periods
 };

@@ -34,9 +34,15 @@ class Chooser {
     const Inference inference(table_.time_style, hints_, years);
     common_ = all.grid(inference, hints_.step);
     common_open_ = usual_opening_of(all.local.times, *common_);
+    if (hints_.count_closed_hours && common_->skips_hours) {
+      if (!common_open_) common_open_ = common_;
+      common_ = std::make_shared<EvenGrid>(common_open_->step, common_open_->time(0), true);
+      common_->jitter = common_open_->jitter;
+    }
 
     Calendars out{.main = {},
                   .of_series = {},
+                  .coarser = {},
                   .commonest_distance = all.universal().commonest(),
                   .periods = years && years->periods() > 0};
     std::map<std::int64_t, std::pair<std::size_t, std::shared_ptr<const Calendar>>> rows_by_step;
@@ -57,6 +63,7 @@ class Chooser {
                })->second.second;
     if (out.main->step() == common_->step)
       out.main = std::make_shared<Calendar>(common_, common_open_, out.main->zone());
+    out.coarser = std::move(coarser_);
     return out;
   }
 
@@ -72,6 +79,12 @@ class Chooser {
     Survey local;
     Survey zoned;  ///< in UTC, of the series that have a zone
 
+    static Surveys of(const csv::Series& series, const Zone& zone) {
+      Surveys own;
+      own.add(series, zone);
+      own.finish();
+      return own;
+    }
     void add(const csv::Series& series, const Zone& zone) {
       if (zone.is_utc()) return local.add(series.times);
       local.add(local_times(series, zone));
@@ -144,11 +157,14 @@ class Chooser {
     GridPointer grid = common_;
     Fit fit(series, grid, zone);
     const bool misfits = fit.crowded > 0 || !fit.in_phase;
-    if (table_.series.size() > 1 &&
-        (misfits || (fit.filled < 0.8 && hints_.step == 0 && series.times.size() > 2))) {
-      Surveys own;
-      own.add(series, zone);
-      own.finish();
+    const bool sparse = fit.filled < 0.8 && series.times.size() > 2;
+    if (sparse && hints_.step > 0) {
+      const GridPointer free = Surveys::of(series, zone).grid(inference, 0);
+      if (convinces(series, *free, Fit(series, free, zone)))
+        coarser_.emplace_back(&series - table_.series.data(), free->describe());
+    }
+    if (table_.series.size() > 1 && (misfits || (sparse && hints_.step == 0))) {
+      const Surveys own = Surveys::of(series, zone);
       const GridPointer free = own.grid(inference, hints_.step);
       const Fit free_fit(series, free, zone);
       const bool like_common = ratio(std::abs(free->step - common_->step), common_->step) < 0.15;
@@ -176,7 +192,7 @@ class Chooser {
   [[noreturn]] void refuse(const csv::Series& series, std::size_t row,
                            const Calendar& calendar) const {
     const csv::TimeStyle& style = table_.time_style;
-    throw std::runtime_error("the table's rows are " + calendar.describe() + " apart, but " +
+    throw std::runtime_error("a step seems to be " + calendar.describe() + ", but " +
                              (series.key.empty() ? "it" : csv::shown(csv::label(series.key))) +
                              " has rows at " + style.format(series.times[row - 1]) + " and " +
                              style.format(series.times[row]) +
@@ -187,6 +203,7 @@ class Chooser {
   const csv::Table& table_;
   const csv::Table* future_;
   const CalendarHints& hints_;
+  std::vector<std::pair<std::size_t, std::string>> coarser_;
   GridPointer common_;
   GridPointer common_open_;
   std::shared_ptr<const Calendar> shared_;  ///< the latest that is the table's

@@ -38,7 +38,8 @@ class Inference {
     if (!given) {
       if (GridPointer found = by_the_date(local)) return found;
       if (GridPointer found = uneven_week(local)) return found;
-      step = even_step(local);
+      const bool within_hours = !universal.empty() && universal.commonest() <= length::hour;
+      step = even_step(within_hours ? universal : local);
     }
     GridPointer found = even(local, step);
     if (GridPointer open = without_closed_times(local, *found, given)) return open;
@@ -109,11 +110,10 @@ class Inference {
   GridPointer without_closed_times(const Survey& survey, const Grid& grid, bool given) const {
     if (length::day % grid.step != 0 || survey.empty()) return nullptr;
     if (hints_.step > 0 && hints_.absent_is_zero) return nullptr;
-    if (hints_.count_closed_hours && grid.step < length::day) return nullptr;
     const Times times =
         distinct(survey.times, [&](std::int64_t at) { return grid.time(grid.nearest(at)); });
     Times open = opening_times(times, grid.step, survey.commonest() <= length::day);
-    if (std::ssize(open) * grid.step == length::week || (given && open.size() == 1)) return nullptr;
+    if (open.empty() || (given && open.size() == 1)) return nullptr;
     auto found = std::make_shared<OpeningGrid>(grid.step, std::move(open));
     found->jitter = grid.jitter;
     return found;
@@ -127,11 +127,10 @@ class Inference {
         (survey.multiples(commonest) == 1 && length::day % commonest == 0))
       return nullptr;
     const std::int64_t step = std::gcd(survey.divisor(), length::day);
-    if (hints_.count_closed_hours && step < length::day) return nullptr;
+    if (step < length::minute) return nullptr;
     const double weeks = weeks_in(times, commonest);
     Times open = opening_times(times, step, false);
-    if (std::ssize(open) * step == length::week || ratio(times.size(), open.size()) < 0.8 * weeks)
-      return nullptr;
+    if (open.empty() || ratio(times.size(), open.size()) < 0.8 * weeks) return nullptr;
     return std::make_shared<OpeningGrid>(step, std::move(open));
   }
 

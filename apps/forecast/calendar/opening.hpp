@@ -107,12 +107,14 @@ inline double weeks_in(const Times& times, std::int64_t step) {
   return ratio(times.back() - times.front() + step, length::week);
 }
 
-/// The times of the week that are steps. `times` lie on multiples of `step`, but for a phase.
-/// `next_days` tells that rows on consecutive days are common.
+/// The times of the week that are steps, or none if all are. `times` lie on multiples of `step`,
+/// but for a phase. `next_days` tells that rows on consecutive days are common.
 inline Times opening_times(const Times& times, std::int64_t step, bool next_days) {
   const double weeks = weeks_in(times, step);
   Times seen = distinct(times, into_week);
-  if (rest_is_closed(seen.size(), times.size(), weeks)) return seen;
+  if (rest_is_closed(seen.size(), times.size(), weeks)) {
+    return std::ssize(seen) * step == length::week ? Times() : seen;
+  }
 
   // Too few rows for each weekday to have its own hours.
   const std::size_t dates =
@@ -125,10 +127,12 @@ inline Times opening_times(const Times& times, std::int64_t step, bool next_days
   }
   Times clocks = clocks_of(seen);
   if (dates < 3 || !rest_is_closed(clocks.size(), times.size(), static_cast<double>(dates))) {
+    if (days.size() == 7) return {};
     const std::int64_t first = clocks[0] % step;
     clocks.clear();
     for (std::int64_t clock = first; clock < length::day; clock += step) clocks.push_back(clock);
   }
+  if (std::ssize(days) * std::ssize(clocks) * step == length::week) return {};
   seen.clear();
   for (const std::int64_t day : days) {
     for (const std::int64_t clock : clocks) seen.push_back(day * length::day + clock);

@@ -44,6 +44,12 @@ class Advice {
                          other_step_name_ + ", not " + input_.calendar().describe() +
                          ". Split the table, or give --step to put all on one.");
     }
+    if (const auto& coarser = input_.calendars.coarser; !coarser.empty()) {
+      warnings.push_back("The rows of " +
+                         tally({coarser.size(), &input_.sources[coarser[0].first]}) +
+                         " keep to another step than --step: " + coarser[0].second +
+                         ". If they are totals of such steps, leave --step out.");
+    }
     if (plan_rows_ > 0) {
       warnings.push_back("The forecasts start after " + csv::counted(plan_rows_, "row") +
                          " without a target at the end of " + tally(planned_) +

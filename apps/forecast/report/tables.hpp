@@ -32,14 +32,14 @@ inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
   for (const std::string& column : input.history.time_columns) writer.text(column);
   writer.cell("forecast").cell("lower").cell("upper").end_row();
   const std::string& pattern = input.history.time_style.pattern;
-  const bool as_text =
-      pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" || pattern == "%Y-%N";
+  const bool as_text = pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" ||
+                       pattern == "%Y-%N" || pattern.starts_with("%Y%m%d%H%M");
   for (std::size_t k = 0; k < input.sources.size(); ++k) {
     const auto& forecasts = outcome.results[k].forecasts;
     for (std::size_t row = 0; row < forecasts.size(); ++row) {
       for (const std::string& part : input.sources[k].key()) writer.text(part);
       for (const std::string& cell : csv::time_cells(input.time_text(input.sources[k], row))) {
-        // A spreadsheet would take the week 2024-05 for a month.
+        // A spreadsheet would take the week 2024-05 for a month, and round 202405011200.
         as_text ? writer.text(cell) : writer.cell(cell);
       }
       writer.number(forecasts[row].value);

@@ -1,0 +1,148 @@
+#include "forecast/dates.hpp"
+#include "forecast/harness.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using namespace testing;
+using forecast::Absent;
+using forecast::Origin;
+
+const std::string header = "id,t,y\n";
+const std::string sparse =
+    "a,2024-01-01,4\na,2024-01-04,6\na,2024-01-09,2\nb,2024-01-03,1\nb,2024-01-12,3\n";
+
+void replace(std::string& text, const std::string& from, const std::string& to) {
+  const std::size_t at = text.find(from);
+  REQUIRE(at != std::string::npos);
+  text.replace(at, from.size(), to);
+}
+
+void predict(Job& job) {
+  job.settings = {.resume = job.settings.out, .out = job.settings.out, .epochs = 0};
+}
+
+}  // namespace
+
+TEST_CASE("absent rows and early ends are told first, and flags say what they mean") {
+  Job job;
+  job.run(header + sparse);
+  CHECK(job.summary.find("--absent zero") < job.summary.find("--origin end"));
+  CHECK(job.summary.find("--origin end") < job.summary.find("forecasts, up to"));
+  CHECK_THAT(job.file("report.html"), says("--absent zero"));
+
+  const auto filled = input(sparse, {.layout = {"1d", Absent::Zero, Origin::End}, .horizon = 2});
+  CHECK(forecast::Timeline(filled, filled.sources[0]).target ==
+        std::vector<float>{4, 0, 0, 6, 0, 0, 0, 0, 2, 0, 0, 0});
+  CHECK(times_ahead(filled) == Texts{"2024-01-13", "2024-01-14"});
+  CHECK(filled.warnings.empty());
+  const auto gaps = input(sparse, {.layout = {"", Absent::Gap, Origin::End}, .horizon = 2});
+  CHECK(gaps.steps_ahead(gaps.sources[0]) == std::vector<std::size_t>{4, 5});
+  CHECK(gaps.warnings.empty());
+}
+
+TEST_CASE("--step gathers rows into steps") {
+  const std::string sales = "a,2024-01-31 09:10,1\na,2024-01-31 17:45,2\na,2024-02-02 12:00,4\n";
+  forecast::Settings settings{.layout = {"1d", Absent::Zero}, .horizon = 1};
+  CHECK_THROWS_WITH(input(sales, settings), says("--duplicates"));
+  settings.reading.duplicates = csv::Duplicates::Sum;
+  const auto daily = input(sales, settings);
+  CHECK(forecast::Timeline(daily, daily.sources[0]).target == std::vector<float>{3, 0, 4});
+  CHECK(times_ahead(daily)[0] == "2024-02-03 00:00");
+  settings.layout.step = "1mo";
+  CHECK(times_ahead(input(sales, settings))[0] == "2024-03-01 00:00");
+  CHECK_THAT(warnings(input(sales, settings)), says("ends within a step"));
+  for (const char* step : {"0d", "1", "1 fortnight", "1h", "999y"}) {
+    settings.layout.step = step;
+    CHECK_THROWS_WITH(input(sparse, settings), says("--step"));
+  }
+}
+
+TEST_CASE("rows are never left out silently") {
+  const std::string stray = GENERATE("9999-12-31", "1900-01-01", "2022-06-01", "2042-03-01");
+  const auto table = input(rows("a", days(60)) + "a," + stray + ",1\n");
+  CHECK(table.span(table.sources[0]).steps == 60);
+  CHECK(times_ahead(table)[0] == "2024-03-01");
+  CHECK_THAT(warnings(table), says(stray));
+}
+
+TEST_CASE("rows after a pause are kept, and those past the limit are told") {
+  CHECK(times_ahead(input(rows("a", days(60)) + "a,2024-06-01,1\n"))[0] == "2024-06-02");
+  const Texts many = sequence(20'007, [](int i) { return std::to_string(i); });
+  CHECK_THAT(warnings(input(rows("a", many))), says("7 rows") && says("20000 steps"));
+}
+
+TEST_CASE("rows at the end without a target are told, or forecast") {
+  const std::string file = rows("a", days(30)) + "a,2024-01-31,\na,2024-02-01,\n";
+  CHECK_THAT(warnings(input(file)), says("2 rows without a target") && says("--origin target"));
+  CHECK(times_ahead(input(file, {.layout = {.origin = Origin::Target}, .horizon = 2})) ==
+        Texts{"2024-01-31", "2024-02-01"});
+}
+
+TEST_CASE(
+    "categories, joined times and absent rows are read alike by the plan and by saved models") {
+  std::string file = "id,year,month,day,y,deal\n";
+  const std::array<std::string, 3> deals{"none", "TV", "flyer"};
+  for (int i = 0; i < 200; ++i) {
+    const auto deal = static_cast<std::size_t>(i * i / 7 % 3);
+    file += "a," + spelled(moment(2024, 1, 1 + i), "%Y,%m,%d,") + std::to_string(100 + 50 * deal) +
+            ',' + deals[deal] + '\n';
+  }
+  file += "b,2024,07,01,5,TV\n";
+  const std::string plan =
+      "deal,id,year,month,day\nflyer,a,2024,07,19\ntv,a,2024,07,20\n,b,2024,07,19\n";
+  Job job;
+  job.settings.columns = {{"id"}, "year,month,day", "y", {"deal"}};
+  job.settings.layout.absent = Absent::Zero;
+  const auto first = job.run(file, plan);
+  CHECK(first.at(1).at("day") == "20");
+  CHECK_THAT(std::stod(first[0].at("forecast")), WithinAbs(200, 15));
+  CHECK_THAT(std::stod(first[1].at("forecast")), WithinAbs(150, 15));
+  CHECK(job.models("rows").at("b") == "18");
+  predict(job);
+  CHECK(job.run(file, plan) == first);
+  job.run(file + "b,2024,07,02,5,radio\n", plan);
+  CHECK_THAT(job.summary, says("have not seen: \"radio\""));
+}
+
+TEST_CASE("a wide table's models predict from a wide or a long one") {
+  std::string wide = "id";
+  std::string cells = "\na";
+  const Texts dates = days(40);
+  for (std::size_t i = 0; i < dates.size(); ++i) {
+    wide += ',' + dates[i];
+    cells += ',' + std::to_string(10 + i % 7);
+  }
+  Job job;
+  job.settings.reading.wide = true;
+  const auto first = job.run(wide + cells);
+  CHECK(first.at(0).at("t") == "2024-02-10");
+  predict(job);
+  CHECK(job.run(wide + cells) == first);
+  CHECK(job.run(header + rows("a", dates)) == first);
+}
+
+TEST_CASE("a plan's rows on closed days are told") {
+  Job job;
+  const Texts open =
+      sequence(40, [](int i) { return i % 7 > 4 ? "" : spelled(moment(2024, 1, 1 + i)); });
+  CHECK(job.run(header + rows("a", open), "id,t\na,2024-02-10\na,2024-02-12\n").size() == 2);
+  CHECK_THAT(job.summary, says("1 row off the history's steps, such as \"2024-02-10\""));
+}
+
+TEST_CASE("saved models go on whose times were numbers, and whose keys were not normal") {
+  const Texts weeks =
+      sequence(105, [](int i) { return std::to_string(i < 53 ? 202301 + i : 202348 + i); });
+  Job job;
+  job.settings.reading.dates = csv::DateOrder::Numbers;
+  job.run(header + rows("Caf\u00E9", weeks));
+  std::string state = job.file("state.jsonl");
+  replace(state, R"("dates":"numbers",)", "");
+  replace(state, "\u00E9", "e\u0301");
+  std::ofstream(job.settings.out / "state.jsonl") << state;
+  predict(job);
+  for (int round = 0; round < 2; ++round) {
+    CHECK(job.run(header + rows("Caf\u00E9", weeks)).at(0).at("t") == "202501");
+    CHECK(job.models("status").at("Caf\u00E9") == "ok");
+  }
+}
