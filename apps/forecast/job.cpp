@@ -49,7 +49,9 @@ void inherit(Settings& settings, const State& saved) {
 }
 
 void check(const Settings& settings) {
-  require(!settings.columns.time.empty(), "--time is needed: the column of dates or step numbers");
+  require(!settings.columns.time.empty(),
+          "--time is needed: the column of dates or step numbers. If the table has a column "
+          "for each time, give --wide");
   require(!settings.columns.target.empty(), "--target is needed: the column to forecast");
   require(settings.horizon > 0 || !settings.future.empty(),
           "give --horizon, or a --future file with the rows to forecast");

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include <filesystem>
+#include <iostream>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,7 @@ inline std::int64_t last_training_time(const Flags& flags, const csv::Table& tab
 
 inline std::vector<Product> read_products(const Flags& flags) {
   csv::Table table = csv::read_table(flags.table, flags.columns, flags.reading);
+  for (const std::string& warning : table.warnings) std::cerr << "warning: " << warning << '\n';
   const std::int64_t until = flags.train_until.empty() ? 0 : last_training_time(flags, table);
   std::vector<Product> products;
   products.reserve(table.series.size());

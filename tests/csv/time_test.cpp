@@ -85,6 +85,12 @@ TEST_CASE("numbers are dates only if they show it or a flag says so") {
         utc(2024, 1, 8));
 }
 
+TEST_CASE("one number that is no date does not silently make numbers of all") {
+  std::string file = "id,t,y\na,20241341,1\n";
+  for (int day = 20240101; day < 20240120; ++day) file += "a," + std::to_string(day) + ",1\n";
+  CHECK_THAT(warnings(read(file)), says("20241341 is none"));
+}
+
 TEST_CASE("two-digit years run forward") {
   const auto table = read("id,t,y\na,1/15/60,1\na,1/15/75,1\na,1/15/99,1\na,1/15/20,1\n");
   CHECK(table.series[0].times ==

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <random>
 #include <set>
 
 #include "forecast/dates.hpp"
@@ -178,6 +179,20 @@ TEST_CASE("slots go by the local clock, and by the week's number") {
   CHECK(slots_match(zoned(berlin, 24 * 50, [](auto& t) { return t.tm_hour / 8 == 1; }), 11, 8));
   CHECK(slots_match(numbered("", {52, 53, 52}), 4, 1));
   CHECK(slots_match(sequence(30, [](int i) { return month_day(i, 31, true); }), 5, 1));
+}
+
+TEST_CASE("chance gives no slow seller a step of its own") {
+  std::mt19937 random(1);
+  std::string file;
+  for (int k = 0; k < 2000; ++k) {
+    std::set<int> sold;
+    for (int i = 0; i < 3 + k % 6; ++i) sold.insert(static_cast<int>(random() % 300));
+    for (const int day : sold)
+      file += std::to_string(k) + ',' + spelled(moment(2024, 1, 1 + day)) + ",1\n";
+  }
+  const auto table = input(file);
+  CHECK(table.calendar().describe() == "1 day");
+  CHECK_THAT(warnings(table), says("--absent") && !says("another step"));
 }
 
 TEST_CASE("each series goes on in its own calendar") {

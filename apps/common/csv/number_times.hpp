@@ -76,6 +76,11 @@ class NumberTimes {
         doubts.push_back(such +
                          " were read as days of the year. If they are not, give --dates numbers.");
       }
+    } else if (given_ != DateOrder::Numbers && count_ >= 10 && 10 * dates_ >= 9 * count_ &&
+               no_date_) {
+      doubts.push_back(
+          "The times look like dates, but " + std::to_string(*no_date_) +
+          " is none, so all were read as plain numbers. Correct it, or give --dates numbers.");
     } else if (given_ == DateOrder::Detect && could_be_serial()) {
       doubts.push_back(
           such +
@@ -187,6 +192,11 @@ class NumberTimes {
   void see(std::int64_t number) {
     least_ = std::min(least_, number);
     most_ = std::max(most_, number);
+    ++count_;
+    const bool like_date = (number >= 1900'01 && number < 2200'00 && number % 100 <= 53) ||
+                           (number >= 1900'01'01 && number < 2200'00'00 && stamp(number));
+    dates_ += like_date ? 1 : 0;
+    if (!like_date) no_date_ = number;
     if (fits_.months || fits_.weeks || fits_.stamps || could_be_serial()) test_forms(number);
   }
 
@@ -231,6 +241,9 @@ class NumberTimes {
     bool months, weeks, stamps;  ///< whether every number so far fits that form
   } fits_{true, true, true};
   Form form_ = Form::Plain;
+  std::uint64_t count_ = 0;
+  std::uint64_t dates_ = 0;  ///< numbers like 202401 or 20240131
+  std::optional<std::int64_t> no_date_;
   std::int64_t least_ = limit;
   std::int64_t most_ = -limit;
   char decimal_ = 0;        ///< the mark in serial days that have a fraction

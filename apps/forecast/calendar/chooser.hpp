@@ -144,12 +144,16 @@ class Chooser {
                          grid);
   }
 
-  /// Whether the series has a step of its own. A sparse one could look so by chance, which is about
-  /// (the ratio of the steps)^-(distances between its rows).
+  /// Whether the series has a step of its own. Each distance of a sparse one fits by chance with
+  /// about 1 / (the ratio of the steps), but an unusual step was chosen to fit the first.
   bool convinces(const csv::Series& series, const Grid& own, const Fit& fit) const {
-    if (own.step == common_->step || fit.crowded > 0 || fit.filled < 0.8) return false;
-    const auto distances = static_cast<double>(series.times.size() - 1);
-    return distances * std::abs(std::log(ratio(own.step, common_->step))) > std::log(500.0);
+    if (own.step == common_->step || fit.crowded > 0 || fit.filled < 0.5) return false;
+    if (!fit.in_phase && (series.times.size() < 12 || fit.filled < 0.9)) return false;
+    const bool usual =
+        own.step == length::day || own.step == length::week || own.step == length::month;
+    const double distances = static_cast<double>(series.times.size()) - (usual ? 1 : 2);
+    const double odds = std::max(500.0, 100 * static_cast<double>(table_.series.size()));
+    return distances * std::abs(std::log(ratio(own.step, common_->step))) > std::log(odds);
   }
 
   std::shared_ptr<const Calendar> calendar_for(const csv::Series& series, Zone zone,
