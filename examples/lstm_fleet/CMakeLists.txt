@@ -3,7 +3,7 @@ if(NOT TARGET manynets::io)
   return()
 endif()
 
-manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io CLI11::CLI11 csv_reader)
+manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io CLI11::CLI11 forecast_input)
 if(TARGET manynets::mpi)
   target_link_libraries(lstm_fleet PRIVATE manynets::mpi)
   target_compile_definitions(lstm_fleet PRIVATE LSTM_FLEET_MPI)

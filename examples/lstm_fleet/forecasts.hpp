@@ -2,11 +2,11 @@
 #pragma once
 
 #include <iostream>
+#include <ranges>
 
 #include "common/csv/writer.hpp"
 #include "common/output.hpp"
 #include "common/text.hpp"
-#include "forecast/calendar/calendar.hpp"
 #include "lstm_fleet/user_data.hpp"
 
 namespace lstm_fleet {
@@ -19,9 +19,11 @@ class Forecasts {
         path_(path),
         output_(path.parent_path()),
         writer_(output_.open(path.filename().string())) {
-    if (data.table()) calendar_.emplace(*data.table());
     for (const std::string& key : flags.columns.keys) writer_.text(key);
-    writer_.text(flags.columns.time).cell("forecast").cell("model").cell("status").end_row();
+    for (const auto column : std::views::split(flags.columns.time, ',')) {
+      writer_.text(std::string(column.begin(), column.end()));
+    }
+    writer_.cell("forecast").cell("model").cell("status").end_row();
   }
 
   template <class Fleet>
@@ -57,8 +59,7 @@ class Forecasts {
   void write(const Model& model, const UserData::Rows& rows, const mn::Outcome& outcome) {
     const csv::Series& series = *rows.series;
     const Index known = rows.known(), given = rows.cells().rows(), window = flags_.window;
-    std::optional<forecast::Calendar> own;
-    const forecast::Calendar& calendar = calendar_ ? *calendar_ : own.emplace(*rows.table);
+    const auto calendar = data_.calendar(model.id(), rows);
     const bool sound = !mn::detail::has_failed(outcome) && known >= window;
     held_ += sound && rows.cells().cols() > 1 && given < known + flags_.horizon;
 
@@ -72,9 +73,11 @@ class Forecasts {
       const float value = sound ? model.predict(inputs.middleRows(h, window))(window - 1, 0) : NAN;
       inputs(window + h, 0) = value;
       for (const std::string& part : series.key) writer_.text(part);
-      writer_.cell(rows.table->time_style.format(
-          t < given ? series.times[static_cast<std::size_t>(t)]
-                    : calendar.after(series.times.back(), t - given + 1)));
+      const auto row = static_cast<std::size_t>(std::min(t, given - 1));
+      const std::int64_t step = calendar->open_after(calendar->index(series.times[row]),
+                                                     std::max<Index>(t - given + 1, 0));
+      for (const auto& cell : csv::time_cells(calendar->spell(step, rows.table->time_style)))
+        writer_.cell(cell);
       writer_.number(value).count(model.id());
       writer_.cell(mn::detail::has_failed(outcome) || std::isfinite(value)
                        ? mn::to_string(outcome.status)
@@ -88,7 +91,6 @@ class Forecasts {
   std::filesystem::path path_;
   apps::Output output_;
   csv::Writer writer_;
-  std::optional<forecast::Calendar> calendar_;  // of the one table
   Index held_ = 0, unread_ = 0;
   std::string first_unread_;
 };

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/csv/table.hpp"
+#include "forecast/calendar/calendar.hpp"
 #include "lstm_fleet/flags.hpp"
 #include "lstm_fleet/series.hpp"
 
@@ -24,6 +25,7 @@ class UserData {
     }
     table_ =
         std::make_shared<csv::Table>(csv::read_table(flags.data, flags.columns, flags.reading));
+    calendars_ = forecast::infer_calendars(*table_, nullptr, {});
     if (flags.models_given && flags.models != models()) {
       throw std::runtime_error("the table has " + std::to_string(models()) +
                                " series. Leave out --models");
@@ -56,7 +58,6 @@ class UserData {
     }
   };
 
-  const csv::Table* table() const { return table_.get(); }
   Index models() const { return table_ ? std::ssize(table_->series) : flags_.models; }
   Index inputs() const {
     return table_ ? static_cast<Index>(table_->width) : 1 + std::ssize(flags_.columns.features);
@@ -72,6 +73,11 @@ class UserData {
     const auto own =
         std::make_shared<csv::Table>(csv::read_table(file(id), flags_.columns, flags_.reading));
     return {own, &own->series.at(0)};
+  }
+
+  std::shared_ptr<const forecast::Calendar> calendar(std::uint64_t id, const Rows& rows) const {
+    return table_ ? calendars_.of_series[id]
+                  : forecast::infer_calendars(*rows.table, nullptr, {}).main;
   }
 
   std::string name(std::uint64_t id) const {
@@ -98,6 +104,7 @@ class UserData {
  private:
   const Flags& flags_;
   std::shared_ptr<const csv::Table> table_;
+  forecast::Calendars calendars_;
 };
 
 }  // namespace lstm_fleet

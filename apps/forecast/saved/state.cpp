@@ -3,64 +3,83 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "forecast/saved/fields.hpp"
 #include "forecast/saved/state.hpp"
 
 namespace csv {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Columns, keys, time, target, features)
-}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, levels, percent)
+}  // namespace csv
 
 namespace forecast {
-
-void to_json(nlohmann::json& json, const Mean& mean) { json = {mean.sum, mean.count}; }
-void from_json(const nlohmann::json& json, Mean& mean) { mean = {json.at(0), json.at(1)}; }
-void to_json(nlohmann::json& json, const Scale& s) { json = {s.knee, s.mean, s.deviation}; }
-void from_json(const nlohmann::json& json, Scale& s) { s = {json.at(0), json.at(1), json.at(2)}; }
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, model, season, lookback, reach, width, nets)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gains, level, season)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backtest, rows, scaled, error, blend_error, by_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, key, status, last_time, epochs, target, features,
-                                   relevance, effect_unit, gains, input_unit, output_unit, backtest)
 
 namespace {
 
 constexpr int version = 1;
 
-void require(bool holds, const std::string& fault) {
-  if (!holds) throw std::runtime_error(fault);
+/// Calls visit(key, field of `a`, that of `b`). An enumeration also has its values' names, in
+/// order.
+template <class Visit>
+void for_each_field(auto& a, const Format& b, const Visit& visit) {
+  using Names = std::vector<std::string>;
+  visit("given_step", a.layout.step, b.layout.step);
+  visit("absent", a.layout.absent, b.layout.absent, Names{"", "gap", "zero"});
+  visit("origin", a.layout.origin, b.layout.origin, Names{"", "row", "target", "end"});
+  visit("dates", a.dates, b.dates,
+        Names{"", "day-first", "month-first", "numbers", "months", "weeks", "periods", "excel"});
+  visit("decimal", a.decimal, b.decimal, Names{"", "point", "comma"});
+  visit("duplicates", a.duplicates, b.duplicates, Names{"", "sum", "mean", "first", "last"});
+  visit("wide", a.wide, b.wide);
+  visit("text_as_missing", a.text_as_missing, b.text_as_missing);
+  visit("skip_undated", a.skip_undated, b.skip_undated);
+  visit("skips_hours", a.skips_hours, b.skips_hours);
+  visit("encodings", a.encodings, b.encodings);
 }
 
-void check(const State& state) {
-  const Shape& shape = state.shape;
-  const auto within = [](std::size_t value, std::size_t most) {
-    return value >= 1 && value <= most;
-  };
-  require(shape.model >= Model::Mlp && shape.model <= Model::Lstm &&
-              within(shape.season, limits::season) && within(shape.lookback, limits::lookback) &&
-              within(shape.reach, limits::reach) && within(shape.width, limits::width) &&
-              within(shape.nets, limits::nets) && state.horizon <= limits::horizon,
-          "the models' shape is out of range");
+Format default_format(const State& state) {
+  return {.encodings = std::vector<csv::Encoding>(state.columns.features.size())};
 }
 
-void check(const Profile& profile, const State& state) {
-  require(profile.status >= Status::Ok && profile.status <= Status::NoData, "unknown status");
-  if (profile.status != Status::Ok) return;
-  const std::size_t features = state.columns.features.size();
-  require(profile.features.size() == features && profile.relevance.size() == features,
-          "the number of features differs from line 1's");
-  const auto spreads = [](const Scale& scale) { return scale.deviation > 0; };
-  require(spreads(profile.target) && std::ranges::all_of(profile.features, spreads) &&
-              std::min({profile.effect_unit, profile.input_unit, profile.output_unit}) > 0,
-          "a scale is not positive");
+/// A key is left out while it is at its default.
+void write_format(const State& state, nlohmann::json& head) {
+  for_each_field(state.format, default_format(state),
+                 [&](const char* key, const auto& value, const auto& usual, const auto&... names) {
+                   if (value == usual) return;
+                   if constexpr (sizeof...(names) == 0) {
+                     head[key] = value;
+                   } else {
+                     head[key] = (names.at(static_cast<std::size_t>(value)), ...);
+                   }
+                 });
+}
+
+void read_format(const nlohmann::json& head, State& state) {
+  state.format = default_format(state);
+  for_each_field(
+      state.format, {}, [&]<class T>(const char* key, T& value, const T&, const auto&... names) {
+        if (!head.contains(key)) return;
+        if constexpr (sizeof...(names) == 0) {
+          head.at(key).get_to(value);
+        } else {
+          const std::vector<std::string>& all = (names, ...);
+          const auto found = std::ranges::find(all, head.at(key).template get<std::string>());
+          require(found != all.end(), std::string("unknown ") + key);
+          value = static_cast<T>(found - all.begin());
+        }
+      });
+  require(state.format.encodings.size() == state.columns.features.size(),
+          "each feature needs one encoding");
 }
 
 }  // namespace
 
 void write_state(const State& state, std::ostream& out) {
-  out << nlohmann::json{{"version", version},   {"columns", state.columns},
-                        {"shape", state.shape}, {"horizon", state.horizon},
-                        {"step", state.step},   {"series", state.profiles.size()}}
-      << '\n';
+  nlohmann::json head{{"version", version},   {"columns", state.columns},
+                      {"shape", state.shape}, {"horizon", state.horizon},
+                      {"step", state.step},   {"series", state.profiles.size()}};
+  write_format(state, head);
+  write_shared(state, head);
+  out << head << '\n';
   for (const Profile& profile : state.profiles) out << nlohmann::json(profile) << '\n';
 }
 
@@ -82,9 +101,11 @@ State read_state(const std::filesystem::path& path) {
     const nlohmann::json head = next();
     require(head.at("version") == version, "it was written by another version of this program");
     State state{head.at("columns"), head.at("shape"), head.at("horizon"), head.at("step")};
+    read_format(head, state);
+    read_shared(head, state);
     check(state);
     for (const std::size_t series = head.at("series"); state.profiles.size() < series;) {
-      check(state.profiles.emplace_back(next().get<Profile>()), state);
+      add_profile(next(), state);
     }
     return state;
   } catch (const std::exception& error) {
