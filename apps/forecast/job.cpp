@@ -1,12 +1,10 @@
 #include "forecast/job.hpp"
 
-#include <map>
-#include <numeric>
 #include <utility>
 
 #include "common/output.hpp"
 #include "forecast/models/defaults.hpp"
-#include "forecast/models/pooled.hpp"
+#include "forecast/models/training.hpp"
 #include "forecast/reading/files.hpp"
 #include "forecast/report/report.hpp"
 
@@ -46,6 +44,8 @@ void inherit(Settings& settings, const State& saved) {
   same("--lookback", &Shape::lookback);
   same("--width", &Shape::width);
   same("--nets", &Shape::nets);
+  same("--metric", &Shape::metric);
+  same("--local", &Shape::local);
 }
 
 void check(const Settings& settings) {
@@ -58,6 +58,10 @@ void check(const Settings& settings) {
   require(settings.epochs > 0 || !settings.resume.empty(), "--epochs must be at least 1");
   require(!settings.pooled || settings.resume.empty(),
           "--pooled compares nets that are trained afresh, so it cannot go with saved models");
+  for (const double level : settings.quantiles) {
+    require(level > 0 && level < 1,
+            "each of --quantiles must be above 0 and below 1, such as 0.05,0.5,0.95");
+  }
   for (const char* name : {"forecasts.csv", "models.csv"}) {
     for (const auto& path : {settings.history, settings.future}) {
       std::error_code absent;
@@ -88,70 +92,6 @@ void align(State& state, const Input& input) {
   state.step = calendar.step();
 }
 
-/// Matches series to saved ones by key, and gives the others new slots.
-std::vector<Result> assign_slots(const Input& input, std::vector<Profile>& profiles) {
-  std::map<csv::Key, std::size_t> saved;
-  // Saved keys may be several spellings of one. The nets that have seen the latest rows go on.
-  const auto merit = [&](std::size_t slot) {
-    return std::pair(profiles[slot].status == Status::Ok, profiles[slot].last_time);
-  };
-  for (std::size_t slot = 0; slot < profiles.size(); ++slot) {
-    for (std::string& part : profiles[slot].key) part = csv::normal_key(part);
-    std::size_t& best = saved.try_emplace(profiles[slot].key, slot).first->second;
-    if (merit(slot) > merit(best)) best = slot;
-  }
-  std::vector<Result> results(input.sources.size());
-  for (std::size_t k = 0; k < results.size(); ++k) {
-    const auto match = saved.find(input.sources[k].key());
-    results[k].slot = match != saved.end() ? match->second : profiles.size();
-    if (match == saved.end()) profiles.push_back({.key = input.sources[k].key()});
-  }
-  return results;
-}
-
-/// A recurrent net reads a season at each of its steps, if the window holds whole seasons. It takes
-/// at most 32 steps, which bounds its time and memory.
-Design lag_design(const Shape& shape) {
-  const bool seasons = shape.lookback % shape.season == 0;
-  std::size_t steps = std::min<std::size_t>(shape.lookback / (seasons ? shape.season : 1), 32);
-  while (shape.lookback % steps != 0) --steps;
-  return {shape.model, shape.lookback, shape.width,
-          shape.reach, shape.nets,     shape.model == Model::Mlp ? 1 : steps};
-}
-
-void make_nets(Models& models, const Settings& settings, std::size_t features, std::size_t saved) {
-  const Shape& shape = models.state.shape;
-  const std::size_t slots = models.state.profiles.size();
-  models.lag_nets =
-      Nets::make(lag_design(shape), settings, slots, saved, settings.resume / lag_file);
-  if (features == 0) return;
-  const Design design{Model::Mlp, features, shape.width, 1, shape.nets};
-  models.feature_nets = Nets::make(design, settings, slots, saved, settings.resume / feature_file);
-}
-
-/// Threads take batches of 16 series, which fill the widest SIMD register. Series of like length
-/// share one, since a register is busy until its longest series is done.
-void train_and_forecast(const Settings& settings, const Input& input, Models& models,
-                        std::span<Result> results) {
-  constexpr std::size_t size = 16;
-  std::vector<std::size_t> steps(results.size());
-  std::ranges::transform(input.sources, steps.begin(),
-                         [&](const Source& source) { return input.span(source).steps; });
-  std::vector<std::size_t> order(results.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](std::size_t k) { return std::pair(steps[k], k); });
-
-  Progress progress(settings, settings.epochs > 0 ? "Training" : "Forecast",
-                    static_cast<double>(order.size()), "series");
-  in_parallel(settings, (order.size() + size - 1) / size, [&](std::size_t batch) {
-    const auto positions =
-        std::span(order).subspan(batch * size, std::min(size, order.size() - batch * size));
-    Batch(settings, input, models, positions, results).run();
-    progress.advance(static_cast<double>(positions.size()));
-  });
-  progress.finish();
-}
-
 }  // namespace
 
 std::string run(Settings settings) {
@@ -165,6 +105,9 @@ std::string run(Settings settings) {
   if (settings.reading.wide && settings.columns.time.empty()) settings.columns.time = "time";
   if (settings.reading.wide && settings.columns.target.empty()) settings.columns.target = "value";
   check(settings);
+  std::ranges::sort(settings.quantiles);
+  settings.quantiles.erase(std::ranges::unique(settings.quantiles).begin(),
+                           settings.quantiles.end());
   apps::Output output(settings.out);
 
   const Input input = read_input(settings);
@@ -177,11 +120,7 @@ std::string run(Settings settings) {
   }
   state.format = format_of(settings, input);
 
-  const std::size_t saved = state.profiles.size();
-  std::vector<Result> results = assign_slots(input, state.profiles);
-  make_nets(models, settings, input.features(), saved);
-  train_and_forecast(settings, input, models, results);
-  if (settings.pooled) Pooled(settings, input, state.shape).compare(results);
+  const std::vector<Result> results = train_and_forecast(settings, input, models);
 
   const Outcome outcome{settings, input, state, results};
   const Report report(outcome);
@@ -191,6 +130,10 @@ std::string run(Settings settings) {
   write_state(state, output.open(state_file));
   models.lag_nets->save(output.stage(lag_file));
   if (models.feature_nets) models.feature_nets->save(output.stage(feature_file));
+  if (models.pool) {
+    models.pool->for_each_fleet(
+        [&](const std::string& name, const Nets& nets) { nets.save(output.stage(name)); });
+  }
   check_stop(settings);
   output.commit();
   return report.text();

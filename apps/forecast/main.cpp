@@ -10,6 +10,7 @@
 namespace {
 
 using forecast::Absent;
+using forecast::Metric;
 using forecast::Model;
 using forecast::Origin;
 namespace limits = forecast::limits;
@@ -45,7 +46,15 @@ void add_flags(CLI::App& app, forecast::Settings& settings) {
   };
   auto* predict = app.add_option_function<std::string>(
       "--predict", predict_from, "Use the models in this folder without training");
-  app.add_flag("--pooled", settings.pooled, "Also try one net for all series, and compare");
+  csv::add_choice(app, "--metric", settings.shape.metric,
+                  {{"mae", Metric::Mae}, {"rmse", Metric::Rmse}, {"mape", Metric::Mape}},
+                  "Forecast the median (the default), the mean, or the best for percentage errors");
+  app.add_option("--quantiles", settings.quantiles, "Further columns, such as 0.05,0.5,0.95")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_flag("--local", settings.shape.local,
+               "Use the nets per series alone, without pooled ones");
+  app.add_flag("--pooled", settings.pooled, "Compare the pooled nets with the nets per series");
   app.add_flag("--excel", settings.excel,
                "Write the CSV files for a spreadsheet, not for a program");
   app.add_flag_callback("--quiet", [&] { settings.progress = false; }, "Show no progress");

@@ -7,12 +7,16 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "common/csv/options.hpp"
 
 namespace forecast {
 
 enum class Model { Default, Mlp, Rnn, Gru, Lstm };
+
+/// The point that a forecast is: the median, the mean, or the best for percentage errors.
+enum class Metric { Default, Mae, Rmse, Mape };
 
 /// What saved models fix. A zero is filled in from the data.
 struct Shape {
@@ -21,7 +25,10 @@ struct Shape {
   std::size_t lookback = 0;  ///< steps that a net reads
   std::size_t reach = 0;     ///< steps that a net forecasts
   std::size_t width = 0;
-  std::size_t nets = 0;  ///< averaged for each series
+  std::size_t nets = 0;           ///< averaged for each series
+  std::size_t second_season = 0;  ///< a further one that was found in the data
+  Metric metric = Metric::Default;
+  bool local = false;  ///< without pooled nets, or anything else that series share
 };
 
 /// What a missing row means. `Default` is `Gap`, with a warning if many are missing.
@@ -55,6 +62,7 @@ struct Settings {
   bool excel = false;
   bool progress = false;
   std::atomic<bool>* stop = nullptr;
+  std::vector<double> quantiles = {};  ///< rising
 };
 
 namespace limits {

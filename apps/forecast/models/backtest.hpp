@@ -1,4 +1,4 @@
-// A series' errors on rows that its nets had not seen, and the blend and interval they lead to.
+// A series' errors on rows that its nets had not seen, and the blend that they lead to.
 #pragma once
 
 #include <algorithm>
@@ -8,12 +8,23 @@
 #include <vector>
 
 #include "forecast/rows.hpp"
+#include "forecast/settings.hpp"
 
 namespace forecast {
 
-/// The forecasts that are blended. `smoothed` is `nets` without the net that reads the past.
+/// The forecasts that are blended. `nets` is `smoothed` with the lag net's correction, and
+/// `other_smoothed` has a trend if `smoothed` has none, and the reverse. Files keep this order.
 namespace method {
-enum : std::size_t { nets, smoothed, naive, seasonal_naive, count };
+enum : std::size_t {
+  nets,
+  smoothed,
+  naive,
+  seasonal_naive,
+  other_smoothed,
+  recent_average,
+  pooled,
+  count
+};
 }
 template <class T>
 using PerMethod = std::array<T, method::count>;
@@ -22,69 +33,60 @@ inline double blend(const PerMethod<float>& forecasts, const PerMethod<double>& 
   return std::inner_product(forecasts.begin(), forecasts.end(), weights.begin(), 0.0);
 }
 
-/// Mean absolute errors, kept as sums so that a resumed run can add its new rows.
-struct Backtest {
-  double rows = 0;                 ///< that were forecast
-  PerMethod<Mean> scaled = {};     ///< on the nets' scale
-  PerMethod<Mean> error = {};      ///< in the target's units
-  Mean blend_error = {};           ///< in the target's units
-  std::vector<Mean> by_step = {};  ///< of the blend, on the nets' scale, by steps ahead
+inline PerMethod<double> normalized(PerMethod<double> weights) {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
 
-  /// Under Laplace errors a method's likelihood is error^-n. Forecasts from neighbouring origins
-  /// share their errors, so n is far below the number of rows.
-  PerMethod<double> weights() const {
-    const double evidence = std::min(rows / 2, 8.0);
-    constexpr double tiny = 1e-12;
-    PerMethod<double> errors{};
-    std::ranges::transform(scaled, errors.begin(),
-                           [](const Mean& e) { return e.value_or(0) + tiny; });
-    PerMethod<double> weights{4, 2, 1, 1};  // the odds before any evidence
-    for (std::size_t m = 0; m < method::count; ++m) {
-      weights[m] *= std::pow(std::ranges::min(errors) / errors[m], evidence);
-    }
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (double& weight : weights) weight /= total;
-    return weights;
-  }
+/// What one miss adds to a mean, and the mean as the metric reads. A percentage passes over zeros.
+inline double penalty(Metric metric, double forecast, double actual) {
+  const double miss = std::abs(forecast - actual);
+  if (metric == Metric::Mape) return actual != 0 ? 100 * miss / std::abs(actual) : gap;
+  return metric == Metric::Rmse ? miss * miss : miss;
+}
+inline double score(Metric metric, const Mean& penalties) {
+  return metric == Metric::Rmse ? std::sqrt(penalties.value()) : penalties.value();
+}
 
-  /// The error of the better naive forecast, in the target's units.
-  double baseline_error() const {
-    return std::min(error[method::naive].value(), error[method::seasonal_naive].value());
-  }
+/// One forecast of a held-out step by every method, on the nets' scale.
+struct Trial {
+  std::size_t step, ahead;
+  float actual;
+  PerMethod<float> forecasts;
 };
 
-/// Half the width of the 80% interval, on the nets' scale.
-class Spread {
- public:
-  /// Fits error = near + growth (sqrt(steps) - 1), which holds for noise around a random walk.
-  explicit Spread(const Backtest& test) : caution_(1 + 2 / std::max(test.rows, 2.0)) {
-    const std::vector<Mean>& by_step = test.by_step;
-    double n = 0, x = 0, xx = 0, y = 0, xy = 0;
-    for (std::size_t i = 0; i < by_step.size(); ++i) {
-      const double distance = std::sqrt(static_cast<double>(i + 1)) - 1;
-      n += by_step[i].count;
-      x += by_step[i].count * distance;
-      xx += by_step[i].count * distance * distance;
-      y += by_step[i].sum;
-      xy += by_step[i].sum * distance;
+/// Kept as sums, so that a resumed run can add its new rows. A method that was not tried has none.
+struct Backtest {
+  double rows = 0;              ///< that were forecast
+  PerMethod<Mean> scaled = {};  ///< misses on the nets' scale, squared under `Rmse`
+  PerMethod<Mean> error = {};   ///< `penalty` in the target's units
+  Mean blend_error = {};        ///< the same
+  std::vector<Mean> by_step =
+      {};             ///< absolute misses of the blend on the nets' scale, by steps ahead
+  Mean covered = {};  ///< by the 80% interval
+  Mean bias = {};     ///< the forecast less the actual value, in the target's units
+  Mean actual = {};   ///< the size of the actual values
+
+  /// What these errors say for each method. Under Laplace errors its likelihood is error^-n.
+  /// Forecasts from neighbouring origins share their errors, so n is far below the number of rows.
+  PerMethod<double> likelihoods(Metric metric, double most_evidence) const {
+    const double evidence = std::min(rows / 2, most_evidence) / (metric == Metric::Rmse ? 2 : 1);
+    constexpr double tiny = 1e-12, untried = 1e300;
+    PerMethod<double> errors{}, out{};
+    std::ranges::transform(scaled, errors.begin(),
+                           [](const Mean& e) { return e.value_or(untried) + tiny; });
+    for (std::size_t m = 0; m < method::count; ++m) {
+      out[m] = std::pow(std::ranges::min(errors) / errors[m], evidence);
     }
-    if (n == 0) return;
-    const double variance = xx - x * x / n;
-    const double random_walk = y / (x + n);  // the fastest growth that is believed
-    growth_ =
-        variance > 1e-9 ? std::clamp((xy - x * y / n) / variance, 0.0, random_walk) : random_walk;
-    near_ = (y - growth_ * x) / n;
+    return out;
   }
 
-  /// 80% of errors lie within 1.61 mean absolute errors, be they normal or Laplace.
-  double at(std::size_t steps) const {
-    return 1.61 * caution_ * (near_ + growth_ * (std::sqrt(static_cast<double>(steps)) - 1));
+  /// The score of the better naive forecast.
+  double baseline(Metric metric) const {
+    return std::min(score(metric, error[method::naive]),
+                    score(metric, error[method::seasonal_naive]));
   }
-
- private:
-  double caution_;     // an error measured on few rows, which also chose the blend, is too low
-  double near_ = 0.5;  // with no evidence at all: a random walk with large steps
-  double growth_ = 0.5;
 };
 
 }  // namespace forecast

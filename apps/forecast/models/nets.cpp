@@ -17,10 +17,19 @@ Eigen::Map<const Matrix> view(const Rows& rows, std::size_t steps = 1) {
   return {rows.values.data(), index(rows.count * steps), index(rows.width / steps)};
 }
 
+struct Error {
+  bool squared;
+
+  template <class V>
+  V operator()(const V& output, const V& target) const {
+    return squared ? mn::Mse{}(output, target) : mn::Mae{}(output, target);
+  }
+};
+
 /// Net `copy` of a slot is the fleet's model `slot * copies + copy`.
-template <class Hidden>
+template <class... Hidden>
 class FleetOf final : public Nets {
-  using Net = mn::Sequential<mn::Dynamic, Hidden, mn::Dense<mn::Dynamic>>;
+  using Net = mn::Sequential<mn::Dynamic, Hidden..., mn::Dense<mn::Dynamic>>;
   using Fleet = mn::Fleet<Net>;
 
  public:
@@ -49,14 +58,14 @@ class FleetOf final : public Nets {
     const std::vector<Index> chosen = positions(slots);
     Fleet batch = fleet_.select(chosen);
     mn::Trainer trainer(
-        batch, mn::Mae{},
+        batch, Error{lesson.squared},
         mn::AdamW{.learning_rate = lesson.learning_rate, .weight_decay = lesson.weight_decay},
-        {.schedule = {.cosine = updates}});
+        {.schedule = {.cosine = updates}, .clip_norm = lesson.clip_norm});
     // A fixed layout keeps a series' bits the same in a batch of any size.
     const mn::Report report = trainer.fit(
         source(data), {.epochs = lesson.epochs,
                        .batch_size = lesson.batch,
-                       .threads = threads(),
+                       .threads = 1,
                        .layout = design_.pooled ? mn::Layout::Samples : mn::Layout::Models,
                        .stop = settings_.stop});
     check_stop(settings_);
@@ -90,13 +99,16 @@ class FleetOf final : public Nets {
     return means;
   }
 
+  std::unique_ptr<Nets> clone() const override { return std::make_unique<FleetOf>(*this); }
+
   void save(const std::filesystem::path& path) const override { mn::save(fleet_, path); }
 
  private:
-  int threads() const { return design_.pooled ? settings_.threads : 1; }
-
   mn::Widths widths() const {
-    return {design_.inputs / design_.steps, design_.width, design_.outputs};
+    std::vector<std::size_t> all(Net::depth + 1, design_.width);
+    all.front() = design_.inputs / design_.steps;
+    all.back() = design_.outputs;
+    return mn::Widths(all);
   }
 
   /// The output layer starts at zero, so that an untrained net changes no forecast.
@@ -104,8 +116,8 @@ class FleetOf final : public Nets {
     Fleet fleet(slots * design_.copies, widths(),
                 {.seed = settings_.seed, .first_id = first_slot * design_.copies});
     for (Index k = 0; k < fleet.size(); ++k) {
-      fleet[k].tensor(1, "weight").setZero();
-      fleet[k].tensor(1, "bias").setZero();
+      fleet[k].tensor(Net::depth - 1, "weight").setZero();
+      fleet[k].tensor(Net::depth - 1, "bias").setZero();
     }
     return fleet;
   }
@@ -165,9 +177,11 @@ class FleetOf final : public Nets {
 
 std::unique_ptr<Nets> Nets::make(const Design& design, const Settings& settings, std::size_t slots,
                                  std::size_t saved, const std::filesystem::path& path) {
-  const auto with = [&]<class Hidden>(Hidden) -> std::unique_ptr<Nets> {
-    return std::make_unique<FleetOf<Hidden>>(design, settings, slots, saved, path);
+  const auto with = [&]<class... Hidden>(Hidden...) -> std::unique_ptr<Nets> {
+    return std::make_unique<FleetOf<Hidden...>>(design, settings, slots, saved, path);
   };
+  using Relu = mn::Dense<mn::Dynamic, mn::Relu>;
+  if (design.pooled) return with(Relu{}, Relu{});
   if (design.model == Model::Rnn) return with(mn::Rnn<mn::Dynamic>{});
   if (design.model == Model::Gru) return with(mn::Gru<mn::Dynamic>{});
   if (design.model == Model::Lstm) return with(mn::Lstm<mn::Dynamic>{});

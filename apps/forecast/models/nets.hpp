@@ -18,7 +18,7 @@ struct Design {
   std::size_t outputs = 0;
   std::size_t copies = 1;  ///< nets for each series
   std::size_t steps = 1;   ///< into which a recurrent net cuts a row of inputs
-  bool pooled = false;     ///< one net with many samples, which fill the SIMD lanes and threads
+  bool pooled = false;     ///< two ReLU layers, trained on many samples that fill the SIMD lanes
 };
 
 struct Lesson {
@@ -26,6 +26,8 @@ struct Lesson {
   std::size_t batch = 0;
   double learning_rate = 0;
   double weight_decay = 0;
+  bool squared = false;  ///< the error, which leads to a mean in place of a median
+  double clip_norm = 0;
 };
 
 /// Each series has a slot, which is its position among the saved ones.
@@ -47,6 +49,7 @@ class Nets {
                                        const Lesson& lesson) = 0;
   /// The mean answer of each slot's nets to each row of its inputs.
   virtual std::vector<Rows> predict(Slots slots, std::span<const Rows> inputs) const = 0;
+  virtual std::unique_ptr<Nets> clone() const = 0;
   virtual void save(const std::filesystem::path& path) const = 0;
 };
 

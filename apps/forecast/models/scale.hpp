@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <vector>
 
 #include "forecast/rows.hpp"
 
@@ -17,12 +18,8 @@ struct Scale {
   double mean = 0;
   double deviation = 1;
 
-  /// With `compress`, a column that is always positive goes on the logarithmic scale.
-  static Scale fit(std::span<const float> values, bool compress) {
-    Scale scale;
-    float least = std::numeric_limits<float>::max();
-    for (const float value : values) least = known(value) ? std::min(least, value) : least;
-    if (compress && least > 0) scale.knee = least / 2.0;
+  static Scale fit(std::span<const float> values, double knee = 0) {
+    Scale scale{knee};
     Mean mean;
     Mean square;
     for (const float value : values) mean.add(scale.bent(value));
@@ -32,6 +29,22 @@ struct Scale {
     const double size = std::abs(scale.mean);
     if (scale.deviation <= 1e-9 * size) scale.deviation = size > 0 ? size : 1;
     return scale;
+  }
+
+  /// A column that is always positive goes on the logarithmic scale, unless its changes are clearly
+  /// more even without. A few tiny values do not move the knee.
+  static Scale of_target(std::span<const float> values, std::size_t season) {
+    std::vector<float> sorted;
+    std::ranges::copy_if(values, std::back_inserter(sorted), known);
+    const Scale plain = fit(values);
+    if (sorted.empty() || !(std::ranges::min(sorted) > 0)) return plain;
+    const auto quartile = sorted.begin() + std::ssize(sorted) / 4;
+    std::ranges::nth_element(sorted, quartile);
+    const Scale bent = fit(values, std::max(std::ranges::min(sorted) / 2.0, *quartile / 8.0));
+    if (sorted.size() < 8) return bent;
+    return plain.roughness(values, season) < knob("LIN", 0.9) * bent.roughness(values, season)
+               ? plain
+               : bent;
   }
 
   /// A gap stays a gap; anything else stays small enough to be squared.
@@ -47,6 +60,20 @@ struct Scale {
   }
 
  private:
+  /// The mean change that the same step a season ago does not explain. As in Box and Cox's
+  /// likelihood, the mean slope of the scale makes two scales comparable.
+  double roughness(std::span<const float> values, std::size_t season) const {
+    const std::size_t lag = 3 * season <= values.size() ? std::max<std::size_t>(season, 1) : 1;
+    std::vector<double> all(values.size());
+    Mean change, log_slope;
+    for (std::size_t t = 0; t < values.size(); ++t) {
+      all[t] = bent(values[t]);
+      if (t > lag) change.add(std::abs(all[t] - all[t - 1] - all[t - lag] + all[t - lag - 1]));
+      if (knee > 0) log_slope.add(std::log(double{values[t]} * values[t] + knee * knee) / 2);
+    }
+    return change.value() * std::exp(log_slope.value_or(0));
+  }
+
   double bent(double value) const { return knee > 0 ? std::asinh(value / knee) : value; }
 };
 

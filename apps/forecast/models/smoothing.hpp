@@ -1,125 +1,139 @@
-// Exponential smoothing of a level and a season. The nets learn what it gets wrong.
+// Exponential smoothing of a level, a damped trend and several seasons, with one set of gains in
+// each SIMD lane.
 #pragma once
 
-#include <algorithm>
+#include <manynets/simd/math.hpp>
+
 #include <array>
-#include <cmath>
 #include <span>
 #include <vector>
 
-#include "forecast/rows.hpp"
+#include "forecast/models/gains.hpp"
+#include "forecast/models/seasons.hpp"
 
 namespace forecast {
 
-/// The default gives the naive forecast, and {0, 1} the seasonal naive one.
-struct Gains {
-  float level = 1;
-  float season = 0;  ///< 0 for no season
-};
+using Lanes = manynets::Pack<float>;
 
-/// Holt-Winters' additive method without a trend. It skips gaps.
+/// It starts from a decomposition of the rows that may be learnt from, and skips gaps.
 class Smoother {
  public:
-  Smoother(const Gains& gains, std::size_t season)
-      : gains_(gains), pattern_(gains.season > 0 ? season : 1), visits_(pattern_.size()) {}
+  /// Lanes past the last of `gains` repeat it.
+  Smoother(std::span<const Gains> gains, const Seasons& seasons, const Decomposition& start)
+      : seasons_(seasons), first_cycle_(gains[0].first_cycle && !seasons.empty()) {
+    const auto lanes = [&](const auto& value) {
+      return manynets::detail::pack_of<float>([&](auto lane) {
+        return value(gains[std::min(static_cast<std::size_t>(lane), gains.size() - 1)]);
+      });
+    };
+    level_gain_ = lanes([](const Gains& g) { return g.level; });
+    slope_gain_ = lanes([](const Gains& g) { return g.level * g.slope; });
+    damping_ = lanes([](const Gains& g) { return g.damping; });
+    slope_ = lanes([&](const Gains& g) { return g.drift * start.slope; });
+    bound_ = lanes([](const Gains& g) { return g.robust ? 3.0F : 1e9F; });
+    for (std::size_t i = 0; i < seasons.size(); ++i) {
+      used_[i] = lanes([&](const Gains& g) { return (g.unused >> i & 1) == 0; });
+      season_gain_[i] =
+          used_[i] * lanes([&](const Gains& g) { return i == 0 ? g.season : g.long_season; });
+      patterns_[i].reserve(seasons[i].slots);
+      for (const float value : start.patterns[i]) patterns_[i].push_back(used_[i] * value);
+    }
+    if (first_cycle_) visits_.resize(seasons[0].slots);
+  }
 
   /// Takes the next step's value.
   void add(float value) {
-    if (known(value)) update(value);
-    if (++phase_ == pattern_.size()) phase_ = 0;
+    const Lanes error = value - ahead(1, damping_);
+    level_ += slope_ *= damping_;
+    if (known(value)) update(error);
+    ++now_;
+  }
+
+  /// The steps' worth of slope in a forecast that many steps ahead.
+  Lanes reach(std::size_t steps) {
+    while (reaches_.size() <= steps) reaches_.push_back(damping_ * (1 + reaches_.back()));
+    return reaches_[steps];
   }
 
   /// The forecast `steps` after the last one added.
-  float ahead(std::size_t steps) const {
-    std::size_t phase = phase_ + steps - 1;
-    if (phase >= pattern_.size()) phase = pattern_.size() == 1 ? 0 : phase % pattern_.size();
-    return level_ + pattern_[phase];
+  Lanes ahead(std::size_t steps) { return ahead(steps, reach(steps)); }
+
+  /// What the lag net's window is centred on: the level, with the pattern of so many coming steps.
+  Lanes centre(std::size_t steps) const {
+    Lanes sum = 0;
+    for (std::size_t i = 0; first_cycle_ && i < steps; ++i)
+      sum += patterns_[0][(now_ + i) % patterns_[0].size()];
+    return level_ + sum / steps;
+  }
+
+  /// What step t's own value added to the first patterns. An error on it is fair with this added.
+  Lanes own_share(const Decomposition& start, std::size_t t) const {
+    Lanes sum = 0;
+    for (std::size_t i = 0; i < seasons_.size(); ++i) sum = fma(used_[i], start.own[i][t], sum);
+    return sum;
   }
 
  private:
-  /// No gain is below 1 / count, so each estimate starts as a plain mean and needs no first guess.
-  void update(float value) {
-    const float error = value - ahead(1);
-    const float visits = ++visits_[phase_];
-    if (count_++ == 0) {
-      level_ = value;
-    } else if (gains_.season == 0) {
-      level_ += std::max(gains_.level, 1 / count_) * error;
-    } else if (visits == 1) {
-      pattern_[phase_] = error;
-    } else {
-      level_ += gains_.level * error;
-      pattern_[phase_] += std::max(gains_.season, 1 / visits) * (1 - gains_.level) * error;
+  Lanes ahead(std::size_t steps, Lanes reach) const {
+    Lanes sum = fma(slope_, reach, level_);
+    for (std::size_t i = 0; i < seasons_.size(); ++i)
+      sum += patterns_[i][seasons_[i].slot[now_ + steps - 1]];
+    return sum;
+  }
+
+  /// No level gain is below 1 / count, so the level starts as a plain mean and needs no guess.
+  void update(Lanes error) {
+    if (first_cycle_) return update_from_first_cycle(error);
+    const Lanes limit = ++count_ > 4 ? bound_ * (typical_ + 1e-3F) : Lanes(1e30F);
+    if (count_ > 1) typical_ += std::max(0.1F, 1 / (count_ - 1)) * (abs(error) - typical_);
+    error = max(-limit, min(limit, error));
+    const Lanes gain = max(level_gain_, 1 / count_);
+    level_ = fma(gain, error, level_);
+    if (count_ > 1) slope_ = fma(slope_gain_, error, slope_);
+    Lanes left = (1 - gain) * error;
+    for (std::size_t i = 0; i < seasons_.size(); ++i) {
+      patterns_[i][seasons_[i].slot[now_]] += season_gain_[i] * left;
+      left *= 1 - season_gain_[i];
     }
   }
 
-  Gains gains_;
-  std::vector<float> pattern_;
+  void update_from_first_cycle(Lanes error) {
+    const std::size_t slot = seasons_[0].slot[now_];
+    const float visits = ++visits_[slot];
+    if (count_++ == 0) {
+      level_ = error;
+    } else if (visits == 1) {
+      patterns_[0][slot] = error;
+    } else {
+      level_ += level_gain_ * error;
+      patterns_[0][slot] += max(season_gain_[0], 1 / visits) * (1 - level_gain_) * error;
+    }
+  }
+
+  const Seasons& seasons_;
+  bool first_cycle_;
+  Lanes level_gain_, slope_gain_, damping_, bound_;
+  Lanes level_ = 0, slope_, typical_ = 0;  // the last is the recent size of errors
+  std::array<Lanes, most_seasons> used_{}, season_gain_{};
+  std::array<std::vector<Lanes>, most_seasons> patterns_;
+  std::vector<Lanes> reaches_{Lanes(0)};
   std::vector<float> visits_;
-  std::size_t phase_ = 0;
-  float level_ = 0;
+  std::size_t now_ = 0;
   float count_ = 0;
 };
 
-/// The mean absolute error of the nearest, middle and furthest forecasts, made from step `from` on.
-inline double smoothing_error(std::span<const float> values, const Gains& gains, std::size_t season,
-                              std::size_t reach, std::size_t from) {
-  Smoother smoother(gains, season);
-  Mean error;
-  for (std::size_t t = 0; t < values.size(); ++t) {
-    smoother.add(values[t]);
-    if (t < from) continue;
-    for (const std::size_t h : {std::size_t{1}, (reach + 1) / 2, reach}) {
-      if (t + h < values.size()) error.add(std::abs(values[t + h] - smoother.ahead(h)));
-    }
-  }
-  return error.value_or(0);
-}
+struct SmoothingChoice {
+  /// The best gains, and the best of the other family: with a trend or without.
+  std::array<Gains, 2> gains;
+  double error;  ///< the first one's mean absolute error
+};
 
-/// The best gains on a grid. A season is judged from the end of its first cycle.
-inline Gains fit_gains(std::span<const float> values, std::size_t season, std::size_t reach) {
-  constexpr std::array level_gains{1.0F, 0.6F, 0.35F, 0.2F, 0.1F, 0.04F, 0.0F};
-  Gains best;
-  const auto improve = [&](std::initializer_list<float> season_gains, std::size_t from) {
-    double least = smoothing_error(values, best, season, reach, from);
-    for (const float season_gain : season_gains) {
-      for (const float level_gain : level_gains) {
-        if (level_gain < 0.1F && season_gain == 0) continue;  // a level must be able to move
-        const Gains gains{level_gain, season_gain};
-        const double error = smoothing_error(values, gains, season, reach, from);
-        if (error >= least) continue;
-        least = error;
-        best = gains;
-      }
-    }
-  };
-  improve({0.0F}, 0);
-  if (season > 1 && values.size() >= season + 4) improve({1.0F, 0.5F, 0.2F, 0.05F}, season - 1);
-  return best;
-}
+/// Searches a grid for the least error of the nearest, middle and furthest forecasts.
+SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seasons,
+                             const Decomposition& start, const Shape& shape);
 
 /// The level and season at each step as seen from the steps on both sides of it.
-inline std::vector<float> surroundings(std::span<const float> values, std::size_t season) {
-  const double decay = std::exp(-1 / std::max(10.0, static_cast<double>(season) / 4));
-  std::vector<Mean> nearby(values.size());
-  for (const bool forwards : {true, false}) {
-    Mean run;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::size_t t = forwards ? i : values.size() - 1 - i;
-      nearby[t] = {nearby[t].sum + run.sum, nearby[t].count + run.count};
-      run.add(values[t]);
-      run = {decay * run.sum, decay * run.count};
-    }
-  }
-  std::vector<Mean> pattern(values.size() >= 4 * season ? season : 1);
-  for (std::size_t t = 0; t < values.size(); ++t) {
-    pattern[t % pattern.size()].add(values[t] - nearby[t].value_or(0));
-  }
-  std::vector<float> out(values.size());
-  for (std::size_t t = 0; t < values.size(); ++t) {
-    out[t] = static_cast<float>(nearby[t].value_or(0) + pattern[t % pattern.size()].value_or(0));
-  }
-  return out;
-}
+std::vector<float> surroundings(std::span<const float> values, const Seasons& seasons,
+                                std::size_t season);
 
 }  // namespace forecast

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/page.hpp"
+#include "forecast/reading/timeline.hpp"
 #include "forecast/report/tables.hpp"
 
 namespace forecast {
@@ -15,7 +16,8 @@ class Report {
   explicit Report(const Outcome& outcome) : outcome_(outcome) {
     for (std::size_t k = 0; k < outcome.results.size(); ++k) {
       const Result& result = outcome.results[k];
-      if (result.status == Status::Ok && result.backtest.baseline_error() > 0) ranked_.push_back(k);
+      if (result.status == Status::Ok && tested(result).backtest.baseline(Metric::Mae) > 0)
+        ranked_.push_back(k);
     }
     std::ranges::sort(ranked_, {}, [&](std::size_t k) { return std::pair(ratio(k), k); });
   }
@@ -59,8 +61,8 @@ class Report {
   const csv::Table& history() const { return outcome_.input.history; }
 
   double ratio(std::size_t k) const {
-    const Backtest& test = outcome_.results[k].backtest;
-    return test.blend_error.value() / test.baseline_error();
+    const Backtest& test = tested(outcome_.results[k]).backtest;
+    return test.blend_error.value() / test.baseline(Metric::Mae);
   }
 
   std::vector<std::string> summary() const {
@@ -123,16 +125,18 @@ class Report {
     for (const std::size_t k : ranked_) {
       const Result& result = outcome_.results[k];
       if (!std::isnan(error(result)))
-        out.push_back(error(result) / result.backtest.baseline_error());
+        out.push_back(error(result) / tested(result).backtest.baseline(Metric::Mae));
     }
     std::ranges::sort(out);
     return out;
   }
 
   static double nets_error(const Result& result) {
-    return result.backtest.error[method::nets].value();
+    return tested(result).backtest.error[method::nets].value();
   }
-  static double pooled_error(const Result& result) { return result.pooled_error; }
+  static double pooled_error(const Result& result) {
+    return tested(result).backtest.error[method::pooled].value();
+  }
 
   std::string pooled_verdict() const {
     const auto own = ratios(nets_error);
@@ -159,10 +163,10 @@ class Report {
       table.row({method, at(1), at(5), at(9)});
     };
     const auto of = [](std::size_t m) {
-      return [m](const Result& result) { return result.backtest.error[m].value(); };
+      return [m](const Result& result) { return tested(result).backtest.error[m].value(); };
     };
     add("forecast (the blend)",
-        [](const Result& result) { return result.backtest.blend_error.value(); });
+        [](const Result& result) { return tested(result).backtest.blend_error.value(); });
     add("nets per series", nets_error);
     add("one pooled net", pooled_error);
     add(history().width > 1 ? "smoothing and feature nets" : "smoothing", of(method::smoothed));
@@ -174,10 +178,10 @@ class Report {
   void plots(apps::Page& page, const char* heading, const std::vector<std::size_t>& series) const {
     if (!series.empty()) page.heading(heading);
     for (const std::size_t k : series) {
-      const Backtest& test = outcome_.results[k].backtest;
+      const Backtest& test = tested(outcome_.results[k]).backtest;
       page.plot(plot(k), "Mean absolute error in the backtest: " +
                              apps::number(test.blend_error.value(), 4) + ", against " +
-                             apps::number(test.baseline_error(), 4) +
+                             apps::number(test.baseline(Metric::Mae), 4) +
                              " for the better naive forecast.");
     }
   }

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "common/csv/writer.hpp"
-#include "forecast/models/batch.hpp"
+#include "common/text.hpp"
+#include "forecast/models/result.hpp"
+#include "forecast/saved/state.hpp"
 
 namespace forecast {
 
@@ -16,6 +18,11 @@ struct Outcome {
   const State& state;
   std::span<const Result> results;  ///< one for each of the input's sources
 };
+
+inline const Result::Tested& tested(const Result& result) {
+  static const Result::Tested none{};
+  return result.tested ? *result.tested : none;
+}
 
 /// The spreadsheet that saved the history is taken to be the one that opens the output.
 inline csv::Dialect dialect(const Outcome& outcome) {
@@ -30,7 +37,10 @@ inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
   csv::Writer writer(out, dialect(outcome));
   for (const std::string& column : input.history.columns.keys) writer.text(column);
   for (const std::string& column : input.history.time_columns) writer.text(column);
-  writer.cell("forecast").cell("lower").cell("upper").end_row();
+  writer.cell("forecast").cell("lower").cell("upper");
+  const std::size_t levels = outcome.settings.quantiles.size();
+  for (const double level : outcome.settings.quantiles) writer.cell('q' + apps::exact(level));
+  writer.end_row();
   const std::string& pattern = input.history.time_style.pattern;
   const bool as_text = pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" ||
                        pattern == "%Y-%N" || pattern.starts_with("%Y%m%d%H%M");
@@ -43,7 +53,10 @@ inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
         as_text ? writer.text(cell) : writer.cell(cell);
       }
       writer.number(forecasts[row].value);
-      writer.number(forecasts[row].lower).number(forecasts[row].upper).end_row();
+      writer.number(forecasts[row].lower).number(forecasts[row].upper);
+      for (std::size_t i = 0; i < levels; ++i)
+        writer.number(outcome.results[k].quantiles[row * levels + i]);
+      writer.end_row();
     }
   }
 }
@@ -59,20 +72,20 @@ inline void write_models(const Outcome& outcome, std::ostream& out) {
   writer.end_row();
   for (std::size_t k = 0; k < outcome.results.size(); ++k) {
     const Result& result = outcome.results[k];
-    const Backtest& test = result.backtest;
+    const Backtest& test = tested(result).backtest;
     const bool ok = result.status == Status::Ok;
     const auto write = [&](double value) { writer.number(static_cast<float>(value)); };
     for (const std::string& part : outcome.input.sources[k].key()) writer.text(part);
-    writer.count(result.rows).count(ok ? outcome.state.profiles[result.slot].epochs : 0);
+    writer.count(result.rows).count(result.epochs);
     writer.cell(name(result.status));
     write(test.blend_error.value());
     write(ok ? test.error[method::nets].value() : gap);
     write(test.error[method::naive].value());
     write(test.error[method::seasonal_naive].value());
-    write(
-        std::round(100 * (result.weights[method::naive] + result.weights[method::seasonal_naive])) /
-        100);
-    if (outcome.settings.pooled) write(result.pooled_error);
+    write(std::round(100 * (tested(result).weights[method::naive] +
+                            tested(result).weights[method::seasonal_naive])) /
+          100);
+    if (outcome.settings.pooled) write(tested(result).backtest.error[method::pooled].value());
     writer.end_row();
   }
 }

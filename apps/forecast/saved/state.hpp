@@ -6,7 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "forecast/models/nets.hpp"
+#include "forecast/models/consensus.hpp"
+#include "forecast/models/pool.hpp"
 #include "forecast/models/profile.hpp"
 #include "forecast/reading/format.hpp"
 
@@ -24,6 +25,8 @@ struct State {
   std::int64_t step = 0;               ///< Calendar::step
   std::vector<Profile> profiles = {};  ///< by slot
   Format format = {};
+  Consensus consensus = {};
+  PoolShape pool = {};
 };
 
 /// One line of JSON for the whole job, then one for each series.
@@ -34,6 +37,7 @@ struct Models {
   State state;
   std::unique_ptr<Nets> lag_nets;
   std::unique_ptr<Nets> feature_nets;  ///< null if there are no features
+  std::unique_ptr<Pool> pool;          ///< null if `state.pool` has no lookbacks
 };
 
 }  // namespace forecast

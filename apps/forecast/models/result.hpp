@@ -1,0 +1,35 @@
+// One series' outcome.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "forecast/models/profile.hpp"
+
+namespace forecast {
+
+struct Forecast {
+  float value = gap;
+  float lower = gap;
+  float upper = gap;
+};
+
+struct Result {
+  /// What only a series with a backtest has.
+  struct Tested {
+    Backtest backtest;
+    PerMethod<double> weights;
+    /// The steps just after the backtest's first origin, as forecast from there.
+    std::vector<Forecast> forecasts = {};
+    std::size_t steps_from_end = 0;  ///< from that origin to the last known target
+  };
+
+  std::size_t rows = 0;  ///< with a known target
+  std::size_t epochs = 0;
+  Status status = Status::NoData;
+  std::vector<Forecast> forecasts = {};  ///< for each row that was asked for
+  std::vector<float> quantiles = {};     ///< for each such row, those of `Settings::quantiles`
+  std::unique_ptr<Tested> tested = {};
+};
+
+}  // namespace forecast

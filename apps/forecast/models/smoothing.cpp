@@ -1,0 +1,157 @@
+#include "forecast/models/smoothing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace forecast {
+namespace {
+
+constexpr std::array level_gains{1.0F, 0.7F, 0.45F, 0.28F, 0.15F, 0.07F, 0.03F, 0.0F};
+
+class Search {
+ public:
+  Search(std::span<const float> values, const Seasons& seasons, const Decomposition& start,
+         const Shape& shape)
+      : values_(values), seasons_(seasons), start_(start), squared_(shape.metric == Metric::Rmse) {
+    const std::size_t reach = std::clamp<std::size_t>(values.size() / 3, 1, shape.reach);
+    distances_ = {1, (reach + 1) / 2, reach};
+  }
+
+  /// Replaces `best` by the best of these, if that is better by more than `margin`.
+  void improve(const std::vector<Gains>& candidates, Gains& best, double& least,
+               double margin = 0) const {
+    const double before = least;
+    for (std::size_t first = 0; first < candidates.size(); first += Lanes::lanes) {
+      const auto some =
+          std::span(candidates)
+              .subspan(first, std::min<std::size_t>(Lanes::lanes, candidates.size() - first));
+      const Lanes errors = error_of(some);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        const double error = errors[static_cast<manynets::Index>(i)] * handicap(some[i]);
+        if (!(error < least && error <= before * (1 - margin))) continue;
+        least = error;
+        best = some[i];
+      }
+    }
+  }
+
+ private:
+  /// A first slope has seen the values that it is scored on, which matters in a short series.
+  double handicap(const Gains& gains) const {
+    const double share = static_cast<double>(distances_[2]) / static_cast<double>(values_.size());
+    return 1 + 0.5 * gains.drift * gains.drift * share + (gains.slope > 0 ? 0.02 : 0);
+  }
+
+  /// Each value is scored without its own share in the seasons' patterns.
+  Lanes error_of(std::span<const Gains> gains) const {
+    Smoother smoother(gains, seasons_, start_);
+    Lanes sum = 0;
+    float count = 0;
+    const std::size_t from = std::max(std::min<std::size_t>(values_.size() / 4, 3),
+                                      values_.size() - std::min(values_.size(), limits::windows));
+    for (std::size_t t = 0; t < values_.size(); ++t) {
+      smoother.add(values_[t]);
+      for (const std::size_t h : distances_) {
+        if (t < from || t + h >= values_.size() || !known(values_[t + h])) continue;
+        const Lanes error = values_[t + h] - smoother.ahead(h) + smoother.own_share(start_, t + h);
+        sum += squared_ ? error * error : abs(error);
+        ++count;
+      }
+    }
+    sum /= std::max(count, 1.0F);
+    return squared_ ? manynets::sqrt(sum) : sum;
+  }
+
+  std::span<const float> values_;
+  const Seasons& seasons_;
+  const Decomposition& start_;
+  bool squared_;
+  std::array<std::size_t, 3> distances_{};
+};
+
+/// Each of these with each level gain. A level without a trend must be able to move.
+std::vector<Gains> at_all_levels(std::initializer_list<Gains> kinds) {
+  std::vector<Gains> all;
+  for (Gains gains : kinds) {
+    for (const float level : level_gains)
+      all.push_back((gains.level = std::max(level, 0.01F), gains));
+  }
+  return all;
+}
+
+}  // namespace
+
+SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seasons,
+                             const Decomposition& start, const Shape& shape) {
+  const Search search(values, seasons, start, shape);
+  const std::vector<Gains> families[] = {
+      at_all_levels({{.season = 0.15F}}),
+      at_all_levels({{.season = 0.15F, .drift = 0.5F},
+                     {.season = 0.15F, .drift = 1},
+                     {.season = 0.15F, .slope = 0.1F, .damping = 0.97F, .drift = 1},
+                     {.season = 0.15F, .slope = 0.3F, .damping = 0.9F},
+                     {.season = 0.15F, .slope = 0.15F, .drift = 1},
+                     {.season = 0.15F, .slope = 0.5F, .damping = 0.98F}})};
+  SmoothingChoice choice{};
+  std::array<double, 2> errors{};
+  for (std::size_t family = 0; family < 2; ++family) {
+    Gains& best = choice.gains[family];
+    double& least = errors[family] = std::numeric_limits<double>::infinity();
+    const auto with = [&]<class T>(T Gains::* field, std::type_identity_t<T> value) {
+      Gains other = best;
+      other.*field = value;
+      return other;
+    };
+    search.improve(families[family], best, least);
+    if (!seasons.empty()) {
+      search.improve(at_all_levels({with(&Gains::season, 0), with(&Gains::season, 0.35F),
+                                    with(&Gains::season, 0.65F), with(&Gains::season, 1)}),
+                     best, least, 0.003);
+    }
+    if (seasons.size() > 1) {
+      search.improve(
+          at_all_levels({with(&Gains::long_season, 0.15F), with(&Gains::long_season, 0.5F)}), best,
+          least, 0.005);
+    }
+    for (std::size_t i = seasons.size(); i-- > 0;) {
+      if (static_cast<double>(values.size()) < 2 * seasons[i].steps) continue;
+      search.improve(at_all_levels({with(&Gains::unused, best.unused | 1U << i)}), best, least,
+                     0.005);
+    }
+    // Bounded errors lead to a median, which a mean's forecast must not follow.
+    if (shape.metric != Metric::Rmse)
+      search.improve(at_all_levels({with(&Gains::robust, true)}), best, least);
+  }
+  if (errors[1] < errors[0]) std::swap(choice.gains[0], choice.gains[1]);
+  choice.error = std::min({errors[0], errors[1], 1e15});
+  return choice;
+}
+
+std::vector<float> surroundings(std::span<const float> values, const Seasons& seasons,
+                                std::size_t season) {
+  const double decay = std::exp(-1 / std::max(10.0, static_cast<double>(season) / 4));
+  std::vector<Mean> nearby(values.size());
+  for (const bool forwards : {true, false}) {
+    Mean run;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t t = forwards ? i : values.size() - 1 - i;
+      nearby[t] = {nearby[t].sum + run.sum, nearby[t].count + run.count};
+      run.add(values[t]);
+      run = {decay * run.sum, decay * run.count};
+    }
+  }
+  std::vector<float> out(values.size());
+  for (std::size_t t = 0; t < values.size(); ++t)
+    out[t] = static_cast<float>(nearby[t].value_or(0));
+  for (const Season& cycle : seasons) {
+    if (static_cast<double>(values.size()) < 4 * cycle.steps) break;
+    std::vector<Mean> pattern(cycle.slots);
+    for (std::size_t t = 0; t < values.size(); ++t) pattern[cycle.slot[t]].add(values[t] - out[t]);
+    for (std::size_t t = 0; t < values.size(); ++t)
+      out[t] += static_cast<float>(pattern[cycle.slot[t]].value_or(0));
+  }
+  return out;
+}
+
+}  // namespace forecast
