@@ -73,9 +73,11 @@ void align(State& state, const Input& input) {
   const Calendar& calendar = input.calendar();
   bool same = state.step == calendar.step();
   if (!same) {
-    same = state.step == input.calendars.commonest_distance ||
-           (input.history.time_style.is_calendar() &&
-            5 * std::abs(state.step - calendar.step()) < calendar.step());
+    const auto near = [&](std::int64_t step) {
+      return state.step == step ||
+             (input.history.time_style.is_calendar() && 5 * std::abs(state.step - step) < step);
+    };
+    same = near(calendar.step()) || near(input.calendars.commonest_distance);
     for (Profile& profile : state.profiles) {
       const auto date = as_date(profile.last_time, input);
       profile.last_time = date.value_or(profile.last_time);

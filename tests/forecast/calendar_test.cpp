@@ -135,6 +135,9 @@ TEST_CASE("days of the month go on") {
             24);
   continues(sequence(30, [](int i) { return month_day(i, 1) + '/' + month_day(i, 31); }), 6, 12);
   continues(days(30, 28), 6, 13);
+  const Texts shifted =
+      sequence(60, [](int i) { return spelled(moment(2024, 1, 1 + 28 * i - (i % 8 == 1))); });
+  continues(days(60, 28), 6, 13, shifted);
 }
 
 TEST_CASE("fiscal years go on, with their week 53") {

@@ -135,7 +135,8 @@ struct TimeStyle {
   /// Whether the pattern has any of these codes.
   bool has(std::string_view codes) const {
     for (std::size_t i = 0; i + 1 < pattern.size(); ++i) {
-      if (pattern[i] == '%' && codes.find(pattern[++i]) != std::string_view::npos) return true;
+      if (pattern[i] != '%') continue;
+      if (codes.find(pattern[++i]) != std::string_view::npos) return true;
     }
     return false;
   }

@@ -73,8 +73,10 @@ class Inference {
     constexpr auto steps = std::to_array<std::int64_t>(
         {1,   2,    5,    10,   15,   20,   30,   60,     120,    180,    300,    360,   600,
          900, 1200, 1800, 2700, 3600, 5400, 7200, 10'800, 14'400, 21'600, 28'800, 43'200});
-    return std::ranges::min(
-        steps, {}, [&](std::int64_t step) { return std::abs(std::log(ratio(step, distance))); });
+    const auto error = [&](std::int64_t step) { return std::abs(std::log(ratio(step, distance))); };
+    const std::int64_t usual = std::ranges::min(steps, {}, error);
+    const std::int64_t minutes = length::minute * std::llround(distance / length::minute);
+    return minutes > 0 && minutes < length::hour && error(usual) > 0.1 ? minutes : usual;
   }
 
   std::int64_t even_step(const Survey& survey) const {
@@ -85,8 +87,17 @@ class Inference {
     const double exact = survey.multiples(commonest);
     if (exact >= nearly_all) return commonest;
     if (has_clock()) {
-      const std::int64_t step = round_step(survey.usual());
-      if (roughly(step)) return step;
+      // Where most rows are missing, only the shortest distances are single steps.
+      const std::int64_t usual = round_step(survey.usual());
+      const std::int64_t shortest = round_step(1.2 * static_cast<double>(survey.shortest()));
+      if (roughly(usual) && 2 * survey.shortest() > usual) return usual;
+      if (survey.multiples(shortest, shortest / 3) >= nearly_all && shortest > length::minute)
+        return shortest;
+      if (roughly(usual)) return usual;
+    } else if (dated_ && survey.times.size() >= 8) {
+      const std::int64_t usual = round_step(survey.usual());
+      const auto about_usual = [&](std::int64_t d) { return 3 * std::abs(d - usual) <= usual; };
+      if (survey.share(about_usual) >= nearly_all && exact < 0.5) return usual;
     }
     // Sparse rows have a commonest distance too, but it is not common.
     const double near =
@@ -197,8 +208,11 @@ class Inference {
         survey.multiples(length::month, slack) >= nearly_all && survey.share([&](std::int64_t d) {
           return nearest_multiple(d, length::month) == stride;
         }) >= 0.5;
-    const bool four_weeks = survey.multiples(4 * length::week, length::day / 4) >= 0.8;
-    return mostly || (about && !four_weeks) ? month_grid({rule}, stride, dates) : nullptr;
+    // Steps of about 28 or 30 days drift through the month.
+    const GridPointer grid = month_grid({rule}, stride, dates);
+    const bool stays = std::ranges::all_of(
+        dates.days, [&](std::int64_t day) { return grid->miss(day + dates.clock) <= slack; });
+    return mostly || (about && stays) ? grid : nullptr;
   }
 
   bool dated_;

@@ -82,8 +82,8 @@ class Report {
       tally += (tally.empty() ? "" : ", ") + std::to_string(statuses[s]) + ' ';
       tally += status_names[s];
     }
-    std::vector<std::string> out;
-    for (const std::string& warning : outcome_.input.warnings) out.push_back("Warning: " + warning);
+    std::vector<std::string> out = outcome_.input.warnings;
+    for (std::string& warning : out) warning.insert(0, "Warning: ");
     out.insert(out.end(), {counted(forecasts, "forecast") + ", up to " + counted(horizon, "step") +
                                " ahead, from " + counted(history().rows, "row") + " in " +
                                std::to_string(outcome_.results.size()) + " series: " + tally + '.',
