@@ -1,10 +1,28 @@
 #!/bin/bash
 # Compares manynets with JAX and PyTorch. Usage: run.sh [--bench PROGRAM] [flags of compare.py]
-# The frameworks go into build/peers, or into the folder that MANYNETS_PEERS_ENV names.
+# Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
+# The peers go into build/peers and build/peers-forecast, or into the folder that
+# MANYNETS_PEERS_ENV names.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$(cd "$here/../.." && pwd)
+
+# These come from PyPI, since conda-forge's mlforecast is a major version behind.
+if [[ ${1:-} == forecast ]]; then
+  environment=${MANYNETS_PEERS_ENV:-$root/build/peers-forecast}
+  python=$environment/bin/python
+  has_forecasters='import sys, importlib.util as u
+sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "lightgbm")))'
+  if ! [[ -x $python ]] || ! "$python" -c "$has_forecasters"; then
+    "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
+    "$python" -m pip install --quiet 'statsforecast~=2.1' 'mlforecast~=1.1' 'lightgbm~=4.7' >&2
+  fi
+  # A thread that waits for work spins, which would count as a peer's time.
+  export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root/apps/forecast PYTHONDONTWRITEBYTECODE=1
+  exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
+fi
+
 environment=${MANYNETS_PEERS_ENV:-$root/build/peers}
 python=$environment/bin/python
 
