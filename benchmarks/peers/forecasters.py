@@ -36,12 +36,13 @@ class Panel:
     past: pd.DataFrame  # INDEX, y, seen, the features
     future: pd.DataFrame  # INDEX and the features, for `horizon` steps of each series
     wanted: pd.MultiIndex  # the test rows
+    keys: pd.DataFrame  # by series, a category for each key column
     horizon: int
     season: int
 
     def first(self, count: int) -> "Panel":
         past, future = (rows[rows.unique_id < count] for rows in (self.past, self.future))
-        return Panel(past, future, self.wanted, self.horizon, self.season)
+        return Panel(past, future, self.wanted, self.keys, self.horizon, self.season)
 
 
 def as_numbers(cells: pd.Series) -> pd.Series:
@@ -82,7 +83,8 @@ def make_panel(task: score.Task, part: score.Round) -> Panel:
     past["seen"] = past.y.notna().astype(float)
     past["y"] = past.y.interpolate()  # each series starts and ends with a target
     future = table.loc[~is_past, INDEX + features]
-    return Panel(past, future, given.index[len(part.train) :], horizon, task.season or 1)
+    keys = pd.DataFrame(list(numbers)).add_prefix("key").astype("category")
+    return Panel(past, future, given.index[len(part.train) :], keys, horizon, task.season or 1)
 
 
 def statistical(model: type, panel: Panel, _score: str) -> pd.DataFrame:
@@ -142,8 +144,9 @@ def boosted(panel: Panel, score_name: str) -> pd.DataFrame:
         target_transforms=transforms,
     )
     has_features = len(panel.future.columns) > len(INDEX)
-    # With features the trees may tell series apart, since each answers to them in its own way.
-    static = ["unique_id"] if has_features else []
+    # Keys tell the trees how a series answers to the features, such as which price is its own.
+    static = list(panel.keys.columns) if has_features else []
+    past = past.join(panel.keys[static], on="unique_id")
     fleet.fit(past, static_features=static, dropna=False, weight_col="seen")
     return fleet.predict(panel.horizon, X_df=panel.future if has_features else None)
 
