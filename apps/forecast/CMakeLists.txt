@@ -8,7 +8,7 @@ if(NOT TARGET manynets::io)
   return()
 endif()
 
-add_library(forecast_job STATIC job.cpp models/nets.cpp saved/state.cpp)
+add_library(forecast_job STATIC job.cpp models/nets.cpp saved/folder.cpp saved/state.cpp)
 target_link_libraries(forecast_job PUBLIC forecast_input PRIVATE manynets::io)
 
 manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_job)

@@ -4,11 +4,11 @@
 #include <numeric>
 #include <utility>
 
-#include "common/output.hpp"
 #include "forecast/models/defaults.hpp"
 #include "forecast/models/pooled.hpp"
 #include "forecast/reading/files.hpp"
 #include "forecast/report/report.hpp"
+#include "forecast/saved/folder.hpp"
 
 namespace forecast {
 namespace {
@@ -119,14 +119,18 @@ Design lag_design(const Shape& shape) {
           shape.reach, shape.nets,     shape.model == Model::Mlp ? 1 : steps};
 }
 
-void make_nets(Models& models, const Settings& settings, std::size_t features, std::size_t saved) {
+void make_nets(Models& models, const Settings& settings, std::size_t features, std::size_t saved,
+               const SavedFolder& folder) {
   const Shape& shape = models.state.shape;
   const std::size_t slots = models.state.profiles.size();
-  models.lag_nets =
-      Nets::make(lag_design(shape), settings, slots, saved, settings.resume / lag_file);
+  models.lag_nets = folder.load(lag_file, [&](const auto& path) {
+    return Nets::make(lag_design(shape), settings, slots, saved, path);
+  });
   if (features == 0) return;
   const Design design{Model::Mlp, features, shape.width, 1, shape.nets};
-  models.feature_nets = Nets::make(design, settings, slots, saved, settings.resume / feature_file);
+  models.feature_nets = folder.load(feature_file, [&](const auto& path) {
+    return Nets::make(design, settings, slots, saved, path);
+  });
 }
 
 /// Threads take batches of 16 series, which fill the widest SIMD register. Series of like length
@@ -158,14 +162,15 @@ std::string run(Settings settings) {
   Models models;
   State& state = models.state;
   const bool resumes = !settings.resume.empty();
+  SavedFolder folder;
   if (resumes) {
-    state = read_state(settings.resume / state_file);
+    state = folder.open(settings.resume);
     inherit(settings, state);
   }
   if (settings.reading.wide && settings.columns.time.empty()) settings.columns.time = "time";
   if (settings.reading.wide && settings.columns.target.empty()) settings.columns.target = "value";
   check(settings);
-  apps::Output output(settings.out);
+  apps::Output output(settings.out, is_output_file);
 
   const Input input = read_input(settings);
   const Shape shape = complete_shape(settings, input);
@@ -179,7 +184,7 @@ std::string run(Settings settings) {
 
   const std::size_t saved = state.profiles.size();
   std::vector<Result> results = assign_slots(input, state.profiles);
-  make_nets(models, settings, input.features(), saved);
+  make_nets(models, settings, input.features(), saved, folder);
   train_and_forecast(settings, input, models, results);
   if (settings.pooled) Pooled(settings, input, state.shape).compare(results);
 
@@ -188,11 +193,9 @@ std::string run(Settings settings) {
   write_forecasts(outcome, output.open("forecasts.csv"));
   write_models(outcome, output.open("models.csv"));
   output.write("report.html", report.html());
-  write_state(state, output.open(state_file));
-  models.lag_nets->save(output.stage(lag_file));
-  if (models.feature_nets) models.feature_nets->save(output.stage(feature_file));
-  check_stop(settings);
-  output.commit();
+  const std::vector<NamedNets> nets{{lag_file, models.lag_nets.get()},
+                                    {feature_file, models.feature_nets.get()}};
+  save_and_commit(settings, state, nets, output);
   return report.text();
 }
 

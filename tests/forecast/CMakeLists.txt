@@ -1,9 +1,11 @@
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(forecast SOURCES forecast_test.cpp LIBRARIES forecast_job)
-  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp LIBRARIES forecast_job)
+  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp saved_test.cpp
+    LIBRARIES forecast_job)
   if(TARGET test_forecast_tables)
     target_compile_options(test_forecast_tables PRIVATE -O0)  # the work is in the library
   endif()
+  manynets_fuzzer(forecast_state SOURCES fuzz_state.cpp LIBRARIES forecast_job)
 
   set(flags --id id --time t --target y --horizon 2 --out out)
   file(CONFIGURE OUTPUT dates.csv CONTENT "id;t;y\na;01/02/2024;1,5\na;02/02/2024;2\n")

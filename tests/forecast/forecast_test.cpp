@@ -4,7 +4,8 @@
 #include <random>
 
 #include "forecast/harness.hpp"
-#include "forecast/saved/state.hpp"
+#include "forecast/reseal.hpp"
+#include "forecast/saved/folder.hpp"
 #include "support/catch.hpp"
 
 namespace {
@@ -270,8 +271,8 @@ TEST_CASE("saved models predict without training, and resume by key") {
   CHECK_THROWS_WITH(job.run(longer), says("--width differs"));
   job.settings.shape.width = 0;
   const auto state = job.settings.out / "state.jsonl";
-  std::filesystem::resize_file(state, std::filesystem::file_size(state) - 20);
-  CHECK_THROWS_WITH(job.run(longer), says("state.jsonl, line 5"));
+  std::filesystem::resize_file(state, std::filesystem::file_size(state) - 5);
+  CHECK_THROWS_WITH(job.run(longer), says("state.jsonl, line 6"));
 }
 
 TEST_CASE("the saved models of version 1 give the forecasts that they gave") {
@@ -293,7 +294,7 @@ TEST_CASE("saved nets that overflow give a naive forecast") {
   Job job;
   job.run(some_series(2, 80));
   const auto path = job.settings.out / forecast::lag_file;
-  const auto shape = forecast::read_state(job.settings.out / forecast::state_file).shape;
+  const auto shape = forecast::SavedFolder().open(job.settings.out).shape;
   const auto nets =
       forecast::Nets::make({.inputs = shape.lookback, .width = shape.width, .outputs = shape.reach},
                            job.settings, 2, 2, path);
@@ -304,6 +305,7 @@ TEST_CASE("saved nets that overflow give a naive forecast") {
             .size() == 1);
   CHECK(nets->fit(slot, {&samples, 1}, {.epochs = 9, .batch = 1, .learning_rate = 1e7}).empty());
   nets->save(path);
+  testing::reseal(job.settings.out);
   job.settings.resume = job.settings.out;
   const auto rows = job.run(some_series(2, 80));
   CHECK(job.models("status") == Row{{"s0", "diverged"}, {"s1", "ok"}});

@@ -1,5 +1,6 @@
 #include "forecast/dates.hpp"
 #include "forecast/harness.hpp"
+#include "forecast/reseal.hpp"
 #include "support/catch.hpp"
 
 namespace {
@@ -140,6 +141,7 @@ TEST_CASE("saved models go on whose times were numbers, and whose keys were not 
   replace(state, R"("dates":"numbers",)", "");
   replace(state, "\u00E9", "e\u0301");
   std::ofstream(job.settings.out / "state.jsonl") << state;
+  reseal(job.settings.out);
   predict(job);
   for (int round = 0; round < 2; ++round) {
     CHECK(job.run(header + rows("Caf\u00E9", weeks)).at(0).at("t") == "202501");

@@ -1,10 +1,8 @@
-#include <cerrno>
-#include <fstream>
 #include <nlohmann/json.hpp>
-#include <system_error>
 
 #include "forecast/saved/fields.hpp"
-#include "forecast/saved/state.hpp"
+#include "forecast/saved/lines.hpp"
+#include "forecast/saved/state_file.hpp"
 
 namespace csv {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Columns, keys, time, target, features)
@@ -13,9 +11,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, levels, percent)
 
 namespace forecast {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, bytes, crc32)
+
 namespace {
 
-constexpr int version = 1;
+constexpr int version = 2;
 
 /// Calls visit(key, field of `a`, that of `b`). An enumeration also has its values' names, in
 /// order.
@@ -71,46 +71,68 @@ void read_format(const nlohmann::json& head, State& state) {
           "each feature needs one encoding");
 }
 
-}  // namespace
-
-void write_state(const State& state, std::ostream& out) {
-  nlohmann::json head{{"version", version},   {"columns", state.columns},
-                      {"shape", state.shape}, {"horizon", state.horizon},
-                      {"step", state.step},   {"series", state.profiles.size()}};
-  write_format(state, head);
-  write_shared(state, head);
-  out << head << '\n';
-  for (const Profile& profile : state.profiles) out << nlohmann::json(profile) << '\n';
+/// Version 1 lists no files, and has no checksum.
+std::optional<NetsFiles> read_files(const nlohmann::json& head) {
+  const nlohmann::json& found = head.at("version");
+  require(found.is_number_integer() && found >= 1, "the version is not a whole number from 1");
+  require(found <= version, "it was written by a newer version of this program, in format " +
+                                found.dump() + ". This one reads up to format " +
+                                std::to_string(version));
+  if (found == 1) {
+    require(!head.contains("files"), "it was edited, since format 1 lists no files");
+    return {};
+  }
+  auto files = head.at("files").get<NetsFiles>();
+  require(files.size() <= limits::nets_files, "it lists too many files");
+  for (const auto& [name, fingerprint] : files) {
+    require(is_nets_file(name), name + " is not the name of a nets file");
+  }
+  return files;
 }
 
-State read_state(const std::filesystem::path& path) {
-  std::ifstream in(path);
-  if (!in) {
-    throw std::runtime_error("cannot read " + path.string() + ": " +
-                             std::generic_category().message(errno) +
-                             ". Name the --out folder of an earlier run");
-  }
-  std::size_t number = 0;
-  const auto next = [&] {
-    std::string line;
-    ++number;
-    require(static_cast<bool>(std::getline(in, line)), "the file is cut short");
-    return nlohmann::json::parse(line);
-  };
+}  // namespace
+
+void write_state(const State& state, const NetsFiles& files, std::ostream& out) {
+  nlohmann::json head{{"version", version},   {"columns", state.columns},
+                      {"shape", state.shape}, {"horizon", state.horizon},
+                      {"step", state.step},   {"series", state.profiles.size()},
+                      {"files", files}};
+  write_format(state, head);
+  write_shared(state, head);
+  LineWriter lines(out);
+  lines.write(head);
+  for (const Profile& profile : state.profiles) lines.write(profile);
+  lines.seal();
+}
+
+StateFile read_state(std::istream& in, const std::filesystem::path& name) {
+  LineReader lines(in);
   try {
-    const nlohmann::json head = next();
-    require(head.at("version") == version, "it was written by another version of this program");
+    const nlohmann::json head = lines.read();
+    std::optional<NetsFiles> files = read_files(head);
     State state{head.at("columns"), head.at("shape"), head.at("horizon"), head.at("step")};
     read_format(head, state);
     read_shared(head, state);
     check(state);
     for (const std::size_t series = head.at("series"); state.profiles.size() < series;) {
-      add_profile(next(), state);
+      add_profile(lines.read(), state);
     }
-    return state;
+    if (files) lines.check_seal();
+    lines.check_end();
+    return {std::move(state), std::move(files)};
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
-    throw std::runtime_error(path.string() + ", line " + std::to_string(number) + ": " +
-                             error.what());
+    throw std::runtime_error(name.string() + ", line " + std::to_string(lines.number()) + ": " +
+                             manynets::detail::excerpt(error.what()));
+  }
+}
+
+NetsFiles listed_files(std::istream& in) {
+  try {
+    return read_files(LineReader(in).read()).value_or(NetsFiles());
+  } catch (const std::exception&) {
+    return {};
   }
 }
 

@@ -26,10 +26,6 @@ struct State {
   Format format = {};
 };
 
-/// One line of JSON for the whole job, then one for each series.
-void write_state(const State& state, std::ostream& out);
-State read_state(const std::filesystem::path& path);
-
 struct Models {
   State state;
   std::unique_ptr<Nets> lag_nets;
