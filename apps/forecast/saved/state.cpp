@@ -71,6 +71,33 @@ void read_format(const nlohmann::json& head, State& state) {
           "each feature needs one encoding");
 }
 
+nlohmann::json head_of(const State& state, const NetsFiles& files) {
+  nlohmann::json head{{"version", version},   {"columns", state.columns},
+                      {"shape", state.shape}, {"horizon", state.horizon},
+                      {"step", state.step},   {"series", state.profiles.size()},
+                      {"files", files}};
+  write_format(state, head);
+  write_shared(state, head);
+  return head;
+}
+
+/// Refuses a fraction or an exponent wherever `pattern` has a whole number. The parser would cast
+/// it, which is undefined if it is too large.
+void check_whole(const nlohmann::json& value, const nlohmann::json& pattern) {
+  if (pattern.is_number_integer() && value.is_number_float()) {
+    throw std::runtime_error(value.dump() + " is not a whole number");
+  }
+  if (pattern.is_object() && value.is_object()) {
+    for (auto field = pattern.begin(); field != pattern.end(); ++field) {
+      if (const auto found = value.find(field.key()); found != value.end())
+        check_whole(*found, *field);
+    }
+  } else if (pattern.is_array() && value.is_array()) {
+    for (std::size_t i = 0; i < std::min(pattern.size(), value.size()); ++i)
+      check_whole(value[i], pattern[i]);
+  }
+}
+
 /// Version 1 lists no files, and has no checksum.
 std::optional<NetsFiles> read_files(const nlohmann::json& head) {
   const nlohmann::json& found = head.at("version");
@@ -82,6 +109,7 @@ std::optional<NetsFiles> read_files(const nlohmann::json& head) {
     require(!head.contains("files"), "it was edited, since format 1 lists no files");
     return {};
   }
+  for (const nlohmann::json& file : head.at("files")) check_whole(file, Fingerprint());
   auto files = head.at("files").get<NetsFiles>();
   require(files.size() <= limits::nets_files, "it lists too many files");
   for (const auto& [name, fingerprint] : files) {
@@ -93,14 +121,8 @@ std::optional<NetsFiles> read_files(const nlohmann::json& head) {
 }  // namespace
 
 void write_state(const State& state, const NetsFiles& files, std::ostream& out) {
-  nlohmann::json head{{"version", version},   {"columns", state.columns},
-                      {"shape", state.shape}, {"horizon", state.horizon},
-                      {"step", state.step},   {"series", state.profiles.size()},
-                      {"files", files}};
-  write_format(state, head);
-  write_shared(state, head);
   LineWriter lines(out);
-  lines.write(head);
+  lines.write(head_of(state, files));
   for (const Profile& profile : state.profiles) lines.write(profile);
   lines.seal();
 }
@@ -110,12 +132,16 @@ StateFile read_state(std::istream& in, const std::filesystem::path& name) {
   try {
     const nlohmann::json head = lines.read();
     std::optional<NetsFiles> files = read_files(head);
+    check_whole(head, head_of({}, {}));
     State state{head.at("columns"), head.at("shape"), head.at("horizon"), head.at("step")};
     read_format(head, state);
     read_shared(head, state);
     check(state);
+    const nlohmann::json pattern = Profile();
     for (const std::size_t series = head.at("series"); state.profiles.size() < series;) {
-      add_profile(lines.read(), state);
+      const nlohmann::json line = lines.read();
+      check_whole(line, pattern);
+      add_profile(line, state);
     }
     if (files) lines.check_seal();
     lines.check_end();
