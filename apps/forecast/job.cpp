@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "common/output.hpp"
 #include "forecast/models/defaults.hpp"
 #include "forecast/models/training.hpp"
 #include "forecast/reading/files.hpp"
 #include "forecast/report/report.hpp"
+#include "forecast/saved/folder.hpp"
 
 namespace forecast {
 namespace {
@@ -100,8 +100,9 @@ std::string run(Settings settings) {
   Models models;
   State& state = models.state;
   const bool resumes = !settings.resume.empty();
+  SavedFolder folder;
   if (resumes) {
-    state = read_state(settings.resume / state_file);
+    state = folder.open(settings.resume);
     inherit(settings, state);
   }
   if (settings.reading.wide && settings.columns.time.empty()) settings.columns.time = "time";
@@ -110,7 +111,7 @@ std::string run(Settings settings) {
   std::ranges::sort(settings.quantiles);
   settings.quantiles.erase(std::ranges::unique(settings.quantiles).begin(),
                            settings.quantiles.end());
-  apps::Output output(settings.out);
+  apps::Output output(settings.out, is_output_file);
 
   const Input input = read_input(settings);
   const Shape shape = complete_shape(settings, input);
@@ -122,22 +123,20 @@ std::string run(Settings settings) {
   }
   state.format = format_of(settings, input);
 
-  const std::vector<Result> results = train_and_forecast(settings, input, models);
+  const std::vector<Result> results = train_and_forecast(settings, input, folder, models);
 
   const Outcome outcome{settings, input, state, results};
   const Report report(outcome);
   write_forecasts(outcome, output.open("forecasts.csv"));
   write_models(outcome, output.open("models.csv"));
   output.write("report.html", report.html());
-  write_state(state, output.open(state_file));
-  models.lag_nets->save(output.stage(lag_file));
-  if (models.feature_nets) models.feature_nets->save(output.stage(feature_file));
+  std::vector<NamedNets> nets{{lag_file, models.lag_nets.get()},
+                              {feature_file, models.feature_nets.get()}};
   if (models.pool) {
     models.pool->for_each_fleet(
-        [&](const std::string& name, const Nets& nets) { nets.save(output.stage(name)); });
+        [&](const std::string& file, const Nets& own) { nets.push_back({file, &own}); });
   }
-  check_stop(settings);
-  output.commit();
+  save_and_commit(settings, state, nets, output);
   return report.text();
 }
 

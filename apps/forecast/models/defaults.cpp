@@ -20,7 +20,7 @@ std::size_t further_season(const Input& input, const Shape& shape, std::size_t t
   const std::size_t most =
       std::clamp<std::size_t>(20'000 / std::min(typical_steps, most_steps), 4, 64);
   for (const std::size_t k : spread(0, input.sources.size(), most)) {
-    if (input.sources[k].calendar != &input.calendar()) continue;
+    if (input.sources[k].calendar->step() != input.calendar().step()) continue;
     const Timeline timeline = since_launch(Timeline(input, input.sources[k]));
     if (timeline.target.size() < 8) continue;
     const Scale scale = Scale::of_target(timeline.target, shape.season);

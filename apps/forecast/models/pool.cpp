@@ -87,14 +87,13 @@ PoolShape PoolShape::of(const Input& input, const Shape& shape, bool with_effect
 }
 
 Pool::Pool(PoolShape& own, const Shape& shape, const Input& input, const Settings& settings,
-           const std::filesystem::path& folder)
+           const Maker& maker)
     : own_(own), shape_(shape), input_(input), settings_(settings) {
   const std::size_t known_of = own.identities.width() + 4 * own.cycles.size();
   const auto make = [&](const std::string& name, std::size_t count, Design design) {
     design.pooled = true;
     const std::string file = "pooled-" + name + ".safetensors";
-    return Fleet{file,
-                 Nets::make(design, settings, count, folder.empty() ? 0 : count, folder / file)};
+    return Fleet{file, maker(file, design, count)};
   };
   for (const std::size_t lookback : own.lookbacks) {
     past_.push_back(make(std::to_string(past_.size() + 1), kinds,

@@ -35,9 +35,12 @@ struct Member {
 
 class Pool {
  public:
-  /// Reads the nets from `folder`, or starts them afresh if that is empty.
+  /// Gives so many nets of a design: those of a saved file, or new ones.
+  using Maker =
+      std::function<std::unique_ptr<Nets>(const std::string&, const Design&, std::size_t)>;
+
   Pool(PoolShape& own, const Shape& shape, const Input& input, const Settings& settings,
-       const std::filesystem::path& folder);
+       const Maker& maker);
   Pool(const Pool& other);
   Pool& operator=(const Pool&) = delete;
 

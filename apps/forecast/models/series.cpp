@@ -19,7 +19,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
   resumed_ = trained && found == Status::Ok && !(trains && 4 * rows > 5 * profile.chosen_on);
 
   if (!resumed_ || !version_1) {
-    seasons_ = seasons_of(timeline_, shape, source.calendar == &input.calendar());
+    seasons_ = seasons_of(timeline_, shape, source.calendar->step() == input.calendar().step());
   } else if (profile.gains[0].season > 0) {
     seasons_ = {Season::every(shape.season, timeline_.times.size())};
   }

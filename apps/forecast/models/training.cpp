@@ -77,7 +77,7 @@ Design lag_design(const Shape& shape) {
 
 class Training {
  public:
-  Training(const Settings& settings, const Input& input, Models& models)
+  Training(const Settings& settings, const Input& input, const SavedFolder& folder, Models& models)
       : settings_(settings),
         input_(input),
         models_(models),
@@ -86,12 +86,16 @@ class Training {
     const std::size_t saved = state_.profiles.size();
     places_ = assign_places(settings, input, state_);
     const std::size_t slots = state_.profiles.size();
-    models.lag_nets =
-        Nets::make(lag_design(state_.shape), settings, slots, saved, settings.resume / lag_file);
+    const auto make = [&](const std::string& file, const Design& design, std::size_t count,
+                          std::size_t kept) {
+      if (kept == 0) return Nets::make(design, settings, count);
+      return folder.load(
+          file, [&](const auto& path) { return Nets::make(design, settings, count, kept, path); });
+    };
+    models.lag_nets = make(lag_file, lag_design(state_.shape), slots, saved);
     if (input.features() > 0) {
       const Design design{Model::Mlp, input.features(), state_.shape.width, 1, state_.shape.nets};
-      models.feature_nets =
-          Nets::make(design, settings, slots, saved, settings.resume / feature_file);
+      models.feature_nets = make(feature_file, design, slots, saved);
     }
 
     // The table's consensus is settled by the run that first gives all series their settings.
@@ -103,8 +107,11 @@ class Training {
     if (first_ && (blends || settings.pooled))
       state_.pool = PoolShape::of(input, state_.shape, blends);
     if (!state_.pool.lookbacks.empty()) {
-      models.pool = std::make_unique<Pool>(state_.pool, state_.shape, input, settings,
-                                           first_ ? "" : settings.resume);
+      models.pool = std::make_unique<Pool>(
+          state_.pool, state_.shape, input, settings,
+          [&](const std::string& file, const Design& design, std::size_t count) {
+            return make(file, design, count, first_ ? 0 : count);
+          });
     }
   }
 
@@ -237,8 +244,8 @@ class Training {
 }  // namespace
 
 std::vector<Result> train_and_forecast(const Settings& settings, const Input& input,
-                                       Models& models) {
-  return Training(settings, input, models).run();
+                                       const SavedFolder& folder, Models& models) {
+  return Training(settings, input, folder, models).run();
 }
 
 }  // namespace forecast

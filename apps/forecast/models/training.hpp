@@ -2,12 +2,12 @@
 #pragma once
 
 #include "forecast/models/result.hpp"
-#include "forecast/saved/state.hpp"
+#include "forecast/saved/folder.hpp"
 
 namespace forecast {
 
 /// `models.state` must have its shape, and the saved profiles if there are any.
 std::vector<Result> train_and_forecast(const Settings& settings, const Input& input,
-                                       Models& models);
+                                       const SavedFolder& folder, Models& models);
 
 }  // namespace forecast

@@ -14,12 +14,6 @@ inline void from_json(const nlohmann::json& json, Scale& s) {
   s = {json.at(0), json.at(1), json.at(2)};
 }
 
-/// Reads a key that version 1 did not have.
-template <class T>
-void get_if_there(const nlohmann::json& json, const char* key, T& value) {
-  if (json.contains(key)) json.at(key).get_to(value);
-}
-
 inline void to_json(nlohmann::json& json, const Shape& s) {
   json = {{"model", s.model},
           {"season", s.season},
@@ -129,8 +123,15 @@ inline void write_shared(const State& state, nlohmann::json& head) {
 }
 
 inline void read_shared(const nlohmann::json& head, State& state) {
-  get_if_there(head, "consensus", state.consensus);
-  get_if_there(head, "pool", state.pool);
+  state.consensus = head.value("consensus", Consensus{});
+  if (!head.contains("pool")) return;
+  const nlohmann::json& pool = head["pool"];
+  for (const auto* list :
+       {&pool.at("lookbacks"), &pool.at("cycles"), &pool.at("identities").at("constant")}) {
+    for (const nlohmann::json& size : *list)
+      require(size.is_number_unsigned(), size.dump() + " is not a size");
+  }
+  pool.get_to(state.pool);
 }
 
 inline void add_profile(nlohmann::json line, State& state) {

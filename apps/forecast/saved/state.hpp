@@ -29,10 +29,6 @@ struct State {
   PoolShape pool = {};
 };
 
-/// One line of JSON for the whole job, then one for each series.
-void write_state(const State& state, std::ostream& out);
-State read_state(const std::filesystem::path& path);
-
 struct Models {
   State state;
   std::unique_ptr<Nets> lag_nets;
