@@ -1,49 +1,11 @@
-#include <algorithm>
-#include <cmath>
-#include <numbers>
-#include <random>
-
-#include "forecast/harness.hpp"
-#include "forecast/reseal.hpp"
 #include "forecast/saved/folder.hpp"
+#include "forecast/signals.hpp"
 #include "support/catch.hpp"
 
 namespace {
 
-using testing::Job;
-using testing::lines;
-using testing::Row;
+using namespace testing;
 using Path = std::vector<double>;
-
-const std::string header = "id,t,y\n";
-
-/// The same numbers under every standard library, unlike std::normal_distribution.
-class Noise {
- public:
-  double uniform() { return (static_cast<double>(bits_()) + 0.5) / 0x1p32; }
-  double operator()() {
-    const double radius = std::sqrt(-2 * std::log(uniform()));
-    return radius * std::cos(2 * std::numbers::pi * uniform());
-  }
-
- private:
-  std::mt19937 bits_{1};
-};
-
-double wave(int t, double period) { return std::sin(2 * std::numbers::pi * t / period); }
-
-/// Two cycles that no single season describes.
-double beats(int t) { return 100 + 20 * wave(t, 9.3) + 10 * wave(t, 4.1); }
-
-std::string some_series(int count, int steps) {
-  std::string file = header;
-  for (int k = 0; k < count; ++k) {
-    file += lines("s" + std::to_string(k), 0, steps, [&](int t) { return beats(t + 5 * k); });
-  }
-  return file;
-}
-
-double number(const Row& row, const char* column) { return std::stod(row.at(column)); }
 
 struct Score {
   double ratio = 0;  ///< of the error to the naive forecast's
@@ -77,19 +39,14 @@ Score score(Job& job, std::size_t count, int steps,
   return {error / naive, covered / static_cast<double>(rows.size())};
 }
 
-std::vector<std::string> column(const std::vector<Row>& rows, const char* name) {
-  std::vector<std::string> cells(rows.size());
-  std::ranges::transform(rows, cells.begin(), [&](const Row& row) { return row.at(name); });
-  return cells;
-}
-
 }  // namespace
 
 TEST_CASE("every kind of net learns what smoothing cannot") {
   using forecast::Model;
   Job job;
   job.settings.shape = {.model = GENERATE(Model::Mlp, Model::Rnn, Model::Gru, Model::Lstm),
-                        .season = 1};
+                        .season = 1,
+                        .local = true};
   Noise noise;
   int shift = 0;
   const Score result = score(job, 8, 400, [&](const Path& path) {
@@ -135,8 +92,8 @@ TEST_CASE("beyond the nets' reach a forecast goes on without a jump") {
   Job job;
   job.settings.horizon = 200;
   const auto rows = job.run(header + lines("a", 0, 900, [](int t) { return t - 100; }));
-  CHECK_THAT(number(rows.at(167), "forecast"), WithinAbs(967, 60));
-  CHECK(rows.at(199).at("forecast") == rows.at(167).at("forecast"));
+  CHECK_THAT(number(rows.at(167), "forecast"), WithinAbs(967, 2));
+  CHECK_THAT(number(rows.at(199), "forecast"), WithinAbs(999, 2));
 }
 
 TEST_CASE("a future file gives exactly its rows, and its features are used") {
@@ -211,14 +168,14 @@ TEST_CASE("a series that nets cannot learn gets a naive forecast and a reason") 
   }
 }
 
-TEST_CASE("a series' forecast depends on neither its neighbours' data, row order nor threads") {
+TEST_CASE("a local forecast depends on neither its neighbours' data, row order nor threads") {
   const auto first_series = [](Job& job, const std::string& file) {
     auto rows = job.run(file);
     rows.resize(3);
     return rows;
   };
   Job job;
-  job.settings.shape = {.season = 1, .lookback = 12, .nets = 2};
+  job.settings.shape = {.season = 1, .lookback = 12, .nets = 2, .local = true};
   job.settings.threads = 1;
   const auto alone = first_series(job, some_series(1, 90));
   std::string mixed = header;

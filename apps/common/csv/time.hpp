@@ -136,7 +136,8 @@ struct TimeStyle {
   bool has(std::string_view codes) const {
     for (std::size_t i = 0; i + 1 < pattern.size(); ++i) {
       if (pattern[i] != '%') continue;
-      if (codes.find(pattern[++i]) != std::string_view::npos) return true;
+      ++i;
+      if (codes.find(pattern[i]) != std::string_view::npos) return true;
     }
     return false;
   }

@@ -54,6 +54,7 @@ struct Trial {
   std::size_t step, ahead;
   float actual;
   PerMethod<float> forecasts;
+  float sparse_mean;  ///< of a series with sparse sales, in the target's units
 };
 
 /// Kept as sums, so that a resumed run can add its new rows. A method that was not tried has none.

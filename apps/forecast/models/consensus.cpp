@@ -30,14 +30,16 @@ Spread::Spread(const Backtest& test) : caution(1 + 2 / std::max(test.rows, 2.0))
 }
 
 Consensus Consensus::prior(bool pooled) {
-  if (!pooled) return {.odds = {4, 2, 0.5, 0.5, 2, 0.5, 0}, .most_evidence = knob("EV0", 8)};
-  return {.odds = {2, 1, 0.1, 0.2, 1, 0.1, knob("PP", 4.5)}, .most_evidence = knob("EV", 2)};
+  return {.odds = {2, 1, 0.35, 1, 1.5, 0.1, pooled ? knob("PP", 5.5) : 0},
+          .most_evidence = pooled ? 4.0 : 8.0};
 }
 
 void Consensus::fit_odds(std::span<const Evidence> series, Metric metric) {
   const PerMethod<double> before = normalized(odds);
   PerMethod<double> fitted = before;
+  double first_error = 0, gain = 0;
   for (int round = 0; round < 30; ++round) {
+    Mean log_error;
     // Each series' error counts by its logarithm, so that its units do not matter.
     PerMethod<double> slopes{};
     for (const Evidence& one : series) {
@@ -52,6 +54,7 @@ void Consensus::fit_odds(std::span<const Evidence> series, Metric metric) {
         for (std::size_t m = 0; m < method::count; ++m)
           own[m] += push * (trial.forecasts[m] - middle);
       }
+      log_error.add(std::log(error) / (metric == Metric::Rmse ? 2 : 1));
       for (std::size_t m = 0; m < method::count; ++m) slopes[m] += weights[m] * own[m] / error;
     }
     for (std::size_t m = 0; m < method::count; ++m) {
@@ -60,9 +63,12 @@ void Consensus::fit_odds(std::span<const Evidence> series, Metric metric) {
           std::clamp(-3 * slopes[m] / fitted[m] / static_cast<double>(series.size()), -0.5, 0.5));
     }
     fitted = normalized(fitted);
+    if (round == 0) first_error = log_error.value();
+    gain = std::max(first_error - log_error.value(), 0.0);
   }
   const auto count = static_cast<double>(series.size());
-  const double trust = knob("TRUST", 0.9) * count / (count + 30);
+  // All series share the backtest's period, so a gain of a few percent may be that period's luck.
+  const double trust = 0.95 * count / (count + 30) * gain / (gain + 0.08);
   for (std::size_t m = 0; m < method::count; ++m) odds[m] = std::lerp(before[m], fitted[m], trust);
 }
 

@@ -17,27 +17,19 @@ class Forecaster::Distribution {
         consensus_(consensus),
         spread_(series_.profile.backtest),
         end_(end) {
-    const auto past = std::span(series_.timeline().target).first(end);
-    if (owner.sparse_)
-      sales_.emplace(
-          past.last(std::min(end, std::max<std::size_t>(60, 2 * series_.shape().season))));
+    if (owner.sparse_) sales_.emplace(series_, end);
   }
 
   /// Turns to one step, and gives its forecast.
-  Forecast at(std::size_t step, std::size_t ahead, const PerMethod<float>& forecasts) {
-    middle_ = blend(forecasts, owner_.weights_);
-    circumstances_ = owner_.circumstances(step, middle_);
-    miss_ = spread_.at(ahead) * consensus_.spread_factor(circumstances_);
+  Forecast at(const Trial& trial) {
+    middle_ = blend(trial.forecasts, owner_.weights_);
+    circumstances_ = owner_.circumstances(trial.step, middle_);
+    miss_ = spread_.at(trial.ahead) * consensus_.spread_factor(circumstances_);
     median_ = series_.in_units(middle_);
     const bool last_value = owner_.repeats_last_value() && end_ == series_.steps();
     value_ = last_value ? median_ = series_.timeline().target.back() : point();
-    if (sales_) {
-      const bool is_mean = series_.shape().metric == Metric::Rmse;
-      const float recent = series_.in_units(forecasts[method::recent_average]);
-      expected_ =
-          is_mean ? value_
-                  : std::max(median_, (recent + series_.in_units(forecasts[method::smoothed])) / 2);
-    }
+    expected_ =
+        series_.shape().metric == Metric::Rmse ? value_ : std::max(median_, trial.sparse_mean);
     return {value_, std::min(value_, quantile(0.1)), std::max(value_, quantile(0.9))};
   }
 
@@ -80,7 +72,8 @@ class Forecaster::Distribution {
   float median_ = 0, value_ = 0;
 };
 
-/// Calls visit(step, steps ahead, forecasts) up to `horizon` from each origin, but before `end`.
+/// Calls visit(step, steps ahead, forecasts, sparse mean) up to `horizon` from each origin, but
+/// before `end`.
 template <class Visit>
 void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, std::size_t end,
                                    const Answers& answers, const Visit& visit) const {
@@ -93,6 +86,9 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
   const auto target = std::span(series_.timeline().target);
   Smoother smoother(profile.gains, series_.seasons(), series_.start());
   Smoother other(std::span(profile.gains).last(1), series_.seasons(), series_.start());
+  std::optional<SparseSales> sales;
+  if (sparse_ && shape.metric != Metric::Rmse && !origins.empty())
+    sales.emplace(series_, origins[0] + 1);
   float last = 0;
   std::vector<float> last_in_phase(shape.season, gap);
   for (std::size_t i = 0, next = 0; i < origins.size(); ++i) {
@@ -122,7 +118,12 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
         forecasts[method::nets] += answers.corrections[i][output] * profile.output_unit;
       if (answers.pooled.count > 0)
         forecasts[method::pooled] += answers.pooled[i][output] - smoother.ahead(output + 1)[0];
-      visit(t, h, forecasts);
+      const float mean =
+          sales ? (series_.in_units(average) + series_.in_units(smoothed) + sales->mean()) / 3 : 0;
+      // An average of sparse sales is far from their median, which is 0 if a sale is unlikely.
+      if (sales && sales->quantile(0.5, mean) == 0)
+        std::fill_n(forecasts.begin(), method::pooled, profile.target.forward(0));
+      visit(t, h, forecasts, mean);
     }
   }
 }
@@ -147,15 +148,11 @@ void Forecaster::try_methods(const Origins& origins, const Answers& answers,
   test.by_step.resize(shape.reach);
   trials_.clear();
 
-  Mean zeros, size;
-  for (const float value :
-       target.last(std::min(target.size(), std::max<std::size_t>(60, 3 * shape.reach)))) {
-    if (known(value)) zeros.add(value == 0), size.add(std::abs(value));
-  }
+  Mean size;
+  for (const float value : SparseSales::recent(series_, target.size())) size.add(std::abs(value));
+  sparse_ = series_.varies() && series_.never_negative() && series_.profile.chosen_on > 0 &&
+            SparseSales::applies(series_);
   whole_ = std::ranges::none_of(target, [](float x) { return x > std::floor(x); });
-  const auto seasonal = [&](std::size_t m) {
-    return !(test.scaled[m].value() > 0.5 * test.scaled[method::recent_average].value());
-  };
   usual_size_ = size.value_or(0);
   std::vector<float> effects(series_.effect().begin(),
                              series_.effect().begin() + std::ssize(target));
@@ -166,9 +163,9 @@ void Forecaster::try_methods(const Origins& origins, const Answers& answers,
     test.rows += static_cast<double>(count_known(target.subspan(origins.front() + 1)));
   for_each_forecast(
       origins, shape.reach, series_.steps(), answers,
-      [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts) {
+      [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts, float mean) {
         if (!known(target[t])) return;
-        trials_.push_back({t, h, series_.scaled()[t], forecasts});
+        trials_.push_back({t, h, series_.scaled()[t], forecasts, mean});
         for (std::size_t m = 0; m < method::count; ++m) {
           if (m == method::pooled && answers.pooled.count == 0) continue;
           test.scaled[m].add(penalty(shape.metric == Metric::Rmse ? Metric::Rmse : Metric::Mae,
@@ -176,15 +173,15 @@ void Forecaster::try_methods(const Origins& origins, const Answers& answers,
           test.error[m].add(penalty(shape.metric, series_.in_units(forecasts[m]), target[t]));
         }
       });
-  // Zeros that smoothing foresees, such as closed Sundays, are no sparse sales.
-  sparse_ = series_.varies() && series_.never_negative() && zeros.value() > 0.2 &&
-            series_.profile.chosen_on > 0 && !seasonal(method::smoothed);
 }
 
 Evidence Forecaster::evidence(const Consensus& consensus) const {
-  // A series without nets chose its gains on the rows of its backtest, which therefore says little.
-  const double most = series_.has_nets() ? consensus.most_evidence
-                                         : std::min(consensus.most_evidence, knob("EVS", 2));
+  // Beside the table's odds, a series' say grows with the horizons that its backtest spans. One
+  // without nets chose its gains on those rows, and has none.
+  const double horizons =
+      series_.profile.backtest.rows / static_cast<double>(series_.shape().reach);
+  double most = consensus.most_evidence;
+  if (available_[method::pooled]) most = series_.has_nets() ? std::min(most, 0.4 * horizons) : 0;
   return {trials_, series_.profile.backtest.likelihoods(series_.shape().metric, most)};
 }
 
@@ -233,7 +230,7 @@ void Forecaster::finish_backtest(const Consensus& consensus, Result& result) {
   result.tested->steps_from_end = series_.steps() - 1 - origin;
   Distribution distribution(*this, consensus, origin + 1);
   for (const Trial& trial : trials_) {
-    const Forecast forecast = distribution.at(trial.step, trial.ahead, trial.forecasts);
+    const Forecast forecast = distribution.at(trial);
     const float actual = series_.timeline().target[trial.step];
     test.blend_error.add(penalty(series_.shape().metric, forecast.value, actual));
     test.covered.add(forecast.lower <= actual && actual <= forecast.upper);
@@ -253,15 +250,16 @@ void Forecaster::forecast(const Answers& answers, const Consensus& consensus,
   const Timeline& timeline = series_.timeline();
   Distribution distribution(*this, consensus, series_.steps());
   result.forecasts.clear();
-  for_each_forecast({series_.steps() - 1}, timeline.furthest(), timeline.times.size(), answers,
-                    [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts) {
-                      while (result.forecasts.size() < timeline.ahead.size() &&
-                             timeline.ahead[result.forecasts.size()] == h) {
-                        result.forecasts.push_back(distribution.at(t, h, forecasts));
-                        for (const double level : levels)
-                          result.quantiles.push_back(distribution.quantile(level));
-                      }
-                    });
+  for_each_forecast(
+      {series_.steps() - 1}, timeline.furthest(), timeline.times.size(), answers,
+      [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts, float mean) {
+        while (result.forecasts.size() < timeline.ahead.size() &&
+               timeline.ahead[result.forecasts.size()] == h) {
+          result.forecasts.push_back(distribution.at({t, h, gap, forecasts, mean}));
+          for (const double level : levels)
+            result.quantiles.push_back(distribution.quantile(level));
+        }
+      });
 }
 
 }  // namespace forecast

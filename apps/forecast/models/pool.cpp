@@ -138,7 +138,7 @@ std::size_t Pool::epochs(Stage stage) const {
 Lesson Pool::lesson(std::size_t rows, std::size_t epochs, double decay) const {
   return {.epochs = epochs,
           .batch = std::clamp<std::size_t>(rows / 1600 * 16, 32, 256),
-          .learning_rate = knob("LR", 3e-3),
+          .learning_rate = knob("LR", 5e-3),
           .weight_decay = decay,
           .squared = shape_.metric == Metric::Rmse,
           .clip_norm = 1};
@@ -243,7 +243,7 @@ void Pool::learn_past(std::span<const Member> members, Stage stage) {
         ++row;
       }
     }
-    past_[fleet].nets->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), knob("WD", 0.05)));
+    past_[fleet].nets->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), knob("WD", 0.1)));
     progress.advance(1);
   });
   progress.finish();

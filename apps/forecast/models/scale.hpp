@@ -42,9 +42,7 @@ struct Scale {
     std::ranges::nth_element(sorted, quartile);
     const Scale bent = fit(values, std::max(std::ranges::min(sorted) / 2.0, *quartile / 8.0));
     if (sorted.size() < 8) return bent;
-    return plain.roughness(values, season) < knob("LIN", 0.9) * bent.roughness(values, season)
-               ? plain
-               : bent;
+    return plain.roughness(values, season) < 0.9 * bent.roughness(values, season) ? plain : bent;
   }
 
   /// A gap stays a gap; anything else stays small enough to be squared.

@@ -33,11 +33,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
                .status = found,
                .epochs = trained ? profile.epochs : 0,
                .chosen_on = rows};
-    cut_ = start_of_last(
-        target,
-        std::min(std::max(static_cast<std::size_t>(static_cast<double>(rows) * knob("HOLD", 0.2)),
-                          shape.reach),
-                 static_cast<std::size_t>(static_cast<double>(rows) * knob("MOST", 0.34))));
+    cut_ = start_of_last(target, std::min(std::max(rows / 5, shape.reach), rows / 3));
     profile.target = Scale::of_target(target.first(has_nets() ? cut_ : steps()), shape.season);
     if (!trains && has_nets()) profile.status = Status::NotTrained;
   }
@@ -157,7 +153,7 @@ void Series::add_up_effects() {
 /// Inputs are kept where tanh is nearly linear, and targets small enough to reach despite weight
 /// decay. A series without nets has too few rows to spare any for choosing.
 void Series::choose_smoothing() {
-  const Stage stage = has_nets() && knob("ALLG", 0) == 0 ? Stage::BeforeCut : Stage::AllRows;
+  const Stage stage = has_nets() ? Stage::BeforeCut : Stage::AllRows;
   start_smoothing(stage);
   const SmoothingChoice choice = choose_gains(rest().first(end(stage)), seasons_, start_, *shape_);
   profile.gains = choice.gains;

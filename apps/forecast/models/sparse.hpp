@@ -6,20 +6,53 @@
 #include <span>
 #include <vector>
 
-#include "forecast/rows.hpp"
+#include "forecast/models/series.hpp"
 
 namespace forecast {
 
 /// A step has a sale with some chance, and then one of the recent sizes.
 class SparseSales {
  public:
-  explicit SparseSales(std::span<const float> recent) {
-    for (const float value : recent) {
+  static std::span<const float> recent(const Series& series, std::size_t end) {
+    const std::size_t rows =
+        std::max<std::size_t>(60, 3 * std::min<std::size_t>(series.shape().season, 168));
+    return std::span(series.timeline().target).first(end).last(std::min(end, rows));
+  }
+
+  /// Whether many recent steps have no sale, other than those that never have one, as a closed
+  /// Sunday or a season's end.
+  static bool applies(const Series& series) {
+    const auto target = std::span(series.timeline().target);
+    const std::size_t first = target.size() - recent(series, target.size()).size();
+    if (std::ranges::find(target.subspan(first), 0.0F) == target.end()) return false;
+    std::vector<char> open(target.size(), 1);
+    for (const Season& season : series.seasons()) {
+      std::vector<Mean> sales(season.slots);
+      for (std::size_t t = 0; t < target.size(); ++t) {
+        if (known(target[t]) && open[t]) sales[season.slot[t]].add(target[t] > 0);
+      }
+      for (std::size_t t = 0; t < target.size(); ++t) open[t] &= sales[season.slot[t]].sum > 0;
+    }
+    Mean zeros, all_zeros;
+    for (std::size_t t = first; t < target.size(); ++t) {
+      if (!known(target[t])) continue;
+      all_zeros.add(target[t] == 0);
+      if (open[t]) zeros.add(target[t] == 0);
+    }
+    // In a few cycles, rare sales may well fall each in a slot of its own.
+    return zeros.value() > 0.2 || all_zeros.value() > 0.85;
+  }
+
+  /// From the steps before `end`.
+  SparseSales(const Series& series, std::size_t end) {
+    for (const float value : recent(series, end)) {
       mean_.add(value);
       if (value > 0) sizes_.push_back(value);
     }
     std::ranges::sort(sizes_);
   }
+
+  float mean() const { return static_cast<float>(mean_.value_or(0)); }
 
   /// For a step whose mean is `expected`. That many times the usual customers make a step without
   /// any rarer by that power, and the sizes take up the rest.

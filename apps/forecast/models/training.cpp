@@ -44,7 +44,8 @@ std::vector<Batch::Place> assign_places(const Settings& settings, const Input& i
     if (match != saved.end()) {
       const Profile& profile = profiles[numbers.emplace_back(match->second)];
       trained += profile.status == Status::Ok && source.history;
-      cut_short += profile.status == Status::Ok && source.history && !long_enough;
+      cut_short += profile.status == Status::Ok && source.history &&
+                   (!long_enough || source.history->times.front() > profile.last_time);
     } else if (numbers.emplace_back(long_enough && settings.epochs > 0 ? profiles.size() : none) !=
                none) {
       profiles.push_back({.key = source.key(), .slot = profiles.size()});
@@ -52,7 +53,7 @@ std::vector<Batch::Place> assign_places(const Settings& settings, const Input& i
   }
   if (2 * cut_short > trained) {
     throw std::runtime_error(
-        "this table has too few rows of " + std::to_string(cut_short) + " trained series" +
+        "this table lacks the earlier rows of " + std::to_string(cut_short) + " trained series" +
         ". Saved models keep no history: give them the whole table, with the new rows appended");
   }
   std::vector<Batch::Place> places;

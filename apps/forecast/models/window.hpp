@@ -47,8 +47,7 @@ class Past {
       centre.add(values_[t]);
     }
     const double middle = centre.value_or(0);
-    if (logged_ && !divides)
-      return {static_cast<float>(middle), static_cast<float>(knob("UNIT", 0.4))};
+    if (logged_ && !divides) return {static_cast<float>(middle), 0.4F};
     for (std::size_t t = first; t <= origin; ++t) size.add(std::abs(values_[t] - middle));
     const double least = logged_   ? 0.01
                          : sparse_ ? 0.25 * size_

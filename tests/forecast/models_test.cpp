@@ -1,0 +1,178 @@
+// Trends, launches, scales and seasons, against the formulas that made the tables.
+#include <chrono>
+
+#include "forecast/signals.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using namespace testing;
+using Truth = std::function<double(int)>;
+
+/// The largest relative error of the forecasts, whose steps follow `steps` known ones.
+double worst_error(const std::vector<Row>& rows, int steps, const Truth& truth) {
+  double worst = 0;
+  for (const Row& row : rows)
+    worst = std::max(worst, std::abs(number(row, "forecast") / truth(steps++) - 1));
+  return worst;
+}
+
+/// Step t is at `minutes` times t after 2021 began.
+std::string dated(int steps, int minutes, const Truth& y) {
+  using namespace std::chrono;
+  std::string file = header;
+  for (int t = 0; t < steps; ++t) {
+    const int all = t * minutes;
+    const year_month_day day(sys_days(2021y / 1 / 1) + days(all / 1440));
+    char text[64];
+    std::snprintf(text, sizeof text, "a,%d-%02u-%02u %02d:%02d,", int(day.year()),
+                  unsigned(day.month()), unsigned(day.day()), all % 1440 / 60, all % 60);
+    file += text + std::to_string(y(t)) + '\n';
+  }
+  return file;
+}
+
+/// A year of days at 100, and 300 on a deal, as `change(t, value)` leaves them.
+void check_deal_forecast(const std::function<double(int, double)>& change) {
+  Noise noise;
+  std::string file = "id,t,y,deal\n";
+  for (int t = 0; t < 360; ++t) {
+    const int deal = noise.uniform() < 0.25 ? 1 : 0;
+    file += "a," + std::to_string(t) + ',' +
+            std::to_string(change(t, 100 + 200 * deal + 4 * noise())) + ',' + std::to_string(deal) +
+            '\n';
+  }
+  Job job;
+  job.settings.horizon = 0;
+  job.settings.columns.features = {"deal"};
+  const auto rows = job.run(file, "id,t,deal\na,360,0\na,361,1\n");
+  CHECK_THAT(number(rows[0], "forecast"), WithinRel(100, 0.1));
+  CHECK_THAT(number(rows[1], "forecast"), WithinRel(300, 0.1));
+  CHECK(number(rows[1], "upper") < 450);
+}
+
+}  // namespace
+
+TEST_CASE("growth and decline go on, with and without a season") {
+  const int steps = GENERATE(16, 30, 48, 150);
+  const double seasonal = GENERATE(0.0, 0.2);
+  if (steps < 30 && seasonal > 0) return;
+  const Truth truths[] = {
+      [&](int t) { return 900 * std::pow(1.04, t) * (1 + seasonal * wave(t, 12)); },
+      [&](int t) { return 4 * (steps + 30 - t) + 100 * seasonal * wave(t, 12); },
+      [&](int t) { return -50 - 3 * t + 100 * seasonal * wave(t, 12); }};
+  for (const Truth& truth : truths) {
+    CAPTURE(steps, seasonal, truth(0));
+    Job job;
+    job.settings.horizon = 6;
+    job.settings.shape.season = 12;
+    CHECK(worst_error(job.run(header + lines("a", 0, steps, truth)), steps, truth) < 0.05);
+  }
+}
+
+TEST_CASE("rows before a launch, a long gap and stock-outs do not hide a deal's effect") {
+  SECTION("leading zeros") {
+    check_deal_forecast([](int t, double y) { return t < 290 ? 0 : y; });
+  }
+  SECTION("a gap") {
+    check_deal_forecast([](int t, double y) { return t > 2 && t < 280 ? NAN : y; });
+  }
+  SECTION("stock-outs") {
+    const double written = GENERATE(0.01, 1e-6, 0.0);
+    check_deal_forecast([&](int t, double y) { return t % 41 == 28 ? written : y; });
+  }
+}
+
+TEST_CASE("a retired product gets exactly 0, and a seasonal one comes back") {
+  Noise noise;
+  Job job;
+  job.settings.shape.season = 12;
+  const auto rows =
+      job.run(header + lines("gone", 0, 96, [&](int t) { return t < 80 ? 50 + 5 * noise() : 0; }) +
+              lines("summer", 0, 96, [&](int t) { return t % 12 < 3 ? 50 + noise() : 0; }));
+  CHECK(column(rows, "forecast")[0] == "0");
+  CHECK(job.models("status") == Row{{"gone", "retired"}, {"summer", "ok"}});
+  CHECK_THAT(number(rows[4], "forecast"), WithinRel(50, 0.1));
+}
+
+TEST_CASE("the period of a sine wave is found, and none in noise or a random walk") {
+  Noise noise;
+  const double size = GENERATE(0.0, 1.5);
+  for (const int period : {2, 3, 5, 7, 12, 13, 24, 30, 52, 60, 100}) {
+    for (const int cycles : {5, 12}) {
+      CAPTURE(size, period, cycles);
+      Job job;
+      job.settings.epochs = 1;
+      job.run(header + lines("a", 0, std::max(period * cycles + 3, 60), [&](int t) {
+                return 50 + 10 * std::sin(2 * std::numbers::pi * t / period + 0.7) + size * noise();
+              }));
+      CHECK_THAT(job.summary, says("a season is " + std::to_string(period) + " steps"));
+    }
+  }
+  for (int draw = 0; draw < 10; ++draw) {
+    Job job;
+    job.settings.epochs = 1;
+    job.run(header + lines("a", 0, 300, [&, walk = 0.0](int) mutable {
+              return (size > 0 ? walk += noise() : noise());
+            }));
+    CHECK_THAT(job.summary, says("no season"));
+  }
+}
+
+TEST_CASE("several seasons are followed at once") {
+  Noise noise;
+  Job job;
+  Truth truth;
+  int steps = 0, minutes = 1440;
+  SECTION("the day and the week in half hours") {
+    truth = [](int t) { return (100 + 40 * wave(t, 48)) * (t / 48 % 7 < 2 ? 0.5 : 1); };
+    steps = 48 * 42, minutes = 30, job.settings.horizon = 336;
+  }
+  SECTION("the week and the year in days") {
+    truth = [](int t) { return 200 + 20 * wave(t, 7) + 70 * wave(t, 365.25); };
+    steps = GENERATE(800, 1200), job.settings.horizon = 365;
+  }
+  SECTION("the week and a cycle of the data's own") {
+    truth = [](int t) { return 200 + 20 * wave(t, 7) + (t % 45 < 5 ? 90 : 0); };
+    steps = 500, job.settings.horizon = 90;
+  }
+  CHECK(worst_error(job.run(dated(steps, minutes, [&](int t) { return truth(t) + 2 * noise(); })),
+                    steps, truth) < 0.1);
+}
+
+TEST_CASE("a short series knows a peak from a level") {
+  const int steps = GENERATE(12, 14, 18, 19);
+  const int peak = GENERATE_COPY(steps - 1, steps - 10);
+  CAPTURE(steps, peak);
+  Noise noise;
+  const Truth truth = [&](int t) { return (t - peak) % 12 == 0 ? 400 : 100; };
+  Job job;
+  job.settings.horizon = 6;
+  job.settings.shape.season = 12;
+  const auto rows =
+      job.run(header + lines("a", 0, steps, [&](int t) { return truth(t) + 3 * noise(); }));
+  CHECK(worst_error(rows, steps, truth) < 0.33);
+}
+
+TEST_CASE("a table of only the new rows is refused, and the folder stays") {
+  Job job;
+  job.run(some_series(3, 100));
+  const std::string state = job.file("state.jsonl");
+  job.settings.resume = job.settings.out;
+  job.settings.epochs = GENERATE(0U, 16U);
+  CHECK_THROWS_WITH(job.run(header + lines("s0", 100, 100 + GENERATE(7, 30), beats)),
+                    says("the whole table"));
+  CHECK(job.file("state.jsonl") == state);
+}
+
+TEST_CASE("series that are too short for nets take no room in the folder") {
+  std::string file = some_series(1, 60);
+  Job job;
+  job.run(file);
+  const std::size_t alone = job.file("lag-nets.safetensors").size();
+  for (int k = 0; k < 2000; ++k) file += "k" + std::to_string(k) + ",59,1\n";
+  job.settings.shape = {.lookback = 12};
+  job.run(file);
+  CHECK(job.file("lag-nets.safetensors").size() < 2 * alone);
+  CHECK(job.file("state.jsonl").size() < 5000);
+}
