@@ -5,6 +5,7 @@ build_dir=$root/build
 program_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev
   libfast-float-dev libutf8proc-dev)
 build_packages=("${program_packages[@]}" catch2 libbenchmark-dev)
+browser_packages=(chromium python3) # for the test of report.html
 mpi_packages=(libopenmpi-dev openmpi-bin)
 # One LLVM version for all of these: the OpenMP runtimes of two versions conflict.
 llvm=19
@@ -59,6 +60,10 @@ configure() {
     benchmarks=ON packages+=(libbenchmark-dev)
   fi
   install "${packages[@]}"
+  # A browser that came after the last configuration brings a test with it.
+  if command -v chromium >/dev/null && grep -qs MANYNETS_CHROMIUM-NOTFOUND "$build_dir/CMakeCache.txt"; then
+    touch "$build_dir/CMakeCache.txt"
+  fi
   [[ -e $build_dir/build.ninja ]] && cached MANYNETS_MPI $mpi && cached MANYNETS_BUILD_TESTS $tests &&
     cached MANYNETS_BUILD_BENCHMARKS $benchmarks && return
   cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi -DMANYNETS_BUILD_TESTS=$tests \

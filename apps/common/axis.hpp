@@ -9,12 +9,14 @@
 
 #include "common/text.hpp"
 
-namespace apps::detail {
+namespace apps {
 
 struct Tick {
   double value;
   std::string label;
 };
+
+namespace detail {
 
 class Axis {
  public:
@@ -89,4 +91,5 @@ class Axis {
   double high_ = -std::numeric_limits<double>::infinity();
 };
 
-}  // namespace apps::detail
+}  // namespace detail
+}  // namespace apps

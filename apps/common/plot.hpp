@@ -42,6 +42,7 @@ struct PlotOptions {
   bool log_y = false;
   double width = 520;
   double height = 340;
+  std::vector<Tick> x_ticks{};  ///< in place of round numbers
 };
 
 struct Style {
@@ -255,7 +256,7 @@ class Plot {
   std::string axes(const Frame& frame) const {
     std::string grid;
     std::string out;
-    for (const auto& tick : frame.x.ticks()) {
+    for (const auto& tick : options_.x_ticks.empty() ? frame.x.ticks() : options_.x_ticks) {
       const double x = frame.across(tick.value);
       grid += 'M' + pair(x, frame.top) + 'V' + px(frame.bottom);
       out += text(x, frame.bottom + 17, tick.label, " text-anchor='middle'");

@@ -11,6 +11,8 @@ endif()
 add_library(forecast_job STATIC job.cpp models/models.cpp models/nets.cpp saved/state.cpp)
 target_link_libraries(forecast_job PUBLIC forecast_input PRIVATE manynets::io)
 
+include(report/report.cmake)
+
 manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_job)
 install(PROGRAMS $<TARGET_FILE:forecast> DESTINATION ${CMAKE_INSTALL_BINDIR}
   RENAME manynets-forecast COMPONENT forecast OPTIONAL)

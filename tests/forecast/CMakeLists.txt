@@ -1,6 +1,7 @@
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(forecast SOURCES forecast_test.cpp LIBRARIES forecast_job)
-  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp LIBRARIES forecast_job)
+  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp report_test.cpp
+    LIBRARIES forecast_job)
   if(TARGET test_forecast_tables)
     target_compile_options(test_forecast_tables PRIVATE -O0)  # the work is in the library
   endif()
@@ -11,4 +12,12 @@ if(MANYNETS_BUILD_EXAMPLES)
   add_test(NAME forecast_flags COMMAND forecast dates.csv ${flags} --dates day-first --model gru)
   set_tests_properties(forecast_asks PROPERTIES PASS_REGULAR_EXPRESSION "line 2.*--dates day-first")
   set_tests_properties(forecast_flags PROPERTIES PASS_REGULAR_EXPRESSION "A step is 1 day")
+
+  find_program(MANYNETS_CHROMIUM chromium)
+  find_program(MANYNETS_PYTHON python3)
+  if(MANYNETS_CHROMIUM AND MANYNETS_PYTHON)
+    add_test(NAME forecast_report COMMAND ${MANYNETS_PYTHON} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/report_in_browser.py $<TARGET_FILE:forecast> ${MANYNETS_CHROMIUM})
+    set_tests_properties(forecast_report PROPERTIES TIMEOUT 120)
+  endif()
 endif()

@@ -2,27 +2,12 @@
 #pragma once
 
 #include <ostream>
-#include <span>
 
 #include "common/csv/writer.hpp"
 #include "common/text.hpp"
-#include "forecast/models/result.hpp"
-#include "forecast/saved/state.hpp"
+#include "forecast/report/outcome.hpp"
 
 namespace forecast {
-
-/// A finished job.
-struct Outcome {
-  const Settings& settings;
-  const Input& input;
-  const State& state;
-  std::span<const Result> results;  ///< one for each of the input's sources
-};
-
-inline const Result::Tested& tested(const Result& result) {
-  static const Result::Tested none{};
-  return result.tested ? *result.tested : none;
-}
 
 /// The spreadsheet that saved the history is taken to be the one that opens the output.
 inline csv::Dialect dialect(const Outcome& outcome) {
@@ -68,25 +53,29 @@ inline void write_models(const Outcome& outcome, std::ostream& out) {
                              "naive_error", "seasonal_naive_error", "naive_share"}) {
     writer.cell(column);
   }
-  if (outcome.settings.pooled) writer.cell("pooled_error");
-  writer.end_row();
+  const bool pooled = outcome.settings.pooled || outcome.blends_pooled() || outcome.tried_pooled();
+  if (pooled) writer.cell("pooled_error");
+  writer.cell("recent_average_error").cell("coverage").cell("bias").cell("metric").end_row();
+  const Metric metric = outcome.state.shape.metric;
   for (std::size_t k = 0; k < outcome.results.size(); ++k) {
     const Result& result = outcome.results[k];
     const Backtest& test = tested(result).backtest;
-    const bool ok = result.status == Status::Ok;
+    const PerMethod<double>& weights = tested(result).weights;
     const auto write = [&](double value) { writer.number(static_cast<float>(value)); };
+    const auto error = [&](std::size_t m) { return score(metric, test.error[m]); };
     for (const std::string& part : outcome.input.sources[k].key()) writer.text(part);
     writer.count(result.rows).count(result.epochs);
     writer.cell(name(result.status));
-    write(test.blend_error.value());
-    write(ok ? test.error[method::nets].value() : gap);
-    write(test.error[method::naive].value());
-    write(test.error[method::seasonal_naive].value());
-    write(std::round(100 * (tested(result).weights[method::naive] +
-                            tested(result).weights[method::seasonal_naive])) /
-          100);
-    if (outcome.settings.pooled) write(tested(result).backtest.error[method::pooled].value());
-    writer.end_row();
+    write(score(metric, test.blend_error));
+    write(result.status == Status::Ok ? error(method::nets) : gap);
+    write(error(method::naive));
+    write(error(method::seasonal_naive));
+    write(std::round(100 * (weights[method::naive] + weights[method::seasonal_naive])) / 100);
+    if (pooled) write(error(method::pooled));
+    write(error(method::recent_average));
+    write(test.covered.value());
+    write(relative_bias(test));
+    writer.cell(name(metric)).end_row();
   }
 }
 
