@@ -76,7 +76,8 @@ class Axis {
     const double unit = std::pow(10.0, std::floor(std::log10(least)));
     const double step = unit * (least <= 2 * unit ? 2 : least <= 5 * unit ? 5 : 10);
     const double size = std::max(std::abs(low), std::abs(high));
-    const int digits = std::max(6, static_cast<int>(std::log10(size / step)) + 2);
+    // Millions are written out.
+    const int digits = std::max(size < 1e9 ? 9 : 6, static_cast<int>(std::log10(size / step)) + 2);
     const double first = std::ceil(low / step - 1e-9);
     std::vector<Tick> out;
     for (int i = 0; (first + i) * step <= high + 1e-9 * step; ++i) {

@@ -106,13 +106,13 @@ inline Chart chart_of(const Outcome& outcome, std::size_t k) {
   return chart;
 }
 
+/// Of a chart that has points.
 inline apps::Plot picture(const Chart& chart, const Input& input, const std::string& heading) {
   const auto& points = chart.points;
   apps::PlotOptions options{.title = heading,
                             .x_label = input.history.columns.time,
                             .y_label = input.history.columns.target,
                             .height = 300};
-  if (points.empty()) return apps::Plot(options);
   const std::size_t letters = apps::characters(chart.label(points.back().step, input));
   const std::size_t stride = points.size() / std::max<std::size_t>(60 / (letters + 4), 1) + 1;
   for (std::size_t i = stride / 2; i + stride / 3 < points.size(); i += stride)
@@ -137,8 +137,10 @@ inline apps::Plot picture(const Chart& chart, const Input& input, const std::str
     const auto part = [&](float Forecast::* field) {
       return column(gap, [&](const Chart::Point& p) { return p.*which.*field; }, gap);
     };
-    if (std::ranges::none_of(points, [&](const auto& p) { return known((p.*which).value); }))
-      return;
+    const auto count =
+        std::ranges::count_if(points, [&](const auto& p) { return known((p.*which).value); });
+    if (count == 0) return;
+    if (count == 1) plot.points(x, part(&Forecast::value), {.color = color});
     plot.band(x, part(&Forecast::lower), part(&Forecast::upper), {.color = color});
     plot.line(x, part(&Forecast::value), {.label = label, .color = color});
   };

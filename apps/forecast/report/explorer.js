@@ -26,7 +26,7 @@
   const columns = [
     { name: 'series', hint: 'its key' },
     { name: 'status', hint: 'only an ok series has nets of its own' },
-    { name: 'size', hint: 'the mean of its latest steps', format: amount },
+    { name: 'size', hint: 'the mean absolute value of its latest steps', format: amount },
     { name: 'forecast', hint: 'the mean of its forecasts', format: amount },
     { name: data.metric, hint: 'the error in the backtest', format: amount },
     { name: 'vs naive', hint: "that error over the better naive forecast's", format: ratio },

@@ -17,9 +17,7 @@ class Listing {
   explicit Listing(const Outcome& outcome) : outcome_(outcome), input_(outcome.input) {
     std::vector<std::pair<double, std::size_t>> sizes;
     for (std::size_t k = 0; k < outcome.results.size(); ++k) {
-      Mean size;
-      for (const float value : recent(k)) size.add(std::abs(value));
-      sizes.emplace_back(-size.value_or(std::abs(forecast_mean(k).value_or(0))), k);
+      sizes.emplace_back(-recent_size(k).value_or(std::abs(forecast_mean(k).value_or(0))), k);
     }
     std::ranges::sort(sizes);
     for (const auto& [size, k] : sizes) {
@@ -62,8 +60,11 @@ class Listing {
     std::size_t count;
   };
 
-  std::vector<float> recent(std::size_t k) const {
-    return latest(input_, input_.sources[k], recent_steps());
+  Mean recent_size(std::size_t k) const {
+    Mean size;
+    for (const float value : latest(input_, input_.sources[k], recent_steps()))
+      size.add(std::abs(value));
+    return size;
   }
 
   Mean forecast_mean(std::size_t k) const {
@@ -85,12 +86,10 @@ class Listing {
     const Result& result = outcome_.results[k];
     const Backtest& test = tested(result).backtest;
     const Metric metric = outcome_.state.shape.metric;
-    Mean level;
-    for (const float value : recent(k)) level.add(value);
     rows_ += rows_.empty() ? "[" : ",[";
     rows_ += quoted(title(input_, k)) + ',' + quoted(name(result.status));
     for (const double value :
-         {level.value(), forecast_mean(k).value(), score(metric, test.blend_error),
+         {recent_size(k).value(), forecast_mean(k).value(), score(metric, test.blend_error),
           against_naive(test, metric), against_average(test, metric), test.covered.value(),
           relative_bias(test)}) {
       rows_ += ',';

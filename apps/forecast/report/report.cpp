@@ -20,12 +20,13 @@ void add_totals(const Outcome& outcome, apps::Page& page) {
     caption += " Some steps ahead have forecasts for only " + std::to_string(ahead.fewest_ahead) +
                " of them.";
   }
-  page.heading("Total").plot(picture(ahead.chart, outcome.input, "History and forecast"),
-                             caption + " There is no band, since intervals do not add up.");
+  page.heading("Total").plot(
+      picture(ahead.chart, outcome.input, "History and forecast"),
+      caption + " A missing value adds nothing. There is no band, since intervals do not add up.");
   if (backtest.series < 2) return;
   page.plot(picture(backtest.chart, outcome.input, "Backtest"),
             "Both lines sum the " + std::to_string(backtest.series) +
-                " series with nets whose backtests start at this step.");
+                " series with nets whose backtests start at the same step.");
 }
 
 void add_largest(const Outcome& outcome, const Listing& listing, apps::Page& page) {
@@ -42,6 +43,8 @@ void add_largest(const Outcome& outcome, const Listing& listing, apps::Page& pag
                : ""));
   for (std::size_t i = 0; i < std::min<std::size_t>(listing.largest().size(), 6); ++i) {
     const std::size_t k = listing.largest()[i];
+    const Chart chart = chart_of(outcome, k);
+    if (chart.points.empty()) continue;
     const Backtest& test = tested(outcome.results[k]).backtest;
     const auto shown = [](double error) {
       return error < 1e3 || error > 1e12 ? apps::number(error, 4) : apps::fixed(error, 0);
@@ -52,7 +55,7 @@ void add_largest(const Outcome& outcome, const Listing& listing, apps::Page& pag
                  shown(score(metric, test.blend_error)) + ", against " +
                  shown(test.baseline(metric)) + " for the better naive forecast.";
     }
-    page.plot(picture(chart_of(outcome, k), outcome.input, title(outcome.input, k)), caption);
+    page.plot(picture(chart, outcome.input, title(outcome.input, k)), caption);
   }
 }
 
@@ -62,8 +65,8 @@ void add_explorer(const Outcome& outcome, const Listing& listing, apps::Page& pa
       .paragraph((listed < all ? "The largest " + std::to_string(listed) + " of " +
                                      std::to_string(all) + " series are here; models.csv has all."
                                : "Every series is here.") +
-                 " Size is the mean of the last " + std::to_string(listing.recent_steps()) +
-                 " steps. The table needs JavaScript.")
+                 " Size is the mean absolute value of the last " +
+                 std::to_string(listing.recent_steps()) + " steps. The table needs JavaScript.")
       .script(explorer_script, listing.json());
 }
 
