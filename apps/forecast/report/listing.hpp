@@ -16,6 +16,7 @@ class Listing {
 
   explicit Listing(const Outcome& outcome) : outcome_(outcome), input_(outcome.input) {
     std::vector<std::pair<double, std::size_t>> sizes;
+    sizes.reserve(outcome.results.size());
     for (std::size_t k = 0; k < outcome.results.size(); ++k) {
       sizes.emplace_back(-recent_size(k).value_or(std::abs(forecast_mean(k).value_or(0))), k);
     }

@@ -23,7 +23,7 @@ void add_totals(const Outcome& outcome, apps::Page& page) {
   page.heading("Total").plot(
       picture(ahead.chart, outcome.input, "History and forecast"),
       caption + " A missing value adds nothing. There is no band, since intervals do not add up.");
-  if (backtest.series < 2) return;
+  if (backtest.series < 2 || backtest.chart.points.empty()) return;
   page.plot(picture(backtest.chart, outcome.input, "Backtest"),
             "Both lines sum the " + std::to_string(backtest.series) +
                 " series with nets whose backtests start at the same step.");
