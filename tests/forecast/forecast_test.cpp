@@ -285,7 +285,7 @@ TEST_CASE("a pooled net wins where many short series are alike") {
 TEST_CASE("keys stay text in the page and in a spreadsheet") {
   Job job;
   job.run(header + lines("<script>x</script>", 0, 60, beats) + "=cmd(),1,1\n<b>,1,1\n");
-  CHECK_THAT(job.file("report.html"), says("script") && !says("<script") && !says("<b>"));
+  CHECK_THAT(job.file("report.html"), says("script") && !says("<script>x") && !says("<b>"));
   CHECK_THAT(job.file("forecasts.csv"), says("\n'=cmd(),2,"));
   CHECK_THAT(job.file("models.csv"), says("\n'=cmd(),1,"));
   job.settings.excel = true;

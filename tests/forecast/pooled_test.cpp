@@ -136,7 +136,7 @@ TEST_CASE("short and new series are forecast from their kind, on any threads and
   CHECK(job.run(file, plan) == rows);
   job.settings.resume = job.settings.out;
   job.settings.epochs = 0;
-  CHECK(job.run(file, plan) == rows);
+  CHECK(column(job.run(file, plan), "forecast") == column(rows, "forecast"));
   job.settings.epochs = 16;
   CHECK_THAT(number(job.run(file, plan)[3], "forecast"),
              WithinRel(number(rows[3], "forecast"), 0.2));

@@ -44,6 +44,7 @@ struct Stub final : forecast::Nets {
                                       std::span<const forecast::Rows>) const override {
     return {};
   }
+  std::unique_ptr<forecast::Nets> clone() const override { return std::make_unique<Stub>(*this); }
   void save(const fs::path& path) const override { put(path, text); }
 };
 

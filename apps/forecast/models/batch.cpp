@@ -168,11 +168,7 @@ void Batch::forecast(const Pool* pool, std::span<Result> results) {
     Result& result = results[entry.place.source];
     result.status = series.profile.status;
     result.epochs = series.has_nets() ? series.profile.epochs : 0;
-    if (source.history) {
-      for (std::size_t i = 0; i < source.history->values.size(); i += input_.history.width) {
-        result.rows += known(source.history->values[i]) ? 1U : 0U;
-      }
-    }
+    result.rows = series.all_rows();
     if (series.steps() > 0) {
       entry.forecaster.forecast(entry.answers, consensus, settings_.quantiles, result);
     } else if (source.future && consensus.odds[method::pooled] > 0) {

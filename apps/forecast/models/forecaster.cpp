@@ -72,7 +72,7 @@ class Forecaster::Distribution {
   float median_ = 0, value_ = 0;
 };
 
-/// Calls visit(step, steps ahead, forecasts, sparse mean) up to `horizon` from each origin, but
+/// Calls visit(trial, the forecasts to report) up to `horizon` from each origin, but
 /// before `end`.
 template <class Visit>
 void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, std::size_t end,
@@ -121,9 +121,13 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
       const float mean =
           sales ? (series_.in_units(average) + series_.in_units(smoothed) + sales->mean()) / 3 : 0;
       // An average of sparse sales is far from their median, which is 0 if a sale is unlikely.
-      if (sales && sales->quantile(0.5, mean) == 0)
-        std::fill_n(forecasts.begin(), method::pooled, profile.target.forward(0));
-      visit(t, h, forecasts, mean);
+      Trial trial{t, h, t < target.size() ? series_.scaled()[t] : gap, forecasts, mean};
+      if (sales && sales->quantile(0.5, mean) == 0) {
+        std::fill_n(trial.forecasts.begin(), method::pooled, profile.target.forward(0));
+        for (const auto m : {method::nets, method::smoothed, method::other_smoothed})
+          forecasts[m] = trial.forecasts[m];
+      }
+      visit(trial, forecasts);
     }
   }
 }
@@ -136,6 +140,14 @@ Origins Forecaster::backtest_origins(std::size_t most) const {
   if (series_.steps() < 2) return {};
   const bool holds_out = series_.varies() && series_.steps() >= 6;
   return spread(holds_out ? series_.end(Stage::BeforeCut) - 1 : 0, series_.steps() - 1, most);
+}
+
+void Forecaster::note_usual_effect() {
+  std::vector<float> effects(
+      series_.effect().begin(),
+      series_.effect().begin() + static_cast<std::ptrdiff_t>(series_.steps()));
+  std::ranges::nth_element(effects, effects.begin() + std::ssize(effects) / 2);
+  usual_effect_ = effects[effects.size() / 2];
 }
 
 void Forecaster::try_methods(const Origins& origins, const Answers& answers,
@@ -154,23 +166,21 @@ void Forecaster::try_methods(const Origins& origins, const Answers& answers,
             SparseSales::applies(series_);
   whole_ = std::ranges::none_of(target, [](float x) { return x > std::floor(x); });
   usual_size_ = size.value_or(0);
-  std::vector<float> effects(series_.effect().begin(),
-                             series_.effect().begin() + std::ssize(target));
-  std::ranges::nth_element(effects, effects.begin() + std::ssize(effects) / 2);
-  usual_effect_ = effects[effects.size() / 2];
+  note_usual_effect();
 
   if (!origins.empty())
     test.rows += static_cast<double>(count_known(target.subspan(origins.front() + 1)));
   for_each_forecast(
       origins, shape.reach, series_.steps(), answers,
-      [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts, float mean) {
-        if (!known(target[t])) return;
-        trials_.push_back({t, h, series_.scaled()[t], forecasts, mean});
+      [&](const Trial& trial, const PerMethod<float>& reported) {
+        if (!known(trial.actual)) return;
+        trials_.push_back(trial);
         for (std::size_t m = 0; m < method::count; ++m) {
           if (m == method::pooled && answers.pooled.count == 0) continue;
           test.scaled[m].add(penalty(shape.metric == Metric::Rmse ? Metric::Rmse : Metric::Mae,
-                                     forecasts[m], series_.scaled()[t]));
-          test.error[m].add(penalty(shape.metric, series_.in_units(forecasts[m]), target[t]));
+                                     trial.forecasts[m], trial.actual));
+          test.error[m].add(
+              penalty(shape.metric, series_.in_units(reported[m]), target[trial.step]));
         }
       });
 }
@@ -246,20 +256,20 @@ void Forecaster::finish_backtest(const Consensus& consensus, Result& result) {
 }
 
 void Forecaster::forecast(const Answers& answers, const Consensus& consensus,
-                          std::span<const double> levels, Result& result) const {
+                          std::span<const double> levels, Result& result) {
+  note_usual_effect();
   const Timeline& timeline = series_.timeline();
   Distribution distribution(*this, consensus, series_.steps());
   result.forecasts.clear();
-  for_each_forecast(
-      {series_.steps() - 1}, timeline.furthest(), timeline.times.size(), answers,
-      [&](std::size_t t, std::size_t h, const PerMethod<float>& forecasts, float mean) {
-        while (result.forecasts.size() < timeline.ahead.size() &&
-               timeline.ahead[result.forecasts.size()] == h) {
-          result.forecasts.push_back(distribution.at({t, h, gap, forecasts, mean}));
-          for (const double level : levels)
-            result.quantiles.push_back(distribution.quantile(level));
-        }
-      });
+  for_each_forecast({series_.steps() - 1}, timeline.furthest(), timeline.times.size(), answers,
+                    [&](const Trial& trial, const PerMethod<float>& /*reported*/) {
+                      while (result.forecasts.size() < timeline.ahead.size() &&
+                             timeline.ahead[result.forecasts.size()] == trial.ahead) {
+                        result.forecasts.push_back(distribution.at(trial));
+                        for (const double level : levels)
+                          result.quantiles.push_back(distribution.quantile(level));
+                      }
+                    });
 }
 
 }  // namespace forecast

@@ -33,7 +33,7 @@ class Forecaster {
 
   /// The rows that were asked for, from the answers for the last step.
   void forecast(const Answers& answers, const Consensus& consensus, std::span<const double> levels,
-                Result& result) const;
+                Result& result);
 
  private:
   class Distribution;
@@ -43,6 +43,7 @@ class Forecaster {
                          const Answers& answers, const Visit& visit) const;
   /// Too little is known to do better than the last value.
   bool repeats_last_value() const;
+  void note_usual_effect();
   Circumstances circumstances(std::size_t step, double middle) const;
 
   Series& series_;

@@ -10,6 +10,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
     : profile(saved ? *saved : Profile{.key = source.key()}),
       timeline_(input, source),
       shape_(&shape) {
+  all_rows_ = count_known(timeline_.target);
   const bool trained = profile.status == Status::Ok;
   const bool version_1 = trained && profile.chosen_on == 0 && !trains;
   if (!version_1) timeline_ = since_launch(std::move(timeline_));

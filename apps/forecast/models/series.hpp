@@ -45,6 +45,8 @@ class Series {
   bool varies() const { return varies_; }
   bool never_negative() const { return never_negative_; }
 
+  /// With a known target, those before its launch too.
+  std::size_t all_rows() const { return all_rows_; }
   std::size_t steps() const { return timeline_.target.size(); }
   std::size_t end(Stage stage) const { return stage == Stage::BeforeCut ? cut_ : steps(); }
   std::span<const float> scaled() const { return scaled_; }
@@ -92,7 +94,7 @@ class Series {
   Decomposition start_;
   bool resumed_ = false, varies_ = false, never_negative_ = true;
   float negligible_ = 0;
-  std::size_t cut_ = 0;
+  std::size_t all_rows_ = 0, cut_ = 0;
   std::vector<float> scaled_;                               ///< the target
   std::vector<float> pooled_effect_, own_effect_, effect_;  ///< to the last forecast
   std::vector<float> rest_;                                 ///< scaled_ less effect_
