@@ -1,9 +1,10 @@
 if(MANYNETS_BUILD_EXAMPLES)
-  manynets_test(forecast SOURCES forecast_test.cpp models_test.cpp pooled_test.cpp LIBRARIES forecast_job)
-  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp saved_test.cpp
+  manynets_test(forecast SOURCES forecast_test.cpp models_test.cpp pooled_test.cpp
     LIBRARIES forecast_job)
+  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp saved_test.cpp
+    report_test.cpp LIBRARIES forecast_job)
   if(TARGET test_forecast_tables)
-    target_sources(test_forecast_tables PRIVATE report_test.cpp)
+    target_compile_options(test_forecast PRIVATE -O0)
     target_compile_options(test_forecast_tables PRIVATE -O0)  # the work is in the library
   endif()
   manynets_fuzzer(forecast_state SOURCES fuzz_state.cpp LIBRARIES forecast_job)

@@ -1,4 +1,6 @@
+#include "forecast/reseal.hpp"
 #include "forecast/saved/folder.hpp"
+#include "forecast/saved/state.hpp"
 #include "forecast/signals.hpp"
 #include "support/catch.hpp"
 

@@ -61,7 +61,7 @@ struct Scale {
   /// The mean change that the same step a season ago does not explain. As in Box and Cox's
   /// likelihood, the mean slope of the scale makes two scales comparable.
   double roughness(std::span<const float> values, std::size_t season) const {
-    const std::size_t lag = 3 * season <= values.size() ? std::max<std::size_t>(season, 1) : 1;
+    const std::size_t lag = season + 8 <= values.size() ? std::max<std::size_t>(season, 1) : 1;
     std::vector<double> all(values.size());
     Mean change, log_slope;
     for (std::size_t t = 0; t < values.size(); ++t) {

@@ -8,6 +8,16 @@ namespace {
 
 using Values = std::span<const float>;
 
+/// Of the known values, or 0.
+double median(std::vector<float> values) {
+  std::erase_if(values, [](float value) { return !known(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle
+                                : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
 /// The mean over one cycle around each step. Where no whole cycle fits, it goes on at the slope
 /// between the nearest two cycles.
 std::vector<float> cycle_means(Values values, std::size_t length) {
@@ -25,16 +35,19 @@ std::vector<float> cycle_means(Values values, std::size_t length) {
     const Mean left = window(t - half), right = window(t + half + 1 - length);
     means[t] = static_cast<float>(Mean{left.sum + right.sum, left.count + right.count}.value());
   }
-  Mean early, late;
+  std::vector<float> first, last;
   for (std::size_t i = 0; i < length && i + length < size; ++i) {
-    early.add((values[i + length] - values[i]) / static_cast<double>(length));
-    late.add((values[size - 1 - i] - values[size - 1 - i - length]) / static_cast<double>(length));
+    first.push_back(values[i + length] - values[i]);
+    last.push_back(values[size - 1 - i] - values[size - 1 - i - length]);
   }
+  const auto slope = [&](std::vector<float> changes) {
+    return size < length + 2 ? 0 : median(std::move(changes)) / static_cast<double>(length);
+  };
+  const double early = slope(std::move(first)), late = slope(std::move(last));
   for (std::size_t i = 1; i <= half; ++i) {
     const auto distance = static_cast<double>(i);
-    means[half - i] = static_cast<float>(means[half] - distance * early.value_or(0));
-    means[size - 1 - half + i] =
-        static_cast<float>(means[size - 1 - half] + distance * late.value_or(0));
+    means[half - i] = static_cast<float>(means[half] - distance * early);
+    means[size - 1 - half + i] = static_cast<float>(means[size - 1 - half] + distance * late);
   }
   return means;
 }
@@ -81,12 +94,8 @@ class Agreement {
 /// The variance of noise, from the median change between steps, which passes over peaks.
 double noise_variance(Values rest) {
   std::vector<float> sizes;
-  for (std::size_t t = 1; t < rest.size(); ++t) {
-    if (known(rest[t] - rest[t - 1])) sizes.push_back(std::abs(rest[t] - rest[t - 1]));
-  }
-  if (sizes.empty()) return 0;
-  std::ranges::nth_element(sizes, sizes.begin() + std::ssize(sizes) / 2);
-  return std::pow(1.05 * sizes[sizes.size() / 2], 2);
+  for (std::size_t t = 1; t < rest.size(); ++t) sizes.push_back(std::abs(rest[t] - rest[t - 1]));
+  return std::pow(1.05 * median(std::move(sizes)), 2);
 }
 
 /// A pattern is a smooth part, and each slot's departure from that. `rest` has no trend.
@@ -109,6 +118,7 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
   }
   const double smooth_belief = of_smooth.belief(season.slots, 3);
   const double slot_belief = of_slots.belief(season.slots, static_cast<double>(season.slots));
+  // Sparse sales mostly do not change at all, and then no single sale is a peak.
   const double noise = noise_variance(rest);
 
   std::vector<double> beliefs(season.slots);

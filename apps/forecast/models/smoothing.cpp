@@ -144,8 +144,9 @@ std::vector<float> surroundings(std::span<const float> values, const Seasons& se
   std::vector<float> out(values.size());
   for (std::size_t t = 0; t < values.size(); ++t)
     out[t] = static_cast<float>(nearby[t].value_or(0));
-  for (const Season& cycle : seasons) {
-    if (static_cast<double>(values.size()) < 4 * cycle.steps) break;
+  // Only the shortest season is taken out: a longer one may be the rhythm of the promotions.
+  if (!seasons.empty() && static_cast<double>(values.size()) >= 4 * seasons[0].steps) {
+    const Season& cycle = seasons[0];
     std::vector<Mean> pattern(cycle.slots);
     for (std::size_t t = 0; t < values.size(); ++t) pattern[cycle.slot[t]].add(values[t] - out[t]);
     for (std::size_t t = 0; t < values.size(); ++t)
