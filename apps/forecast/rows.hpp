@@ -11,11 +11,6 @@ namespace forecast {
 
 inline constexpr float gap = std::numeric_limits<float>::quiet_NaN();
 
-inline double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
-
 inline bool known(float value) { return !std::isnan(value); }
 
 /// A row-major matrix.

@@ -77,14 +77,12 @@ void Batch::learn(Stage stage) {
   if (first) models_.lag_nets->restart(slots(group));
   if (models_.feature_nets) {
     if (first) models_.feature_nets->restart(slots(group));
-    // Beside pooled nets, a series' own only has to learn how it differs from the others.
-    const bool alone = models_.state.pool.effect_nets == 0;
-    for (int pass = 0; pass < (first && alone ? 2 : 1); ++pass) {
+    for (int pass = 0; pass < (first ? 2 : 1); ++pass) {
       fit(*models_.feature_nets, group,
-          {.epochs = alone ? settings_.epochs : (settings_.epochs + 1) / 2,
+          {.epochs = settings_.epochs,
            .batch = 16,
-           .learning_rate = alone ? 6e-3 : knob("FLR", 3e-3),
-           .weight_decay = alone ? 0.5 : knob("FWD", 0.5),
+           .learning_rate = 6e-3,
+           .weight_decay = 0.5,
            .squared = squared},
           [&](const Series& series) { return series.feature_samples(stage); });
       apply_features(with_nets());

@@ -30,8 +30,7 @@ Spread::Spread(const Backtest& test) : caution(1 + 2 / std::max(test.rows, 2.0))
 }
 
 Consensus Consensus::prior(bool pooled) {
-  return {.odds = {2, 1, 0.35, 1, 1.5, 0.1, pooled ? knob("PP", 5.5) : 0},
-          .most_evidence = pooled ? 4.0 : 8.0};
+  return {.odds = {2, 1, 0.35, 1, 1.5, 0.1, pooled ? 7.5 : 0}, .most_evidence = pooled ? 4.0 : 8.0};
 }
 
 void Consensus::fit_odds(std::span<const Evidence> series, Metric metric) {

@@ -57,8 +57,8 @@ class Forecaster::Distribution {
       return median_;
     const double deviation = 1.25 * miss_ * scale.deviation / (scale.knee > 0 ? 1 : median_);
     const double variance = std::min(deviation * deviation, 1.0);
-    return median_ * static_cast<float>(std::exp(
-                         metric == Metric::Rmse ? variance / 2 : -knob("SH", 1) * variance));
+    return median_ *
+           static_cast<float>(std::exp(metric == Metric::Rmse ? variance / 2 : -variance));
   }
 
   const Forecaster& owner_;

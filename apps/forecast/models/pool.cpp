@@ -37,9 +37,7 @@ Origins draw(const Series& series, std::size_t first, std::size_t end, std::size
 }
 
 std::size_t share_of(std::span<const Member> members, std::size_t width) {
-  return std::min(static_cast<std::size_t>(knob("NS", most_samples)), most_values / width) /
-             members.size() +
-         1;
+  return std::min(most_samples, most_values / width) / members.size() + 1;
 }
 
 void append(Rows& all, const Rows& more) {
@@ -74,7 +72,7 @@ PoolShape PoolShape::of(const Input& input, const Shape& shape, bool with_effect
     own.lookbacks.push_back(std::min(
         {std::max<std::size_t>(span_of(shape), 4) * times, longest, 60 * std::size_t{times}}));
   if (with_effects && input.features() > own.identities.constant.size()) {
-    own.effect_nets = input.history.rows > 1'000'000 ? 2 : static_cast<std::size_t>(knob("EN", 6));
+    own.effect_nets = input.history.rows > 1'000'000 ? 2 : 6;
   }
   for (const Cycle& cycle : input.calendar().cycles()) {
     if (2 * cycle.steps <= static_cast<double>(longest)) own.cycles.push_back(cycle.slots);
@@ -98,7 +96,7 @@ Pool::Pool(PoolShape& own, const Shape& shape, const Input& input, const Setting
   for (const std::size_t lookback : own.lookbacks) {
     past_.push_back(make(std::to_string(past_.size() + 1), kinds,
                          {.inputs = lookback + Past::facts + known_of,
-                          .width = static_cast<std::size_t>(knob("W", shape.reach > 32 ? 128 : 64)),
+                          .width = shape.reach > 32 ? 128U : 64U,
                           .outputs = shape.reach}));
   }
   if (own.effect_nets > 0) {
@@ -129,16 +127,14 @@ void Pool::for_each_fleet(const std::function<void(const std::string&, const Net
 }
 
 std::size_t Pool::epochs(Stage stage) const {
-  return static_cast<std::size_t>(
-      std::ceil(static_cast<double>(settings_.epochs) *
-                (stage == Stage::BeforeCut ? knob("E1", 0.375) : knob("E2", 0.375))));
+  return ((stage == Stage::BeforeCut ? 3 : 5) * settings_.epochs + 7) / 8;
 }
 
 /// A small table gets smaller batches, and so still enough updates.
 Lesson Pool::lesson(std::size_t rows, std::size_t epochs, double decay) const {
   return {.epochs = epochs,
           .batch = std::clamp<std::size_t>(rows / 1600 * 16, 32, 256),
-          .learning_rate = knob("LR", 5e-3),
+          .learning_rate = 5e-3,
           .weight_decay = decay,
           .squared = shape_.metric == Metric::Rmse,
           .clip_norm = 1};
@@ -195,8 +191,7 @@ void Pool::learn_effects(std::span<const Member> members, Stage stage) {
     }
     all.targets.count = all.inputs.count;
     all.targets.width = 1;
-    effects_.nets->fit({&slot, 1}, {&all, 1},
-                       lesson(all.inputs.count, epochs(stage), knob("EWD", 0.5)));
+    effects_.nets->fit({&slot, 1}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5));
   });
 }
 
@@ -219,8 +214,7 @@ void Pool::learn_past(std::span<const Member> members, Stage stage) {
                       lookback = own_.lookbacks[fleet];
     const std::size_t width =
         lookback + Past::facts + 4 * own_.cycles.size() + own_.identities.width();
-    const std::size_t back = span_of(shape_) * static_cast<std::size_t>(
-                                                   kind / 2 == 0 ? knob("B1", 3) : knob("B2", 10)),
+    const std::size_t back = span_of(shape_) * (kind / 2 == 0 ? 2 : 6),
                       share = share_of(members, width + shape_.reach);
     std::vector<Origins> origins;
     std::size_t rows = 0;
@@ -243,7 +237,7 @@ void Pool::learn_past(std::span<const Member> members, Stage stage) {
         ++row;
       }
     }
-    past_[fleet].nets->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), knob("WD", 0.1)));
+    past_[fleet].nets->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), 0.1));
     progress.advance(1);
   });
   progress.finish();

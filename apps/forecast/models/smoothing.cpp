@@ -40,7 +40,7 @@ class Search {
   /// A first slope has seen the values that it is scored on, which matters in a short series.
   double handicap(const Gains& gains) const {
     const double share = static_cast<double>(distances_[2]) / static_cast<double>(values_.size());
-    return 1 + knob("HD", 0.8) * gains.drift * gains.drift * share + (gains.slope > 0 ? 0.05 : 0);
+    return 1 + 1.3 * gains.drift * gains.drift * share + (gains.slope > 0 ? 0.05 : 0);
   }
 
   /// Each value is scored without its own share in the seasons' patterns.

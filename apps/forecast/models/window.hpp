@@ -20,14 +20,17 @@ class Past {
     float centre, unit;
   };
 
-  Past(const Series& series, std::size_t end) : series_(series), values_(end) {
+  Past(const Series& series, std::size_t end) : series_(series), values_(end), so_far_(end) {
     const Scale& scale = series.profile.target;
     Mean size, zeros;
     for (std::size_t t = 0; t < end; ++t) {
       const float actual = series.timeline().target[t];
       values_[t] = known(actual) ? scale.back(series.rest()[t]) : gap;
       if (known(actual)) size.add(std::abs(actual)), zeros.add(actual == 0);
+      if (actual > 0) least_sale_ = std::min(least_sale_, actual);
+      so_far_[t] = static_cast<float>(size.value_or(0));
     }
+    if (size.sum == 0) least_sale_ = 1;
     size_ = static_cast<float>(std::max(size.value_or(1), 1e-30));
     sparse_ = series.never_negative() && zeros.value() > 0.1;
     // A mean must be learnt on the scale on which it is blended.
@@ -50,7 +53,7 @@ class Past {
     if (logged_ && !divides) return {static_cast<float>(middle), 0.4F};
     for (std::size_t t = first; t <= origin; ++t) size.add(std::abs(values_[t] - middle));
     const double least = logged_   ? 0.01
-                         : sparse_ ? 0.25 * size_
+                         : sparse_ ? 0.25 * (least_sale_ + so_far_[origin])
                                    : 0.01 * series_.profile.target.deviation;
     return {static_cast<float>(middle), static_cast<float>(size.value_or(0) + least + 1e-30)};
   }
@@ -92,7 +95,9 @@ class Past {
 
   const Series& series_;
   std::vector<float> values_;
-  float size_ = 1;
+  std::vector<float>
+      so_far_;  // the mean size up to each step: the whole mean would tell the future
+  float size_ = 1, least_sale_ = 1e30F;
   bool logged_ = false, sparse_ = false;
 };
 
