@@ -3,9 +3,11 @@
 
 #include <manynets/scale.hpp>
 
+#include <iostream>
 #include <optional>
 
 #include "common/csv/table.hpp"
+#include "common/text.hpp"
 #include "forecast/calendar/calendar.hpp"
 #include "lstm_fleet/flags.hpp"
 #include "lstm_fleet/series.hpp"
@@ -25,6 +27,8 @@ class UserData {
     }
     table_ =
         std::make_shared<csv::Table>(csv::read_table(flags.data, flags.columns, flags.reading));
+    for (const std::string& warning : table_->warnings)
+      std::cerr << "warning: " << apps::printable(warning) << '\n';
     calendars_ = forecast::infer_calendars(*table_, nullptr, {});
     if (flags.models_given && flags.models != models()) {
       throw std::runtime_error("the table has " + std::to_string(models()) +

@@ -234,19 +234,24 @@ TEST_CASE("saved models predict without training, and resume by key") {
   CHECK_THROWS_WITH(job.run(longer), says("state.jsonl, line 6"));
 }
 
-TEST_CASE("the saved models of version 1 give the forecasts that they gave") {
-  const auto saved = std::filesystem::path(MANYNETS_TESTS_DIR) / "forecast" / "version_1";
+TEST_CASE("the saved models of each version give the forecasts that they gave, and resume") {
+  const std::string version = GENERATE("version_1", "version_2");
+  const auto saved = std::filesystem::path(MANYNETS_TESTS_DIR) / "forecast" / version;
   const auto then = testing::parse(testing::slurp(saved / "forecasts.csv"));
   Job job;
   job.settings = {.resume = saved, .out = job.settings.out, .epochs = 0};
   const auto now = job.run(testing::slurp(saved / "history.csv"));
-  REQUIRE(now.size() == 4);
-  CHECK(job.models("status") == Row{{"a", "ok"}, {"b", "too short"}});
+  REQUIRE(now.size() == then.size());
+  CHECK(job.models("status").at("a") == "ok");
   for (std::size_t i = 0; i < now.size(); ++i) {
     for (const char* column : {"t", "forecast", "lower", "upper"}) {
       CHECK_THAT(number(now[i], column), WithinAbs(number(then.at(i), column), 1e-3));
     }
   }
+  job.settings.epochs = 16;
+  const auto resumed = job.run(testing::slurp(saved / "history.csv"));
+  CHECK_THAT(number(resumed.at(0), "forecast"), WithinRel(number(then.at(0), "forecast"), 0.15));
+  CHECK_THAT(job.file("state.jsonl"), says("\"version\":2"));
 }
 
 TEST_CASE("saved nets that overflow give a naive forecast") {

@@ -95,6 +95,34 @@ TEST_CASE("a retired product gets exactly 0, and a seasonal one comes back") {
   CHECK_THAT(number(rows[4], "forecast"), WithinRel(50, 0.1));
 }
 
+TEST_CASE("a new level is kept, alone and among other series") {
+  const auto [before, after, since] =
+      GENERATE(table<double, double, int>({{1000, 200, 6}, {200, 1000, 6}, {0, 300, 10}}));
+  const int others = GENERATE(0, 12);
+  CAPTURE(before, after, others);
+  Noise noise;
+  Job job;
+  job.settings.horizon = 12;
+  job.settings.shape.season = 12;
+  const double early = before > 0 ? before : after;
+  auto rows = job.run(some_series(others, 72) +
+                      lines("a", 0, 72, [&, b = before, a = after, s = since](int t) {
+                        return (t >= 72 - s ? a : t < 40 ? early : b) * (1 + 0.02 * noise());
+                      }));
+  rows.resize(12);
+  CHECK(worst_error(rows, 72, [a = after](int) { return a; }) < 0.3);
+}
+
+TEST_CASE("rare sales that a season explains are not taken for a slow seller's") {
+  Noise noise;
+  Job job;
+  job.settings.shape.season = 12;
+  const auto rows = job.run(
+      header + lines("a", 0, 70, [&](int t) { return t % 12 == 11 ? 500 + 10 * noise() : 0; }));
+  CHECK(number(rows[0], "forecast") < 5);
+  CHECK_THAT(number(rows[1], "forecast"), WithinRel(500, 0.1));
+}
+
 TEST_CASE("the period of a sine wave is found, and none in noise or a random walk") {
   Noise noise;
   const double size = GENERATE(0.0, 1.5);

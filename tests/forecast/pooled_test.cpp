@@ -23,9 +23,8 @@ struct Shop {
         const double rate = usual * (1 + 0.3 * wave(t, 7)) * (deal ? 3 : 1);
         const double mean = rate * (deal ? std::exp(0.3 * noise() - 0.045) : 1);
         int sold = 0;
-        for (double wait = -std::log(noise.uniform()); wait < mean;
-             wait -= std::log(noise.uniform()))
-          ++sold;
+        double wait = -std::log(noise.uniform());
+        while (wait < mean) wait -= std::log(noise.uniform()), ++sold;
         const std::string start = std::to_string(k) + ',' + std::to_string(t) + ',';
         if (t < days) {
           history += start + std::to_string(sold) + ',' + std::to_string(deal) + '\n';
@@ -116,7 +115,7 @@ TEST_CASE("short and new series are forecast from their kind, on any threads and
     const std::string key = std::to_string(k % 2) + ',' + std::to_string(k);
     const int steps = k < 80 ? 60 + k % 20 : 3;
     file += lines(key, 0, steps, [&](int t) { return truth(k % 2, t) * (1 + 0.01 * noise()); });
-    if (k >= 80) plan += key + ",3\n" + key + ",6\n";
+    if (k >= 80) plan.append(key).append(",3\n").append(key).append(",6\n");
   }
   plan += "0,new,3\n1,new,3\n";
   Job job;

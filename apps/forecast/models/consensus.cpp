@@ -29,8 +29,11 @@ Spread::Spread(const Backtest& test) : caution(1 + 2 / std::max(test.rows, 2.0))
   near_ = (y - growth_ * x) / n;
 }
 
-Consensus Consensus::prior(bool pooled) {
-  return {.odds = {2, 1, 0.35, 1, 1.5, 0.1, pooled ? 7.5 : 0}, .most_evidence = pooled ? 4.0 : 8.0};
+Consensus Consensus::prior(std::size_t pooled_series) {
+  const auto series = static_cast<double>(pooled_series);
+  return {.odds = {2, 1, 0.35, 1, 1.5, 0.1, 8 * series / (series + 40)},
+          .most_evidence = series > 40 ? 4.0 : 8.0,
+          .evidence_per_horizon = 0.4 + 30 / (series + 1)};
 }
 
 void Consensus::fit_odds(std::span<const Evidence> series, Metric metric) {

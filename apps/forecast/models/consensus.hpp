@@ -52,12 +52,13 @@ struct Consensus {
 
   PerMethod<double> odds{4, 2, 1, 1, 0, 0, 0};  ///< before a series' own evidence
   double most_evidence = 8;
+  double evidence_per_horizon = 0;      ///< of a series' backtest, beside pooled nets
   std::array<double, 2> widening = {};  ///< the spread's logarithm by effect and by level
   /// The quantiles of misses at `levels`, on ordinary and promoted steps; empty for Laplace's.
   std::array<std::vector<double>, 2> quantiles = {};
 
-  /// The odds before any backtest.
-  static Consensus prior(bool pooled);
+  /// Before any backtest, for pooled nets that learn from so many series, or 0 for none.
+  static Consensus prior(std::size_t pooled_series);
 
   /// Moves the odds towards those with the least error over these series.
   void fit_odds(std::span<const Evidence> series, Metric metric);

@@ -24,7 +24,11 @@ class Forecaster::Distribution {
   Forecast at(const Trial& trial) {
     middle_ = blend(trial.forecasts, owner_.weights_);
     circumstances_ = owner_.circumstances(trial.step, middle_);
-    miss_ = spread_.at(trial.ahead) * consensus_.spread_factor(circumstances_);
+    // A backtest that lay in an off-season has missed nothing, which says little about the season.
+    const bool chosen =
+        series_.has_nets() && series_.profile.chosen_on > 0 && series_.profile.output_unit > 1e-3;
+    const double least = chosen ? series_.profile.output_unit / 16 : 0;
+    miss_ = std::max(spread_.at(trial.ahead), least) * consensus_.spread_factor(circumstances_);
     median_ = series_.in_units(middle_);
     const bool last_value = owner_.repeats_last_value() && end_ == series_.steps();
     value_ = last_value ? median_ = series_.timeline().target.back() : point();
@@ -116,10 +120,16 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
                                  smoothed};
       if (answers.corrections.count > 0)
         forecasts[method::nets] += answers.corrections[i][output] * profile.output_unit;
-      if (answers.pooled.count > 0)
-        forecasts[method::pooled] += answers.pooled[i][output] - smoother.ahead(output + 1)[0];
+      if (answers.pooled.count > 0) {
+        // A series that smoothing follows closely is not drawn far off by what other series do.
+        const float limit = series_.has_nets() ? profile.output_unit : 1e9F;
+        forecasts[method::pooled] +=
+            std::clamp(answers.pooled[i][output] - smoother.ahead(output + 1)[0], -limit, limit);
+      }
       const float mean =
-          sales ? (series_.in_units(average) + series_.in_units(smoothed) + sales->mean()) / 3 : 0;
+          sales ? sales->expected(series_.in_units(average), series_.in_units(smoothed),
+                                  series_.in_units(smoother.level()[0] + usual_effect_))
+                : 0;
       // An average of sparse sales is far from their median, which is 0 if a sale is unlikely.
       Trial trial{t, h, t < target.size() ? series_.scaled()[t] : gap, forecasts, mean};
       if (sales && sales->quantile(0.5, mean) == 0) {
@@ -191,7 +201,8 @@ Evidence Forecaster::evidence(const Consensus& consensus) const {
   const double horizons =
       series_.profile.backtest.rows / static_cast<double>(series_.shape().reach);
   double most = consensus.most_evidence;
-  if (available_[method::pooled]) most = series_.has_nets() ? std::min(most, 0.4 * horizons) : 0;
+  if (available_[method::pooled])
+    most = series_.has_nets() ? std::min(most, consensus.evidence_per_horizon * horizons) : 0;
   return {trials_, series_.profile.backtest.likelihoods(series_.shape().metric, most)};
 }
 

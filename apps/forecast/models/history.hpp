@@ -36,12 +36,18 @@ class Zeros {
   std::size_t first_other = 0;
 
   /// The first zeros are from before its launch.
-  bool launched_late() const { return leading_ > 1.5 * longest_ && chance(leading_) < 1e-3; }
+  bool launched_late() const {
+    return leading_ > 1.5 * std::max(longest_, trailing_) && chance(leading_) < 1e-3;
+  }
 
-  /// It has been at zero for longer than any season or earlier pause explains.
-  bool retired(std::size_t season) const {
-    const auto least = static_cast<double>(std::clamp<std::size_t>(season, 7, 28));
-    return trailing_ > std::max(least, 2 * longest_) && chance(trailing_) < 1e-6;
+  /// It has been at zero for longer than a week or a day of hours, any earlier pause, or the part
+  /// of `cycle` in which it has never been on sale.
+  bool retired(std::size_t season, double cycle) const {
+    const double least = season == 12 || season == 52
+                             ? 4
+                             : static_cast<double>(std::clamp<std::size_t>(season, 4, 48));
+    const double off_season = others_ + between_ < cycle ? cycle : 0;
+    return trailing_ > std::max({least, 2 * longest_, off_season}) && chance(trailing_) < 1e-6;
   }
 
  private:

@@ -32,8 +32,9 @@ Identities Identities::of(const Input& input) {
     for (const auto& [value, count] : counts) {
       if (count >= least_series && count < input.history.series.size()) values.emplace_back(value);
     }
-    std::ranges::stable_sort(values, std::greater(),
-                             [&](const std::string& value) { return counts[value]; });
+    std::ranges::sort(values, std::greater(), [&](const std::string& value) {
+      return std::pair(counts[value], std::string_view(value));
+    });
     values.resize(std::min(values.size(), most_values));
     std::ranges::sort(values);
   }

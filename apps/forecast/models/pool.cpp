@@ -71,8 +71,12 @@ PoolShape PoolShape::of(const Input& input, const Shape& shape, bool with_effect
   for (const std::size_t times : {2U, 4U, 6U})
     own.lookbacks.push_back(std::min(
         {std::max<std::size_t>(span_of(shape), 4) * times, longest, 60 * std::size_t{times}}));
+  // Few rows cannot fill wide nets, and very many rows would take long through them.
+  const bool few_rows = input.history.rows < 1000, many_rows = input.history.rows > 1'000'000;
+  own.width = few_rows ? 24 : shape.reach > 32 ? 128 : 64;
   if (with_effects && input.features() > own.identities.constant.size()) {
-    own.effect_nets = input.history.rows > 1'000'000 ? 2 : 6;
+    own.effect_nets = many_rows ? 2 : 6;
+    own.effect_width = few_rows || many_rows ? 32 : 64;
   }
   for (const Cycle& cycle : input.calendar().cycles()) {
     if (2 * cycle.steps <= static_cast<double>(longest)) own.cycles.push_back(cycle.slots);
@@ -94,15 +98,14 @@ Pool::Pool(PoolShape& own, const Shape& shape, const Input& input, const Setting
     return Fleet{file, maker(file, design, count)};
   };
   for (const std::size_t lookback : own.lookbacks) {
-    past_.push_back(make(std::to_string(past_.size() + 1), kinds,
-                         {.inputs = lookback + Past::facts + known_of,
-                          .width = shape.reach > 32 ? 128U : 64U,
-                          .outputs = shape.reach}));
+    past_.push_back(make(
+        std::to_string(past_.size() + 1), kinds,
+        {.inputs = lookback + Past::facts + known_of, .width = own.width, .outputs = shape.reach}));
   }
   if (own.effect_nets > 0) {
     effects_ = make("features", own.effect_nets,
                     {.inputs = 3 * input.features() + own.identities.width(),
-                     .width = own.effect_nets > 2 ? 64U : 32U,
+                     .width = own.effect_width,
                      .outputs = 1});
   }
   new_series_ = make("new", new_series_nets,

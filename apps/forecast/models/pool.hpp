@@ -17,7 +17,8 @@ namespace forecast {
 struct PoolShape {
   std::vector<std::size_t> lookbacks =
       {};  ///< one for each fleet that reads the past; none for no pool
-  std::size_t effect_nets = 0;
+  std::size_t width = 0;
+  std::size_t effect_nets = 0, effect_width = 0;
   std::vector<std::size_t> cycles = {};  ///< the slots of the calendar's cycles that the nets read
   Identities identities = {};
   Scale level = {};  ///< of the target over the whole table

@@ -16,7 +16,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
   if (!version_1) timeline_ = since_launch(std::move(timeline_));
   const std::span<const float> target = timeline_.target;
   const std::size_t rows = count_known(target);
-  const Status found = examine();
+  const Status found = examine(!version_1);
   resumed_ = trained && found == Status::Ok && !(trains && 4 * rows > 5 * profile.chosen_on);
 
   if (!resumed_ || !version_1) {
@@ -46,7 +46,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
   if (varies_) scale_features();
 }
 
-Status Series::examine() {
+Status Series::examine(bool may_retire) {
   const auto& values = timeline_.target;
   if (values.empty()) return Status::NoData;
   float least = std::numeric_limits<float>::max();
@@ -58,7 +58,15 @@ Status Series::examine() {
   const std::size_t rows = count_known(values);
   const bool constant =
       std::ranges::none_of(values, [&](float x) { return known(x) && x != values.back(); });
-  if (!constant && never_negative_ && Zeros(values).retired(shape_->season)) return Status::Retired;
+  double longest_cycle = static_cast<double>(shape_->season);
+  for (const Cycle& cycle : timeline_.calendar->cycles()) {
+    if (cycle.steps <= static_cast<double>(steps()))
+      longest_cycle = std::max(longest_cycle, cycle.steps);
+  }
+  if (may_retire && !constant && never_negative_ &&
+      Zeros(values).retired(shape_->season, longest_cycle)) {
+    return Status::Retired;
+  }
   varies_ = !constant;
   if (rows < least_rows(*shape_)) return Status::TooShort;
   return constant ? Status::Constant : Status::Ok;
@@ -93,12 +101,12 @@ void Series::fit_relevance() {
   const Scale scale = Scale::fit(left);
   profile.effect_unit = static_cast<float>(scale.deviation);
   std::vector<Mean> products(features_.width);
-  std::vector<char> moves(features_.width);
+  std::vector<bool> moves(features_.width);
   for (std::size_t t = 0; t < left.size(); ++t) {
     const float value = scale.forward(left[t]);
     for (std::size_t f = 0; f < features_.width; ++f) {
       products[f].add(features_[t][f] * value);
-      moves[f] |= features_[t][f] != features_[0][f];
+      if (features_[t][f] != features_[0][f]) moves[f] = true;
     }
   }
   for (std::size_t f = 0; f < features_.width; ++f) {
@@ -158,8 +166,8 @@ void Series::choose_smoothing() {
   start_smoothing(stage);
   const SmoothingChoice choice = choose_gains(rest().first(end(stage)), seasons_, start_, *shape_);
   profile.gains = choice.gains;
-  if (!has_nets()) return;
   profile.output_unit = 4 * static_cast<float>(std::max(choice.error, 1e-4));
+  if (!has_nets()) return;
   profile.input_unit = 1;
   Mean square;
   for (const Samples samples = lag_samples(spread(0, cut_, 16), 0);

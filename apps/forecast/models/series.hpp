@@ -83,7 +83,7 @@ class Series {
   void give_up(Status status);
 
  private:
-  Status examine();
+  Status examine(bool may_retire);
   void scale_features();
   void fit_relevance();
   void add_up_effects();

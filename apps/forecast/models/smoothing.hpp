@@ -57,6 +57,7 @@ class Smoother {
 
   /// The forecast `steps` after the last one added.
   Lanes ahead(std::size_t steps) { return ahead(steps, reach(steps)); }
+  Lanes level() const { return level_; }
 
   /// What the lag net's window is centred on: the level, with the pattern of so many coming steps.
   Lanes centre(std::size_t steps) const {
@@ -81,15 +82,23 @@ class Smoother {
     return sum;
   }
 
-  /// No level gain is below 1 / count, so the level starts as a plain mean and needs no guess.
+  /// No level gain is below 1 / the steps at this level, so it starts as a plain mean and needs no
+  /// guess. Three large errors in a row, all on one side, begin a new level.
   void update(Lanes error) {
     if (first_cycle_) return update_from_first_cycle(error);
-    const Lanes limit = ++count_ > 4 ? bound_ * (typical_ + 1e-3F) : Lanes(1e30F);
-    if (count_ > 1) typical_ += std::max(0.1F, 1 / (count_ - 1)) * (abs(error) - typical_);
-    error = max(-limit, min(limit, error));
-    const Lanes gain = max(level_gain_, 1 / count_);
+    const Lanes usual = ++count_ > 4 ? typical_ + 1e-3F : Lanes(1e20F);
+    const Lanes side = select(error > 4 * usual, 1, select(error < -4 * usual, -1, 0));
+    run_ = select(side * run_ > 0, run_ + side, side);
+    const auto shifts = abs(run_) > 2;
+    run_ = select(shifts, 0, run_);
+    at_level_ = select(shifts, 1, at_level_ + 1);
+    if (count_ > 1)
+      typical_ += std::max(0.1F, 1 / (count_ - 1)) * (min(abs(error), 4 * usual) - typical_);
+
+    error = select(shifts, error, max(-bound_ * usual, min(bound_ * usual, error)));
+    const Lanes gain = max(level_gain_, 1 / at_level_);
     level_ = fma(gain, error, level_);
-    if (count_ > 1) slope_ = fma(slope_gain_, error, slope_);
+    slope_ = fma(select(at_level_ > 1, slope_gain_, 0), error, slope_);
     Lanes left = (1 - gain) * error;
     for (std::size_t i = 0; i < seasons_.size(); ++i) {
       patterns_[i][seasons_[i].slot[now_]] += season_gain_[i] * left;
@@ -114,6 +123,7 @@ class Smoother {
   bool first_cycle_;
   Lanes level_gain_, slope_gain_, damping_, bound_;
   Lanes level_ = 0, slope_, typical_ = 0;  // the last is the recent size of errors
+  Lanes run_ = 0, at_level_ = 0;
   std::array<Lanes, most_seasons> used_{}, season_gain_{};
   std::array<std::vector<Lanes>, most_seasons> patterns_;
   std::vector<Lanes> reaches_{Lanes(0)};

@@ -25,20 +25,26 @@ class SparseSales {
     const auto target = std::span(series.timeline().target);
     const std::size_t first = target.size() - recent(series, target.size()).size();
     if (std::ranges::find(target.subspan(first), 0.0F) == target.end()) return false;
-    std::vector<char> open(target.size(), 1);
+    std::vector<bool> open(target.size(), true);
     for (const Season& season : series.seasons()) {
       std::vector<Mean> sales(season.slots);
       for (std::size_t t = 0; t < target.size(); ++t) {
         if (known(target[t]) && open[t]) sales[season.slot[t]].add(target[t] > 0);
       }
-      for (std::size_t t = 0; t < target.size(); ++t) open[t] &= sales[season.slot[t]].sum > 0;
+      for (std::size_t t = 0; t < target.size(); ++t)
+        open[t] = open[t] && sales[season.slot[t]].sum > 0;
     }
-    Mean zeros, all_zeros;
+    Mean zeros, all_zeros, after[2];
     for (std::size_t t = first; t < target.size(); ++t) {
       if (!known(target[t])) continue;
       all_zeros.add(target[t] == 0);
       if (open[t]) zeros.add(target[t] == 0);
     }
+    for (std::size_t t = 1; t < target.size(); ++t) {
+      if (known(target[t - 1] + target[t])) after[target[t - 1] == 0].add(target[t] == 0);
+    }
+    const bool in_spells = after[0].count >= 10 && after[1].value() - after[0].value() > 0.65;
+    if (in_spells) return false;
     // In a few cycles, rare sales may well fall each in a slot of its own.
     return zeros.value() > 0.2 || all_zeros.value() > 0.85;
   }
@@ -52,7 +58,13 @@ class SparseSales {
     std::ranges::sort(sizes_);
   }
 
-  float mean() const { return static_cast<float>(mean_.value_or(0)); }
+  /// A step's mean. Smoothing is believed where a season or a feature lifts it by most of a sale.
+  /// Otherwise it is as noisy as the recent average, and the longer one steadies both.
+  float expected(float average, float smoothed, float unlifted) const {
+    if ((smoothed - unlifted) * static_cast<double>(sizes_.size()) > 0.6 * mean_.sum)
+      return smoothed;
+    return (average + smoothed + static_cast<float>(mean_.value_or(0))) / 3;
+  }
 
   /// For a step whose mean is `expected`. That many times the usual customers make a step without
   /// any rarer by that power, and the sizes take up the rest.

@@ -104,7 +104,7 @@ class Training {
     first_ = settings.epochs > 0 && state_.pool.lookbacks.empty() &&
              std::ranges::none_of(state_.profiles, goes_on);
     const bool blends = !state_.shape.local && worth_pooling(input);
-    if (first_) state_.consensus = Consensus::prior(blends);
+    if (first_) state_.consensus = Consensus::prior(blends ? input.history.series.size() : 0);
     if (first_ && (blends || settings.pooled))
       state_.pool = PoolShape::of(input, state_.shape, blends);
     if (!state_.pool.lookbacks.empty()) {

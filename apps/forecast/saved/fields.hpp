@@ -44,10 +44,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backtest, rows, scaled, error, blend_error, b
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, key, status, last_time, epochs, chosen_on, target,
                                    features, relevance, effect_unit, gains, input_unit, output_unit,
                                    backtest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, odds, most_evidence, widening, quantiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, odds, most_evidence, evidence_per_horizon, widening,
+                                   quantiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identities, shared, features, constant)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PoolShape, lookbacks, effect_nets, cycles, identities, level,
-                                   never_negative, new_series_miss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PoolShape, lookbacks, width, effect_nets, effect_width, cycles,
+                                   identities, level, never_negative, new_series_miss)
 
 /// A line of version 1 with today's fields, at the values that give its forecasts.
 inline nlohmann::json upgraded(nlohmann::json line) {
@@ -95,6 +96,7 @@ inline void check(const State& state) {
               shape.metric <= Metric::Mape && pool.lookbacks.size() <= 8 &&
               std::ranges::all_of(pool.lookbacks, below(limits::lookback)) &&
               pool.effect_nets <= limits::nets &&
+              std::max(pool.width, pool.effect_width) <= limits::width &&
               std::ranges::all_of(state.consensus.quantiles, whole) &&
               (state.consensus.odds[method::pooled] > 0) == !pool.lookbacks.empty(),
           "the pooled nets' shape is out of range");

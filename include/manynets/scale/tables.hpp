@@ -77,7 +77,8 @@ inline Index load_within(Index count, Index limit, Index threads,
   queue.drain<KeepFloatMode>(
       possible_threads(threads), [] { return 0; },
       [&](int /*worker*/, Index k) {
-        if ((bytes += load(k)) >= std::max<Index>(limit, 1)) queue.close();
+        bytes += load(k);
+        if (bytes >= std::max<Index>(limit, 1)) queue.close();
       });
   return queue.taken();
 }
