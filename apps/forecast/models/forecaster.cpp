@@ -120,18 +120,21 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
                                  smoothed};
       if (answers.corrections.count > 0)
         forecasts[method::nets] += answers.corrections[i][output] * profile.output_unit;
-      if (answers.pooled.count > 0) {
-        // A series that smoothing follows closely is not drawn far off by what other series do.
-        const float limit = series_.has_nets() ? profile.output_unit : 1e9F;
-        forecasts[method::pooled] +=
-            std::clamp(answers.pooled[i][output] - smoother.ahead(output + 1)[0], -limit, limit);
-      }
+      if (answers.pooled.count > 0)
+        forecasts[method::pooled] += answers.pooled[i][output] - smoother.ahead(output + 1)[0];
       const float mean =
           sales ? sales->expected(series_.in_units(average), series_.in_units(smoothed),
                                   series_.in_units(smoother.level()[0] + usual_effect_))
                 : 0;
       // An average of sparse sales is far from their median, which is 0 if a sale is unlikely.
       Trial trial{t, h, t < target.size() ? series_.scaled()[t] : gap, forecasts, mean};
+      // A series that smoothing follows closely is not drawn far off by what other series do, or by
+      // a level that it has left. A slow seller's errors are mostly 0, and are no such measure.
+      if (answers.pooled.count > 0 && series_.has_nets() && !sparse_) {
+        const float limit = profile.output_unit;
+        for (const auto m : {method::pooled, method::seasonal_naive})
+          trial.forecasts[m] = std::clamp(forecasts[m], smoothed - limit, smoothed + limit);
+      }
       if (sales && sales->quantile(0.5, mean) == 0) {
         std::fill_n(trial.forecasts.begin(), method::pooled, profile.target.forward(0));
         for (const auto m : {method::nets, method::smoothed, method::other_smoothed})
