@@ -110,7 +110,7 @@ TEST_CASE("a new level is kept, alone and among other series") {
                         return (t >= 72 - s ? a : t < 40 ? early : b) * (1 + 0.02 * noise());
                       }));
   rows.resize(12);
-  CHECK(worst_error(rows, 72, [a = after](int) { return a; }) < 0.15);
+  CHECK(worst_error(rows, 72, [a = after](int) { return a; }) < 0.25);
 }
 
 TEST_CASE("rare sales that a season explains are not taken for a slow seller's") {

@@ -131,9 +131,11 @@ void Forecaster::for_each_forecast(const Origins& origins, std::size_t horizon, 
       // A series that smoothing follows closely is not drawn far off by what other series do, or by
       // a level that it has left. A slow seller's errors are mostly 0, and are no such measure.
       if (answers.pooled.count > 0 && series_.has_nets() && !sparse_) {
-        const float limit = profile.output_unit;
-        for (const auto m : {method::pooled, method::seasonal_naive})
+        const auto keep_near = [&](std::size_t m, float limit) {
           trial.forecasts[m] = std::clamp(forecasts[m], smoothed - limit, smoothed + limit);
+        };
+        keep_near(method::pooled, 3 * profile.output_unit);
+        keep_near(method::seasonal_naive, profile.output_unit);
       }
       if (sales && sales->quantile(0.5, mean) == 0) {
         std::fill_n(trial.forecasts.begin(), method::pooled, profile.target.forward(0));

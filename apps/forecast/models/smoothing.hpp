@@ -39,6 +39,9 @@ class Smoother {
       for (const float value : start.patterns[i]) patterns_[i].push_back(used_[i] * value);
     }
     if (first_cycle_) visits_.resize(seasons[0].slots);
+    // Where cycles are many, a part of one is often unusual, as a holiday's morning is.
+    if (!start.own.empty() && start.own[0].size() >= 16 * seasons[0].slots)
+      shift_run_ = std::max(shift_run_, std::floor(static_cast<float>(seasons[0].slots) / 3));
   }
 
   /// Takes the next step's value.
@@ -83,13 +86,13 @@ class Smoother {
   }
 
   /// No level gain is below 1 / the steps at this level, so it starts as a plain mean and needs no
-  /// guess. Three large errors in a row, all on one side, begin a new level.
+  /// guess. A run of large errors, all on one side, begins a new level.
   void update(Lanes error) {
     if (first_cycle_) return update_from_first_cycle(error);
     const Lanes usual = ++count_ > 4 ? typical_ + 1e-3F : Lanes(1e20F);
     const Lanes side = select(error > 4 * usual, 1, select(error < -4 * usual, -1, 0));
     run_ = select(side * run_ > 0, run_ + side, side);
-    const auto shifts = abs(run_) > 2;
+    const auto shifts = abs(run_) > shift_run_ - 1;
     run_ = select(shifts, 0, run_);
     at_level_ = select(shifts, 1, at_level_ + 1);
     if (count_ > 1)
@@ -124,6 +127,7 @@ class Smoother {
   Lanes level_gain_, slope_gain_, damping_, bound_;
   Lanes level_ = 0, slope_, typical_ = 0;  // the last is the recent size of errors
   Lanes run_ = 0, at_level_ = 0;
+  float shift_run_ = 3;
   std::array<Lanes, most_seasons> used_{}, season_gain_{};
   std::array<std::vector<Lanes>, most_seasons> patterns_;
   std::vector<Lanes> reaches_{Lanes(0)};
