@@ -194,6 +194,13 @@ void Pool::learn_effects(std::span<const Member> members, Stage stage) {
     }
     all.targets.count = all.inputs.count;
     all.targets.width = 1;
+    // Series often share their features, as a chain's prices, and the nets would know each date by
+    // them. Noise as large as a feature's own spread keeps the nets smooth.
+    manynets::Random random(settings_.seed, slot);
+    for (std::size_t i = 0; i < all.inputs.count; ++i) {
+      for (float& feature : all.inputs[i].first(3 * input_.features()))
+        feature += static_cast<float>(std::numbers::sqrt3 * (2 * random.uniform() - 1));
+    }
     effects_.nets->fit({&slot, 1}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5));
   });
 }
