@@ -6,12 +6,6 @@
 #include "support/jobs.hpp"
 #include "support/twin.hpp"
 
-#ifdef _OPENMP
-inline constexpr bool threaded = true;
-#else
-inline constexpr bool threaded = false;
-#endif
-
 TEST_CASE("A team's size changes no bit") {
   for (const Job& job : jobs) {
     for (const Layout layout : layouts) {
@@ -24,7 +18,7 @@ TEST_CASE("A team's size changes no bit") {
           CAPTURE(job.name, layout, clip_norm, team);
           setup.fit.threads = setup.fit.threads_per_model = team;
           const Run shared = job.run(setup);
-          CHECK(shared.report.plan.threads_per_model == (threaded ? team : 1));
+          CHECK(shared.report.plan.threads_per_model == team);
           CHECK(same_bits(shared.standing, alone.standing));
         }
       }
