@@ -1,0 +1,357 @@
+/* libmanynets: the C interface. docs/c.md is its manual, and names mean what they do in C++.
+ *
+ * - A function returns MN_OK, or an error whose message `mn_last_error` gives. It then has changed
+ *   nothing, unless a file failed in the middle of a stream.
+ * - Positions, layers and classes count from 0. Text and paths are UTF-8.
+ * - A struct that starts with `size` may gain fields at its end. Start it from its MN_..._INIT,
+ *   which sets that and the defaults. A null pointer to options or callbacks means the defaults.
+ * - Arguments are copied, except a table that is borrowed. What a function points you to stays
+ *   valid until the handle that it came from is freed.
+ */
+#ifndef MANYNETS_H
+#define MANYNETS_H
+
+#include <stdint.h>
+
+#if defined(_WIN32) && defined(MN_BUILDING)
+#define MN_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
+#define MN_API __attribute__((visibility("default")))
+#else
+#define MN_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size) */
+/* clang-format off */
+
+/* ---- The library ---- */
+
+/* Grows whenever this header does. A library serves programs of its own version or an earlier one. */
+#define MN_INTERFACE_VERSION 1
+
+typedef int mn_status;
+enum {
+  MN_OK,
+  MN_USAGE_ERROR,   /* a wrong handle, pointer, shape or option */
+  MN_FILE_ERROR,
+  MN_BUSY,          /* another call is changing the object, or reading one that this would change */
+  MN_OUT_OF_MEMORY,
+  MN_OTHER_ERROR
+};
+
+MN_API int mn_interface_version(void);
+MN_API const char* mn_version(void);         /* such as "0.1.0" */
+MN_API const char* mn_instruction_set(void); /* the one in use, such as "avx2" */
+MN_API const char* mn_last_error(void);      /* of this thread's last call that failed */
+
+/* A handle is never 0, and is never given out twice. */
+typedef uint64_t mn_handle;
+typedef mn_handle mn_fleet, mn_dataset, mn_predictions, mn_trainer, mn_report, mn_stream, mn_store;
+
+/* Handles may be freed in any order and on any thread: what is in use lives on. Ignores 0. */
+MN_API mn_status mn_free(mn_handle handle);
+
+/* ---- Numbers ---- */
+
+enum { MN_FLOAT = 4, MN_DOUBLE = 8 };
+
+/* Element (i, j) is data[i * row_stride + j * column_stride]. A row is a sample, or a model. What
+ * is copied in or out may be of either type. */
+typedef struct {
+  void* data;
+  int64_t type, rows, columns, row_stride, column_stride;
+} mn_matrix;
+
+/* One number for all models; or, if `list` is not null, `count` numbers: one for each model. */
+typedef struct {
+  double value;
+  const double* list;
+  int64_t count;
+} mn_numbers;
+
+/* ---- Fleets ---- */
+
+typedef struct {
+  int64_t size;
+  int64_t type;
+  uint64_t seed, first_id;
+} mn_fleet_options;
+#define MN_FLEET_OPTIONS_INIT {sizeof(mn_fleet_options), MN_FLOAT, 0, 0}
+
+typedef struct {
+  const char* name;                     /* as in PyTorch */
+  int64_t layer, offset, rows, columns; /* row-major, from `offset` on; a vector has 0 columns */
+} mn_tensor;
+
+typedef struct {
+  int64_t size;
+  const char* net;
+  int64_t inputs, outputs, state; /* the net is recurrent if it has state */
+  mn_matrix parameters;           /* the weights themselves, writable: a row for each model */
+  const mn_tensor* tensors;
+  int64_t tensor_count;
+} mn_fleet_info;
+#define MN_FLEET_INFO_INIT {sizeof(mn_fleet_info), 0, 0, 0, 0, {0, 0, 0, 0, 0, 0}, 0, 0}
+
+/* `net` is such as "14, lstm 8, residual 8 (layernorm 8, dense 8 relu), dense 1". */
+MN_API mn_status mn_fleet_create(const char* net, int64_t models, const mn_fleet_options* options,
+                                 mn_fleet* fleet);
+MN_API mn_status mn_fleet_describe(mn_fleet fleet, mn_fleet_info* info);
+/* Fills those of the arrays that are not null, for `count` models from the position `first` on. */
+MN_API mn_status mn_fleet_models(mn_fleet fleet, int64_t first, int64_t count, uint64_t* ids,
+                                 uint64_t* seeds, uint8_t* standardized);
+MN_API mn_status mn_fleet_select(mn_fleet fleet, const int64_t* positions, int64_t count,
+                                 mn_fleet* chosen);
+MN_API mn_status mn_fleet_append(mn_fleet fleet, mn_fleet other, mn_fleet* both);
+MN_API mn_status mn_fleet_replicate(mn_fleet fleet, int64_t position, int64_t count,
+                                    uint64_t first_id, mn_fleet* copies);
+MN_API mn_status mn_fleet_mask_inputs(mn_fleet fleet, const mn_matrix* mask);
+MN_API mn_status mn_fleet_input_mask(mn_fleet fleet, const mn_matrix* into);
+MN_API mn_status mn_model_copy(mn_fleet to, int64_t position, mn_fleet from, int64_t from_position);
+/* The model's parameters, as one row, with its standardisation and mask folded in. */
+MN_API mn_status mn_model_fold(mn_fleet fleet, int64_t position, const mn_matrix* into);
+
+/* ---- Files ---- */
+
+MN_API mn_status mn_fleet_save(mn_fleet fleet, const char* path);
+/* Opens a fleet, a checkpoint or a store's chunk. With an `id` it reads that model alone. */
+MN_API mn_status mn_fleet_load(const char* path, const uint64_t* id, mn_fleet* fleet);
+/* PyTorch's `state_dict`. `net` may be null for a file that manynets exported. */
+MN_API mn_status mn_model_export(mn_fleet fleet, int64_t position, const char* path);
+MN_API mn_status mn_model_import(const char* path, const char* net, const mn_fleet_options* options,
+                                 mn_fleet* fleet);
+
+/* ---- Data ---- */
+
+typedef struct {
+  int64_t size;
+  mn_matrix inputs;
+  mn_matrix targets;           /* all zeros for a table without targets */
+  mn_numbers weights, lengths; /* lists, or null */
+  /* Uses the inputs and targets where they lie. They must have the dataset's type, and stay until
+   * the dataset is freed and no call uses it. */
+  int64_t borrow;
+} mn_table;
+#define MN_TABLE_INIT \
+  {sizeof(mn_table), {0, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 0}, {0, 0, 0}, {0, 0, 0}, 0}
+
+MN_API mn_status mn_dataset_create(int64_t type, mn_dataset* data);
+MN_API mn_status mn_dataset_add(mn_dataset data, const mn_table* table);
+MN_API mn_status mn_dataset_repeat(mn_dataset data, int64_t position, int64_t count);
+MN_API mn_status mn_dataset_size(mn_dataset data, int64_t* tables);
+
+enum { MN_ROWS, MN_SERIES, MN_WINDOWS, MN_SEQUENCES };
+enum { MN_LAST, MN_EVERY };
+
+/* How tables are cut into samples. A null view means independent rows. */
+typedef struct {
+  int64_t size;
+  int64_t kind;
+  int64_t truncation;     /* of a series */
+  int64_t length, stride; /* of windows */
+  int64_t targets;        /* of windows and sequences */
+} mn_view;
+#define MN_VIEW_INIT {sizeof(mn_view), MN_ROWS, 1, 0, 1, MN_LAST}
+
+/* ---- Prediction ---- */
+
+typedef struct {
+  int64_t size;
+  int64_t threads;
+  double dropout;
+  uint64_t draw;
+  /* Null, or a row of recurrent state for each model, which a series starts from and replaces. */
+  const mn_matrix* states;
+  int64_t memory_mb; /* for `mn_store_predict`, which takes only this and `threads` */
+} mn_predict_options;
+#define MN_PREDICT_OPTIONS_INIT {sizeof(mn_predict_options), 0, 0, 0, 0, 256}
+
+MN_API mn_status mn_fleet_predict(mn_fleet fleet, mn_dataset data, const mn_view* view,
+                                  const mn_predict_options* options, mn_predictions* predictions);
+/* Points `matrices` at the predictions of the `count` models from the position `first` on. */
+MN_API mn_status mn_predictions_get(mn_predictions predictions, int64_t first, int64_t count,
+                                    mn_matrix* matrices);
+/* A row of outputs for each row of inputs. `state` is null, or one row that is carried on. */
+MN_API mn_status mn_model_predict(mn_fleet fleet, int64_t position, const mn_matrix* inputs,
+                                  const mn_matrix* state, const mn_matrix* into);
+/* `loss` is "SoftmaxCrossEntropy", whose labels are one column, or "BinaryCrossEntropy". */
+MN_API mn_status mn_class_probabilities(const char* loss, const mn_matrix* logits,
+                                        const mn_matrix* into);
+MN_API mn_status mn_class_labels(const char* loss, const mn_matrix* logits, const mn_matrix* into);
+
+/* ---- Reports ---- */
+
+enum {
+  MN_UNTRAINED, MN_FINISHED, MN_CONVERGED, MN_STOPPED_EARLY, MN_INTERRUPTED, MN_DIVERGED,
+  MN_BAD_DATA, MN_NO_DATA, MN_LOAD_FAILED, MN_RUNNING
+};
+enum { MN_AUTO, MN_MODELS, MN_SAMPLES };
+enum { MN_SUMMED_GRADIENTS, MN_AVERAGED_WEIGHTS, MN_HOGWILD };
+
+typedef struct {
+  uint64_t id;
+  int64_t status, epochs, steps, best_epoch;
+  double loss, validation_loss, best_loss;
+  const char* reason; /* never null */
+} mn_outcome;
+
+typedef struct {
+  int64_t size;
+  const mn_outcome* outcomes; /* for each model; of a stream's fit, for the first that failed */
+  int64_t count;
+  double seconds;
+  int64_t samples;
+  int64_t layout, threads, threads_per_model, sharing, lanes; /* the plan */
+  const char* reason;                                         /* for the plan */
+  int64_t trained, kept, repaired, failed, interrupted;       /* of a stream's fit */
+} mn_report_info;
+#define MN_REPORT_INFO_INIT {sizeof(mn_report_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+
+MN_API const char* mn_status_name(int64_t status); /* of an outcome, such as "stopped early" */
+MN_API mn_status mn_report_describe(mn_report report, mn_report_info* info);
+/* Points `history` at doubles: the loss and the validation loss for each epoch of the call. */
+MN_API mn_status mn_report_history(mn_report report, int64_t position, mn_matrix* history);
+
+/* ---- Callbacks ---- */
+
+enum { MN_CONTINUE, MN_STOP, MN_FAIL };
+
+/* All run on the thread that called the library, one at a time, while other threads work. Each
+ * returns MN_CONTINUE or MN_STOP, and must not throw or jump out. A fit that is stopped returns
+ * MN_OK, with models that are MN_INTERRUPTED. After MN_STOP the call makes no more callbacks. */
+typedef struct {
+  int64_t size;
+  void* context;
+  /* About ten times a second, with the share of the work that is done. */
+  int (*poll)(void* context, double done, int64_t samples);
+  /* Only here may a fleet that is training be read, or its checkpoint saved. */
+  int (*on_epoch)(void* context, int64_t position, const mn_outcome* outcome);
+  /* Adds one table to `into`, which copies it. To fail that model alone it returns MN_FAIL, and may
+   * point `message` at text that lasts until its next call. */
+  int (*load)(void* context, uint64_t id, mn_dataset into, const char** message);
+  /* Takes one model's predictions, which last until it returns. */
+  int (*take)(void* context, uint64_t id, const mn_matrix* predictions);
+  int64_t concurrent_load; /* lets the library's threads call `load`, several at once */
+} mn_callbacks;
+#define MN_CALLBACKS_INIT {sizeof(mn_callbacks), 0, 0, 0, 0, 0, 0}
+
+/* ---- Training ---- */
+
+/* A field of the optimizer, of `TrainerOptions` or of its `Schedule`, such as "learning_rate",
+ * "dropout" or "cosine". "frozen" and "anchor" are plain lists, and "unit" is one of: */
+enum { MN_STEPS, MN_EPOCHS };
+typedef struct {
+  const char* name;
+  mn_numbers numbers;
+} mn_setting;
+
+typedef struct {
+  int64_t size;
+  const char* loss;      /* such as "Mse", "Huber 0.5" or "Quantile 0.1 0.5 0.9" */
+  const char* optimizer; /* "Adam", "AdamW" or "Sgd" */
+  const mn_setting* settings;
+  int64_t setting_count;
+  /* 1 makes classes in targets, frozen layers, and the rows and columns in reasons count from 1. */
+  int64_t count_from;
+} mn_trainer_options;
+#define MN_TRAINER_OPTIONS_INIT {sizeof(mn_trainer_options), "Mse", "Adam", 0, 0, 0}
+
+enum { MN_NONE, MN_INPUTS, MN_INPUTS_AND_TARGETS };
+enum { MN_SPLIT_NONE, MN_SPLIT_LAST, MN_SPLIT_LAST_SAMPLES, MN_SPLIT_FOLDS, MN_SPLIT_BOOTSTRAP };
+
+typedef struct {
+  int64_t size;
+  int64_t epochs, batch_size, shuffle, threads, layout, progress, standardize;
+  int64_t split;
+  double split_amount; /* the fraction, or the number of samples or folds */
+  int64_t patience;
+  const mn_numbers* tolerance; /* or null */
+  int64_t epoch_limit, history, threads_per_model, sharing, average_every;
+} mn_fit_options;
+#define MN_FIT_OPTIONS_INIT \
+  {sizeof(mn_fit_options), 1, 32, 1, 0, MN_AUTO, 0, MN_NONE, MN_SPLIT_NONE, 0, 0, 0, 0, 0, 0, 0, 0}
+
+MN_API mn_status mn_trainer_create(mn_fleet fleet, const mn_trainer_options* options,
+                                   mn_trainer* trainer);
+MN_API mn_status mn_trainer_set(mn_trainer trainer, const mn_setting* settings, int64_t count);
+MN_API mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                                const mn_fit_options* options, const mn_callbacks* callbacks,
+                                mn_report* report);
+MN_API mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report);
+MN_API mn_status mn_trainer_reset(mn_trainer trainer, const int64_t* position); /* null for all */
+/* `losses` takes one column, with a row for each model. */
+MN_API mn_status mn_trainer_evaluate(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                                     int64_t threads, const mn_matrix* losses);
+/* A step of your own: backward, a change to the gradients that it points you at, and update. */
+MN_API mn_status mn_trainer_backward(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                                     int64_t threads, const mn_matrix* losses, mn_matrix* gradients);
+MN_API mn_status mn_trainer_update(mn_trainer trainer, int64_t threads);
+MN_API mn_status mn_trainer_moments(mn_trainer trainer, int64_t which, mn_matrix* moments);
+MN_API mn_status mn_trainer_save(mn_trainer trainer, const char* path); /* a checkpoint */
+MN_API mn_status mn_trainer_load(mn_trainer trainer, const char* path);
+
+/* ---- Fleets larger than memory ---- */
+
+typedef struct {
+  int64_t size;
+  const mn_fleet_options* fleet;
+  const mn_trainer_options* trainer;
+  int64_t chunk_size, keep_state;
+  const char* const* notes; /* a key and a value, `note_count` times */
+  int64_t note_count;
+  int64_t memory_mb, shard_index, shard_count, loaders, record_data;
+  const mn_matrix* input_mask; /* or null */
+  mn_fleet start_from;         /* 0, or a fleet of one model that all start as */
+} mn_stream_options;
+#define MN_STREAM_OPTIONS_INIT {sizeof(mn_stream_options), 0, 0, 0, 0, 0, 0, 1024, 0, 1, 0, 0, 0, 0}
+
+typedef struct {
+  int64_t size;
+  int64_t memory_bytes, disk_bytes, chunk_size, models_at_once;
+} mn_stream_needs_info;
+#define MN_STREAM_NEEDS_INFO_INIT {sizeof(mn_stream_needs_info), 0, 0, 0, 0}
+
+/* The calls on a stream need the callback `load`. */
+MN_API mn_status mn_stream_create(const char* net, int64_t models, const mn_stream_options* options,
+                                  mn_stream* stream);
+MN_API mn_status mn_stream_needs(mn_stream stream, const mn_view* view,
+                                 const mn_fit_options* options, const mn_callbacks* callbacks,
+                                 mn_stream_needs_info* needs);
+MN_API mn_status mn_stream_fit(mn_stream stream, const char* folder, const mn_view* view,
+                               const mn_fit_options* options, const mn_callbacks* callbacks,
+                               mn_report* report);
+MN_API mn_status mn_stream_retrain(mn_stream stream, const char* folder, const uint64_t* ids,
+                                   int64_t count, const mn_view* view, const mn_fit_options* options,
+                                   const mn_callbacks* callbacks, mn_report* report);
+/* The report's outcomes hold just the ids, and it is `interrupted` if the search was stopped. */
+MN_API mn_status mn_stream_changed(mn_stream stream, const char* folder, int64_t threads,
+                                   const mn_callbacks* callbacks, mn_report* report);
+
+typedef struct {
+  int64_t size;
+  const char* net;
+  int64_t type, models, written;
+} mn_store_info;
+#define MN_STORE_INFO_INIT {sizeof(mn_store_info), 0, 0, 0, 0}
+
+MN_API mn_status mn_store_open(const char* folder, mn_store* store);
+MN_API mn_status mn_store_describe(mn_store store, mn_store_info* info);
+MN_API mn_status mn_store_load(mn_store store, const uint64_t* ids, int64_t count, mn_fleet* fleet);
+/* Of one model, or with a null `id` of all that are written. */
+MN_API mn_status mn_store_outcomes(mn_store store, const uint64_t* id, mn_report* report);
+/* Needs `load` and `take`. It passes over the models that failed; a load that fails is an error. */
+MN_API mn_status mn_store_predict(mn_store store, const mn_view* view,
+                                  const mn_predict_options* options, const mn_callbacks* callbacks);
+MN_API mn_status mn_store_restore(mn_store store, mn_trainer trainer);
+
+/* clang-format on */
+/* NOLINTEND(modernize-*,performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+#endif
