@@ -78,7 +78,7 @@ StreamReport fit_on_ranks(MPI_Comm communicator, const Stream<Net, T, L, O, Engi
 
   StreamReport report;
   {
-    detail::JobProgress progress(fit.progress && ranks.rank() == 0, missing);
+    detail::JobProgress progress(fit, missing, ranks.rank() == 0);
     ranks.deal(progress.callback(), [&](detail::Dealer& dealer) {
       const auto store = detail::Folder::create(folder, job->manifest);
       report = detail::StreamRun<T>(*job, store, dealer).run();

@@ -52,7 +52,7 @@ expect 'must end at the width that it gets' \
 
 on_gpu() { echo "mn::Fleet<$1> fleet(3); mn::cuda::Trainer(fleet, $2, mn::Adam{}).fit($3);"; }
 expect 'in float only' "$(on_gpu 'Mlp, double' 'mn::Mse{}' data)"
-expect 'no Residual or LayerNorm' "$(on_gpu 'mn::Sequential<2, mn::LayerNorm>' 'mn::Mse{}' data)"
+expect 'no Residual, LayerNorm' "$(on_gpu 'mn::Sequential<2, mn::LayerNorm>' 'mn::Mse{}' data)"
 expect 'only the built-in losses' "$(on_gpu Mlp '[](auto y, auto t) { return y - t; }' data)"
 expect 'It has no sequences' "$(on_gpu Rnn 'mn::Mse{}' 'mn::sequences(data)')"
 

@@ -117,6 +117,7 @@ class Several {
 
   Index size() const { return size_; }
   T& operator[](Index i) { return *items_[to_size(i)]; }
+  const T& operator[](Index i) const { return *items_[to_size(i)]; }
 
  private:
   Index size_;

@@ -12,6 +12,8 @@
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
+struct NumbersAccess;
+
 template <class N>
 concept Number = std::is_arithmetic_v<N> && !std::same_as<N, bool>;
 
@@ -108,6 +110,8 @@ class PerModel {
   bool operator==(const PerModel&) const = default;
 
  private:
+  friend struct detail::NumbersAccess;
+
   double common_ = 0;
   Numbers list_;
   bool listed_ = false;
@@ -122,6 +126,10 @@ struct Setting {
 };
 
 namespace detail {
+
+struct NumbersAccess {
+  static const Numbers& list(const PerModel& setting) { return setting.list_; }
+};
 
 inline bool contains(const Numbers& numbers, Index wanted) {
   return std::find(numbers.begin(), numbers.end(), static_cast<double>(wanted)) != numbers.end();

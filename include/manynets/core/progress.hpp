@@ -4,6 +4,7 @@
 #include <manynets/core/error.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -21,6 +22,18 @@ class Stopwatch {
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
+};
+
+/// How far a run has come, for another thread to show.
+struct Gauge {
+  std::atomic<double> done = 0;  // a share of the work
+  std::atomic<std::int64_t> samples = 0;
+
+  /// One thread at a time may call this.
+  void advance(double work, double total, std::int64_t more_samples) {
+    done = total > 0 ? std::min(done + work / total, 1.0) : 1;
+    samples += more_samples;
+  }
 };
 
 /// How a bar names its work.

@@ -23,6 +23,7 @@ template <int Inputs, class... L>
 constexpr bool has_layers(Sequential<Inputs, L...>* /*net*/) {
   return (OnChip<L>::exists && ...);
 }
+constexpr bool has_layers(Described auto* /*net*/) { return false; }
 
 /// The first layer after the last recurrent one.
 template <class Net>

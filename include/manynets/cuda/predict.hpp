@@ -19,7 +19,7 @@ class DevicePrediction {
   /// `states` is null, or K rows of state that are carried on.
   static std::vector<Matrix<float>> run(Rig& rig, const FleetStorage<float>& fleet, const S& source,
                                         Index threads, float* states) {
-    if constexpr (order == Order::Sequences) check_order<Net, S>();
+    if constexpr (order == Order::Sequences) check_order<Net, S>(fleet.architecture);
     const Architecture& net = fleet.architecture;
     check_source(source, fleet.size(), net.inputs(), -1);
     DevicePrediction own(fleet, source, threads);

@@ -34,9 +34,11 @@ struct Flaw {
 
   constexpr explicit operator bool() const { return kind != none; }
 
-  MANYNETS_NOINLINE std::string words() const {
+  /// Rows, columns and classes count from `first`.
+  MANYNETS_NOINLINE std::string words(Index first = 0) const {
     const auto cell = [&](const char* what) {
-      return text("row ", row, " has ", value, " in ", what, " column ", column, ", but ");
+      return text("row ", first + row, " has ", value, " in ", what, " column ", first + column,
+                  ", but ");
     };
     switch (kind) {
       case none:
@@ -46,9 +48,11 @@ struct Flaw {
       case target:
         return cell("target") + "a target must be finite, or NaN if it is missing";
       case weight:
-        return text("row ", row, " has the weight ", value, ", but a weight must be finite");
+        return text("row ", first + row, " has the weight ", value,
+                    ", but a weight must be finite");
       case class_label:
-        return text(cell("target"), "a class must be a whole number from 0 to ", classes - 1);
+        return text(cell("target"), "a class must be a whole number from ", first, " to ",
+                    first + classes - 1);
       case probability:
         return cell("target") + "a probability must be from 0 to 1";
       case label:

@@ -18,7 +18,8 @@ class Monitor {
   /// `options` has the fields history, progress, on_epoch and stop.
   template <class Options>
   Monitor(const Options& options, Index models, double work)
-      : on_epoch_(options.on_epoch), stop_(options.stop) {
+      : on_epoch_(options.on_epoch), stop_(options.stop), work_(work) {
+    if constexpr (requires { options.gauge; }) gauge_ = options.gauge;
     if (options.history) report_.histories.resize(to_size(models));
     if (options.progress) bar_.emplace(work);
   }
@@ -33,9 +34,10 @@ class Monitor {
   /// Counts work as done, whether it ran or was dropped.
   void advance(double work, std::int64_t samples = 0) {
     samples_.fetch_add(samples, std::memory_order_relaxed);
-    if (!bar_) return;
+    if (!bar_ && !gauge_) return;
     const std::lock_guard lock(mutex_);
-    bar_->advance(work, static_cast<double>(samples));
+    if (bar_) bar_->advance(work, static_cast<double>(samples));
+    if (gauge_) gauge_->advance(work, work_, samples);
   }
 
   // The callback runs alone, while no thread changes a fleet or a trainer. So it sees every model
@@ -70,6 +72,8 @@ class Monitor {
  private:
   const EpochCallback& on_epoch_;
   const std::atomic<bool>* stop_;
+  double work_;
+  Gauge* gauge_ = nullptr;
   std::atomic<bool> asked_to_stop_ = false;
   FloatMode callers_mode_;
   Stopwatch clock_;

@@ -3,6 +3,7 @@
 
 #include <manynets/core/cpus.hpp>
 #include <manynets/core/numbers.hpp>
+#include <manynets/core/progress.hpp>
 #include <manynets/data/split.hpp>
 #include <manynets/engine/report.hpp>
 #include <manynets/optim/schedule.hpp>
@@ -80,6 +81,8 @@ struct FitOptions {
   Count average_every = 0;  ///< each worker's steps between averages; 0 is once an epoch
 
   Count steps_per_epoch = 1;  ///< for `Equations`, which have no rows to pass over
+
+  detail::Gauge* gauge = nullptr;
 };
 
 /// For `evaluate`, `backward` and `update`.

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <manynets/engine/options.hpp>
+#include <manynets/loss/loss.hpp>
 #include <manynets/nn/architecture.hpp>
 #include <manynets/optim/optimizer.hpp>
 #include <manynets/packing/crew.hpp>
@@ -165,6 +166,18 @@ void check_regularizers(const TrainerOptions& options, const Architecture& net, 
   require(!groups || !contains(options.frozen, 0), "layer 0", "frozen", "group_lasso acts on it");
   require(HasStepSize<O> || !(pulls || groups || any_above_zero(options.l1, models)),
           "the optimizer", O::name, "l1, group_lasso and pull need one that has a step_size");
+}
+
+/// Refuses any setting of a trainer that does not fit these models.
+template <class L, Optimizer O>
+void check_training(const L& loss, const O& optimizer, const TrainerOptions& options,
+                    const Architecture& net, Index models) {
+  check_loss(loss, net.outputs());
+  as_chosen(optimizer, [&]<class Own>(const Own& own) {
+    check_settings(own, Own::name, models);
+    check_options(options, models);
+    check_regularizers<Own>(options, net, models);
+  });
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

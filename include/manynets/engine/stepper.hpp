@@ -55,7 +55,7 @@ class Stepper {
 
     if constexpr (Members::model_lanes && may_take<ObjectiveType>(StepForm::SingleRow)) {
       if (form_ == StepForm::SingleRow && !updater_.clips() && !any(!active)) {
-        evaluator.backward(updater_.weights(), FusedSink<decltype(update)>{update});
+        evaluator.backward(updater_.weights(), updater_.fused(update));
         updater_.penalize(active);
         return tally;
       }

@@ -160,6 +160,12 @@ class Updater {
     return Step<decltype(rule)>{rule, values_.data(), size_};
   }
 
+  /// A sink that makes the step of each parameter that it is given.
+  template <class Rule>
+  MANYNETS_INLINE static FusedSink<Step<Rule>> fused(const Step<Rule>& step) {
+    return {step};
+  }
+
   /// `Step::apply`, for the parameters that are not frozen.
   template <class Rule>
   void apply(const Step<Rule>& step, const P* gradient, P scale, Mask<T> active, Index first,

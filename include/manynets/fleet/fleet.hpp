@@ -58,6 +58,7 @@ class Fleet {
 
   /// Draws each model's weights as PyTorch does by default.
   explicit Fleet(Count models, const FleetOptions& options = {})
+    requires(!detail::Described<Net>)
       : Fleet(models, Widths(Net::widths.items), options) {
     static_assert(!Net::dynamic,
                   "manynets: a net with Dynamic widths needs them all: "
@@ -65,11 +66,17 @@ class Fleet {
   }
 
   Fleet(Count models, const Widths& widths, const FleetOptions& options)
+    requires(!detail::Described<Net>)
       : storage_(Net::architecture(widths), models) {
-    const detail::WorkingFloatMode mode;
-    number(storage_, options.first_id);
-    std::fill(storage_.seeds.begin(), storage_.seeds.end(), options.seed.checked("seed"));
-    for (Index k = 0; k < size(); ++k) storage_.initialize(k);
+    initialize(options);
+  }
+
+  /// For a `runtime::Net`.
+  template <std::same_as<Net> N>
+    requires detail::Described<N>
+  Fleet(Count models, const N& net, const FleetOptions& options = {})
+      : storage_(net.architecture(), models) {
+    initialize(options);
   }
 
   // A template, so that a braced second argument always means options.
@@ -185,6 +192,13 @@ class Fleet {
   Storage& storage() { return storage_.require_not_moved(), storage_; }
   const Storage& storage() const { return storage_.require_not_moved(), storage_; }
 
+  void initialize(const FleetOptions& options) {
+    const detail::WorkingFloatMode mode;
+    number(storage_, options.first_id);
+    std::fill(storage_.seeds.begin(), storage_.seeds.end(), options.seed.checked("seed"));
+    for (Index k = 0; k < size(); ++k) storage_.initialize(k);
+  }
+
   static void number(Storage& storage, Id first_id) {
     const std::uint64_t first = first_id.checked("first_id");
     std::iota(storage.ids.begin(), storage.ids.end(), first);
@@ -215,5 +229,8 @@ class Fleet {
 
   Storage storage_;
 };
+
+template <detail::Described Net>
+Fleet(Count, const Net&, const FleetOptions& = {}) -> Fleet<Net>;
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -104,15 +104,17 @@ class Model {
     const Dataset<T> data = checked(inputs);
     const detail::WorkingFloatMode mode;
     const Table<T>& table = data.table(0);
-    detail::Predictor<Net, T, T, Net::recurrent ? 1 : Dynamic> predictor(*storage_);
     Matrix out(0, architecture().outputs());
-    if constexpr (!Net::recurrent) {
-      predictor.samples(position_, detail::as_source(data), table, out);
-    } else if (table.rows > 0) {
-      predictor.series(
-          detail::Crew<T, T>::of(position_), [&](Index) { return table; },
-          [to = &out](Index) -> Matrix& { return *to; }, [&](Index) { return state; });
-    }
+    detail::with_recurrence<Net>(architecture(), [&](auto recurrent) {
+      detail::Predictor<Net, T, T, recurrent ? 1 : Dynamic> predictor(*storage_);
+      if constexpr (!recurrent) {
+        predictor.samples(position_, detail::as_source(data), table, out);
+      } else if (table.rows > 0) {
+        predictor.series(
+            detail::Crew<T, T>::of(position_), [&](Index) { return table; },
+            [to = &out](Index) -> Matrix& { return *to; }, [&](Index) { return state; });
+      }
+    });
     return out;
   }
 

@@ -11,12 +11,20 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 template <class Net, class S>
-constexpr void check_order() {
-  static_assert(!Net::recurrent || S::order != Order::Rows,
-                "manynets: a recurrent net needs series(data), windows(data, ...) or "
-                "sequences(data), not independent rows");
-  static_assert(Net::recurrent || S::order != Order::Sequences,
-                "manynets: windows and sequences need a net with an Rnn, Gru or Lstm layer");
+void check_order([[maybe_unused]] const Architecture& net) {
+  if constexpr (Described<Net>) {
+    if (net.state() > 0 ? S::order != Order::Rows : S::order != Order::Sequences) return;
+    refuse("the net", net.summary(),
+           net.state() > 0
+               ? "a recurrent one needs series, windows or sequences, not independent rows"
+               : "windows and sequences need one with an rnn, gru or lstm layer");
+  } else {
+    static_assert(!Net::recurrent || S::order != Order::Rows,
+                  "manynets: a recurrent net needs series(data), windows(data, ...) or "
+                  "sequences(data), not independent rows");
+    static_assert(Net::recurrent || S::order != Order::Sequences,
+                  "manynets: windows and sequences need a net with an Rnn, Gru or Lstm layer");
+  }
 }
 
 inline Buffer<Index> descending_order(const Buffer<Index>& keys) {

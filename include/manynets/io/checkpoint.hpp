@@ -91,8 +91,16 @@ struct OptimizerNames {
   std::vector<std::string> moments;
 
   template <Optimizer O>
-  static OptimizerNames of() {
-    return {std::string(O::name), {O::moments.begin(), O::moments.end()}};
+  static OptimizerNames of(const O& optimizer) {
+    return as_chosen(optimizer, []<class Own>(const Own&) {
+      return OptimizerNames{std::string(Own::name), {Own::moments.begin(), Own::moments.end()}};
+    });
+  }
+
+  template <Network Net, Real T, class L, class O>
+  static OptimizerNames of_trainer(const Trainer<Net, T, L, O>& trainer) {
+    Access::require_own_moments(trainer);
+    return of(trainer.optimizer());
   }
 };
 
@@ -148,7 +156,7 @@ class Restoration {
       fail(path, "its optimizer is ", excerpt(file.entry("optimizer")), ", but the trainer's is ",
            optimizer_.name);
     }
-    if (fleet_.architecture.widths() != own.architecture.widths()) {
+    if (!same_layers(fleet_.architecture.layers, own.architecture.layers)) {
       fail(path, "it holds the net ", fleet_.architecture.summary(), ", but the trainer has ",
            own.architecture.summary());
     }
@@ -210,7 +218,7 @@ void save_checkpoint(const Trainer<Net, T, L, O>& trainer, const std::filesystem
   const auto& fleet = detail::Access::storage(trainer.fleet());
   const auto& state = detail::Access::state(trainer);
   detail::require_own_fleet(fleet, state);
-  const auto optimizer = detail::OptimizerNames::of<O>();
+  const auto optimizer = detail::OptimizerNames::of_trainer(trainer);
   const detail::RecordTable records(state.records, true);
   detail::ConstColumns columns = records.columns();
   columns.merge(detail::columns_of_state(state, optimizer, fleet.architecture.parameters));
@@ -226,7 +234,7 @@ void load_checkpoint(Trainer<Net, T, L, O>& trainer, const std::filesystem::path
   if (file.size() != fleet.size()) {
     detail::fail(path, "it holds ", file.size(), " models, but the trainer has ", fleet.size());
   }
-  detail::Restoration<Net, T> restoration(file, fleet, detail::OptimizerNames::of<O>());
+  detail::Restoration<Net, T> restoration(file, fleet, detail::OptimizerNames::of_trainer(trainer));
   restoration.read(file, 0, file.size(), 0);
   restoration.hand_over(fleet, detail::Access::state(trainer));
 }

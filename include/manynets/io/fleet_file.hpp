@@ -31,14 +31,19 @@ inline Metadata describe(const Architecture& net) {
 
 /// `Net` with the widths that a file gives.
 template <Network Net>
-Architecture shape_from(const Path& path, const std::vector<Index>& widths,
+Architecture shape_from(const Path& path, [[maybe_unused]] const std::vector<Index>& widths,
                         const std::string& holds) {
   try {
-    return Net::architecture(Widths(widths));
+    if constexpr (Described<Net>) {
+      return Net(holds).architecture();
+    } else {
+      return Net::architecture(Widths(widths));
+    }
   } catch (const UsageError& error) {
     const std::string_view cause = error.what();
     fail(path, "it holds the net ", excerpt(holds),
-         ", which this type cannot: ", cause.substr(cause.find(' ') + 1));
+         Described<Net> ? ", which only its own C++ type can open: " : ", which this type cannot: ",
+         cause.substr(cause.find(' ') + 1));
   }
 }
 

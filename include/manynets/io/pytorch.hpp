@@ -148,6 +148,44 @@ inline void verify_export(const SafetensorsReader& file) {
   }
 }
 
+template <Real T>
+FleetStorage<T> read_module(const SafetensorsReader& file, const Architecture& net,
+                            const FleetOptions& options) {
+  const Path& path = file.path();
+  const auto modules = module_tensors(net, "");
+  for (const auto& [name, tensor] : modules) {
+    file.tensor(name, {file.tensor(name).dtype, tensor.info.shape});
+  }
+  for (const auto& [name, info] : file.tensors()) {
+    if (!modules.contains(name)) {
+      fail(path, "the net ", net.summary(), " has no place for tensor ", excerpt(name));
+    }
+  }
+  if (file.metadata().contains("activations")) {
+    std::string named = file.entry("activations");
+    std::erase(named, ' ');
+    if (named != activations_of(net.layers).dump()) {
+      fail(path, "its activations are ", excerpt(named), ", but the net's are ",
+           activations_of(net.layers).dump());
+    }
+  }
+
+  FleetStorage<T> fleet(net, 1);
+  fleet.ids[0] = options.first_id.checked("first_id");
+  fleet.seeds[0] = options.seed.checked("seed");
+  for (const auto& [name, tensor] : modules) {
+    if (!tensor.second_bias)
+      file.read_reals(name, 0, tensor.size, fleet.weights(0) + tensor.offset);
+  }
+  for (const auto& [name, tensor] : modules) {
+    if (!tensor.second_bias) continue;
+    Buffer<T> bias(tensor.size);
+    file.read_reals(name, 0, tensor.size, bias.data());
+    for (Index i = 0; i < tensor.size; ++i) fleet.parameters[tensor.offset + i] += bias[i];
+  }
+  return fleet;
+}
+
 }  // namespace detail
 
 /// Writes one model for `safetensors.torch.load_file` and `load_state_dict`. Its standardisation
@@ -188,41 +226,26 @@ Fleet<Net, T> import_model(const std::filesystem::path& path, const FleetOptions
   const KeepFloatMode mode;
   const SafetensorsReader file(path);
   verify_export(file);
-  const std::vector<Index> widths = module_widths<Net>(file);
-  const Architecture net = shape_from<Net>(path, widths, Json(widths).dump());
+  std::vector<Index> widths;
+  if constexpr (Described<Net>) {
+    if (!file.metadata().contains("net")) fail(path, "it does not name its net, so give that too");
+  } else {
+    widths = module_widths<Net>(file);
+  }
+  const Architecture net =
+      shape_from<Net>(path, widths, Described<Net> ? file.entry("net") : Json(widths).dump());
+  return Access::make<Fleet<Net, T>>(read_module<T>(file, net, options));
+}
 
-  const auto modules = module_tensors(net, "");
-  for (const auto& [name, tensor] : modules) {
-    file.tensor(name, {file.tensor(name).dtype, tensor.info.shape});
-  }
-  for (const auto& [name, info] : file.tensors()) {
-    if (!modules.contains(name)) {
-      fail(path, "the net ", net.summary(), " has no place for tensor ", excerpt(name));
-    }
-  }
-  if (file.metadata().contains("activations")) {
-    std::string named = file.entry("activations");
-    std::erase(named, ' ');
-    if (named != activations_of(net.layers).dump()) {
-      fail(path, "its activations are ", excerpt(named), ", but the net's are ",
-           activations_of(net.layers).dump());
-    }
-  }
-
-  FleetStorage<T> fleet(net, 1);
-  fleet.ids[0] = options.first_id.checked("first_id");
-  fleet.seeds[0] = options.seed.checked("seed");
-  for (const auto& [name, tensor] : modules) {
-    if (!tensor.second_bias)
-      file.read_reals(name, 0, tensor.size, fleet.weights(0) + tensor.offset);
-  }
-  for (const auto& [name, tensor] : modules) {
-    if (!tensor.second_bias) continue;
-    Buffer<T> bias(tensor.size);
-    file.read_reals(name, 0, tensor.size, bias.data());
-    for (Index i = 0; i < tensor.size; ++i) fleet.parameters[tensor.offset + i] += bias[i];
-  }
-  return Access::make<Fleet<Net, T>>(std::move(fleet));
+/// The same for a `runtime::Net` that the file need not name.
+template <Real T = float, detail::Described Net>
+Fleet<Net, T> import_model(const std::filesystem::path& path, const Net& net,
+                           const FleetOptions& options = {}) {
+  using namespace detail;
+  const KeepFloatMode mode;
+  const SafetensorsReader file(path);
+  verify_export(file);
+  return Access::make<Fleet<Net, T>>(read_module<T>(file, net.architecture(), options));
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

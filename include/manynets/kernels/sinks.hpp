@@ -183,4 +183,41 @@ struct FusedSink {
   }
 };
 
+/// Borrows any other sink, so that layers that are chosen at run time are compiled once for all.
+template <Real T>
+struct AnySink {
+  using Rows = Block<Pack<T>, Index, Index, Index, Fixed<1>>;
+
+  const void* sink;
+  void (*outer_of)(const void*, Index, const Rows&, const Rows&);
+  void (*sum_of)(const void*, Index, const Rows&);
+
+  static AnySink of(const AnySink& sink) { return sink; }
+  template <class Sink>
+  static AnySink of(const Sink& sink) {
+    return {&sink,
+            [](const void* own, Index offset, const Rows& d, const Rows& x) {
+              static_cast<const Sink*>(own)->outer(offset, d, x);
+            },
+            [](const void* own, Index offset, const Rows& d) {
+              static_cast<const Sink*>(own)->sum(offset, d);
+            }};
+  }
+
+  template <class D, class X>
+  MANYNETS_INLINE void outer(Index offset, const D& d, const X& x) const {
+    outer_of(sink, offset, rows(d), rows(x));
+  }
+  template <class D>
+  MANYNETS_INLINE void sum(Index offset, const D& d) const {
+    sum_of(sink, offset, rows(d));
+  }
+
+ private:
+  template <class B>
+  MANYNETS_INLINE static Rows rows(const B& b) {
+    return {b.data, b.rows, b.columns, b.row_stride, b.column_stride};
+  }
+};
+
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -42,4 +42,22 @@ struct SoftmaxCrossEntropy {
   }
 };
 
+namespace detail {
+
+/// For languages that count classes from 1.
+struct SoftmaxFromOne : SoftmaxCrossEntropy {
+  bool accepts(double target, Index classes) const {
+    return SoftmaxCrossEntropy::accepts(target - 1, classes);
+  }
+
+  template <class P>
+  P score(std::span<const P> logits, P target, std::span<P> slopes) const {
+    return SoftmaxCrossEntropy::score(logits, target - 1, slopes);
+  }
+};
+
+template <class L>
+concept Softmax = std::same_as<L, SoftmaxCrossEntropy> || std::same_as<L, SoftmaxFromOne>;
+
+}  // namespace detail
 }  // namespace manynets::inline MANYNETS_ISA

@@ -39,6 +39,17 @@ struct Tensor {
   Index size() const { return rows * std::max<Index>(columns, 1); }
 };
 
+namespace detail {
+
+inline constexpr Index most_width = 1 << 20;
+
+/// Where a layer that is chosen at run time stands in the table of kinds.
+struct LayerCode {
+  std::uint8_t row = 0;
+};
+
+}  // namespace detail
+
 struct LayerShape {
   std::string kind{};        ///< "dense", "rnn", "gru", "lstm" or a user's own
   std::string activation{};  ///< empty where the layer has no choice of one
@@ -49,9 +60,23 @@ struct LayerShape {
   Index tape = 0;    ///< further numbers kept for each row until the backward pass
   std::vector<Tensor> tensors{};
   std::vector<LayerShape> layers{};  ///< those within a `Residual`, whose tensors it lists too
+  detail::LayerCode code{};
 };
 
 namespace detail {
+
+inline Index parameter_count(const LayerShape& layer) {
+  Index count = 0;
+  for (const Tensor& tensor : layer.tensors) count += tensor.size();
+  return count;
+}
+
+inline bool same_layers(const std::vector<LayerShape>& a, const std::vector<LayerShape>& b) {
+  return std::ranges::equal(a, b, [](const LayerShape& x, const LayerShape& y) {
+    return x.kind == y.kind && x.activation == y.activation && x.inputs == y.inputs &&
+           x.width == y.width && same_layers(x.layers, y.layers);
+  });
+}
 
 /// Such as "rnn 7, residual 7 (dense 7 relu)".
 inline std::string summary_of(const std::vector<LayerShape>& layers) {

@@ -1,6 +1,7 @@
 // What a layer is, and what it is handed.
 #pragma once
 
+#include <manynets/core/choice.hpp>
 #include <manynets/kernels/multiply.hpp>
 #include <manynets/kernels/sinks.hpp>
 #include <manynets/nn/architecture.hpp>

@@ -6,6 +6,26 @@
 #include <tuple>
 
 namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+/// The tape that an inner layer takes for each row: slopes, its own tape, and outputs and memory
+/// with their step -1.
+inline Index room(const LayerShape& inner) {
+  return inner.width + std::max(inner.tape, inner.width) + std::max(inner.width, 2 * inner.state);
+}
+
+/// Makes `inner` the last layer within a residual.
+MANYNETS_NOINLINE inline void adopt(LayerShape& outer, LayerShape inner) {
+  for (Tensor tensor : inner.tensors) {
+    tensor.name = text(outer.layers.size(), '.', tensor.name);
+    outer.tensors.push_back(std::move(tensor));
+  }
+  outer.tape += room(inner);
+  if (inner.state > 0) outer.state = std::max(outer.state, outer.width) + inner.state;
+  outer.layers.push_back(std::move(inner));
+}
+
+}  // namespace detail
 
 /// y = x + f(x), where f is these layers in order. They must end at the width of x, and a `Dynamic`
 /// one among them has that width. Inner tensors are named as in PyTorch: "1.weight".
@@ -33,23 +53,15 @@ struct Residual {
   }
 
   MANYNETS_NOINLINE static void nest(LayerShape& outer, detail::Nested /*tag*/) {
-    Index in = outer.inputs, offset = outer.offset;
     outer.tensors.clear();
-    outer.tape = 0;
-    outer.state = state > 0 ? outer.width : 0;
+    outer.tape = outer.state = 0;
+    Index in = outer.inputs;
     const auto add = [&]<class L>(L* /*layer*/) {
       const Index out = L::width != Dynamic ? L::width : detail::KeepsWidth<L> ? in : outer.inputs;
-      LayerShape inner = detail::shape_of<L>(std::exchange(in, out), out, offset);
-      for (Tensor tensor : inner.tensors) {
-        offset += tensor.size();
-        tensor.name = detail::text(outer.layers.size(), '.', tensor.name);
-        outer.tensors.push_back(std::move(tensor));
-      }
-      outer.tape += room(inner);
-      outer.state += inner.state;
-      outer.layers.push_back(std::move(inner));
+      detail::adopt(outer, detail::shape_of<L>(std::exchange(in, out), out,
+                                               outer.offset + detail::parameter_count(outer)));
     };
-    (add(static_cast<Layers*>(nullptr)), ...);
+    if (!chosen) (add(static_cast<Layers*>(nullptr)), ...);
   }
 
   template <class Pass>
@@ -79,11 +91,8 @@ struct Residual {
   }
 
  private:
-  /// The tape that an inner layer takes for each row: slopes, its own tape, and outputs and memory
-  /// with their step -1.
-  static Index room(const LayerShape& inner) {
-    return inner.width + std::max(inner.tape, inner.width) + std::max(inner.width, 2 * inner.state);
-  }
+  /// At run time, one layer type stands for all, and the shape says how many there are.
+  static constexpr bool chosen = (detail::Choice<Layers> && ...);
 
   template <class Pass>
   static Index size(const Pass& pass) {
@@ -95,14 +104,17 @@ struct Residual {
   template <std::size_t I, class Outer, class In, class Visit, class P = typename Outer::Value>
   static P* walk(const Outer& outer, In inputs, std::type_identity_t<P>* x,
                  std::type_identity_t<P>* dx, std::type_identity_t<P>* tape, Index state_at,
-                 const Visit& visit) {
+                 const Visit& visit, std::size_t i = 0) {
     if constexpr (I == sizeof...(Layers)) {
       return x;
     } else {
       using L = std::tuple_element_t<I, std::tuple<Layers...>>;
-      const LayerShape& shape = outer.shape->layers[I];
+      if (chosen && i == outer.shape->layers.size()) return x;
+      const LayerShape& shape = outer.shape->layers[i];
       const auto out = [&] {
-        if constexpr (L::width != Dynamic) {
+        if constexpr (chosen) {
+          return shape.width;
+        } else if constexpr (L::width != Dynamic) {
           return detail::Fixed<L::width>{};
         } else if constexpr (detail::KeepsWidth<L>) {
           return inputs;
@@ -130,8 +142,8 @@ struct Residual {
                 .dx = dx,
                 .shape = &shape};
       return visit(static_cast<L*>(nullptr), inner, state_at, [&] {
-        return walk<I + 1>(outer, out, y, inner.dy, tape + rows * room(shape),
-                           state_at + shape.state, visit);
+        return walk<chosen ? I : I + 1>(outer, out, y, inner.dy, tape + rows * detail::room(shape),
+                                        state_at + shape.state, visit, i + 1);
       });
     }
   }

@@ -69,7 +69,7 @@ struct Sequential {
             "must be the input's and one for each layer, ", depth + 1, " in all");
     for (Index i = 0; i <= depth; ++i) {
       const std::string field = text("widths[", i, ']');
-      Count(given[i]).checked(field, 1, 1 << 20);
+      Count(given[i]).checked(field, 1, detail::most_width);
       require(widths[i] == Dynamic || widths[i] == given[i], field, given[i],
               "the net's type fixes it at ", widths[i]);
     }
@@ -85,7 +85,7 @@ struct Sequential {
                                        [[maybe_unused]] Index in, [[maybe_unused]] Index width) {
     if constexpr (Layer<L>) {
       LayerShape layer = detail::shape_of<L>(in, width, shape.parameters);
-      for (const Tensor& tensor : layer.tensors) shape.parameters += tensor.size();
+      shape.parameters += detail::parameter_count(layer);
       shape.layers.push_back(std::move(layer));
     }
   }
@@ -94,10 +94,38 @@ struct Sequential {
 namespace detail {
 template <int Inputs, class... Layers>
 void take_net(Sequential<Inputs, Layers...>*);
+
+/// The base of a net that is described at run time. `Outline` has one layer, which stands for each.
+template <class Outline>
+struct DescribedAs {
+  friend Outline* outline_of(const DescribedAs* /*net*/) { return nullptr; }
+};
+
+template <class Net>
+concept Described = requires(Net* net) { outline_of(net); };
+
+template <class Net>
+struct OutlineOf : std::type_identity<Net> {};
+template <Described Net>
+struct OutlineOf<Net> : std::remove_pointer<decltype(outline_of(static_cast<Net*>(nullptr)))> {};
+
+/// What is known of a net at compile time.
+template <class Net>
+using Outline = typename OutlineOf<Net>::type;
+
+/// Calls `body(std::true_type{})` for a recurrent net, and `body(std::false_type{})` for another.
+template <class Net, class Body>
+MANYNETS_INLINE void with_recurrence([[maybe_unused]] const Architecture& net, const Body& body) {
+  if constexpr (Described<Net>) {
+    if (net.state() == 0) return body(std::false_type{});
+  }
+  body(std::bool_constant<Outline<Net>::recurrent>{});
 }
 
-/// A `Sequential`.
+}  // namespace detail
+
+/// A `Sequential`, or a `runtime::Net`.
 template <class Net>
-concept Network = requires(Net* net) { detail::take_net(net); };
+concept Network = requires(Net* net) { detail::take_net(net); } || detail::Described<Net>;
 
 }  // namespace manynets::inline MANYNETS_ISA

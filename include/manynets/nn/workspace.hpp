@@ -32,24 +32,42 @@ struct UnlessFrozen {
   }
 };
 
+inline void require_derivatives(const std::vector<LayerShape>& layers) {
+  for (const LayerShape& layer : layers) {
+    require(layer.kind == "dense" || !layer.layers.empty(), "a layer's kind", layer.kind,
+            "derivatives by the inputs need dense layers, which may be in a residual");
+    require_derivatives(layer.layers);
+  }
+}
+
 /// W is the weights' type: `Pack<T>` when the lanes are models, and T when they are samples.
 /// `Samples` is 1 for a series, which spares its layers the kernels for more.
 template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic>
 class Workspace {
   using P = Pack<T>;
-  static constexpr int depth = Net::depth;
+  using Known = Outline<Net>;
+  static constexpr bool described = Described<Net>;
+  static constexpr int last = Known::depth - 1;
 
  public:
-  explicit Workspace(const Architecture& architecture) : architecture_(&architecture) {}
+  explicit Workspace(const Architecture& architecture)
+      : shapes_(architecture.layers.data()),
+        depth_(static_cast<int>(architecture.layers.size())),
+        stores_(make_stores(depth_)) {
+    for (int i = 0; described && i < depth_; ++i) {
+      if (shape(i).state > 0) head_ = i + 1;
+    }
+    if constexpr (described && J::size > 1) require_derivatives(architecture.layers);
+  }
 
-  auto inputs() const { return extent<Net::inputs>(architecture_->inputs()); }
-  auto outputs() const { return extent<Net::outputs>(architecture_->outputs()); }
+  auto inputs() const { return extent<Known::inputs>(shape(0).inputs); }
+  auto outputs() const { return extent<Known::outputs>(shape(depth() - 1).width); }
 
   /// The backward pass gives these layers no gradient, and ends at the first of the others.
   void freeze(const Numbers& layers) {
-    for (int i = depth - 1; i >= 0; --i) {
-      frozen_[i] = contains(layers, i);
-      if (!frozen_[i]) first_trained_ = i;
+    for (int i = depth() - 1; i >= 0; --i) {
+      stores_[i].frozen = contains(layers, i);
+      if (!stores_[i].frozen) first_trained_ = i;
     }
   }
 
@@ -60,7 +78,7 @@ class Workspace {
   MANYNETS_NOINLINE void reserve(Index steps, Index samples) {
     const Index rows = steps * samples * J::size;
     x_.grow(rows * inputs());
-    for (int i = 0; i < depth; ++i) {
+    for (int i = 0; i < depth(); ++i) {
       const LayerShape& layer = shape(i);
       const Index history = layer.state > 0 ? samples : 0;
       Store& store = stores_[i];
@@ -95,8 +113,8 @@ class Workspace {
   /// Calls `body(packs, size)` for each part of the state at the start of a pass of one sample.
   template <class Body>
   MANYNETS_INLINE void visit_state(const Body& body) {
-    if constexpr (Net::recurrent) {
-      for (int i = 0; i < depth; ++i) {
+    if constexpr (Known::recurrent) {
+      for (int i = 0; i < depth(); ++i) {
         const LayerShape& layer = shape(i);
         if (layer.state > 0) body(stores_[i].y.data(), layer.width);
         if (layer.state > layer.width) body(stores_[i].memory.data(), layer.state - layer.width);
@@ -106,16 +124,28 @@ class Workspace {
 
   const Extents& extents() const { return extents_; }
   P* input() { return x_.data(); }
-  P* output() { return y<depth - 1>() + (head == depth ? skipped_rows() * outputs() : 0); }
+  P* output() {
+    return y<last>(depth() - 1) + (head() == depth() ? skipped_rows() * outputs() : 0);
+  }
   P* output_slopes() {
-    return slopes_[(depth - 1) % 2].data() + (head == depth ? skipped_rows() * outputs() : 0);
+    return slopes_[(depth() - 1) & 1].data() + (head() == depth() ? skipped_rows() * outputs() : 0);
   }
 
-  MANYNETS_NOINLINE void forward(const W* weights) { forward_from<0>(weights); }
+  MANYNETS_NOINLINE void forward(const W* weights) {
+    if constexpr (described) {
+      for (int i = 0; i < depth_; ++i) forward_layer<0>(i, weights);
+    } else {
+      forward_from<0>(weights);
+    }
+  }
 
   template <class Sink>
   void backward(const W* weights, const Sink& sink) {
-    backward_from<depth - 1>(weights, sink);
+    if constexpr (described) {
+      backward_described(weights, AnySink<T>::of(sink));
+    } else {
+      backward_from<last>(weights, sink);
+    }
   }
 
   /// A backward pass that stores each parameter's gradient as a W, or adds to what is there.
@@ -132,72 +162,90 @@ class Workspace {
   struct Store {
     Buffer<P> y, memory, tape;
     Buffer<P> kept, factors;  // with dropout: what the next layer sees, and y's factors in that
+    bool frozen = false;
   };
 
+  static auto make_stores([[maybe_unused]] int count) {
+    if constexpr (described) {
+      return Several<Store>(count);
+    } else {
+      return Array<Store, Known::depth>{};
+    }
+  }
+
+  // Layer i has the type L<I>. I is i, or 0 in a net that is described at run time.
   template <int I>
-  using L = typename Net::template LayerAt<I>;
+  using L = typename Known::template LayerAt<I>;
+
+  int depth() const { return described ? depth_ : Known::depth; }
 
   /// The first layer after the last recurrent one.
-  static constexpr int head = []<int... I>(std::integer_sequence<int, I...>) {
-    return std::max({0, (state_of<L<I>> > 0 ? I + 1 : 0)...});
-  }(std::make_integer_sequence<int, depth>{});
+  int head() const {
+    constexpr int known = []<int... I>(std::integer_sequence<int, I...>) {
+      return std::max({0, (state_of<L<I>> > 0 ? I + 1 : 0)...});
+    }(std::make_integer_sequence<int, Known::depth>{});
+    return described ? head_ : known;
+  }
 
   auto samples() const { return extent<Samples>(extents_.samples); }
-  const LayerShape& shape(int i) const { return architecture_->layers[to_size(i)]; }
+  const LayerShape& shape(int i) const { return shapes_[i]; }
   Index skipped_rows() const {
     return extents_.rows() - extents_.output_steps() * extents_.samples;
   }
 
   template <int I>
-  P* y() {
-    if constexpr (I < 0) {
-      return x_.data();
-    } else {
-      return stores_[I].y.data() + (state_of<L<I>> > 0 ? samples() * shape(I).width : 0);
-    }
+  MANYNETS_INLINE P* y(int i) {
+    const bool has_state = described ? shape(i).state > 0 : state_of<L<I>> > 0;
+    return stores_[i].y.data() + (has_state ? samples() * shape(i).width : 0);
   }
 
   template <int I>
-  MANYNETS_INLINE auto pass(const W* weights) {
+  MANYNETS_INLINE auto pass(int i, const W* weights) {
     static_assert(J::size == 1 || CarriesDerivatives<L<I>>,
                   "manynets: derivatives by the inputs need a net of Dense layers, which may be in "
                   "a Residual");
-    const LayerShape& layer = shape(I);
-    const auto in = extent<Net::widths[I]>(layer.inputs);
-    const auto out = extent<Net::widths[I + 1]>(layer.width);
-    const Index skipped = I == head ? skipped_rows() * in : 0;
-    const Index history = state_of<L<I>> > 1 ? samples() * (layer.state - layer.width) : 0;
-    return Pass<T, W, Extent<Net::widths[I]>, Extent<Net::widths[I + 1]>, J, Extent<Samples>>{
+    const LayerShape& layer = shape(i);
+    const auto in = extent<Known::widths[I]>(layer.inputs);
+    const auto out = extent<Known::widths[I + 1]>(layer.width);
+    const Index skipped = i == head() ? skipped_rows() * in : 0;
+    const Index history =
+        state_of<L<I>> > 1 ? samples() * std::max<Index>(layer.state - layer.width, 0) : 0;
+    return Pass<T, W, Extent<Known::widths[I]>, Extent<Known::widths[I + 1]>, J, Extent<Samples>>{
         .inputs = in,
         .width = out,
-        .steps = I < head ? extents_.steps : extents_.output_steps(),
+        .steps = i < head() ? extents_.steps : extents_.output_steps(),
         .samples = samples(),
         .weights = weights + layer.offset,
         .offset = layer.offset,
-        .x = I > 0 && drops() ? stores_[std::max(I - 1, 0)].kept.data() : y<I - 1>() + skipped,
-        .y = y<I>(),
-        .memory = stores_[I].memory.data() + history,
-        .tape = stores_[I].tape.data(),
-        .dy = slopes_[I % 2].data(),
-        .dx = I == 0 || (can_skip_dx<L<I>> && I == first_trained_)
+        .x = i == 0    ? x_.data() + skipped
+             : drops() ? stores_[i - 1].kept.data()
+                       : y<std::max(I - 1, 0)>(i - 1) + skipped,
+        .y = y<I>(i),
+        .memory = stores_[i].memory.data() + history,
+        .tape = stores_[i].tape.data(),
+        .dy = slopes_[i & 1].data(),
+        .dx = i == 0 || (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
-                  : slopes_[(I + 1) % 2].data() + skipped,
+                  : slopes_[(i + 1) & 1].data() + skipped,
         .shape = &layer};
   }
 
   template <int I>
+  MANYNETS_INLINE void forward_layer(int i, const W* weights) {
+    L<I>::forward(pass<I>(i, weights));
+    if (i + 1 < depth() && drops()) drop(i, y<I>(i));
+  }
+
+  template <int I>
   MANYNETS_INLINE void forward_from(const W* weights) {
-    L<I>::forward(pass<I>(weights));
-    if constexpr (I + 1 < depth) {
-      if (drops()) drop(I, y<I>());
-      forward_from<I + 1>(weights);
-    }
+    forward_layer<I>(I, weights);
+    if constexpr (I < last) forward_from<I + 1>(weights);
   }
 
   bool drops() const { return J::size == 1 && dropout_.on(); }
 
   /// Of the rows that the layer after this one sees.
-  Index rows_after(int i) const { return extents_.rows() - (i + 1 >= head ? skipped_rows() : 0); }
+  Index rows_after(int i) const { return extents_.rows() - (i + 1 >= head() ? skipped_rows() : 0); }
 
   MANYNETS_NOINLINE void drop(int i, const P* outputs) {
     const Index width = shape(i).width, rows = rows_after(i);
@@ -206,7 +254,7 @@ class Workspace {
     Store& store = stores_[i];
     store.kept.grow(rows * width);
     store.factors.grow(rows * width);
-    dropout_.apply(outputs + (i + 1 == head ? skipped_rows() * width : 0), store.kept.data(),
+    dropout_.apply(outputs + (i + 1 == head() ? skipped_rows() * width : 0), store.kept.data(),
                    store.factors.data(), extents_.rows() - rows, rows, first_unit, width);
   }
 
@@ -217,24 +265,32 @@ class Workspace {
   }
 
   template <int I, class Sink>
+  MANYNETS_INLINE void backward_layer(int i, const W* weights, const Sink& sink) {
+    const auto current = pass<I>(i, weights);
+    if (i + 1 == head()) std::fill_n(current.dy, skipped_rows() * current.width, P(0));
+    L<I>::backward(current, UnlessFrozen<Sink>{sink, stores_[i].frozen});
+    if (i > 0 && i > first_trained_ && drops()) drop_backward(i - 1, current.dx);
+  }
+
+  template <int I, class Sink>
   MANYNETS_INLINE void backward_from(const W* weights, const Sink& sink) {
-    const auto current = pass<I>(weights);
-    if constexpr (I + 1 == head) std::fill_n(current.dy, skipped_rows() * current.width, P(0));
-    L<I>::backward(current, UnlessFrozen<Sink>{sink, frozen_[I]});
+    backward_layer<I>(I, weights, sink);
     if constexpr (I > 0) {
-      if (I == first_trained_) return;
-      if (drops()) drop_backward(I - 1, current.dx);
-      backward_from<I - 1>(weights, sink);
+      if (I > first_trained_) backward_from<I - 1>(weights, sink);
     }
   }
 
-  const Architecture* architecture_;
+  MANYNETS_NOINLINE void backward_described(const W* weights, const AnySink<T>& sink) {
+    for (int i = depth_ - 1; i >= first_trained_; --i) backward_layer<0>(i, weights, sink);
+  }
+
+  const LayerShape* shapes_;
+  int depth_, head_ = 0;
   Extents extents_;
   Buffer<P> x_, scratch_;
-  Array<Store, depth> stores_;
+  std::conditional_t<described, Several<Store>, Array<Store, Known::depth>> stores_;
   Array<Buffer<P>, 2> slopes_;  // a layer reads one and writes the other
   Dropout<T> dropout_;
-  Array<bool, depth> frozen_{};
   int first_trained_ = 0;
 };
 

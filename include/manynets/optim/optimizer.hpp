@@ -2,6 +2,7 @@
 // trainer's.
 #pragma once
 
+#include <manynets/core/choice.hpp>
 #include <manynets/core/numbers.hpp>
 #include <manynets/simd/math.hpp>
 
@@ -39,6 +40,7 @@ concept HasStepSize = requires(const Constants<O, Pack<float>>& constants, Pack<
 /// are bounded may say so with `longest_step(constants, rate_factor)`.
 template <class O>
 concept Optimizer =
+    (detail::Choice<O> && requires(O optimizer) { optimizer.setting(""); }) ||
     requires(const O& optimizer, Pack<float> x, const detail::Constants<O, Pack<float>>& constants,
              detail::Moments<O, Pack<float>>& moments) {
       { O::name } -> std::convertible_to<std::string_view>;

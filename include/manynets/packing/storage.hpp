@@ -168,7 +168,7 @@ Buffer<std::uint8_t> checked_mask(const M& expression, Index models, Index input
 }
 
 inline void check_same_shape(const Architecture& other, const Architecture& own) {
-  require(other.widths() == own.widths(), "the other net", other.summary(), "this one is ",
+  require(same_layers(other.layers, own.layers), "the other net", other.summary(), "this one is ",
           own.summary());
 }
 
@@ -197,6 +197,10 @@ struct Access {
   template <class Trainer>
   static void check(const Trainer& trainer) {
     trainer.check();
+  }
+  template <class Trainer>
+  static void require_own_moments(const Trainer& trainer) {
+    trainer.require_own_moments();
   }
   template <class Trainer>
   static auto& host(Trainer& trainer) {

@@ -58,6 +58,7 @@ struct StreamNeeds {
 struct LoadError {
   std::uint64_t id = 0;
   std::string message{};
+  detail::Flaw flaw{};
 };
 
 /// Counts of models, for one call. Each model's own outcome is in the store.

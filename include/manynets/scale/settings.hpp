@@ -2,8 +2,7 @@
 #pragma once
 
 #include <manynets/io/model_file.hpp>
-#include <manynets/loss/classification.hpp>
-#include <manynets/loss/regression.hpp>
+#include <manynets/loss/names.hpp>
 #include <manynets/scale/options.hpp>
 
 #include <set>
@@ -30,24 +29,6 @@ template <class Owner>
 void add_settings(Metadata& all, std::string_view prefix, const Owner& owner, Index models) {
   for (const Setting<Owner>& setting : Owner::settings()) {
     all[text(prefix, setting.name)] = describe(owner.*setting.field, models);
-  }
-}
-
-template <class L>
-std::string describe_loss([[maybe_unused]] const L& loss) {
-  if constexpr (std::same_as<L, Huber>) {
-    return "Huber " + exact(loss.delta);
-  } else if constexpr (std::same_as<L, Quantile>) {
-    std::string levels = "Quantile";
-    for (const double level : loss.levels) levels += ' ' + exact(level);
-    return levels;
-  } else {
-    return std::same_as<L, Mse>                   ? "Mse"
-           : std::same_as<L, Mae>                 ? "Mae"
-           : std::same_as<L, GaussianLikelihood>  ? "GaussianLikelihood"
-           : std::same_as<L, BinaryCrossEntropy>  ? "BinaryCrossEntropy"
-           : std::same_as<L, SoftmaxCrossEntropy> ? "SoftmaxCrossEntropy"
-                                                  : "the user's own";
   }
 }
 

@@ -26,6 +26,8 @@ class Store {
     detail::require_scalar<T>(folder, settings["dtype"]);
   }
 
+  Architecture architecture() const { return net_; }
+
   /// The job's number of models.
   Index size() const { return manifest().models; }
 
@@ -120,7 +122,8 @@ class Store {
     std::optional<detail::Restoration<Net, T>> restoration;
     visit({fleet.ids.begin(), fleet.ids.end()},
           [&](const detail::ModelReader& file, Index place, Index k) {
-            if (k == 0) restoration.emplace(file, fleet, detail::OptimizerNames::of<O>());
+            if (k == 0)
+              restoration.emplace(file, fleet, detail::OptimizerNames::of_trainer(trainer));
             restoration->read(file, place, 1, k);
           });
     if (restoration) restoration->hand_over(fleet, detail::Access::state(trainer));

@@ -10,18 +10,22 @@ namespace detail {
 /// The job's one progress bar, if it has one.
 class JobProgress {
  public:
-  JobProgress(bool shown, Index models) {
-    if (shown) bar_.emplace(static_cast<double>(models));
+  JobProgress(const FitOptions& fit, Index models, bool may_print = true)
+      : gauge_(fit.gauge), total_(static_cast<double>(models)) {
+    if (fit.progress && may_print) bar_.emplace(total_);
   }
 
   OnFinished callback() {
     return [this](Index models, Index samples) {
       if (bar_) bar_->advance(static_cast<double>(models), static_cast<double>(samples));
+      if (gauge_) gauge_->advance(static_cast<double>(models), total_, samples);
       return true;
     };
   }
 
  private:
+  Gauge* gauge_;
+  double total_;
   std::optional<ProgressBar> bar_;
 };
 
@@ -61,30 +65,18 @@ class Stream {
  public:
   Stream(Count models, Loader<T> load, L loss, O optimizer, StreamOptions options,
          Engine engine = {})
-      : models_(models.checked("the number of models", 0, detail::Manifest::models_limit)),
-        load_(std::move(load)),
-        loss_(std::move(loss)),
-        optimizer_(std::move(optimizer)),
-        options_(std::move(options)),
-        engine_(std::move(engine)) {
-    using detail::require;
-    require(options_.widths || !Net::dynamic, "widths", "not set", "this net has Dynamic ones");
-    net_ = Net::architecture(options_.widths ? *options_.widths : Widths(Net::widths.items));
-    require(load_ != nullptr, "the loader", "empty", "must be a function");
-    const std::uint64_t first = options_.fleet.first_id.checked("first_id");
-    require(models_ == 0 || first + static_cast<std::uint64_t>(models_ - 1) >= first, "first_id",
-            first, "the last model's id must fit in 64 bits");
-    const Index shards = options_.shard.count.checked("shard.count", 1, 1 << 20);
-    options_.shard.index.checked("shard.index", 0, shards - 1);
-    options_.chunk_size.checked("chunk_size", 0, detail::Manifest::chunk_limit);
-    detail::check_loss(loss_, net_.outputs());
-    detail::check_settings(optimizer_, O::name, models_);
-    detail::check_options(options_.trainer, models_);
-    detail::check_regularizers<O>(options_.trainer, net_, models_);
-    if (options_.input_mask.size() > 0)
-      mask_ = detail::checked_mask(options_.input_mask, models_, net_.inputs());
-    if (std::ranges::count(mask_, 0) == 0) mask_.clear();
-    options_.input_mask = {};
+    requires(!detail::Described<Net>)
+      : Stream(shape(options), models, std::move(load), std::move(loss), std::move(optimizer),
+               std::move(options), std::move(engine)) {}
+
+  /// For a `runtime::Net`.
+  template <std::same_as<Net> N>
+    requires detail::Described<N>
+  Stream(Count models, const N& net, Loader<T> load, L loss, O optimizer, StreamOptions options)
+      : Stream(net.architecture(), models, std::move(load), std::move(loss), std::move(optimizer),
+               std::move(options), {}) {
+    detail::require(!options_.widths || *options_.widths == net_.widths(), "widths", "set",
+                    "they are not those of ", net_.summary());
   }
 
   /// Every model starts as a copy of this one, as from `Fleet::replicate`, with its own id and the
@@ -171,6 +163,36 @@ class Stream {
  private:
   friend struct detail::StreamAccess;
 
+  Stream(Architecture net, Count models, Loader<T>&& load, L&& loss, O&& optimizer,
+         StreamOptions&& options, Engine&& engine)
+      : models_(models.checked("the number of models", 0, detail::Manifest::models_limit)),
+        load_(std::move(load)),
+        loss_(std::move(loss)),
+        optimizer_(std::move(optimizer)),
+        options_(std::move(options)),
+        engine_(std::move(engine)),
+        net_(std::move(net)) {
+    using detail::require;
+    require(load_ != nullptr, "the loader", "empty", "must be a function");
+    const std::uint64_t first = options_.fleet.first_id.checked("first_id");
+    require(models_ == 0 || first + static_cast<std::uint64_t>(models_ - 1) >= first, "first_id",
+            first, "the last model's id must fit in 64 bits");
+    const Index shards = options_.shard.count.checked("shard.count", 1, 1 << 20);
+    options_.shard.index.checked("shard.index", 0, shards - 1);
+    options_.chunk_size.checked("chunk_size", 0, detail::Manifest::chunk_limit);
+    detail::check_training(loss_, optimizer_, options_.trainer, net_, models_);
+    if (options_.input_mask.size() > 0)
+      mask_ = detail::checked_mask(options_.input_mask, models_, net_.inputs());
+    if (std::ranges::count(mask_, 0) == 0) mask_.clear();
+    options_.input_mask = {};
+  }
+
+  static Architecture shape(const StreamOptions& options) {
+    detail::require(options.widths || !Net::dynamic, "widths", "not set",
+                    "this net has Dynamic ones");
+    return Net::architecture(options.widths ? *options.widths : Widths(Net::widths.items));
+  }
+
   /// The entries that say which models a store holds, and in which tensors.
   static detail::Metadata identity(const detail::Manifest& manifest) {
     detail::Metadata all = manifest.entries(), kept;
@@ -184,7 +206,7 @@ class Stream {
   static StreamReport run(const detail::StreamJob<T>& job, const detail::Folder& folder,
                           Index models, const detail::Chosen* chosen) {
     const detail::Stopwatch clock;
-    detail::JobProgress progress(job.fit.progress, models);
+    detail::JobProgress progress(job.fit, models);
     detail::LocalDealer dealer(progress.callback());
     StreamReport report = detail::StreamRun<T>(job, folder, dealer, chosen).run();
     report.seconds = clock.seconds();
@@ -201,7 +223,7 @@ class Stream {
     require(!fit.history, "history", "on", "a streaming fit keeps none: use on_epoch");
     StreamJob<T> job;
     job.net = net_;
-    job.optimizer = OptimizerNames::of<O>();
+    job.optimizer = OptimizerNames::of(optimizer_);
     job.options = options_;
     job.load = load_;
     job.mask = mask_.empty() ? nullptr : mask_.data();
@@ -238,11 +260,12 @@ class Stream {
     Metadata all = describe(net_);
     all["dtype"] = dtype_of<T>();
     all["seed"] = std::to_string(options_.fleet.seed.checked("seed"));
-    all["loss"] = describe_loss(loss_);
-    all["optimizer"] = O::name;
-    all["keep_state"] =
-        options_.keep_state ? text("of ", O::name, fit.patience > 0 ? " and patience" : "") : "off";
-    add_settings(all, "optimizer.", optimizer_, models_);
+    all["loss"] = as_chosen(loss_, [](const auto& loss) { return describe_loss(loss, exact); });
+    const std::string optimizer = all["optimizer"] = OptimizerNames::of(optimizer_).name;
+    all["keep_state"] = options_.keep_state
+                            ? text("of ", optimizer, fit.patience > 0 ? " and patience" : "")
+                            : "off";
+    as_chosen(optimizer_, [&](const auto& own) { add_settings(all, "optimizer.", own, models_); });
     add_options(all, options_.trainer, models_);
     add_options(all, fit, models_);
     const auto& mask = mask_.empty() ? start_.mask : mask_;
@@ -263,6 +286,7 @@ class Stream {
     options.schedule = pick_settings(options.schedule, part.positions);
     fit.tolerance = pick(fit.tolerance, part.positions);
     fit.progress = false;
+    fit.gauge = nullptr;
     if (fit.on_epoch) {
       fit.on_epoch = [&part, inner = fit.on_epoch](EpochEvent event) {
         event.position = part.positions[event.position];
@@ -272,7 +296,9 @@ class Stream {
       };
     }
     auto fleet = Access::make<Fleet<Net, T>>(std::move(part.fleet));
-    part.report = engine_.train(fleet, loss_, pick_settings(optimizer_, part.positions), options,
+    O optimizer = as_chosen(
+        optimizer_, [&](const auto& own) -> O { return pick_settings(own, part.positions); });
+    part.report = engine_.train(fleet, loss_, std::move(optimizer), options,
                                 view(std::as_const(part.data)), fit, part.state);
     part.fleet = std::move(Access::storage(fleet));
   }
@@ -293,6 +319,13 @@ template <Network Net, Real T = float, Loss<T> L, Optimizer O>
 Stream<Net, T, L, O> stream(Count models, std::type_identity_t<Loader<T>> load, L loss, O optimizer,
                             StreamOptions options = {}) {
   return {models, std::move(load), std::move(loss), std::move(optimizer), std::move(options)};
+}
+
+/// The same for a `runtime::Net`.
+template <Real T = float, detail::Described Net, Loss<T> L, Optimizer O>
+Stream<Net, T, L, O> stream(Count models, const Net& net, std::type_identity_t<Loader<T>> load,
+                            L loss, O optimizer, StreamOptions options = {}) {
+  return {models, net, std::move(load), std::move(loss), std::move(optimizer), std::move(options)};
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -23,14 +23,15 @@ class Supervised {
   Supervised(FleetStorage<T>& fleet, const L& loss, const S& source, const TrainerOptions& settings,
              const FitOptions& options)
       : fleet_(fleet), loss_(loss), source_(source), settings_(settings), options_(options) {
-    check_order<Net, S>();
     const Architecture& net = fleet.architecture;
+    check_order<Net, S>(net);
     check_source(source, fleet.size(), net.inputs(), net.outputs() / group());
     require(!series || options.split.keeps_order(), "split", options.split.summary(),
             "a series can only hold out its last rows");
     require(!series || options.sharing == Sharing::SummedGradients, "sharing",
             "not SummedGradients", "one series cannot be split among workers: use windows");
-    require(!TakesLabels<L> || options.standardize != Standardize::InputsAndTargets, "standardize",
+    const bool labels = as_chosen(loss, []<class Own>(const Own&) { return TakesLabels<Own>; });
+    require(!labels || options.standardize != Standardize::InputsAndTargets, "standardize",
             "InputsAndTargets", "this loss takes labels: use Standardize::Inputs");
   }
 
@@ -50,7 +51,10 @@ class Supervised {
   MANYNETS_NOINLINE Flaw admit(Entry& entry, Index k) const {
     const Table<T>& table = *(entry.table = &source_.table(k));
     if (table.rows == 0) return {Flaw::no_rows};
-    if (const Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, group())) return flaw;
+    const Flaw flaw = as_chosen(loss_, [&](const auto& loss) {
+      return flaw_of_table(table, fleet_.mask_of(k), loss, group());
+    });
+    if (flaw) return flaw;
     Selection& selection = entry.selection;
     selection.choose(options_.split, source_.samples(table), fleet_.seeds[k], fleet_.ids[k]);
     if (selection.training() == 0) return {Flaw::no_samples, table.rows};

@@ -77,7 +77,7 @@ Flaw flaw_of_table(const Table<T>& table, const std::uint8_t* mask, [[maybe_unus
   }
   if constexpr (TakesLabels<L>) {
     if (flaw) return flaw;
-    constexpr auto kind = std::same_as<L, SoftmaxCrossEntropy>  ? Flaw::class_label
+    constexpr auto kind = Softmax<L>                            ? Flaw::class_label
                           : std::same_as<L, BinaryCrossEntropy> ? Flaw::probability
                                                                 : Flaw::label;
     flaw = first_cell(table.targets, table.rows, kind, [&](double x, Index /*j*/) {

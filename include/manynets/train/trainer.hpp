@@ -40,8 +40,8 @@ class Trainer {
     if constexpr (valid) {
       state_.records.resize(fleet.size());
       parameters_ = fleet.parameter_count();
+      state_.moments.resize(moment_count());
       check();
-      state_.moments.resize(O::moments.size());
       for (auto& moment : state_.moments) moment.resize(fleet.size() * parameters_);
     }
   }
@@ -151,10 +151,20 @@ class Trainer {
                      detail::text(models, " models of ", fleet_->parameter_count(), " parameters"),
                      "this trainer was made for ", state_.records.size(), " of ", parameters_);
     }
-    detail::check_loss(loss_, fleet_->architecture().outputs());
-    detail::check_settings(optimizer_, O::name, models);
-    detail::check_options(options_, models);
-    detail::check_regularizers<O>(options_, fleet_->architecture(), models);
+    require_own_moments();
+    detail::check_training(loss_, optimizer_, options_, fleet_->architecture(), models);
+  }
+
+  /// A `runtime::Optimizer` may have been replaced by one of another kind.
+  void require_own_moments() const {
+    if constexpr (detail::Choice<O>) {
+      detail::require(moment_count() == state_.moments.size(), "the optimizer", "of another kind",
+                      "this trainer holds the moments of the one that it was made with");
+    }
+  }
+
+  std::size_t moment_count() const {
+    return detail::as_chosen(optimizer_, []<class Own>(const Own&) { return Own::moments.size(); });
   }
 
   template <class D, class Body>

@@ -1,0 +1,155 @@
+// A net whose layers are chosen at run time.
+#pragma once
+
+#include <manynets/nn/sequential.hpp>
+#include <manynets/runtime/any_layer.hpp>
+#include <manynets/runtime/words.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace runtime {
+
+/// Such as `{"dense", 16, "tanh"}`, or `{.kind = "residual", .layers = {...}}`.
+struct Layer {
+  std::string kind{};  ///< dense, rnn, gru, lstm, layernorm or residual
+  Count width = 0;     ///< the last two may leave it out
+  std::string activation{};
+  std::vector<Layer> layers{};  ///< within a residual
+};
+
+}  // namespace runtime
+
+namespace detail {
+
+/// Turns a description into a shape. Its limits keep sizes from overflow, and calls off the stack.
+class NetBuilder {
+ public:
+  static Architecture build(Count inputs, const std::vector<runtime::Layer>& layers) {
+    const WorkingFloatMode mode;
+    require(!layers.empty(), "the number of layers", 0, "must be at least 1");
+    NetBuilder builder;
+    Architecture net;
+    Index width = inputs.checked("the number of inputs", 1, most_width);
+    for (const runtime::Layer& layer : layers) {
+      net.layers.push_back(builder.shape(layer, width, net.parameters, 0));
+      net.parameters += parameter_count(net.layers.back());
+      width = net.layers.back().width;
+    }
+    return net;
+  }
+
+  static Architecture parse(std::string_view summary) {
+    Words words(summary);
+    const Count inputs = whole(words, "the number of inputs, which a net starts with,");
+    expect(words.take(','), words, "a comma");
+    NetBuilder builder;
+    const auto layers = builder.layers(words, 0);
+    expect(words.done(), words, "a comma or the end");
+    return build(inputs, layers);
+  }
+
+ private:
+  static constexpr Index most_layers = 4096, most_nesting = 32;
+
+  void count(Index nesting) {
+    Count(++layers_).checked("the number of layers", 0, most_layers);
+    Count(nesting).checked("the number of residuals within each other", 0, most_nesting);
+  }
+
+  static void expect(bool holds, const Words& words, const char* what) {
+    if (holds) return;
+    refuse("the rest of the net", words.rest(), "must start with ", what,
+           ", as in \"14, rnn 7, dense 8 tanh, dense 1\"");
+  }
+
+  static Count whole(Words& words, std::string_view field) {
+    const double value = words.number(field);
+    require(value >= 1 && value <= most_width && value == std::floor(value), field, value,
+            "must be a whole number from 1 to ", most_width);
+    return static_cast<Index>(value);
+  }
+
+  std::vector<runtime::Layer> layers(Words& words, Index nesting) {
+    std::vector<runtime::Layer> list;
+    do {
+      count(nesting);
+      expect(words.at_word(), words, "a layer");
+      runtime::Layer& layer = list.emplace_back();
+      layer.kind = words.word();
+      row_of(layer);
+      if (words.at_word()) layer.width = whole(words, width_field(layer.kind));
+      layer.activation = words.word();
+      if (words.take('(')) {
+        layer.layers = layers(words, nesting + 1);
+        expect(words.take(')'), words, "a comma or a closing bracket");
+      }
+    } while (words.take(','));
+    return list;
+  }
+
+  static std::string width_field(std::string_view kind) {
+    return text("the width of a ", kind, " layer");
+  }
+
+  static std::uint8_t row_of(const runtime::Layer& layer) {
+    const std::string_view wanted = layer.activation.empty() ? "none" : layer.activation.c_str();
+    std::string kinds, activations;
+    std::string_view last;
+    for (const auto& kind : BuiltInLayers::kinds) {
+      if (std::exchange(last, kind.name) != kind.name) kinds += text(' ', kind.name);
+      if (!same_name(kind.name, layer.kind)) continue;
+      if (same_name(kind.activation, wanted))
+        return static_cast<std::uint8_t>(&kind - BuiltInLayers::kinds);
+      activations += text(' ', kind.activation);
+    }
+    require(!activations.empty(), "a layer's kind", in_quotes(layer.kind),
+            "must be one of:", kinds);
+    refuse(text("the activation of a ", layer.kind, " layer"), in_quotes(wanted),
+           "must be one of:", activations);
+  }
+
+  LayerShape shape(const runtime::Layer& layer, Index inputs, Index offset, Index nesting) {
+    count(nesting);
+    const std::uint8_t row = row_of(layer);
+    const auto& kind = BuiltInLayers::kinds[row];
+    const Index width = kind.keeps_width && layer.width == 0
+                            ? inputs
+                            : layer.width.checked(width_field(kind.name), 1, most_width);
+    LayerShape shape = kind.shape(inputs, width, offset);
+    shape.code = {row};
+    const bool nests = kind.name == Residual<AnyLayer>::name;
+    require(nests != layer.layers.empty(), text("the number of layers within a ", kind.name),
+            layer.layers.size(), nests ? "must be at least 1" : "only a residual holds others");
+    for (const runtime::Layer& inner : layer.layers) {
+      adopt(shape, this->shape(inner, inputs, offset + parameter_count(shape), nesting + 1));
+      inputs = shape.layers.back().width;
+    }
+    require(!nests || inputs == width, "the last width within a residual", inputs,
+            "must be that of its input, ", width);
+    return shape;
+  }
+
+  Index layers_ = 0;
+};
+
+}  // namespace detail
+
+namespace runtime {
+
+/// Takes the place of a `Sequential`, as in `Fleet fleet(1000, runtime::Net("4, lstm 8, dense
+/// 1"))`. It gives the bits of the `Sequential` that it describes.
+class Net : public detail::DescribedAs<Sequential<Dynamic, detail::AnyLayer>> {
+ public:
+  /// From the text that `summary()` prints.
+  explicit Net(std::string_view summary) : shape_(detail::NetBuilder::parse(summary)) {}
+  Net(Count inputs, const std::vector<Layer>& layers)
+      : shape_(detail::NetBuilder::build(inputs, layers)) {}
+
+  Architecture architecture() const { return shape_; }
+  std::string summary() const { return shape_.summary(); }
+
+ private:
+  Architecture shape_;
+};
+
+}  // namespace runtime
+}  // namespace manynets::inline MANYNETS_ISA
