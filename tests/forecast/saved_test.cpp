@@ -45,6 +45,10 @@ struct Stub final : forecast::Nets {
     return {};
   }
   std::unique_ptr<forecast::Nets> clone() const override { return std::make_unique<Stub>(*this); }
+  std::unique_ptr<Nets> resumed(const forecast::Settings& /*settings*/,
+                                std::size_t /*slots*/) const override {
+    return nullptr;
+  }
   void save(const fs::path& path) const override { put(path, text); }
 };
 

@@ -1,7 +1,7 @@
 #include "forecast/models/nets.hpp"
 
 #include <manynets/io.hpp>
-#include <manynets/manynets.hpp>
+#include <manynets/runtime.hpp>
 
 namespace forecast {
 namespace {
@@ -26,17 +26,32 @@ struct Error {
   }
 };
 
+mn::runtime::Net net_of(const Design& design) {
+  const char* recurrent = design.model == Model::Rnn   ? "rnn"
+                          : design.model == Model::Gru ? "gru"
+                                                       : "lstm";
+  std::vector<mn::runtime::Layer> layers;
+  if (design.pooled) {
+    layers.assign(2, {"dense", design.width, "relu"});
+  } else if (design.model == Model::Mlp) {
+    layers.push_back({"dense", design.width, "tanh"});
+  } else {
+    layers.push_back({recurrent, design.width});
+  }
+  layers.push_back({"dense", design.outputs});
+  return {design.inputs / design.steps, layers};
+}
+
 /// Net `copy` of a slot is the fleet's model `slot * copies + copy`.
-template <class... Hidden>
-class FleetOf final : public Nets {
-  using Net = mn::Sequential<mn::Dynamic, Hidden..., mn::Dense<mn::Dynamic>>;
-  using Fleet = mn::Fleet<Net>;
+class FleetOfNets final : public Nets {
+  using Fleet = mn::Fleet<mn::runtime::Net>;
 
  public:
-  FleetOf(const Design& design, const Settings& settings, std::size_t slots, std::size_t saved,
-          const std::filesystem::path& path)
+  FleetOfNets(const Design& design, const Settings& settings, std::size_t slots, std::size_t saved,
+              const std::filesystem::path& path)
       : design_(design),
         settings_(settings),
+        net_(net_of(design)),
         fleet_(saved > 0 ? extended(load(path, saved), slots) : fresh(0, slots)) {}
 
   void restart(Slots slots) override {
@@ -62,12 +77,14 @@ class FleetOf final : public Nets {
         mn::AdamW{.learning_rate = lesson.learning_rate, .weight_decay = lesson.weight_decay},
         {.schedule = {.cosine = updates}, .clip_norm = lesson.clip_norm});
     // A fixed layout keeps a series' bits the same in a batch of any size.
-    const mn::Report report = trainer.fit(
-        source(data), {.epochs = lesson.epochs,
-                       .batch_size = lesson.batch,
-                       .threads = 1,
-                       .layout = design_.pooled ? mn::Layout::Samples : mn::Layout::Models,
-                       .stop = settings_.stop});
+    const mn::FitOptions options{
+        .epochs = lesson.epochs,
+        .batch_size = lesson.batch,
+        .threads = 1,
+        .layout = design_.pooled ? mn::Layout::Samples : mn::Layout::Models,
+        .stop = settings_.stop};
+    const mn::Report report = recurrent() ? trainer.fit(mn::windows(data, window()), options)
+                                          : trainer.fit(data, options);
     check_stop(settings_);
 
     std::vector<std::size_t> failed;
@@ -85,7 +102,8 @@ class FleetOf final : public Nets {
     mn::Dataset<float> data;
     for (const Rows& rows : inputs) add(data, rows, Rows(rows.count, 0));
     const Fleet batch = fleet_.select(positions(slots));
-    const auto answers = batch.predict(source(data), {.threads = 1});
+    const auto answers = recurrent() ? batch.predict(mn::windows(data, window()), {.threads = 1})
+                                     : batch.predict(data, {.threads = 1});
 
     std::vector<Rows> means;
     means.reserve(inputs.size());
@@ -99,33 +117,32 @@ class FleetOf final : public Nets {
     return means;
   }
 
-  std::unique_ptr<Nets> clone() const override { return std::make_unique<FleetOf>(*this); }
+  std::unique_ptr<Nets> clone() const override { return std::make_unique<FleetOfNets>(*this); }
+
+  std::unique_ptr<Nets> resumed(const Settings& settings, std::size_t slots) const override {
+    auto copy = std::make_unique<FleetOfNets>(design_, settings, 0, 0, std::filesystem::path());
+    copy->fleet_ = copy->extended(fleet_, slots);
+    return copy;
+  }
 
   void save(const std::filesystem::path& path) const override { mn::save(fleet_, path); }
 
  private:
-  mn::Widths widths() const {
-    std::vector<std::size_t> all(Net::depth + 1, design_.width);
-    all.front() = design_.inputs / design_.steps;
-    all.back() = design_.outputs;
-    return mn::Widths(all);
-  }
+  bool recurrent() const { return fleet_.architecture().state() > 0; }
 
   /// The output layer starts at zero, so that an untrained net changes no forecast.
   Fleet fresh(std::size_t first_slot, std::size_t slots) const {
-    Fleet fleet(slots * design_.copies, widths(),
+    Fleet fleet(slots * design_.copies, net_,
                 {.seed = settings_.seed, .first_id = first_slot * design_.copies});
-    for (Index k = 0; k < fleet.size(); ++k) {
-      fleet[k].tensor(Net::depth - 1, "weight").setZero();
-      fleet[k].tensor(Net::depth - 1, "bias").setZero();
-    }
+    const mn::Architecture& shape = fleet.architecture();
+    fleet.parameters().rightCols(shape.parameters - shape.layers.back().offset).setZero();
     return fleet;
   }
 
   Fleet load(const std::filesystem::path& path, std::size_t slots) const {
-    Fleet fleet = mn::load<Net>(path);
+    Fleet fleet = mn::load<mn::runtime::Net>(path);
     if (fleet.size() != index(slots * design_.copies) ||
-        fleet.architecture().widths() != widths()) {
+        fleet.architecture().summary() != net_.summary()) {
       throw std::runtime_error(path.string() + " is not from the same run as the files beside it");
     }
     return fleet;
@@ -147,7 +164,7 @@ class FleetOf final : public Nets {
 
   /// One table for all of a slot's nets. A window's targets go on its last row.
   void add(mn::Dataset<float>& data, const Rows& inputs, const Rows& targets) const {
-    if constexpr (Net::recurrent) {
+    if (recurrent()) {
       const Index steps = index(design_.steps);
       Matrix spaced = Matrix::Constant(index(targets.count) * steps, index(targets.width), gap);
       for (Index i = 0; i < index(targets.count); ++i) {
@@ -160,32 +177,29 @@ class FleetOf final : public Nets {
     data.repeat(data.size() - 1, design_.copies - 1);
   }
 
-  decltype(auto) source(const mn::Dataset<float>& data) const {
-    if constexpr (Net::recurrent) {
-      return mn::windows(data, {.length = design_.steps, .stride = design_.steps});
-    } else {
-      return data;
-    }
-  }
+  mn::WindowOptions window() const { return {.length = design_.steps, .stride = design_.steps}; }
 
   Design design_;
   const Settings& settings_;
+  mn::runtime::Net net_;
   Fleet fleet_;
 };
 
 }  // namespace
 
+// A build for several instruction sets has this file once for each, and chooses among them.
+#if defined(MANYNETS_MODULE)
+namespace MANYNETS_MODULE {
+std::unique_ptr<Nets> make_nets(const Design& design, const Settings& settings, std::size_t slots,
+                                std::size_t saved, const std::filesystem::path& path) {
+  return std::make_unique<FleetOfNets>(design, settings, slots, saved, path);
+}
+}  // namespace MANYNETS_MODULE
+#else
 std::unique_ptr<Nets> Nets::make(const Design& design, const Settings& settings, std::size_t slots,
                                  std::size_t saved, const std::filesystem::path& path) {
-  const auto with = [&]<class... Hidden>(Hidden...) -> std::unique_ptr<Nets> {
-    return std::make_unique<FleetOf<Hidden...>>(design, settings, slots, saved, path);
-  };
-  using Relu = mn::Dense<mn::Dynamic, mn::Relu>;
-  if (design.pooled) return with(Relu{}, Relu{});
-  if (design.model == Model::Rnn) return with(mn::Rnn<mn::Dynamic>{});
-  if (design.model == Model::Gru) return with(mn::Gru<mn::Dynamic>{});
-  if (design.model == Model::Lstm) return with(mn::Lstm<mn::Dynamic>{});
-  return with(mn::Dense<mn::Dynamic, mn::Tanh>{});
+  return std::make_unique<FleetOfNets>(design, settings, slots, saved, path);
 }
+#endif
 
 }  // namespace forecast

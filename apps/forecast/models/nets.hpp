@@ -1,4 +1,5 @@
-// A fleet of nets, several to a series, behind an interface that hides which kind they are.
+// A fleet of nets, several to a series, behind an interface that hides the library, which is slow
+// to compile.
 #pragma once
 
 #include <filesystem>
@@ -50,6 +51,8 @@ class Nets {
   /// The mean answer of each slot's nets to each row of its inputs.
   virtual std::vector<Rows> predict(Slots slots, std::span<const Rows> inputs) const = 0;
   virtual std::unique_ptr<Nets> clone() const = 0;
+  /// What `make` would give from this one's file: a copy under `settings`, with `slots` slots.
+  virtual std::unique_ptr<Nets> resumed(const Settings& settings, std::size_t slots) const = 0;
   virtual void save(const std::filesystem::path& path) const = 0;
 };
 
