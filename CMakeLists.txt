@@ -7,9 +7,13 @@ option(MANYNETS_CUDA "Build demo and lstm_fleet with nvcc, for their flag --gpu"
 option(MANYNETS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MANYNETS_BUILD_EXAMPLES "Build the examples and the forecast program" ${PROJECT_IS_TOP_LEVEL})
 option(MANYNETS_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MANYNETS_BUILD_C "Build libmanynets, for C, Python, Julia and MATLAB" OFF)
 option(MANYNETS_BUILD_FUZZERS "Build the libFuzzer targets (Clang)" OFF)
 
 include(GNUInstallDirs)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
 
 add_library(manynets INTERFACE)
 add_library(manynets::manynets ALIAS manynets)
@@ -29,6 +33,9 @@ include(cmake/Install.cmake)
 if(MANYNETS_BUILD_TESTS OR MANYNETS_BUILD_EXAMPLES OR MANYNETS_BUILD_BENCHMARKS
    OR MANYNETS_BUILD_FUZZERS)
   include(cmake/OwnBuilds.cmake)
+endif()
+if(MANYNETS_BUILD_C)
+  add_subdirectory(bindings/c)
 endif()
 if(MANYNETS_BUILD_TESTS)
   enable_testing()

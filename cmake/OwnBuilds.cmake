@@ -3,24 +3,25 @@
 set(MANYNETS_ARCH "-march=native" CACHE STRING "Instruction-set flags of our own programs")
 option(MANYNETS_WERROR "Treat warnings as errors in our own programs" ON)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_library(manynets_warnings INTERFACE)
+target_compile_options(manynets_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wconversion>"
+  $<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${MANYNETS_WERROR}>>:-Werror>)
+
 add_library(manynets_own INTERFACE)
 separate_arguments(manynets_arch_flags UNIX_COMMAND "${MANYNETS_ARCH}")
 list(JOIN manynets_arch_flags "," manynets_host_flags)
 target_compile_options(manynets_own INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:${manynets_arch_flags};-Wall;-Wextra;-Wconversion>"
-  $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${MANYNETS_WERROR}>>:-Werror>
+  "$<$<COMPILE_LANGUAGE:CXX>:${manynets_arch_flags}>"
   $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${MANYNETS_ARCH}>>:-Xcompiler=${manynets_host_flags}>)
 target_include_directories(manynets_own INTERFACE
   ${PROJECT_SOURCE_DIR}/apps ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(manynets_own INTERFACE manynets::manynets)
+target_link_libraries(manynets_own INTERFACE manynets::manynets manynets_warnings)
 
 # Not every standard library has from_chars for floating point.
 find_path(MANYNETS_FAST_FLOAT fast_float/fast_float.h REQUIRED)
@@ -29,7 +30,7 @@ target_include_directories(manynets_own SYSTEM INTERFACE ${MANYNETS_FAST_FLOAT})
 # GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics, which
 # Eigen uses (bug 105593), and about overlap when strings are joined (bug 105651).
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  target_compile_options(manynets_own INTERFACE
+  target_compile_options(manynets_warnings INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized;-Wno-uninitialized;-Wno-restrict>")
 endif()
 

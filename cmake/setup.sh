@@ -65,9 +65,9 @@ configure() {
     touch "$build_dir/CMakeCache.txt"
   fi
   [[ -e $build_dir/build.ninja ]] && cached MANYNETS_MPI $mpi && cached MANYNETS_BUILD_TESTS $tests &&
-    cached MANYNETS_BUILD_BENCHMARKS $benchmarks && return
+    cached MANYNETS_BUILD_BENCHMARKS $benchmarks && cached MANYNETS_BUILD_C $tests && return
   cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi -DMANYNETS_BUILD_TESTS=$tests \
-    -DMANYNETS_BUILD_BENCHMARKS=$benchmarks --log-level=WARNING >&2
+    -DMANYNETS_BUILD_BENCHMARKS=$benchmarks -DMANYNETS_BUILD_C=$tests --log-level=WARNING >&2
 }
 
 # build TARGET [TESTS] [BENCHMARKS]. The lock lets every rank of `mpirun ./run ...` call this at once.
@@ -78,6 +78,13 @@ build() {
     configure "${@:2}"
     cmake --build "$build_dir" --parallel "$(jobs_count)" --target "$1" >&2
   ) 9>"$build_dir/.lock"
+}
+
+# libmanynets for every CPU of this architecture, in build/library.
+build_library() {
+  install g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev
+  [[ -e $build_dir/library/build.ninja ]] || cmake -S "$root" --preset library --log-level=WARNING >&2
+  cmake --build "$build_dir/library" --parallel "$(jobs_count)" >&2
 }
 
 nvcc_flags=(-std=c++20 --expt-relaxed-constexpr -diag-suppress=20012 -Xcompiler=-fopenmp)

@@ -1,0 +1,121 @@
+// A fleet.
+#pragma once
+
+#include <manynets/io.hpp>
+
+#include "data.hpp"
+
+namespace capi::inline MANYNETS_ISA {
+
+template <mn::Real T>
+class FleetOf final : public Fleet {
+ public:
+  using Own = mn::Fleet<Net, T>;
+
+  Own own;
+
+  explicit FleetOf(Own fleet) : own(std::move(fleet)), summary_(net().summary()) {
+    std::int64_t layer = 0, offset = 0;
+    for (const mn::LayerShape& shape : net().layers) {
+      for (const mn::Tensor& tensor : shape.tensors) {
+        tensors_.push_back({tensor.name.c_str(), layer, offset, tensor.rows, tensor.columns});
+        offset += tensor.size();
+      }
+      ++layer;
+    }
+  }
+
+  MANYNETS_NOINLINE static Shared<Fleet> make(Own fleet) {
+    return std::make_shared<FleetOf>(std::move(fleet));
+  }
+
+  static const Own& of(const Fleet& other, const char* name = "the other fleet") {
+    return same_type<const FleetOf, T>(other, name).own;
+  }
+
+  mn_fleet_info describe() override {
+    return {sizeof(mn_fleet_info), summary_.c_str(), net().inputs(),  net().outputs(),
+            net().state(),         parameters_,      tensors_.data(), std::ssize(tensors_)};
+  }
+
+  void models(std::int64_t first, std::int64_t count, std::uint64_t* ids, std::uint64_t* seeds,
+              std::uint8_t* standardized) const override {
+    require_positions(first, count, own.size());
+    for (Index i = 0; i < count; ++i) {
+      const auto model = own[first + i];
+      if (ids) ids[i] = model.id();
+      if (seeds) seeds[i] = model.seed();
+      if (standardized) standardized[i] = model.standardized();
+    }
+  }
+
+  Shared<Fleet> select(std::span<const std::int64_t> positions) const override {
+    return make(own.select(positions));
+  }
+  Shared<Fleet> append(const Fleet& other) const override { return make(own.append(of(other))); }
+  Shared<Fleet> replicate(std::int64_t position, std::int64_t count,
+                          std::uint64_t first_id) const override {
+    return make(own.replicate(position, count, first_id));
+  }
+
+  void mask_inputs(const mn_matrix* mask) override {
+    own.mask_inputs(copy_of<Eigen::MatrixXd>(given_matrix(mask, "the mask")));
+  }
+  void input_mask(const mn_matrix* into) const override { put(own.input_mask(), into); }
+
+  void copy_model(std::int64_t position, const Fleet& from, std::int64_t from_position) override {
+    own[position].copy_from(of(from)[from_position]);
+  }
+
+  void fold(std::int64_t position, const mn_matrix* into) const override {
+    mn::detail::require_position(position, own.size());
+    const auto row = mn::detail::folded_parameters(mn::detail::Access::storage(own), position);
+    put(Eigen::Map<const RowMatrix<T>>(row.data(), 1, row.size()), into);
+  }
+
+  void save(const Path& path) const override { mn::save(own, path); }
+  void export_model(std::int64_t position, const Path& path) const override {
+    mn::export_model(own[position], path);
+  }
+
+  Shared<Predictions> predict(const Samples& samples,
+                              const mn_predict_options& given) const override {
+    const mn::PredictOptions options{given.threads, given.dropout, given.draw};
+    const auto numbers = std::make_shared<typename Own::Predictions>(
+        with_source<T>(samples, [&]<class S>(const S& source) {
+          if (!given.states) return own.predict(source, options);
+          if constexpr (S::order == mn::Order::Sequences) {
+            refuse("states", "given", "windows and sequences start from zero state");
+          } else {
+            auto states = copy_of<RowMatrix<T>>(given_matrix(given.states, "states"));
+            auto result = own.predict(source, states, options);
+            put(states, given.states);
+            return result;
+          }
+        }));
+    auto predictions = std::make_shared<Predictions>();
+    for (const auto& matrix : *numbers) predictions->matrices.push_back(pointing_at(matrix));
+    predictions->numbers = numbers;
+    return predictions;
+  }
+
+  void predict(std::int64_t position, const mn_matrix* inputs, const mn_matrix* state,
+               const mn_matrix* into) const override {
+    const auto model = own[position];
+    const mn_matrix& x = given_matrix(inputs, "inputs");
+    given_matrix(into, "into", x.rows, net().outputs());
+    auto carried = model.initial_state();
+    if (state) copy_cells(given_matrix(state, "the state", 1, net().state()), pointing_at(carried));
+    put(model.predict(copy_of<RowMatrix<T>>(x), carried), into);
+    if (state) put(carried, state);
+  }
+
+ private:
+  const mn::Architecture& net() const { return own.architecture(); }
+
+  std::string summary_;
+  std::vector<mn_tensor> tensors_;
+  mn_matrix parameters_ = pointing_at(own.parameters());  // they never move
+};
+
+}  // namespace capi::inline MANYNETS_ISA

@@ -1,0 +1,32 @@
+if(NOT TARGET manynets::c)
+  return()
+endif()
+enable_language(C)
+
+# The manual's program, as it stands there.
+set(page ${PROJECT_SOURCE_DIR}/docs/c.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```c\n([^`]*)```" found "${text}")
+file(GENERATE OUTPUT manual.c CONTENT "${CMAKE_MATCH_1}")
+
+add_executable(test_c_manual ${CMAKE_CURRENT_BINARY_DIR}/manual.c)
+add_executable(test_c interface_test.c)
+target_compile_definitions(test_c PRIVATE MANYNETS_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+foreach(name c c_manual)
+  set_target_properties(test_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+  target_compile_options(test_${name} PRIVATE -pedantic)
+  target_link_libraries(test_${name} PRIVATE manynets::c manynets_warnings)
+endforeach()
+
+set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
+add_test(NAME c_clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${scratch})
+add_test(NAME c COMMAND test_c ${scratch})
+set_tests_properties(c_clean PROPERTIES FIXTURES_SETUP c_scratch)
+set_tests_properties(c PROPERTIES FIXTURES_REQUIRED c_scratch)
+add_test(NAME c_manual COMMAND test_c_manual)
+set_tests_properties(c_manual PROPERTIES PASS_REGULAR_EXPRESSION "^100 of 100 finished")
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  add_test(NAME c_installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh ${PROJECT_BINARY_DIR}
+    ${CMAKE_CURRENT_BINARY_DIR}/manual.c)
+endif()
