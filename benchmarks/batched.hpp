@@ -30,6 +30,9 @@ Batched batched(const Problem& problem);
 /// With `Dynamic` widths, for any net but `hjb`.
 Batched batched_dynamic(const Problem& problem);
 
+/// With the net, the loss and the optimizer all chosen at run time.
+Batched batched_at_run_time(const Problem& problem);
+
 /// Trains on data that exists only in the library's own storage, to show what a job takes.
 void fit_once(const Workload& workload, int threads);
 

@@ -28,6 +28,7 @@ constexpr Entry suites[] = {
     {"widths", "the rate against the net's width", widths_suite, plot_against_width,
      "rate-against-width.svg"},
     {"dynamic", "widths known at run time against compile time", dynamic_suite},
+    {"runtime", "the same for a net, loss and optimizer described at run time", runtime_suite},
     {"regularizers", "dropout, penalties and frozen layers", regularizers_suite},
     {"ragged", "tables of unequal lengths", ragged_suite},
     {"memory", "peak memory", memory_suite},

@@ -1,5 +1,7 @@
 // The workloads with widths known only at run time.
 
+#include <manynets/runtime.hpp>
+
 #include "with_library.hpp"
 
 namespace bench {
@@ -15,6 +17,22 @@ Batched batched_dynamic(const Problem& problem) {
     default:
       throw std::invalid_argument("the benchmark builds hjb with static widths only");
   }
+}
+
+Batched batched_at_run_time(const Problem& problem) {
+  namespace rt = mn::runtime;
+  return [&problem, data = dataset_of(problem)](const Settings& settings) {
+    const Workload& workload = problem.workload;
+    const auto run = [&]<Kind K>() {
+      const auto typed = make_fleet<K, mn::Dynamic, mn::Dynamic>(workload.with_models(0));
+      mn::Fleet fleet(workload.models, rt::Net(typed.architecture().summary()));
+      fleet.parameters() = problem.weights;
+      return fit<K, rt::Loss, rt::Optimizer>(fleet, data, workload, settings);
+    };
+    return workload.kind == Kind::RnnOnline ? run.operator()<Kind::RnnOnline>()
+           : workload.kind == Kind::Lstm    ? run.operator()<Kind::Lstm>()
+                                            : run.operator()<Kind::Mlp>();
+  };
 }
 
 std::vector<double> seconds_with_dead_units(const Problem& problem, Index stretches, Index steps) {

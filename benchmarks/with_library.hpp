@@ -33,7 +33,7 @@ inline mn::Dataset<float> dataset_of(const Problem& problem) {
 template <Kind K>
 decltype(auto) samples_of(const mn::Dataset<float>& data, const Workload& workload) {
   if constexpr (K == Kind::RnnOnline) {
-    return mn::series(data, {.truncation = 1});
+    return mn::series(data, {.truncation = workload.truncation});
   } else if constexpr (K == Kind::Lstm) {
     return mn::windows(data, {.length = window, .stride = window});
   } else if constexpr (K == Kind::Mlp) {
@@ -58,10 +58,11 @@ inline Outcome outcome_of(const mn::Report& report, double seconds, std::string 
   return outcome;
 }
 
-template <Kind K>
+template <Kind K, class Loss = mn::Mse, class Optimizer = mn::Adam>
 Outcome fit(auto& fleet, const mn::Dataset<float>& data, const Workload& workload,
             const Settings& settings) {
-  mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = learning_rate}, settings.trainer);
+  mn::Trainer trainer(fleet, Loss(mn::Mse{}), Optimizer(mn::Adam{.learning_rate = learning_rate}),
+                      settings.trainer);
   const auto& samples = samples_of<K>(data, workload);
   mn::Report report;
   const double seconds = seconds_of([&] {

@@ -28,6 +28,7 @@ struct Workload {
   Index batch;  ///< rows, or windows for `Lstm`
   Index epochs;
   Index models;
+  Index truncation = 1;  ///< for `RnnOnline`; only the library takes another
 
   [[nodiscard]] bool same_net(const Workload& other) const {
     return kind == other.kind && inputs == other.inputs && width == other.width;

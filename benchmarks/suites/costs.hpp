@@ -9,21 +9,34 @@
 
 namespace bench {
 
-inline Suite dynamic_suite(const Flags& flags) {
-  Suite suite(flags.unit() + ".", {"workload", "K"}, {"static", "dynamic", "ratio"});
-  for (const Workload& workload : flags.choose({rnn_online, mlp_small, mlp_wide, lstm})) {
+/// Races the static nets against `other`, which is called `name`.
+inline Suite against_static(const Flags& flags, const std::string& name,
+                            Batched (*other)(const Problem&)) {
+  Suite suite(flags.unit() + ".", {"workload", "K"}, {"static", name, "ratio"});
+  Workload truncated = rnn_online;
+  truncated.name = "rnn_16";
+  truncated.truncation = 16;
+  for (const Workload& workload :
+       flags.choose({rnn_online, mlp_small, mlp_wide, lstm, truncated})) {
     suite.add(name_and_models(workload), [=] {
       const Problem problem(workload);
-      const Batched fixed = batched(problem);
-      const Batched dynamic = batched_dynamic(problem);
+      const Batched fixed = batched(problem), loose = other(problem);
       Figures f = race({{"static", batched_side(problem, fixed, flags.on(flags.threads))},
-                        {"dynamic", batched_side(problem, dynamic, flags.on(flags.threads))}},
+                        {name, batched_side(problem, loose, flags.on(flags.threads))}},
                        flags.seconds);
-      f["ratio"] = f["dynamic"] / f["static"];
+      f["ratio"] = f[name] / f["static"];
       return Row{f};
     });
   }
   return suite;
+}
+
+inline Suite dynamic_suite(const Flags& flags) {
+  return against_static(flags, "dynamic", batched_dynamic);
+}
+
+inline Suite runtime_suite(const Flags& flags) {
+  return against_static(flags, "runtime", batched_at_run_time);
 }
 
 inline Suite regularizers_suite(const Flags& flags) {

@@ -98,10 +98,21 @@ MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const Va
   }
 }
 
-/// Covers `size` columns by calls of `tile(first, Fixed<width>)` with widths up to `Widest`. A
-/// fixed size is cut evenly, and any other by ever narrower tiles.
+/// Calls `body(Fixed<size>{})`, for a size from `Least` to `Most`.
+template <Index Least, Index Most, class Body>
+MANYNETS_INLINE void as_fixed(Index size, const Body& body) {
+  if constexpr (Least == Most) {
+    body(Fixed<Least>{});
+  } else {
+    constexpr Index middle = (Least + Most) / 2;
+    size <= middle ? as_fixed<Least, middle>(size, body) : as_fixed<middle + 1, Most>(size, body);
+  }
+}
+
+/// Covers `size` columns by calls of `tile(first, Fixed<width>)`, with widths up to `Widest` that
+/// are about even. So a size that is known only at run time gets the same kernels as a fixed one.
 template <Index Widest, class Size, class Tile>
-MANYNETS_INLINE void cover(Size size, const Tile& tile, Index first = 0) {
+MANYNETS_INLINE void cover(Size size, const Tile& tile) {
   if constexpr (IsFixed<Size>) {
     constexpr Index count = groups_of(Widest, Size::value), width = Size::value / count;
     constexpr Index wider = Size::value % count * (width + 1);
@@ -112,8 +123,13 @@ MANYNETS_INLINE void cover(Size size, const Tile& tile, Index first = 0) {
     MANYNETS_KEEP_LOOP
     for (Index at = wider; at < Size::value; at += width) tile(at, Fixed<width>{});
   } else {
-    for (; first + Widest <= size; first += Widest) tile(first, Fixed<Widest>{});
-    if constexpr (Widest > 1) cover<(Widest > 4 ? 4 : Widest - 1)>(size, tile, first);
+    constexpr Index most = std::min<Index>(Widest, 8);  // more would run out of address registers
+    MANYNETS_KEEP_LOOP
+    for (Index first = 0, width = 0; first < size; first += width) {
+      const Index left = size - first;
+      width = left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+      as_fixed<1, most>(width, [&](auto fixed) MANYNETS_LAMBDA { tile(first, fixed); });
+    }
   }
 }
 

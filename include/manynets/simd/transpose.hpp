@@ -51,28 +51,47 @@ MANYNETS_INLINE Pack<T> sum_each(Pack<T>* square) {
 template <Real T>
 inline constexpr Index few = lanes<T> / 8;
 
-/// packs[j][lane] = rows[lane][j], for `size` columns.
-template <Real T, class Size>
-MANYNETS_NOINLINE void interleave(const T* const* rows, Size size, Pack<T>* packs) {
-  constexpr Index side = lanes<T>;
-  for (Index first = 0; first < size; first += side) {
-    const Index count = std::min<Index>(side, size - first);
-    if (count <= few<T>) {
-      for (Index j = first; j < size; ++j) {
-        packs[j] = pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return rows[lane][j]; });
-      }
-      return;
+/// packs[j][lane] = rows[lane][first + j], for `count` columns, which are at most `Most`.
+template <Index Most, Real T, class Size>
+MANYNETS_NOINLINE void interleave_part(const T* const* rows, Index first, Size count,
+                                       Pack<T>* packs) {
+  if constexpr (Most <= few<T>) {
+    MANYNETS_KEEP_LOOP
+    for (Index j = 0; j < count; ++j) {
+      const T* const* own = native::opaque_address(rows);  // or all are loaded first, and spilt
+      packs[j] = pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return own[lane][first + j]; });
     }
-    Pack<T> square[side];
+  } else {
+    Pack<T> square[lanes<T>];
     MANYNETS_UNROLL
-    for (Index lane = 0; lane < side; ++lane) {
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
       square[lane] = Pack<T>(native::load_first(rows[lane] + first, count));
     }
     transpose(square);
     MANYNETS_UNROLL
-    for (Index j = 0; j < side; ++j) {
-      if (j < count) packs[first + j] = square[j];
+    for (Index j = 0; j < Most; ++j) {
+      if (j < count) packs[j] = square[j];
     }
+  }
+}
+
+/// packs[j][lane] = rows[lane][j], for `size` columns.
+template <Real T, class Size>
+MANYNETS_INLINE void interleave(const T* const* rows, Size size, Pack<T>* packs) {
+  constexpr Index side = lanes<T>;
+  const Index whole = size - size % side;
+  for (Index first = 0; first < whole; first += side) {
+    interleave_part<side>(rows, first, Fixed<side>{}, packs + first);
+  }
+  if constexpr (IsFixed<Size>) {
+    constexpr Index rest = Size::value % side;
+    if constexpr (rest > 0) interleave_part<rest>(rows, whole, Fixed<rest>{}, packs + whole);
+  } else if (const Index rest = size - whole; rest > side / 2) {
+    interleave_part<side>(rows, whole, rest, packs + whole);
+  } else if (rest > few<T>) {
+    interleave_part<side / 2>(rows, whole, rest, packs + whole);  // half the shuffles
+  } else if (rest > 0) {
+    interleave_part<few<T>>(rows, whole, rest, packs + whole);
   }
 }
 

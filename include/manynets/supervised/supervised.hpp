@@ -101,6 +101,8 @@ class Supervised {
         : objective_(objective),
           batches_(objective.source_, objective.step_shape().batch, division),
           net_(objective.fleet_.architecture),
+          group_(objective.group()),
+          columns_(net_.outputs() / group_),
           targets_(net_.outputs()) {
       net_.freeze(objective.settings_.frozen);
     }
@@ -173,12 +175,15 @@ class Supervised {
     }
 
     MANYNETS_INLINE void score_row(Index row, const Slot<T>& slot, Index t, Tally<T>& tally) {
-      const auto group = group_size(objective_.loss_, net_.outputs());
-      const auto columns = [&] {
-        if constexpr (HasGroups<L>)
-          return net_.outputs() / group;
-        else
-          return net_.outputs();
+      const auto [group, columns] = [&] {
+        if constexpr (Choice<L>) {
+          return std::pair(group_, columns_);
+        } else if constexpr (HasGroups<L>) {
+          const Index size = group_size(objective_.loss_, net_.outputs());
+          return std::pair(size, net_.outputs() / size);
+        } else {
+          return std::pair(Fixed<1>{}, net_.outputs());
+        }
       }();
       const P* outputs = net_.output() + row * net_.outputs();
       P* slopes = net_.output_slopes() + row * net_.outputs();
@@ -195,6 +200,7 @@ class Supervised {
     Batches<S, W> batches_;
     Feed<T> feed_;
     Workspace<Net, T, W, Jet<>, series ? 1 : Dynamic> net_;
+    Index group_, columns_;
     Buffer<P> targets_;
   };
 

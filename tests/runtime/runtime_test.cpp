@@ -1,0 +1,2 @@
+#include "description_tests.hpp"
+#include "twin_tests.hpp"
