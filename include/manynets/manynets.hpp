@@ -2,7 +2,9 @@
 #pragma once
 
 #include <manynets/data/source.hpp>
+#include <manynets/equations/diffusion.hpp>
 #include <manynets/equations/polish.hpp>
+#include <manynets/equations/samplers.hpp>
 #include <manynets/fleet/classes.hpp>
 #include <manynets/fleet/ensemble.hpp>
 #include <manynets/fleet/fleet.hpp>
@@ -12,6 +14,7 @@
 #include <manynets/nn/gru.hpp>
 #include <manynets/nn/layer_norm.hpp>
 #include <manynets/nn/lstm.hpp>
+#include <manynets/nn/nets.hpp>
 #include <manynets/nn/residual.hpp>
 #include <manynets/nn/rnn.hpp>
 #include <manynets/nn/sequential.hpp>

@@ -6,7 +6,7 @@ cd "$1"
 status=0
 allowed=
 for folder in core simd kernels nn loss optim data packing fleet engine supervised equations train \
-  io scale runtime cuda; do
+  control io scale runtime cuda; do
   allowed+="${allowed:+|}$folder"
   if grep -rn '#include <manynets/' "$folder" | grep -Ev "<manynets/($allowed|former_paths)(/|\.hpp)"; then status=1; fi
   [[ $folder == simd ]] && continue

@@ -163,7 +163,7 @@ TEST_CASE("released files open without a type, and are saved again byte for byte
   CHECK(scratch::read(folder / "again") == scratch::read(io / "version_1/checkpoint.safetensors"));
   CHECK(mn::import_model<rt::Net>(io / "version_1/model.safetensors").architecture().summary() ==
         "2, rnn 3, dense 1");
-  CHECK(std::get<0>(rt::open_store(io / "version_1/store")).load({1001})[0].id() == 1001);
+  CHECK(std::get<0>(rt::open_store(io / "version_1/store")).load({1001}).find(1001) == 0);
 
   mn::save(make_fleet<Mlp, double>(2), folder / "doubles");
   CHECK(same_bits(std::get<1>(rt::load(folder / "doubles")).predict(noise(2, 3, 1))[1],

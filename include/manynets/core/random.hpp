@@ -3,6 +3,7 @@
 
 #include <manynets/core/config.hpp>
 
+#include <cmath>
 #include <cstdint>
 
 namespace manynets::inline MANYNETS_ISA {
@@ -30,7 +31,9 @@ enum Purpose : std::uint8_t {
   polishing = 5,
   dropping = 6,
   dropping_in_own_loop = 7,
-  dropping_in_prediction = 8
+  dropping_in_prediction = 8,
+  checking = 9,
+  simulating = 10
 };
 
 }  // namespace detail
@@ -60,6 +63,15 @@ class Random {
   /// Uniform on [-1, 1).
   constexpr double symmetric() {
     return static_cast<double>(static_cast<std::int64_t>(bits()) >> 11) * 0x1p-52;
+  }
+
+  /// Standard normal, by the ratio of uniforms. Two bounds on the logarithm spare most of them.
+  double normal() {
+    while (true) {
+      const double u = 1 - uniform(), x = 0.857763884960707 * symmetric() / u;  // sqrt(2 / e)
+      if (x * x <= 5 - 5.136101666750966 * u) return x;                         // 4 e^(1/4)
+      if (x * x < 1.036961042583566 / u + 1.4 && x * x <= -4 * std::log(u)) return x;  // 4 e^-1.35
+    }
   }
 
   /// Uniform on 0, ..., size - 1, with a bias of at most size / 2^53.

@@ -24,7 +24,12 @@ struct Flaw {
     // Divergence
     loss,
     validation_loss,
-    update
+    update,
+    // A failed check
+    fresh_loss,
+    residual,
+    gap,
+    leaves
   };
 
   Kind kind = none;
@@ -71,6 +76,14 @@ struct Flaw {
         return text("its validation loss became ", value);
       case update:
         return "a weight, a gradient or a moment became non-finite";
+      case fresh_loss:
+        return text("its loss on fresh points is ", value, ": draw more points");
+      case residual:
+        return text("its residual on fresh points is ", value, ", above residual_tolerance");
+      case gap:
+        return text("its value is off that of its own simulated policy by ", value, ", above tolerance");
+      case leaves:
+        return text("at a limit of coordinate ", column, " its policy leads out of the states");
     }
     return {};
   }

@@ -11,6 +11,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
 struct StepShape {
   Index batch = 1;  // independent samples
   Index rows = 1;   // time steps, or planes of derivatives, in each
+  bool planes = false;
 };
 
 /// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
@@ -35,7 +36,8 @@ struct Microbatching {
     const Index lanes_used = layout == Layout::Models ? 1 : lanes<T>;
     const Index most_slots =
         std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
-    const Index slots = std::clamp(cache_bytes / slot_bytes / tile * tile, tile, most_slots);
+    const Index least = step.planes && rows >= 2 * tile ? 1 : tile;  // planes fill the tiles too
+    const Index slots = std::clamp(cache_bytes / slot_bytes / least * least, least, most_slots);
     const Index samples = slots * lanes_used;
     constexpr Index tape_bytes = 8 << 20;
     return {slots, samples, groups_of(samples * rows, task_rows),

@@ -22,12 +22,13 @@ enum class Status : std::uint8_t {
   NoData = 7,        ///< it has no training sample with a target
   LoadFailed = 8,    ///< a streaming fit's loader threw
   Running = 9,       ///< only in an `EpochEvent`: it has epochs left
+  FailedCheck = 10,  ///< it solves its equations where it trained, but fails a check elsewhere
 };
 
 constexpr const char* to_string(Status status) {
   constexpr const char* names[] = {"untrained",   "finished", "converged", "stopped early",
                                    "interrupted", "diverged", "bad data",  "no data",
-                                   "load failed", "running"};
+                                   "load failed", "running", "failed check"};
   return names[static_cast<int>(status)];
 }
 
@@ -74,7 +75,7 @@ struct Outcome {
   double best_loss = std::numeric_limits<double>::quiet_NaN();
   detail::Flaw flaw{};
 
-  /// Why the status is `BadData`, `NoData` or `Diverged`; otherwise empty. Files do not keep it.
+  /// Why the status is `BadData`, `NoData`, `Diverged` or `FailedCheck`, or else empty. Files do not keep it.
   std::string reason() const { return flaw.words(); }
 };
 
@@ -82,6 +83,7 @@ namespace detail {
 
 inline Status status_of(const Flaw& flaw) {
   if (!flaw) return Status::Finished;
+  if (flaw.kind >= Flaw::fresh_loss) return Status::FailedCheck;
   if (flaw.kind >= Flaw::loss) return Status::Diverged;
   return flaw.kind >= Flaw::no_rows ? Status::NoData : Status::BadData;
 }

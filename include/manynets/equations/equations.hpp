@@ -3,11 +3,15 @@
 
 #include <manynets/equations/points.hpp>
 #include <manynets/nn/jet.hpp>
-#include <manynets/simd/dual.hpp>
+#include <manynets/simd/standard_names.hpp>
 
 #include <tuple>
 
 namespace manynets::inline MANYNETS_ISA {
+
+/// Names the generator of a term's `diffusion`, as in `u(generator)`.
+inline constexpr struct Generator {
+} generator;
 
 /// The net's outputs at a point, as a residual sees them. `u()` is the first output's value and
 /// `u(d<0>)` a derivative of it. `u[j]` is the same for output j.
@@ -39,6 +43,13 @@ class Outputs {
                   "manynets: list each derivative that a residual uses after it: "
                   "term(points, residual, d<0>, d<0, 0>)");
     return plane(found);
+  }
+
+  MANYNETS_INLINE Value operator()(Generator /*wanted*/) const {
+    static_assert(Jet::size > Jet::planes.size,
+                  "manynets: the generator is for a residual, in term(points, residual, "
+                  "diffusion(shocks, drift, volatility))");
+    return plane(Jet::size - 1);
   }
 
  private:
@@ -98,7 +109,10 @@ Term<Points, Residual, Wanted...> term(Points points, Residual residual, Wanted.
 namespace detail {
 
 template <class X>
-concept IsTerm = requires(X x) { []<class... A>(Term<A...>) {}(x); };
+concept HasOwnPass = requires { typename X::OwnPass; };
+
+template <class X>
+concept IsTerm = requires(X x) { []<class... A>(Term<A...>) {}(x); } || HasOwnPass<X>;
 
 }  // namespace detail
 

@@ -8,7 +8,8 @@ namespace manynets::inline MANYNETS_ISA {
 
 /// Gives `size()` points for each step. `points(position, index, random, x)` fills in point `index`
 /// of the model at that position, drawing only from `random`. Several threads call it at once.
-/// An optional `check(models, inputs)` may throw a `UsageError`.
+/// An optional `check(models, inputs)` may throw a `UsageError`. With a constant `draws_together`,
+/// all points of a step get the same `random`.
 template <class S>
 concept Sampler = requires(const S& points, Index i, Random& random, std::span<double> x) {
   { points.size() } -> std::convertible_to<Index>;
@@ -21,6 +22,9 @@ inline void check_dimension(Index dimension, Index inputs) {
   require(dimension == inputs, "the number of coordinates of a point", dimension,
           "must be the net's number of inputs, ", inputs);
 }
+
+template <class S>
+concept DrawsTogether = S::draws_together;
 
 }  // namespace detail
 
@@ -80,13 +84,17 @@ class Box {
   }
 
   void operator()(Index position, Index /*index*/, Random& random, std::span<double> x) const {
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const double low = sides_[i].low[position];
-      x[i] = low + (sides_[i].high[position] - low) * random.uniform();
-    }
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] = at(position, i, random.uniform());
   }
 
  private:
+  friend class Sobol;
+
+  double at(Index position, std::size_t side, double share) const {
+    const double low = sides_[side].low[position];
+    return low + (sides_[side].high[position] - low) * share;
+  }
+
   Index size_;
   std::vector<Interval> sides_;
 };

@@ -19,6 +19,9 @@ struct PolishOptions {
   bool history = false;
   EpochCallback on_epoch{};
   const std::atomic<bool>* stop = nullptr;
+  /// The most that a converged model's loss may be on fresh points. 0 is 10,000 times the
+  /// tolerance, and at least 1e-8.
+  PerModel fresh_tolerance = 0;
 };
 
 namespace detail {
@@ -35,7 +38,7 @@ class LeastSquares {
         constants_(equations.constants),
         passes_(std::apply(
             [&](const Terms&... parts) {
-              return std::tuple{TermPass<Net, T, T, Terms>(fleet.architecture, parts, lanes<T>)...};
+              return std::tuple{PassOf<Net, T, T, Terms>(fleet.architecture, parts, lanes<T>)...};
             },
             equations.terms)),
         row_(fleet.architecture.parameters) {
@@ -48,8 +51,8 @@ class LeastSquares {
   }
 
   /// A sampler's points are drawn once, since steps compare losses on the same points.
-  void bind(Index k) {
-    stream_ = fleet_.stream(k, polishing);
+  void bind(Index k, Purpose purpose = polishing) {
+    stream_ = fleet_.stream(k, purpose);
     std::apply([&](auto&... pass) { (pass.bind(Crew<T, T>::of(k), constants_), ...); }, passes_);
   }
 
@@ -81,7 +84,9 @@ class LeastSquares {
         put(select(root > 0, residuals[i].value * root, 0), count, &r[row]);
         if (!with_jacobian) continue;
         // A backward pass may use up its layer's tape, as `Lstm` and `Gru` do.
-        if (i > 0 && !Pass::differentiates) pass.net().forward(weights);
+        if constexpr (!Pass::differentiates) {
+          if (i > 0) pass.net().forward(weights);
+        }
         for (Index output = 0; output < pass.net().outputs(); ++output) {
           pass.set_slopes(0, output,
                           ((output == 0 ? residuals : pass.residuals(0, output))[i] * root).slopes);
@@ -98,7 +103,7 @@ class LeastSquares {
 
   const FleetStorage<T>& fleet_;
   const Eigen::MatrixXd& constants_;
-  std::tuple<TermPass<Net, T, T, Terms>...> passes_;
+  std::tuple<PassOf<Net, T, T, Terms>...> passes_;
   Buffer<Pack<T>> row_;
   Random stream_;
 };
@@ -148,6 +153,19 @@ class Polisher {
       : fleet_(fleet), options_(options), monitor_(monitor), system_(fleet, equations) {}
 
   void run(Index k, Outcome& outcome) {
+    minimize(k, outcome);
+    if (outcome.status == Status::Diverged) return;
+    system_.bind(k, checking);
+    const double fresh = outcome.validation_loss = system_.evaluate(fleet_.weights(k), false);
+    const double asked = options_.fresh_tolerance[k];
+    const double most = asked > 0 ? asked : std::max(1e4 * options_.tolerance[k], 1e-8);
+    if (outcome.status == Status::Converged && !(fresh <= most)) {
+      set_status(outcome, Flaw{.kind = Flaw::fresh_loss, .value = fresh});
+    }
+  }
+
+ private:
+  void minimize(Index k, Outcome& outcome) {
     Eigen::Map<Vector> weights(fleet_.weights(k), fleet_.architecture.parameters);
     system_.bind(k);
     outcome.loss = system_.evaluate(weights.data(), false);
@@ -171,7 +189,6 @@ class Polisher {
     set_status(outcome, Status::Converged);
   }
 
- private:
   /// Raises the damping until a step lowers the loss, takes that step, and eases the damping.
   bool descend(Eigen::Map<Vector>& weights, double& damping, double& loss) {
     constexpr int most_tries = 12;
@@ -212,6 +229,7 @@ Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
   const Index models = fleet.size(), iterations = options.iterations.checked("iterations");
   check_equations(equations, storage);
   options.tolerance.check("tolerance", models, tolerance_range);
+  options.fresh_tolerance.check("fresh_tolerance", models, range::non_negative);
   options.damping.check("damping", models, range::positive);
   const Plan plan{.layout = Layout::Samples,
                   .threads = std::clamp<Index>(models, 1, resolve_threads(options.threads)),

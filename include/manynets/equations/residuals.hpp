@@ -40,7 +40,8 @@ class Residuals {
 
   StepShape step_shape() const {
     const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
-    return {std::apply(points, equations_.terms), std::max({Terms::Jet::size...})};
+    const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
+    return {std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
   }
 
   StepForm step_form(Microbatching /*division*/) const { return simplest_form; }
@@ -64,7 +65,7 @@ class Residuals {
           microbatch_size_(division.samples),
           passes_(std::apply(
               [&](const Terms&... parts) {
-                return std::tuple{TermPass<Net, T, W, Terms>(objective.fleet_.architecture, parts,
+                return std::tuple{PassOf<Net, T, W, Terms>(objective.fleet_.architecture, parts,
                                                              division.samples)...};
               },
               objective.equations_.terms)) {
@@ -116,19 +117,21 @@ class Residuals {
       std::apply([&](auto&... pass) { (body(pass, number++), ...); }, passes_);
     }
 
-    template <class Part>
-    MANYNETS_NOINLINE P score_microbatch(TermPass<Net, T, W, Part>& pass) const {
+    template <class Pass>
+    MANYNETS_NOINLINE P score_microbatch(Pass& pass) const {
+      using Slopes = decltype(pass.residuals(0, 0)[0].slopes);
+      constexpr Index planes = sizeof(Slopes) / sizeof(P);
       P total = 0;
       for (Index slot = 0; slot < pass.slots(); ++slot) {
         const P weight = pass.weight(slot);
         for (Index output = 0; output < pass.net().outputs(); ++output) {
-          Array<P, Part::Jet::size> slopes{};
+          Slopes slopes{};
           for (const auto& residual : pass.residuals(slot, output)) {
             P slope;
             const P loss = score(objective_.loss_, &residual.value, 1, P(0), &slope);
             if (output == 0) total += select(weight > 0, loss * weight, 0);
             MANYNETS_UNROLL
-            for (Index p = 0; p < Part::Jet::size; ++p) {
+            for (Index p = 0; p < planes; ++p) {
               slopes[p] = fma(slope * weight, residual.slopes[p], slopes[p]);
             }
           }
@@ -140,7 +143,7 @@ class Residuals {
 
     const Residuals& objective_;
     Index microbatch_size_;
-    std::tuple<TermPass<Net, T, W, Terms>...> passes_;
+    std::tuple<PassOf<Net, T, W, Terms>...> passes_;
     Array<Random, Members::capacity> streams_;
     Index members_ = 0, microbatches_ = 0, current_ = 0;
   };

@@ -23,6 +23,7 @@ void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>
     if constexpr (requires { part.points.check(models, inputs); })
       part.points.check(models, inputs);
     part.weight.check("a term's weight", models, range::non_negative);
+    if constexpr (HasOwnPass<Part>) part.check(fleet.architecture);
     check_derivatives(Part::Jet::inputs_needed, inputs);
   };
   std::apply([&](const Terms&... parts) { (check(parts), ...); }, equations.terms);
@@ -37,24 +38,18 @@ Flaw flaw_of_constants(const Eigen::MatrixXd& constants, Index k) {
   return {};
 }
 
-template <class Net, Real T, class W, class Part>
-class TermPass {
+/// The points, constants and weights of one term, for one crew.
+template <Real T, class W, class Part>
+class TermPoints {
   using P = Pack<T>;
-  using J = typename Part::Jet;
   using Members = Crew<T, W>;
 
  public:
-  static constexpr bool differentiates = J::size > 1;  // then the net has only `Dense` layers
-
-  TermPass(const Architecture& architecture, const Part& part, Index most_points)
-      : part_(part), net_(architecture), point_(architecture.inputs()) {
-    net_.reserve(1, Members::packs(std::min(most_points, size())));
-  }
+  TermPoints(const Part& part, Index inputs) : part_(part), point_(inputs) {}
 
   Index size() const { return part_.points.size(); }
-  Workspace<Net, T, W, J>& net() { return net_; }
-  Index slots() const { return net_.extents().samples; }
   Index points() const { return points_; }
+  Index slots() const { return Members::packs(points_); }
 
   void bind(const Members& crew, const Eigen::MatrixXd& constants) {
     crew_ = crew;
@@ -65,50 +60,98 @@ class TermPass {
     weight_ = crew.pack([&](Index k) { return part_.weight[k] / static_cast<double>(size()); });
   }
 
-  /// Runs `count` points from `first` on through the net. Member m draws from `streams[m]`.
-  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
-                                 Index count) {
-    const Index slots = Members::packs(count), inputs = net_.inputs();
-    if (count != points_) J::seed(net_.input(), slots, inputs);
-    points_ = count;
-    net_.begin({1, slots});
-    for (Index s = 0; s < slots; ++s) {
-      T* x = scalars(net_.input() + s * inputs);
-      for (Index lane = 0; lane < lanes<T>; ++lane) {
-        const Index index =
-            first + (Members::model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
-        Random random = streams[crew_.member(lane)].branch(index);
-        part_.points(crew_.position(lane), index, random,
-                     std::span(point_.data(), to_size(inputs)));
-        for (Index i = 0; i < inputs; ++i) x[i * lanes<T> + lane] = static_cast<T>(point_[i]);
-      }
-    }
-    net_.forward(weights);
-  }
-
   /// The weight of each point in a slot, which is 0 for padding.
   P weight(Index slot) const {
     if constexpr (Members::model_lanes) return weight_;
     return select(lane_numbers<T>() < points_ - slot * lanes<T>, weight_, 0);
   }
 
+  /// Puts `count` points from `first` on into rows of `x`. Member m draws from `streams[m]`.
+  MANYNETS_NOINLINE void draw(const Random* streams, Index first, Index count, P* x) {
+    const Index inputs = point_.size();
+    points_ = count;
+    for (Index s = 0; s < slots(); ++s, x += inputs) {
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        const Index index =
+            first + (Members::model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
+        Random random =
+            streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
+        part_.points(crew_.position(lane), index, random, std::span(point_.data(), to_size(inputs)));
+        for (Index i = 0; i < inputs; ++i) scalars(x + i)[lane] = static_cast<T>(point_[i]);
+      }
+    }
+  }
+
+  Values<T> constants() const { return {constants_.data(), constants_.size(), "a constant's number"}; }
+
+  Values<T> point(const P* x, Index slot) const {
+    return {x + slot * point_.size(), point_.size(), "a coordinate's number"};
+  }
+
+ protected:
+  const Part& part() const { return part_; }
+  void set_points(Index count) { points_ = count; }
+
+ private:
+  const Part& part_;
+  Members crew_;
+  Buffer<double> point_;
+  Buffer<P> constants_;
+  P weight_ = 0;
+  Index points_ = 0;
+};
+
+/// One residual, or an array or tuple of any kinds of number, as a `std::array` of duals.
+template <class Value, class Result>
+MANYNETS_INLINE auto as_residuals(const Result& result) {
+  if constexpr (std::convertible_to<Result, Value>) {
+    return std::array<Value, 1>{result};
+  } else {
+    return std::apply(
+        [](const auto&... each) MANYNETS_LAMBDA { return std::array<Value, sizeof...(each)>{each...}; },
+        result);
+  }
+}
+
+template <class Net, Real T, class W, class Part>
+class TermPass : public TermPoints<T, W, Part> {
+  using P = Pack<T>;
+  using J = typename Part::Jet;
+  using Base = TermPoints<T, W, Part>;
+
+ public:
+  using Base::slots;
+  static constexpr bool differentiates = J::size > 1;  // then the net has only `Dense` layers
+
+  TermPass(const Architecture& architecture, const Part& part, Index most_points)
+      : Base(part, architecture.inputs()), net_(architecture) {
+    net_.reserve(1, Crew<T, W>::packs(std::min(most_points, this->size())));
+  }
+
+  Workspace<Net, T, W, J>& net() { return net_; }
+
+  /// Runs `count` points from `first` on through the net.
+  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
+                                 Index count) {
+    const bool resized = count != this->points();
+    this->draw(streams, first, count, net_.input());
+    if (resized) J::seed(net_.input(), slots(), net_.inputs());
+    net_.begin({1, slots()});
+    net_.forward(weights);
+  }
+
   /// A `std::array` of the residuals in a slot, with their slopes by the planes of one output.
   MANYNETS_INLINE auto residuals(Index slot, Index output) {
     const Index outputs = net_.outputs();
-    const auto result = part_.residual(
-        Values<T>(net_.input() + slot * net_.inputs(), net_.inputs(), "a coordinate's number"),
+    return as_residuals<Dual<T, J::size>>(this->part().residual(
+        this->point(net_.input(), slot),
         Outputs<T, J>(net_.output() + slot * outputs, slots() * outputs, outputs, output),
-        Values<T>(constants_.data(), constants_.size(), "a constant's number"));
-    if constexpr (std::convertible_to<decltype(result), Dual<T, J::size>>) {
-      return std::array<Dual<T, J::size>, 1>{result};
-    } else {
-      return result;
-    }
+        this->constants()));
   }
 
   /// Sets the slopes by one output's planes in a slot, for the backward pass.
   MANYNETS_INLINE void set_slopes(Index slot, Index output, const Array<P, J::size>& slopes) {
-    const Mask<T> counts = weight(slot) > 0;
+    const Mask<T> counts = this->weight(slot) > 0;
     MANYNETS_UNROLL
     for (Index p = 0; p < J::size; ++p) {
       net_.output_slopes()[(p * slots() + slot) * net_.outputs() + output] =
@@ -117,13 +160,26 @@ class TermPass {
   }
 
  private:
-  const Part& part_;
   Workspace<Net, T, W, J> net_;
-  Members crew_;
-  Buffer<double> point_;
-  Buffer<P> constants_;
-  P weight_ = 0;
-  Index points_ = 0;
 };
+
+/// A term may bring a pass of its own with the same members, whose `net()` stands for its nets.
+template <class Net, Real T, class W, class Part>
+struct PassType : std::type_identity<TermPass<Net, T, W, Part>> {};
+template <class Net, Real T, class W, HasOwnPass Part>
+struct PassType<Net, T, W, Part> : std::type_identity<typename Part::OwnPass::template For<Net, T, W>> {};
+
+template <class Net, Real T, class W, class Part>
+using PassOf = typename PassType<Net, T, W, Part>::type;
+
+/// The rows that each of a term's points takes in the net.
+template <class Part>
+Index planes_of([[maybe_unused]] const Part& part) {
+  if constexpr (HasOwnPass<Part>) {
+    return part.planes();
+  } else {
+    return Part::Jet::size;
+  }
+}
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

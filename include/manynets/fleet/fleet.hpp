@@ -221,6 +221,8 @@ class Fleet {
     if constexpr (detail::check_scalar<D, T>()) {
       detail::require(range::below_one.holds(options.dropout), "dropout", options.dropout,
                       range::below_one.rule);
+      detail::require(options.dropout == 0 || architecture().layers[0].kind != "net", "dropout",
+                      options.dropout, "nets side by side have no layer after which to drop");
       return detail::predict_fleet<Net>(storage(), detail::as_source(data),
                                         detail::resolve_threads(options.threads),
                                         {options.dropout, options.draw.checked("draw")}, states);

@@ -13,7 +13,7 @@ inline bool is_recurrent_module(const LayerShape& layer) {
 inline void require_pytorch_modules(const std::vector<LayerShape>& layers) {
   for (const LayerShape& layer : layers) {
     require(layer.kind == "dense" || is_recurrent_module(layer) || layer.kind == "layernorm" ||
-                !layer.layers.empty(),
+                layer.kind == "residual",
             "a layer's kind", layer.kind,
             "only dense, rnn, gru, lstm, layernorm and residual have a PyTorch module");
     require_pytorch_modules(layer.layers);

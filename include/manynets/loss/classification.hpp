@@ -45,14 +45,16 @@ struct SoftmaxCrossEntropy {
 namespace detail {
 
 /// For languages that count classes from 1.
-struct SoftmaxFromOne : SoftmaxCrossEntropy {
+struct SoftmaxFromOne {
+  constexpr Index group(Index outputs) const { return outputs; }
+
   bool accepts(double target, Index classes) const {
-    return SoftmaxCrossEntropy::accepts(target - 1, classes);
+    return SoftmaxCrossEntropy{}.accepts(target - 1, classes);
   }
 
   template <class P>
   P score(std::span<const P> logits, P target, std::span<P> slopes) const {
-    return SoftmaxCrossEntropy::score(logits, target - 1, slopes);
+    return SoftmaxCrossEntropy{}.score(logits, target - 1, slopes);
   }
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <manynets/core/error.hpp>
-#include <manynets/simd/dual.hpp>
+#include <manynets/simd/standard_names.hpp>
 
 #include <span>
 

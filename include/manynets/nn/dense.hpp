@@ -25,23 +25,30 @@ struct Dense {
     const Index rows = pass.rows();
     const auto weight = block(pass.weights, pass.width, pass.inputs).transposed();
     const auto bias = every_row(pass.weights + pass.width * pass.inputs, pass.width);
-    const auto x = block(pass.x, Jet::size * rows, pass.inputs);
-    const auto z = block(sums(pass), Jet::size * rows, pass.width);
+    const auto x = block(pass.x, pass.planes() * rows, pass.inputs);
+    const auto z = block(sums(pass), pass.planes() * rows, pass.width);
 
     multiply(z.slice(0, rows), x.slice(0, rows), weight, bias);
     if constexpr (Jet::size > 1) {  // the bias has no derivative by the inputs
       multiply(z.slice(rows, z.rows - rows), x.slice(rows, x.rows - rows), weight);
     }
-    if constexpr (!linear) detail::activate<F, Jet>(z.data, pass.y, rows * pass.width);
+    if constexpr (!linear && std::same_as<Jet, detail::GeneratorJet>) {
+      detail::activate_generator<F>(z.data, pass.y, rows * pass.width, pass.directions);
+    } else if constexpr (!linear) {
+      detail::activate<F, Jet>(z.data, pass.y, rows * pass.width);
+    }
   }
 
   template <class Pass, class Sink>
   static void backward(const Pass& pass, const Sink& sink) {
     using Jet = typename Pass::Jet;
     const Index rows = pass.rows();
-    const auto dz = block(pass.dy, Jet::size * rows, pass.width);
+    const auto dz = block(pass.dy, pass.planes() * rows, pass.width);
 
-    if constexpr (!linear) {
+    if constexpr (!linear && std::same_as<Jet, detail::GeneratorJet>) {
+      detail::activate_generator_backward<F>(sums(pass), pass.y, pass.dy, rows * pass.width,
+                                             pass.directions);
+    } else if constexpr (!linear) {
       detail::activate_backward<F, Jet>(sums(pass), pass.y, pass.dy, rows * pass.width);
     }
     if (pass.dx) {

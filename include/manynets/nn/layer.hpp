@@ -5,7 +5,7 @@
 #include <manynets/kernels/multiply.hpp>
 #include <manynets/kernels/sinks.hpp>
 #include <manynets/nn/architecture.hpp>
-#include <manynets/nn/jet.hpp>
+#include <manynets/nn/generator_jet.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
 
@@ -35,7 +35,12 @@ struct Pass {
   Value* dx;              ///< takes the slopes by x; null in the first layer
   const LayerShape* shape = nullptr;
 
+  Index directions = 0;  ///< of a generator
+
   Index rows() const { return steps * samples; }
+
+  /// How many times the buffers hold those rows: once, and again for each derivative.
+  Index planes() const { return J::size + (std::same_as<J, detail::GeneratorJet> ? directions : 0); }
 };
 
 /// A layer is a type with no data. Beside the members below it may declare

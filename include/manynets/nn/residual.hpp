@@ -1,31 +1,9 @@
 // A skip connection around some layers.
 #pragma once
 
-#include <manynets/nn/layer.hpp>
-
-#include <tuple>
+#include <manynets/nn/nest.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
-namespace detail {
-
-/// The tape that an inner layer takes for each row: slopes, its own tape, and outputs and memory
-/// with their step -1.
-inline Index room(const LayerShape& inner) {
-  return inner.width + std::max(inner.tape, inner.width) + std::max(inner.width, 2 * inner.state);
-}
-
-/// Makes `inner` the last layer within a residual.
-MANYNETS_NOINLINE inline void adopt(LayerShape& outer, LayerShape inner) {
-  for (Tensor tensor : inner.tensors) {
-    tensor.name = text(outer.layers.size(), '.', tensor.name);
-    outer.tensors.push_back(std::move(tensor));
-  }
-  outer.tape += room(inner);
-  if (inner.state > 0) outer.state = std::max(outer.state, outer.width) + inner.state;
-  outer.layers.push_back(std::move(inner));
-}
-
-}  // namespace detail
 
 /// y = x + f(x), where f is these layers in order. They must end at the width of x, and a `Dynamic`
 /// one among them has that width. Inner tensors are named as in PyTorch: "1.weight".
@@ -52,21 +30,14 @@ struct Residual {
     return shape.tensors;
   }
 
-  MANYNETS_NOINLINE static void nest(LayerShape& outer, detail::Nested /*tag*/) {
-    outer.tensors.clear();
-    outer.tape = outer.state = 0;
-    Index in = outer.inputs;
-    const auto add = [&]<class L>(L* /*layer*/) {
-      const Index out = L::width != Dynamic ? L::width : detail::KeepsWidth<L> ? in : outer.inputs;
-      detail::adopt(outer, detail::shape_of<L>(std::exchange(in, out), out,
-                                               outer.offset + detail::parameter_count(outer)));
-    };
-    if (!chosen) (add(static_cast<Layers*>(nullptr)), ...);
+  static void nest(LayerShape& outer, detail::Nested /*tag*/) {
+    outer.tape = 0;
+    Inner::adopt_all(outer, outer.inputs);
   }
 
   template <class Pass>
   static void forward(const Pass& pass) {
-    const auto* f = walk<0>(
+    const auto* f = Inner::template walk<0>(
         pass, pass.width, pass.x, nullptr, pass.tape, 0,
         [&]<class L>(L* /*layer*/, const auto& inner, Index state_at, const auto& rest) {
           exchange(pass, inner, state_at, -1, [](auto& own, const auto& outer) { own = outer; });
@@ -80,7 +51,7 @@ struct Residual {
 
   template <class Pass, class Sink>
   static void backward(const Pass& pass, const Sink& sink) {
-    walk<0>(pass, pass.width, pass.x, pass.dx, pass.tape, 0,
+    Inner::template walk<0>(pass, pass.width, pass.x, pass.dx, pass.tape, 0,
             [&]<class L>(L* /*layer*/, const auto& inner, Index /*state_at*/, const auto& rest) {
               auto* f = rest();
               if (f == inner.y) std::copy_n(pass.dy, size(pass), inner.dy);
@@ -91,66 +62,16 @@ struct Residual {
   }
 
  private:
-  /// At run time, one layer type stands for all, and the shape says how many there are.
-  static constexpr bool chosen = (detail::Choice<Layers> && ...);
+  using Inner = detail::Nest<Layers...>;
 
   template <class Pass>
   static Index size(const Pass& pass) {
-    return Pass::Jet::size * pass.rows() * pass.width;
-  }
-
-  /// Calls `visit(layer, pass, state_at, rest)` for inner layer I, where `rest()` does so for those
-  /// after it and returns the last one's outputs.
-  template <std::size_t I, class Outer, class In, class Visit, class P = typename Outer::Value>
-  static P* walk(const Outer& outer, In inputs, std::type_identity_t<P>* x,
-                 std::type_identity_t<P>* dx, std::type_identity_t<P>* tape, Index state_at,
-                 const Visit& visit, std::size_t i = 0) {
-    if constexpr (I == sizeof...(Layers)) {
-      return x;
-    } else {
-      using L = std::tuple_element_t<I, std::tuple<Layers...>>;
-      if (chosen && i == outer.shape->layers.size()) return x;
-      const LayerShape& shape = outer.shape->layers[i];
-      const auto out = [&] {
-        if constexpr (chosen) {
-          return shape.width;
-        } else if constexpr (L::width != Dynamic) {
-          return detail::Fixed<L::width>{};
-        } else if constexpr (detail::KeepsWidth<L>) {
-          return inputs;
-        } else {
-          return outer.width;
-        }
-      }();
-      const Index rows = Outer::Jet::size * outer.rows(),
-                  before = shape.state > 0 ? Index{outer.samples} : 0;
-      P* own_tape = tape + rows * out;
-      P* y = own_tape + rows * std::max(shape.tape, shape.width) + before * out;
-      const Pass<typename P::Scalar, typename Outer::Weight, In, std::remove_const_t<decltype(out)>,
-                 typename Outer::Jet, decltype(outer.samples)>
-          inner{.inputs = inputs,
-                .width = out,
-                .steps = outer.steps,
-                .samples = outer.samples,
-                .weights = outer.weights + (shape.offset - outer.offset),
-                .offset = shape.offset,
-                .x = x,
-                .y = y,
-                .memory = y + rows * out + before * (shape.state - shape.width),
-                .tape = own_tape,
-                .dy = tape,
-                .dx = dx,
-                .shape = &shape};
-      return visit(static_cast<L*>(nullptr), inner, state_at, [&] {
-        return walk<chosen ? I : I + 1>(outer, out, y, inner.dy, tape + rows * detail::room(shape),
-                                        state_at + shape.state, visit, i + 1);
-      });
-    }
+    return pass.planes() * pass.rows() * pass.width;
   }
 
   /// Calls `move(the inner layer's, the outer one's)` for each number of the state after step t.
-  template <class Outer, class Inner, class Move>
-  static void exchange(const Outer& outer, const Inner& inner, Index state_at, Index t,
+  template <class Outer, class Own, class Move>
+  static void exchange(const Outer& outer, const Own& inner, Index state_at, Index t,
                        const Move& move) {
     const Index w = inner.width, more = inner.shape->state - w;
     for (Index row = t * outer.samples; more >= 0 && row < (t + 1) * outer.samples; ++row) {

@@ -35,7 +35,7 @@ struct UnlessFrozen {
 inline void require_derivatives(const std::vector<LayerShape>& layers) {
   for (const LayerShape& layer : layers) {
     require(layer.kind == "dense" || !layer.layers.empty(), "a layer's kind", layer.kind,
-            "derivatives by the inputs need dense layers, which may be in a residual");
+            "derivatives by the inputs need dense layers, which may be in a residual or a net");
     require_derivatives(layer.layers);
   }
 }
@@ -50,8 +50,9 @@ class Workspace {
   static constexpr int last = Known::depth - 1;
 
  public:
-  explicit Workspace(const Architecture& architecture)
-      : shapes_(architecture.layers.data()),
+  /// `directions` counts the shocks of a generator.
+  explicit Workspace(const Architecture& architecture, Index directions = 0)
+      : directions_(directions), shapes_(architecture.layers.data()),
         depth_(static_cast<int>(architecture.layers.size())),
         stores_(make_stores(depth_)) {
     for (int i = 0; described && i < depth_; ++i) {
@@ -69,15 +70,21 @@ class Workspace {
       stores_[i].frozen = contains(layers, i);
       if (!stores_[i].frozen) first_trained_ = i;
     }
+    if (to_inputs_) first_trained_ = -1;
   }
+
+  /// Makes the backward pass go on to `input_slopes()`. Call it before `reserve`.
+  void want_input_slopes() { to_inputs_ = true, first_trained_ = -1; }
+  const P* input_slopes() const { return slopes_[1].data(); }
 
   /// While it is on, each pass needs its rows' keys first.
   Dropout<T>& dropout() { return dropout_; }
 
   /// Makes room for passes up to this size, so that they do not allocate. It may lose the state.
   MANYNETS_NOINLINE void reserve(Index steps, Index samples) {
-    const Index rows = steps * samples * J::size;
+    const Index rows = steps * samples * (J::size + directions_);
     x_.grow(rows * inputs());
+    if (to_inputs_) slopes_[1].grow(rows * inputs());
     for (int i = 0; i < depth(); ++i) {
       const LayerShape& layer = shape(i);
       const Index history = layer.state > 0 ? samples : 0;
@@ -224,10 +231,10 @@ class Workspace {
         .memory = stores_[i].memory.data() + history,
         .tape = stores_[i].tape.data(),
         .dy = slopes_[i & 1].data(),
-        .dx = i == 0 || (can_skip_dx<L<I>> && i == first_trained_)
+        .dx = (i == 0 && !to_inputs_) || (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
                   : slopes_[(i + 1) & 1].data() + skipped,
-        .shape = &layer};
+        .shape = &layer, .directions = directions_};
   }
 
   template <int I>
@@ -281,9 +288,10 @@ class Workspace {
   }
 
   MANYNETS_NOINLINE void backward_described(const W* weights, const AnySink<T>& sink) {
-    for (int i = depth_ - 1; i >= first_trained_; --i) backward_layer<0>(i, weights, sink);
+    for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i) backward_layer<0>(i, weights, sink);
   }
 
+  Index directions_;
   const LayerShape* shapes_;
   int depth_, head_ = 0;
   Extents extents_;
@@ -292,6 +300,7 @@ class Workspace {
   Array<Buffer<P>, 2> slopes_;  // a layer reads one and writes the other
   Dropout<T> dropout_;
   int first_trained_ = 0;
+  bool to_inputs_ = false;
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -66,15 +66,15 @@ class AdamRule {
 
   /// rate / (sqrt(v / (1 - beta2^t)) + epsilon): a steady gradient of -1 gives m = beta1^t - 1.
   static auto step_size(const AdamConstants<P>& c, P step, P rate_factor) {
-    return [move = move(c, step, rate_factor), m = expm1(step * c[C::log_beta1])](
+    return [move = move(c, step, rate_factor), m = short_expm1(step * c[C::log_beta1])](
                const std::array<P, 2>& moments) MANYNETS_LAMBDA { return move(m, moments[1], 0); };
   }
 
  private:
   // 1 - beta^t = -expm1(t ln beta), which does not cancel, and needs no state but t.
   MANYNETS_ANYWHERE static OverRoot<T> move(const AdamConstants<P>& c, P step, P rate_factor) {
-    const P root = sqrt(-expm1(step * c[C::log_beta2]));
-    return {c[C::rate] * rate_factor / expm1(step * c[C::log_beta1]) * root, c[C::epsilon] * root};
+    const P root = sqrt(-short_expm1(step * c[C::log_beta2]));
+    return {c[C::rate] * rate_factor / short_expm1(step * c[C::log_beta1]) * root, c[C::epsilon] * root};
   }
 
   P beta1_, gain1_, beta2_, gain2_;

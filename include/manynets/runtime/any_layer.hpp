@@ -5,6 +5,7 @@
 #include <manynets/nn/gru.hpp>
 #include <manynets/nn/layer_norm.hpp>
 #include <manynets/nn/lstm.hpp>
+#include <manynets/nn/nets.hpp>
 #include <manynets/nn/residual.hpp>
 #include <manynets/nn/rnn.hpp>
 
@@ -67,7 +68,7 @@ struct LayerTable {
 using BuiltInLayers =
     LayerTable<Dense<Dynamic>, Dense<Dynamic, Tanh>, Dense<Dynamic, Relu>, Dense<Dynamic, Sigmoid>,
                Dense<Dynamic, Softplus>, Dense<Dynamic, Silu>, Rnn<Dynamic>, Gru<Dynamic>,
-               Lstm<Dynamic>, LayerNorm, Residual<AnyLayer>>;
+               Lstm<Dynamic>, LayerNorm, Residual<AnyLayer>, Branch<Dynamic, Dynamic, AnyLayer>>;
 
 template <class Pass>
 MANYNETS_INLINE void AnyLayer::forward(const Pass& pass) {

@@ -10,10 +10,10 @@ namespace runtime {
 
 /// Such as `{"dense", 16, "tanh"}`, or `{.kind = "residual", .layers = {...}}`.
 struct Layer {
-  std::string kind{};  ///< dense, rnn, gru, lstm, layernorm or residual
-  Count width = 0;     ///< the last two may leave it out
+  std::string kind{};  ///< dense, rnn, gru, lstm, layernorm, residual or net
+  Count width = 0;     ///< the last three may leave it out
   std::string activation{};
-  std::vector<Layer> layers{};  ///< within a residual
+  std::vector<Layer> layers{};  ///< within a residual or a net
 };
 
 }  // namespace runtime
@@ -30,7 +30,10 @@ class NetBuilder {
     Architecture net;
     Index width = inputs.checked("the number of inputs", 1, most_width);
     for (const runtime::Layer& layer : layers) {
-      net.layers.push_back(builder.shape(layer, width, net.parameters, 0));
+      net.layers.push_back(
+          same_name(layers[0].kind, "net")
+              ? builder.branch(layer, inputs, width, net.parameters, &layer == &layers.back())
+              : builder.shape(layer, width, net.parameters, 0));
       net.parameters += parameter_count(net.layers.back());
       width = net.layers.back().width;
     }
@@ -111,6 +114,7 @@ class NetBuilder {
     count(nesting);
     const std::uint8_t row = row_of(layer);
     const auto& kind = BuiltInLayers::kinds[row];
+    require(kind.name != "net", "a layer's kind", "net", "nets stand only beside each other");
     const Index width = kind.keeps_width && layer.width == 0
                             ? inputs
                             : layer.width.checked(width_field(kind.name), 1, most_width);
@@ -119,13 +123,34 @@ class NetBuilder {
     const bool nests = kind.name == Residual<AnyLayer>::name;
     require(nests != layer.layers.empty(), text("the number of layers within a ", kind.name),
             layer.layers.size(), nests ? "must be at least 1" : "only a residual holds others");
-    for (const runtime::Layer& inner : layer.layers) {
-      adopt(shape, this->shape(inner, inputs, offset + parameter_count(shape), nesting + 1));
-      inputs = shape.layers.back().width;
-    }
+    inputs = fill(shape, layer, inputs, nesting);
     require(!nests || inputs == width, "the last width within a residual", inputs,
             "must be that of its input, ", width);
     return shape;
+  }
+
+  /// One of several nets side by side, after those that leave a row of `row` numbers.
+  LayerShape branch(const runtime::Layer& layer, Index inputs, Index row, Index offset, bool last) {
+    const std::uint8_t code = row_of(layer);
+    require(same_name(layer.kind, "net"), "a layer's kind", layer.kind, "only nets stand beside a net");
+    require(!layer.layers.empty(), "the number of layers within a net", 0, "must be at least 1");
+    LayerShape shape = BuiltInLayers::kinds[code].shape(row, 1, offset);
+    shape.code = {code};
+    shape.width = fill(shape, layer, inputs, 0) + row - (last ? inputs : 0);
+    require(shape.state == 0, "one of several nets", "recurrent", "none may be");
+    require(layer.width == 0 || layer.width == shape.width, width_field("net"), layer.width,
+            "must be ", shape.width, ", or be left out");
+    Count(shape.width).checked(width_field("net"), 1, most_width);
+    return shape;
+  }
+
+  /// Adds the inner layers, and returns the last one's width.
+  Index fill(LayerShape& outer, const runtime::Layer& layer, Index inputs, Index nesting) {
+    for (const runtime::Layer& inner : layer.layers) {
+      adopt(outer, shape(inner, inputs, outer.offset + parameter_count(outer), nesting + 1));
+      inputs = outer.layers.back().width;
+    }
+    return inputs;
   }
 
   Index layers_ = 0;

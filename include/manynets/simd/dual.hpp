@@ -9,9 +9,10 @@ namespace manynets::inline MANYNETS_ISA {
 /// A value and its derivatives by N variables. A function f maps (x, x') to (f(x), f'(x) x'), so
 /// any formula built from the operations below yields its own exact derivatives. Packs and plain
 /// numbers take part as constants. Comparisons look at the value and give a mask for `select`.
-template <Real T, int N>
+/// A dual of duals yields second derivatives.
+template <Real T, int N, class Inner = Pack<T>>
 struct Dual {
-  using P = Pack<T>;
+  using P = Inner;
 
   P value;
   detail::Array<P, N> slopes;
@@ -32,8 +33,12 @@ struct Dual {
 
   /// The same where f' may be infinite, as for the root of zero: a constant stays a constant.
   MANYNETS_FORMULA Dual steep_chain(P f, P slope) const {
-    return make(
+    if constexpr (!std::same_as<P, Pack<T>>) {
+      return chain(f, slope);
+    } else {
+      return make(
         f, [&](Index i) MANYNETS_LAMBDA { return select(slopes[i] == 0, 0, slope * slopes[i]); });
+    }
   }
 
   MANYNETS_FORMULA friend Dual operator-(const Dual& a) {
@@ -93,62 +98,87 @@ struct Dual {
 };
 
 /// As in PyTorch, the slope at zero is zero.
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> abs(const Dual<T, N>& x) {
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> abs(const Dual<T, N, P>& x) {
   return x.chain(abs(x.value), select(x.value > 0, 1, select(x.value < 0, -1, 0)));
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> sqrt(const Dual<T, N>& x) {
-  const Pack<T> y = sqrt(x.value);
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> sqrt(const Dual<T, N, P>& x) {
+  const P y = sqrt(x.value);
   return x.steep_chain(y, 0.5 / y);
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> exp(const Dual<T, N>& x) {
-  const Pack<T> y = exp(x.value);
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> exp(const Dual<T, N, P>& x) {
+  const P y = exp(x.value);
   return x.chain(y, y);
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> log(const Dual<T, N>& x) {
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> log(const Dual<T, N, P>& x) {
   return x.steep_chain(log(x.value), 1 / x.value);
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> tanh(const Dual<T, N>& x) {
-  const Pack<T> y = tanh(x.value);
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> expm1(const Dual<T, N, P>& x) {
+  return x.chain(expm1(x.value), exp(x.value));
+}
+
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> log1p(const Dual<T, N, P>& x) {
+  return x.steep_chain(log1p(x.value), 1 / (1 + x.value));
+}
+
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> tanh(const Dual<T, N, P>& x) {
+  const P y = tanh(x.value);
   return x.chain(y, fma(-y, y, 1));
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> sigmoid(const Dual<T, N>& x) {
-  const Pack<T> y = sigmoid(x.value);
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> sigmoid(const Dual<T, N, P>& x) {
+  const P y = sigmoid(x.value);
   return x.chain(y, fma(-y, y, y));
 }
 
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> softplus(const Dual<T, N>& x) {
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> softplus(const Dual<T, N, P>& x) {
   return x.chain(softplus(x.value), sigmoid(x.value));
 }
 
 /// For x > 0. Write a square as `x * x`.
-template <Real T, int N>
-MANYNETS_FORMULA Dual<T, N> pow(const Dual<T, N>& x,
-                                const std::type_identity_t<Dual<T, N>>& power) {
-  const Pack<T> logarithm = log(x.value);
-  const Pack<T> y = exp(power.value * logarithm);
+template <Real T, int N, class P>
+MANYNETS_FORMULA Dual<T, N, P> pow(const Dual<T, N, P>& x,
+                                const std::type_identity_t<Dual<T, N, P>>& power) {
+  const P logarithm = log(x.value);
+  const P y = exp(power.value * logarithm);
   return x.steep_chain(y, power.value * y / x.value) + power.steep_chain(0, y * logarithm);
 }
 
-template <Real T, int N>
-Dual<T, N> sin(const Dual<T, N>& x) {
+template <Real T, int N, class P>
+Dual<T, N, P> sin(const Dual<T, N, P>& x) {
   return x.chain(sin(x.value), cos(x.value));
 }
 
-template <Real T, int N>
-Dual<T, N> cos(const Dual<T, N>& x) {
+template <Real T, int N, class P>
+Dual<T, N, P> cos(const Dual<T, N, P>& x) {
   return x.chain(cos(x.value), -sin(x.value));
+}
+
+template <Real T, int N, class P>
+Dual<T, N, P> erf(const Dual<T, N, P>& x) {
+  return x.chain(erf(x.value), exp(-(x.value * x.value)) * (2 * std::numbers::inv_sqrtpi));
+}
+
+/// The same number as a constant, so that training moves no weight through it.
+template <Real T, int N>
+MANYNETS_FORMULA Dual<T, N> stop_gradient(const Dual<T, N>& x) {
+  return x.value;
+}
+template <Real T>
+MANYNETS_FORMULA Pack<T> stop_gradient(Pack<T> x) {
+  return x;
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -60,7 +60,7 @@ MANYNETS_FORMULA Pack<T> reduce_exp(Pack<T> x, Pack<T>& n) {
 
 /// e^x - 1 for x <= 80, within 2 epsilon of the result.
 template <Real T>
-MANYNETS_FORMULA Pack<T> expm1(Pack<T> x) {
+MANYNETS_FORMULA Pack<T> short_expm1(Pack<T> x) {
   Pack<T> n;
   const Pack<T> q = reduce_exp(max(-80, x), n);
   const Pack<T> scale = Format<T>::two_to(n);
@@ -179,6 +179,20 @@ MANYNETS_FORMULA Pack<T> log(Pack<T> x) {
   return select(x >= Limits::min(), select(x <= Limits::max(), result, x), small);
 }
 
+/// e^x - 1, within 2 epsilon of the result.
+template <Real T>
+MANYNETS_FORMULA Pack<T> expm1(Pack<T> x) {
+  return select(x > 80, exp(x), detail::short_expm1(min(80, x)));
+}
+
+/// ln(1 + x), within 3 epsilon of the result.
+template <Real T>
+MANYNETS_FORMULA Pack<T> log1p(Pack<T> x) {
+  const Pack<T> sum = 1 + x;
+  const Pack<T> lost = x - (sum - 1);  // what rounding took from `sum`
+  return log(sum) + select(abs(lost) > 0, lost / sum, 0);
+}
+
 /// Within 5 epsilon of the result, and odd.
 template <Real T>
 MANYNETS_FORMULA Pack<T> tanh(Pack<T> x) {
@@ -186,7 +200,7 @@ MANYNETS_FORMULA Pack<T> tanh(Pack<T> x) {
   if constexpr (F::single) {
     return detail::rational_tanh<1>(x, -0.0);
   } else {
-    const Pack<T> e = detail::expm1(min(20, abs(x)) * 2);
+    const Pack<T> e = detail::short_expm1(min(20, abs(x)) * 2);
     return F::number(F::bits(e / (e + 2)) | (F::bits(x) & F::bits(-0.0)));
   }
 }
@@ -200,10 +214,7 @@ MANYNETS_FORMULA Pack<T> sigmoid(Pack<T> x) {
 /// ln(1 + e^x), within 4 epsilon of the result. As in PyTorch it is x itself above 20.
 template <Real T>
 MANYNETS_FORMULA Pack<T> softplus(Pack<T> x) {
-  const Pack<T> e = exp(-abs(x));
-  const Pack<T> sum = 1 + e;
-  const Pack<T> lost = e - (sum - 1);  // what rounding took from `sum`
-  return select(x > 20, x, max(0, x) + (log(sum) + lost / sum));
+  return select(x > 20, x, max(0, x) + log1p(exp(-abs(x))));
 }
 
 /// e^(power ln x) for x > 0. The error grows with |power ln x|, by 2 epsilon for each unit.
@@ -220,6 +231,10 @@ Pack<T> sin(Pack<T> x) {
 template <Real T>
 Pack<T> cos(Pack<T> x) {
   return detail::each_lane(x, [](T angle) { return std::cos(angle); });
+}
+template <Real T>
+Pack<T> erf(Pack<T> x) {
+  return detail::each_lane(x, [](T score) { return std::erf(score); });
 }
 
 namespace detail {

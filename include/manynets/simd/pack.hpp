@@ -20,6 +20,14 @@ struct Mask {
   MANYNETS_FORMULA friend Mask operator||(Mask a, Mask b) { return {Native(a.native | b.native)}; }
   MANYNETS_FORMULA friend Mask operator!(Mask a) { return {detail::native::opposite(a.native)}; }
 
+  template <bool Allowed = false>
+  explicit operator bool() const {
+    static_assert(Allowed,
+                  "manynets: lanes differ, so a formula has no if, ?:, std::min or std::max. Write "
+                  "select(x > 0, a, b), min(a, b) or max(a, b)");
+    return false;
+  }
+
   MANYNETS_FORMULA friend bool any(Mask mask) { return detail::native::any(mask.native); }
 };
 

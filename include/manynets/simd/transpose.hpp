@@ -56,7 +56,6 @@ template <Index Most, Real T, class Size>
 MANYNETS_NOINLINE void interleave_part(const T* const* rows, Index first, Size count,
                                        Pack<T>* packs) {
   if constexpr (Most <= few<T>) {
-    MANYNETS_KEEP_LOOP
     for (Index j = 0; j < count; ++j) {
       const T* const* own = native::opaque_address(rows);  // or all are loaded first, and spilt
       packs[j] = pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return own[lane][first + j]; });

@@ -1,0 +1,60 @@
+// The Lucas orchard. Each tree's log dividend x_i is a Brownian motion, and with log utility the
+// first tree's price over consumption solves
+//
+//   rho v = s + sum_i (mu - sigma^2 / 2) v_i + sum_i sigma^2 v_ii / 2,   s = D_1 / sum_i D_i
+#pragma once
+
+#include <manynets/control.hpp>
+
+namespace gallery {
+
+namespace mn = manynets;
+
+struct Orchard {
+  static constexpr double mu = 0.02;
+  mn::Index shocks;  // one for each tree
+  double rho, sigma;
+
+  static auto share(auto x) {
+    auto total = exp(x[0]);
+    for (mn::Index i = 1; i < x.size(); ++i) total += exp(x[i]);
+    return exp(x[0]) / total;
+  }
+
+  double trend() const { return mu - sigma * sigma / 2; }
+
+  double discount(auto /*p*/) const { return rho; }
+  auto reward(auto x, auto /*a*/, auto /*p*/) const { return share(x); }
+  double drift(auto /*x*/, auto /*a*/, auto /*p*/, mn::Index /*i*/) const { return trend(); }
+  double volatility(auto /*x*/, auto /*a*/, auto /*p*/, mn::Index i, mn::Index k) const {
+    return i == k ? sigma : 0;
+  }
+
+  double UP = getenv("UP") ? atof(getenv("UP")) : 1, YP = getenv("YP") ? atof(getenv("YP")) : 1;
+  auto unit(auto x, auto) const { return pow(share(x) * shocks, UP) / (rho * double(shocks)); }
+  auto yardstick(auto x, auto) const { return pow(share(x) * shocks, YP) / (rho * double(shocks)); }
+  /// The value if shares never changed.
+  auto guess(auto x, auto /*p*/) const { return share(x) / rho; }
+};
+
+/// Where standard normal dividends are after an exponential time: the states that their values
+/// depend on.
+struct OrchardPoints {
+  mn::Index count;
+  Orchard orchard;
+
+  mn::Index size() const { return count; }
+
+  void operator()(mn::Index /*position*/, mn::Index /*point*/, mn::Random& random,
+                  std::span<double> x) const {
+    const double t = -std::log(1 - random.uniform()) / orchard.rho;
+    const double spread = std::sqrt(1 + orchard.sigma * orchard.sigma * t);
+    for (double& dividend : x) dividend = orchard.trend() * t + spread * random.normal();
+  }
+};
+
+inline auto orchard(const Orchard& model, mn::Index points) {
+  return mn::Control(Eigen::MatrixXd(1, 0), OrchardPoints{points, model}, model);
+}
+
+}  // namespace gallery
