@@ -1,0 +1,41 @@
+"""
+Trains thousands of small neural networks at once, through libmanynets. `docs/julia.md` is the
+manual. A column is a sample or a model, and everything counts from 1.
+"""
+module ManyNets
+
+import Libdl
+using LinearAlgebra: Adjoint, Transpose
+
+export Sequential, Dense, Rnn, Gru, Lstm, LayerNorm, Residual
+export Mse, Mae, Huber, Quantile, GaussianLikelihood, BinaryCrossEntropy, SoftmaxCrossEntropy
+export Adam, AdamW, Sgd
+export Fleet, parameters, tensor, replicate, mask_inputs!, input_mask
+export Dataset, repeat!, series, windows, sequences
+export predict, predict!, initial_state, class_probabilities, class_labels
+export Trainer, fit!, evaluate, configure!, reset!, outcomes, backward!, update!
+export save_checkpoint, load_checkpoint!, export_model, import_model
+export Stream, Store, retrain!, restore!
+
+# Rarely needed, or too common a word to put into the user's namespace.
+public save, load, tensors, folded_parameters, moments, needs, changed, written, library_info
+public Model, Outcome, Report, StreamReport, FileError
+
+include("header.jl")
+include("library.jl")
+include("arguments.jl")
+include("arrays.jl")
+include("nets.jl")
+include("objectives.jl")
+include("fleets.jl")
+include("data.jl")
+include("predict.jl")
+include("reports.jl")
+include("callbacks.jl")
+include("trainers.jl")
+include("files.jl")
+include("streams.jl")
+include("stores.jl")
+include("show.jl")
+
+end

@@ -1,0 +1,153 @@
+# Finds libmanynets, calls it, and owns its handles.
+
+const LIBRARY = Threads.Atomic{UInt}(0)
+
+# Opened on first use, so that the package loads and precompiles without it.
+function library()
+    LIBRARY[] == 0 && (LIBRARY[] = UInt(open_library()))
+    return C.Address(LIBRARY[])
+end
+
+function open_library()
+    name = "libmanynets.$(Libdl.dlext)"
+    named = get(ENV, "MANYNETS_LIBRARY", "")
+    built = normpath(@__DIR__, "..", "..", "..", "build", "library", name)
+    path, advice = if !isempty(named)
+        named, "MANYNETS_LIBRARY names it, and must be the path of the file $name."
+    elseif isfile(built)
+        built, "Build it again with `./run library`."
+    else
+        name, "It is not at $built, or on the system's search path. Run `./run library` in a \
+               checkout of manynets, and set MANYNETS_LIBRARY to the path of the $name it builds."
+    end
+    opened, version = try
+        handle = Libdl.dlopen(path)
+        handle, ccall(Libdl.dlsym(handle, :mn_interface_version), Cint, ())
+    catch cause
+        cause isa ErrorException || rethrow()
+        error("manynets: cannot use $path. $advice\n$(cause.msg)")
+    end
+    version >= C.INTERFACE_VERSION ||
+        error("manynets: $path has interface version $version, but this package needs \
+               $(C.INTERFACE_VERSION). Build it again with `./run library`.")
+    return opened
+end
+
+symbol(name) = Libdl.dlsym(library(), name)
+text_from(name) = unsafe_string(ccall(symbol(name), Cstring, ()))
+
+"""
+    ManyNets.library_info()
+
+The `path` and `version` of libmanynets, and the `instruction_set` that it uses on this CPU.
+"""
+library_info() = (path=Libdl.dlpath(library()), version=VersionNumber(text_from(:mn_version)),
+    instruction_set=text_from(:mn_instruction_set))
+
+"A file that cannot be read or written. `msg` names the file and the cause."
+struct FileError <: Exception
+    msg::String
+end
+Base.showerror(io::IO, error::FileError) = print(io, "FileError: ", error.msg)
+
+# The library calls a sample a row, where Julia has a column.
+const TRANSPOSED = Dict("row" => "column", "column" => "row")
+transposed(text) = replace(text, r"\b(row|column)(?=s?\b)" => word -> TRANSPOSED[word])
+
+# The library's few phrases with a position from 0.
+function reworded(message)
+    startswith(message, r"manynets: [^:]* is .*, but ") || return message # may hold a path or notes
+    next(digits) = string(parse(Int128, digits) + 1)
+    return replace(transposed(message), r"(?<=\bof table )\d+" => next,
+        r"(?<=\w\[)\d+(?=\] is)" => next)
+end
+
+function throw_error(status)
+    message = text_from(:mn_last_error)
+    kind = get(C.ERRORS, status + 1, :other_error)
+    kind == :usage_error && throw(ArgumentError(reworded(message)))
+    kind == :file_error && throw(FileError(message))
+    kind == :busy && throw(ConcurrencyViolationError(message))
+    kind == :out_of_memory && throw(OutOfMemoryError())
+    error(message)
+end
+
+# `gc_safe` lets Julia's other threads collect garbage during a long call.
+for (name, types) in pairs(C.SIGNATURES)
+    name = Symbol(:mn_, name)
+    arguments = [Symbol(:argument, i) for i in eachindex(types)]
+    typed = [:($argument::$type) for (argument, type) in zip(arguments, types)]
+    @eval function $name($(arguments...))
+        address = symbol($(QuoteNode(name)))
+        status = @ccall gc_safe = true $(Expr(:$, :address))($(typed...))::Cint
+        status == 0 || throw_error(status)
+        return nothing
+    end
+end
+
+mutable struct Handle
+    # A pointer, because `serialize` makes those null. In another process the number would name
+    # some other object.
+    number::C.Address
+    bytes::Int # the memory behind it, roughly
+    const borrowed::Vector{Any}
+end
+
+# Calls a function whose last argument takes a new handle.
+function Handle(create::Function, arguments...)
+    made = Ref{UInt64}(0)
+    create(arguments..., made)
+    return finalizer(free!, Handle(C.Address(made[]), 0, []))
+end
+
+function number(handle::Handle)
+    handle.number == C_NULL &&
+        throw(ArgumentError("manynets: this object was serialized or freed, and cannot be used; \
+                             pass fleets between processes with ManyNets.save and ManyNets.load"))
+    return UInt64(handle.number)
+end
+
+# The handle stays an argument of the `ccall`, so it cannot be finalized before that returns.
+Base.cconvert(::Type{UInt64}, handle::Handle) = (number(handle); handle)
+Base.unsafe_convert(::Type{UInt64}, handle::Handle) = UInt64(handle.number)
+
+Base.deepcopy_internal(::Handle, ::IdDict) =
+    throw(ArgumentError("manynets: only a Fleet can be copied; for a Trainer use a checkpoint"))
+
+# Ctrl-C in a script runs the finalizers in the middle of a call, while threads use the objects.
+const EXITING = Ref(false)
+__init__() = atexit(() -> EXITING[] = true)
+
+function free!(handle::Handle)
+    (EXITING[] || handle.number == C_NULL) && return
+    ccall(symbol(:mn_free), Cint, (UInt64,), UInt64(handle.number))
+    Threads.atomic_sub!(HELD_BYTES, handle.bytes)
+    handle.number = C_NULL
+    return
+end
+
+# Frees a report or predictions as soon as they are copied.
+function consume(read, handle::Handle)
+    try
+        return read(handle)
+    finally
+        free!(handle)
+    end
+end
+
+# The garbage collector does not see the library's memory, so a loop that makes fleets would fill
+# the machine. Collect whenever that memory has doubled.
+const SLACK_BYTES = 256 << 20
+const HELD_BYTES = Threads.Atomic{Int}(0)
+const COLLECT_AT = Threads.Atomic{Int}(SLACK_BYTES)
+
+function account!(handle::Handle, bytes)
+    handle.bytes += bytes
+    before = Threads.atomic_add!(HELD_BYTES, bytes)
+    Threads.atomic_min!(COLLECT_AT, 2before + SLACK_BYTES)
+    if before + bytes > COLLECT_AT[]
+        GC.gc()
+        COLLECT_AT[] = 2HELD_BYTES[] + SLACK_BYTES
+    end
+    return handle
+end

@@ -1,0 +1,69 @@
+# Describes a net. Only the library reads the description, and it checks the widths.
+
+abstract type Layer end
+
+const ACTIVATIONS = (:none, :tanh, :relu, :sigmoid, :softplus, :silu)
+
+"""
+    Dense(width, activation=:none)
+
+A linear layer, followed by `:none`, `:tanh`, `:relu`, `:sigmoid`, `:softplus` or `:silu`.
+"""
+struct Dense <: Layer
+    width::Int
+    activation::Symbol
+
+    function Dense(width, activation=:none)
+        name = activation === tanh ? :tanh : activation === identity ? :none : activation
+        choice("the activation", name, ACTIVATIONS)
+        return new(whole("a layer's width", width), name)
+    end
+end
+
+for (name, meaning) in (:Rnn => "An Elman layer with tanh", :Gru => "A GRU", :Lstm => "An LSTM")
+    @eval begin
+        struct $name <: Layer
+            width::Int
+            $name(width) = new(whole("a layer's width", width))
+        end
+        @doc $("    $name(width)\n\n$meaning, as PyTorch's.") $name
+    end
+end
+
+"""
+    LayerNorm()
+
+Normalises each sample, then scales and shifts it. It is as wide as its input.
+"""
+struct LayerNorm <: Layer end
+
+"""
+    Residual(layers...)
+
+Adds its input to the output of `layers`, which must end at the input's width.
+"""
+struct Residual <: Layer
+    layers::Vector{Layer}
+    Residual(layers::Layer...) = new(collect(Layer, layers))
+end
+
+"""
+    Sequential(inputs, layers...)
+
+One net with this many inputs. Text such as `"14, lstm 8, dense 1"` serves wherever this does.
+"""
+struct Sequential
+    inputs::Int
+    layers::Vector{Layer}
+    Sequential(inputs, layers::Layer...) =
+        new(whole("the number of inputs", inputs), collect(Layer, layers))
+end
+
+const Net = Union{Sequential,AbstractString}
+
+text(net::AbstractString) = String(net)
+text(net::Sequential) = join([string(net.inputs); text.(net.layers)], ", ")
+text(layer::Dense) = "dense $(layer.width) $(layer.activation)"
+text(layer::Union{Rnn,Gru,Lstm}) = "$(lowercase(string(nameof(typeof(layer))))) $(layer.width)"
+text(::LayerNorm) = "layernorm"
+text(layer::Residual) = "residual ($(join(text.(layer.layers), ", ")))"

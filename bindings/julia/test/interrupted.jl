@@ -1,0 +1,44 @@
+# The process that interrupt.jl sends Ctrl-C to. Before each it prints "ready", and then "stopped".
+using ManyNets, Random
+
+function until_interrupted(work)
+    # From C, since a Julia task that waits for a write could take the signal in the caller's place.
+    ready() = ccall(:write, Cssize_t, (Cint, Cstring, Csize_t), 1, "ready\n", 6)
+    try
+        work(ready)
+    catch error
+        println(error isa InterruptException ? "stopped" : repr(error))
+    end
+end
+
+const x = randn(Xoshiro(1), Float32, 2, 2000)
+const data = Dataset(x, x[1, :]; models=20, borrow=true)
+new_trainer() = Trainer(Fleet("2, dense 8 tanh, dense 1", 20), Mse(), Adam())
+endless(trainer; options...) = fit!(trainer, data; epochs=10^9, threads=2, options...)
+
+# With no callback of the user's.
+Base.exit_on_sigint(false)
+trainer = new_trainer()
+fit!(trainer, data; epochs=1, threads=2)
+until_interrupted(ready -> (ready(); endless(trainer)))
+
+# It has trained, and goes on to the bits of a run that nobody disturbed.
+limit = maximum(outcome -> outcome.epochs, outcomes(trainer)) + 1
+statuses = unique(outcome.status for outcome in outcomes(trainer))
+undisturbed = new_trainer()
+foreach(t -> fit!(t, data; epochs=limit, epoch_limit=limit), (trainer, undisturbed))
+println((statuses, limit > 2, parameters(trainer.fleet) == parameters(undisturbed.fleet)))
+
+# In a callback that waits, and in a loader.
+until_interrupted(ready -> endless(trainer; on_epoch=(_...) -> (ready(); sleep(100))))
+folder = ARGS[1]
+job(load) = Stream(load, "2, dense 1", 8, Mse(), Adam(); chunk_size=2)
+until_interrupted() do ready
+    fit!(job(id -> (id == 5 && (ready(); sleep(100)); (x, x[1, :]))), folder)
+end
+fit!(job(id -> (x, x[1, :])), folder)
+println(count(outcome -> outcome.status == :finished, outcomes(Store(folder))))
+
+# As a script does by default, it now exits.
+Base.exit_on_sigint(true)
+until_interrupted(ready -> (ready(); endless(trainer)))
