@@ -52,6 +52,8 @@ function shared(::Type{T}, m::C.Matrix, owner::Handle) where {T}
     (m.columns == 1 || m.column_stride == 1) && (m.rows == 1 || m.row_stride == m.columns) ||
         error("manynets: the library's matrix has gaps, which this package does not expect")
     array = unsafe_wrap(Array, Ptr{T}(m.data), (m.columns, m.rows))
-    finalizer(_ -> owner, storage(array))
+    # Counted, since being held by a finalizer does not put off the owner's own.
+    @atomic owner.users += 1
+    finalizer(_ -> release!(owner), storage(array))
     return array
 end

@@ -94,8 +94,12 @@ end
 function c_table(roots::Roots, x, y, weights, lengths)
     table = C.Table(inputs=c_matrix(roots, x))
     y === nothing || (table.targets = c_matrix(roots, y))
-    weights === nothing || (table.weights = c_list(roots, :weights, weights))
-    lengths === nothing || (table.lengths = c_list(roots, :lengths, lengths))
+    for (name, values) in (:weights => weights, :lengths => lengths)
+        values === nothing && continue
+        # The library would take an empty list for none.
+        isempty(values) && !isempty(x) && refuse(name, values, "the table has samples")
+        setproperty!(table, name, c_list(roots, name, values))
+    end
     return table
 end
 

@@ -91,7 +91,7 @@ Base.size(fleet::Fleet) = (fleet.roster.parameters.rows,)
 Base.IndexStyle(::Type{<:Fleet}) = IndexLinear()
 Base.broadcastable(model::Model) = Ref(model)
 
-Base.getindex(fleet::Fleet{T}, k::Int) where {T} = (checkbounds(fleet, k); Model{T}(fleet.roster, k))
+Base.getindex(fleet::Fleet, k::Int) = (checkbounds(fleet, k); Model(fleet.roster, k))
 
 function Base.getindex(fleet::Fleet, positions::Union{AbstractVector,Colon})
     checkbounds(fleet, positions)
@@ -180,8 +180,8 @@ function tensor(model::Model, layer::Integer, name::Union{AbstractString,Symbol,
     return length(size) == 1 ? numbers : transpose(reshape(numbers, reverse(size)))
 end
 
-function c_mask(roots::Roots, mask)
-    mask isa AbstractMatrix || refuse("the mask", mask, "must be a matrix, inputs × models")
+function c_mask(roots::Roots, mask, inputs, models)
+    check_size("the mask", mask, (inputs, models), "inputs × models")
     wrong = findfirst(x -> !(x isa Real && (x == 0 || x == 1)), mask)
     wrong === nothing || refuse("mask[$(wrong[1]), $(wrong[2])]", mask[wrong], "must be 0 or 1")
     return Ref(c_matrix(roots, mask))
@@ -193,8 +193,9 @@ end
 Hides input `i` from model `k` where `mask[i, k]` is `false`.
 """
 function mask_inputs!(fleet::Fleet, mask::AbstractArray)
-    check_size("the mask", mask, (fleet.inputs, length(fleet)), "inputs × models")
-    with_roots(roots -> mn_fleet_mask_inputs(handle(fleet), c_mask(roots, mask)))
+    with_roots() do roots
+        mn_fleet_mask_inputs(handle(fleet), c_mask(roots, mask, fleet.inputs, length(fleet)))
+    end
     return fleet
 end
 

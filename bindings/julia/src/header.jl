@@ -1,4 +1,4 @@
-# manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with the header.
+# manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
 const INTERFACE_VERSION = 1

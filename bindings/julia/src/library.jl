@@ -54,12 +54,16 @@ Base.showerror(io::IO, error::FileError) = print(io, "FileError: ", error.msg)
 const TRANSPOSED = Dict("row" => "column", "column" => "row")
 transposed(text) = replace(text, r"\b(row|column)(?=s?\b)" => word -> TRANSPOSED[word])
 
-# The library's few phrases with a position from 0.
+# Its few phrases with a position from 0, or in C++.
 function reworded(message)
-    startswith(message, r"manynets: [^:]* is .*, but ") || return message # may hold a path or notes
+    # Other messages may hold the user's own words, such as a path.
+    startswith(message, r"manynets: (Split::)?[^:\"]* is [^\"]*, but ") || return message
     next(digits) = string(parse(Int128, digits) + 1)
     return replace(transposed(message), r"(?<=\bof table )\d+" => next,
-        r"(?<=\w\[)\d+(?=\] is)" => next)
+        r"(?<=\w\[)\d+(?=\] is)" => next, "layer 0 is frozen" => "layer 1 is frozen",
+        "Split::last(0.2)" => ":last => 0.2", r"Split::\w+'s?" => "the split's",
+        "Layout::Samples" => "layout=:samples", "Standardize::Inputs" => ":inputs",
+        "TrainerOptions." => "")
 end
 
 function throw_error(status)
@@ -90,6 +94,7 @@ mutable struct Handle
     # some other object.
     number::C.Address
     bytes::Int # the memory behind it, roughly
+    @atomic users::Int # itself, and the arrays over its numbers
     const borrowed::Vector{Any}
 end
 
@@ -97,12 +102,12 @@ end
 function Handle(create::Function, arguments...)
     made = Ref{UInt64}(0)
     create(arguments..., made)
-    return finalizer(free!, Handle(C.Address(made[]), 0, []))
+    return finalizer(release!, Handle(C.Address(made[]), 0, 1, []))
 end
 
 function number(handle::Handle)
     handle.number == C_NULL &&
-        throw(ArgumentError("manynets: this object was serialized or freed, and cannot be used; \
+        throw(ArgumentError("manynets: this object was serialized, and cannot be used; \
                              pass fleets between processes with ManyNets.save and ManyNets.load"))
     return UInt64(handle.number)
 end
@@ -118,8 +123,8 @@ Base.deepcopy_internal(::Handle, ::IdDict) =
 const EXITING = Ref(false)
 __init__() = atexit(() -> EXITING[] = true)
 
-function free!(handle::Handle)
-    (EXITING[] || handle.number == C_NULL) && return
+function release!(handle::Handle)
+    (@atomic handle.users -= 1) == 0 && !EXITING[] || return
     ccall(symbol(:mn_free), Cint, (UInt64,), UInt64(handle.number))
     Threads.atomic_sub!(HELD_BYTES, handle.bytes)
     handle.number = C_NULL
@@ -131,7 +136,7 @@ function consume(read, handle::Handle)
     try
         return read(handle)
     finally
-        free!(handle)
+        release!(handle) # its finalizer then counts past 0, and does nothing
     end
 end
 

@@ -12,7 +12,7 @@ end
 Base.show(io::IO, net::Sequential) = show_call(io, net, [net.inputs; net.layers])
 Base.show(io::IO, layer::Residual) = show_call(io, layer, layer.layers)
 Base.show(io::IO, layer::Dense) =
-    show_call(io, layer, layer.activation == :none ? (layer.width,) : (layer.width, layer.activation))
+    show_call(io, layer, filter(!=(:none), (layer.width, layer.activation)))
 
 function Base.show(io::IO, optimizer::Optimizer)
     settings = ("$name=$(brief(getfield(optimizer, name)))" for name in propertynames(optimizer))
@@ -65,8 +65,8 @@ end
 
 function Base.show(io::IO, report::Report)
     counts = [(count(o -> o.status == status, report), status) for status in C.STATUSES]
-    print(io, "Report of ", counted(length(report), "model"))
-    isempty(report) || print(io, ": ", join(("$n $status" for (n, status) in counts if n > 0), ", "))
+    print(io, "Report of ", counted(length(report), "model"), isempty(report) ? "" : ": ")
+    join(io, ("$n $status" for (n, status) in counts if n > 0), ", ")
 end
 
 function Base.show(io::IO, report::StreamReport)

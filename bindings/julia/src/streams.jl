@@ -34,6 +34,7 @@ struct Stream{T}
         notes=(), input_mask=nothing, start_from::Union{Model,Nothing}=nothing,
         options...) where {T}
         count = whole("the number of models", models)
+        shape = Fleet{T}(net, 0)
         c = C.StreamOptions(memory_mb=whole(:memory_mb, memory_mb),
             chunk_size=whole(:chunk_size, chunk_size), loaders=whole(:loaders, loaders),
             keep_state=flag(:keep_state, keep_state), record_data=flag(:record_data, record_data))
@@ -43,7 +44,9 @@ struct Stream{T}
             c.fleet = address(roots, c_fleet_options(T, seed, first_id))
             c.trainer = address(roots, c_trainer_options(roots, loss, optimizer, options))
             c.notes, c.note_count = c_notes(roots, notes)
-            input_mask === nothing || (c.input_mask = address(roots, c_mask(roots, input_mask)))
+            if input_mask !== nothing
+                c.input_mask = address(roots, c_mask(roots, input_mask, shape.inputs, count))
+            end
             if start_from !== nothing
                 first = handle(select(start_from.roster, [c_position(start_from)]))
                 push!(roots, first)
@@ -51,7 +54,7 @@ struct Stream{T}
             end
             Handle(mn_stream_create, text(net), count, c)
         end
-        return new{T}(load, replace(text(net), " none" => ""), count, c.loaders > 1, made)
+        return new{T}(load, shape.net, count, c.loaders > 1, made)
     end
 end
 
@@ -70,13 +73,14 @@ function c_notes(roots::Roots, notes)
     return address(roots, texts), length(texts) ÷ 2
 end
 
-Watch(stream::Stream, on_progress) =
-    Watch(; stream.load, stream.concurrent, on_progress, lenient=true)
+Watch(stream::Stream; callbacks...) =
+    Watch(; stream.load, stream.concurrent, lenient=true, callbacks...)
 
-function train_stream(call, stream::Stream, cut::Cut, on_progress, options)
-    watch = Watch(stream, on_progress)
+function train_stream(call, stream::Stream, cut::Cut; on_epoch=nothing, on_progress=nothing,
+    options...)
+    watch = Watch(stream; on_epoch, on_progress)
     report = with_roots() do roots
-        c_options = c_fit_options(roots, options, :on_progress)
+        c_options = c_fit_options(roots, options, :on_epoch, :on_progress)
         watched(callbacks -> call(cut.view, c_options, callbacks), watch)
     end
     return StreamReport(report, watch.load_errors)
@@ -87,11 +91,10 @@ end
 
 Trains the models that the store in `folder` lacks or has damaged, and returns a `StreamReport`.
 `samples` is such as `windows(length=24)`. The options are those for a `Trainer`, without
-`on_epoch`. After Ctrl-C or a kill, the same call does the rest.
+`history`. After Ctrl-C or a kill, the same call does the rest.
 """
-fit!(stream::Stream, folder::AbstractString, cut::Cut=rows();
-    on_progress=nothing, options...) =
-    train_stream(stream, cut, on_progress, options) do arguments...
+fit!(stream::Stream, folder::AbstractString, cut::Cut=rows(); options...) =
+    train_stream(stream, cut; options...) do arguments...
         Handle(mn_stream_fit, stream.handle, folder, arguments...)
     end
 
@@ -100,10 +103,9 @@ fit!(stream::Stream, folder::AbstractString, cut::Cut=rows();
 
 Trains those models of a store again, from their first weights.
 """
-function retrain!(stream::Stream, folder::AbstractString, ids, cut::Cut=rows();
-    on_progress=nothing, options...)
+function retrain!(stream::Stream, folder::AbstractString, ids, cut::Cut=rows(); options...)
     list = id_list(ids)
-    return train_stream(stream, cut, on_progress, options) do arguments...
+    return train_stream(stream, cut; options...) do arguments...
         Handle(mn_stream_retrain, stream.handle, folder, list, length(list), arguments...)
     end
 end
@@ -117,7 +119,7 @@ function needs(stream::Stream, cut::Cut=rows(); options...)
     c = C.StreamNeedsInfo()
     with_roots() do roots
         c_options = c_fit_options(roots, options)
-        watched(Watch(stream, nothing)) do callbacks
+        watched(Watch(stream)) do callbacks
             mn_stream_needs(stream.handle, cut.view, c_options, callbacks, c)
         end
     end
@@ -131,7 +133,7 @@ With `record_data`: the ids whose tables now differ from those that they were tr
 over the models whose loader throws.
 """
 function changed(stream::Stream, folder::AbstractString; threads=0)
-    report = watched(Watch(stream, nothing)) do callbacks
+    report = watched(Watch(stream)) do callbacks
         Handle(mn_stream_changed, stream.handle, folder, whole(:threads, threads), callbacks)
     end
     ids = [outcome.id for outcome in outcomes_of(report)]

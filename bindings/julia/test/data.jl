@@ -92,6 +92,7 @@ end
     @refused "an array's element is \"a\"" Dataset(x, fill("a", 40))
     @refused "a weight of table 1 is -1" Dataset(x, y; weights=-ones(40))
     @refused "must be the number of columns, 40" Dataset(x, y; lengths=[3, 4])
+    @refused "weights is Float64[], but the table has samples" Dataset(x, y; weights=Float64[])
     @refused "models is 0" Dataset(x, y; models=0)
     @refused "borrowed inputs is Matrix{Float64}" Dataset(Float64.(x), y; borrow=true)
     @refused "borrowed targets" Dataset(x, view(y, 40:-1:1); borrow=true)

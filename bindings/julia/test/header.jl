@@ -35,7 +35,8 @@ function complaints(claims)
         template <class R, class... A> struct Plain<R(A...)> {
           using type = R(typename Plain<A>::type...);
         };
-        template <class A, class B> constexpr bool same = std::is_same_v<typename Plain<A>::type, B>;
+        template <class A, class B>
+        constexpr bool same = std::is_same_v<typename Plain<A>::type, B>;
         $(join("static_assert($claim);\n" for claim in claims))"""
     errors = IOBuffer()
     compiler = `g++ -std=c++20 -fsyntax-only -I$ROOT/bindings/c/include -x c++ -`

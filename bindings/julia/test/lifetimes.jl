@@ -5,19 +5,28 @@ function churn()
     foreach(_ -> fill(NaN32, 40), 1:10_000)
 end
 
+function in_library(number::UInt64)
+    try
+        ManyNets.mn_fleet_describe(number, ManyNets.C.FleetInfo())
+        return true
+    catch error
+        return error isa ArgumentError ? false : rethrow()
+    end
+end
+
 @testset "a view holds its owner, and then lets go" begin
     @noinline function view_of(take)
         fleet = Fleet("200, dense 200", 3)
-        return Ref{Any}(take(fleet)), WeakRef(ManyNets.handle(fleet))
+        return Ref{Any}(take(fleet)), ManyNets.number(ManyNets.handle(fleet))
     end
     for take in (parameters, vec ∘ parameters, f -> parameters(f[2]), f -> tensor(f[3], 1))
         held, owner = view_of(take)
         churn()
-        @test owner.value.number != C_NULL
+        @test in_library(owner)
         @test (() -> held[] == take(Fleet("200, dense 200", 3)))()
         held[] = nothing
         churn()
-        @test owner.value === nothing
+        @test !in_library(owner)
     end
 
     @noinline gradients() = backward!(new_trainer(), tables(1:3)).gradients

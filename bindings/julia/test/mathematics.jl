@@ -64,6 +64,21 @@ end
     @refused "levels" Trainer(fleet, Quantile([]), Sgd())
 end
 
+@testset "the optimizers' defaults are the library's" begin
+    data = tables(1:3)
+    for optimizer in (Sgd(), Adam(), AdamW())
+        ours, theirs = Fleet(MLP, 3), Fleet(MLP, 3)
+        fit!(Trainer(ours, Mse(), optimizer), data)
+        ManyNets.with_roots() do roots
+            options = ManyNets.C.TrainerOptions(loss=ManyNets.c_text(roots, "Mse"),
+                optimizer=ManyNets.c_text(roots, ManyNets.text(optimizer)))
+            bare = ManyNets.Handle(ManyNets.mn_trainer_create, ManyNets.handle(theirs), options)
+            ManyNets.Handle(ManyNets.mn_trainer_fit, bare, data.handle, C_NULL, C_NULL, C_NULL)
+        end
+        @test same_weights(ours, theirs)
+    end
+end
+
 @testset "classes count from 1" begin
     logits = [1 5 NaN; 2 -1 0; 3 0 0]
     @test isequal(class_labels(logits, SoftmaxCrossEntropy()), [3, 1, missing])
@@ -88,8 +103,7 @@ end
     AdamW(learning_rate=0.1:0.1:0.2, beta1=0.5, beta2=(0.6, 0.7), epsilon=0.1, weight_decay=0.3))
     fleet = Fleet{Float64}("3, dense 1", 2)
     trainer, y = Trainer(fleet, Mse(), optimizer), Float64.(1:6)
-    setting(name, default=0) = [get(Dict(n => getfield(optimizer, n)
-                                         for n in propertynames(optimizer)), name, default)...]'
+    setting(name) = hasproperty(optimizer, name) ? [getproperty(optimizer, name)...]' : 0
     rate, decay, β1, β2 = setting.((:learning_rate, :weight_decay, :beta1, :beta2))
     w = copy(parameters(fleet))
     m, v, ones_below = zero(w), zero(w), [x; ones(1, 6)]

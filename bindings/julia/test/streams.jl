@@ -57,7 +57,10 @@ end
     @test fit!(stream(shard=(1, 2), notes=(rows=1,)), folder, cut; FIT...).trained == 6
     @test [o.id for o in outcomes(Store(folder))] == [101:104; 109:110]
     @refused r"rows is 1 there and 2 here" fit!(stream(notes="rows" => 2), folder, cut; FIT...)
-    @test fit!(stream(shard=(2, 2), notes=Dict("rows" => "1")), folder, cut; FIT...).trained == 4
+    seen = []
+    fit!(stream(shard=(2, 2), notes=Dict("rows" => "1")), folder, cut; FIT...,
+        on_epoch=(k, outcome) -> push!(seen, (k, outcome.id, outcome.epochs)))
+    @test sort(seen) == [(k, 100 + k, epoch) for k in 5:8 for epoch in 1:2]
 
     fleet = mask_inputs!(replicate(start, 10; first_id=101), mask)
     data = foldl((data, id) -> push!(data, table(id)...; weights), 101:110; init=Dataset{Float64}())
@@ -118,7 +121,7 @@ end
     @refused "loaders is 0" job(loaders=0)
     @refused "notes is \"v1\"" job(notes="v1")
     @refused "there is no option epochs" job(epochs=2)
-    @refused "there is no option on_epoch" fit!(job(), scratch("store"), cut; on_epoch=print)
+    @refused "history" fit!(job(), scratch("store"), cut; history=true)
     @refused "the size of the mask is (10, 2), but must be (2, 10)" job(input_mask=trues(10, 2))
     @test_throws ArgumentError job(start_from=Fleet(MLP, 1)[1])
 end

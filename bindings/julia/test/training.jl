@@ -12,7 +12,8 @@ trained(; options...) = (trainer = new_trainer(); fit!(trainer, data; options...
     @test length(history.loss) == 4 && history.loss[end] == outcome.loss < history.loss[1]
     x, y = table(3)
     @test history.validation_loss[end] == outcome.validation_loss
-    @test outcome.validation_loss ≈ sum(abs2, vec(trainer.fleet[3](x) - y')[33:40]) / 8 rtol = 1e-5
+    errors = vec(trainer.fleet[3](x)) - y
+    @test outcome.validation_loss ≈ sum(abs2, errors[33:40]) / 8 rtol = 1e-5
     @test report.samples == 3 * 4 * 32 && report.seconds > 0
     @test (report.plan.layout, report.plan.threads) == (:samples, 1)
     @test outcomes(trainer)[3].loss == outcome.loss
@@ -87,6 +88,8 @@ end
     @refused "split is 0.2, but must be :last => fraction" fit!(trainer, data; split=0.2)
     @refused "split is :folds, but" fit!(trainer, data; split=:folds)
     @refused "the count in split is 2.5" fit!(trainer, data; split=:folds => 2.5)
+    @refused "set split, to :last => 0.2" fit!(trainer, data; patience=1)
+    @refused "the split's fraction is 2" fit!(trainer, data; split=:last => 2)
     @refused "tolerance" fit!(trainer, data; tolerance=[1, 2])
     @refused "learning_rate[3] is -1" configure!(trainer; learning_rate=[1, 1, -1])
     @refused "must be the number of models, 3" configure!(trainer; learning_rate=Float64[])
