@@ -1,0 +1,90 @@
+classdef Trainer < manynets.internal.Owner
+    %TRAINER Trains a fleet, and holds each model's optimizer state and outcome.
+    %   TRAINER = manynets.Trainer(FLEET, 'Loss', 'Mse', 'Optimizer', 'Adam', 'LearningRate', 1e-3)
+    %   A setting is one number, or a vector with one for each model. docs/matlab.md lists them.
+    %
+    %   See also manynets.Fleet, manynets.Dataset.
+
+    properties (SetAccess = private)
+        Fleet
+    end
+
+    % Of the fleet, which lives on in the library if its object is deleted.
+    properties (Hidden, SetAccess = private)
+        Count
+        Precision
+    end
+
+    methods
+        function self = Trainer(fleet, varargin)
+            handle = manynets.internal.handleOf(fleet, 'manynets.Fleet', 'the fleet');
+            given = manynets.internal.options(varargin, manynets.internal.names('trainer'));
+            self.Handle = manynets.internal.gateway('trainer_create', handle, given);
+            self.Fleet = fleet;
+            self.Count = fleet.Count;
+            self.Precision = fleet.Precision;
+        end
+
+        function report = fit(self, varargin)
+            %FIT Trains on X and Y, or on a Dataset. A second call continues.
+            %   REPORT = TRAINER.FIT(X, Y, 'Epochs', 10, 'BatchSize', 32) gives a struct whose
+            %   columns, such as Status and Loss, have a row for each model.
+            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, ...
+                manynets.internal.names('fit'));
+            [calls, given] = manynets.internal.callbacks(given);
+            report = manynets.internal.runJob(calls, 'trainer_fit', self.Handle, data.Handle, given);
+        end
+
+        function losses = evaluate(self, varargin)
+            %EVALUATE Each model's mean loss on X and Y, or on a Dataset.
+            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, {'View', 'Threads'});
+            losses = manynets.internal.gateway('trainer_evaluate', self.Handle, self.Count, ...
+                data.Handle, given);
+        end
+
+        function report = outcomes(self)
+            %OUTCOMES The columns of a report, for all training so far.
+            report = manynets.internal.gateway('trainer_outcomes', self.Handle);
+        end
+
+        function set(self, varargin)
+            %SET Changes settings between calls: TRAINER.SET('LearningRate', 1e-4).
+            given = manynets.internal.options(varargin, manynets.internal.names('settings'));
+            manynets.internal.gateway('trainer_set', self.Handle, given);
+        end
+
+        function reset(self, varargin)
+            %RESET Lets stopped models train again: all, or those at the given positions.
+            narginchk(1, 2);
+            manynets.internal.gateway('trainer_reset', self.Handle, self.Count, varargin{:});
+        end
+
+        function [losses, gradients] = backward(self, varargin)
+            %BACKWARD The losses and the K-by-P gradients, with each table as one batch.
+            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, {'View', 'Threads'});
+            [losses, gradients] = manynets.internal.gateway('trainer_backward', self.Handle, ...
+                self.Count, data.Handle, given);
+        end
+
+        function update(self, varargin)
+            %UPDATE One step with the gradients of BACKWARD, or with the option Gradients.
+            given = manynets.internal.options(varargin, {'Gradients', 'Threads'});
+            manynets.internal.gateway('trainer_update', self.Handle, given);
+        end
+
+        function value = moments(self, which)
+            %MOMENTS One of the optimizer's moments, K-by-P. Adam's are 1 and 2.
+            value = manynets.internal.gateway('trainer_moments', self.Handle, which);
+        end
+
+        function saveCheckpoint(self, path)
+            %SAVECHECKPOINT Writes the fleet and the trainer's state, but not its settings.
+            manynets.internal.gateway('trainer_save', self.Handle, path);
+        end
+
+        function loadCheckpoint(self, path)
+            %LOADCHECKPOINT Puts them back, so that training continues bit for bit.
+            manynets.internal.gateway('trainer_load', self.Handle, path);
+        end
+    end
+end

@@ -1,0 +1,93 @@
+function build(library)
+%BUILD Compiles the gateway with MEX, and puts it and a copy of libmanynets into this package.
+%   manynets.build(LIBRARY) takes the library's file, or the folder that it was built or installed
+%   in. Without that it takes the variable MANYNETS_LIBRARY, or else build/library in the checkout.
+package = fileparts(mfilename('fullpath'));
+binding = fileparts(package);
+if nargin < 1
+    library = getenv('MANYNETS_LIBRARY');
+end
+if isempty(library)
+    library = fullfile(binding, '..', '..', 'build', 'library');
+end
+name = libraryName();
+library = findLibrary(char(library), name);
+
+% MATLAB and Octave spell most flags of mex differently, and quote paths differently. With copies of
+% all files in the current folder it needs neither. The first source names the result.
+scratch = tempname();
+mkdir(scratch);
+home = pwd();
+cleanup = onCleanup(@() leave(scratch, home));
+copy(library, fullfile(scratch, name));
+copy(fullfile(binding, '..', 'c', 'include', 'manynets.h'), fullfile(scratch, 'manynets.h'));
+cd(fullfile(binding, 'src'));
+files = dir('*.*pp');
+for file = {files.name}
+    copy(fullfile(binding, 'src', file{1}), fullfile(scratch, file{1}));
+end
+cd(scratch);
+files = dir('*.cpp');
+args = [{'gateway.cpp'}, setdiff({files.name}, {'gateway.cpp'})];
+if isunix() && ~ismac()
+    args{end + 1} = '-ldl';
+end
+mex(args{:});
+
+for file = {['gateway.' mexext()], name}
+    copy(fullfile(scratch, file{1}), fullfile(package, '+internal', file{1}));
+end
+rehash();
+end
+
+function name = libraryName()
+if ispc()
+    name = 'libmanynets.dll';
+elseif ismac()
+    name = 'libmanynets.dylib';
+else
+    name = 'libmanynets.so';
+end
+end
+
+function path = findLibrary(place, name)
+for candidate = {place, fullfile(place, name), fullfile(place, 'lib', name), ...
+        fullfile(place, 'lib64', name), fullfile(place, 'bin', name)}
+    path = candidate{1};
+    if isfile(path)
+        return
+    end
+end
+error('manynets:library', ...
+    'manynets: there is no %s at %s: build it with ./run library, or give its path', name, place);
+end
+
+function copy(from, to)
+% Unlike copyfile, this follows links and takes any character in a path.
+source = fopen(from, 'r');
+if source < 0
+    error('manynets:file', 'manynets: cannot read %s', from);
+end
+bytes = fread(source, Inf, '*uint8');
+fclose(source);
+if isfile(to)
+    delete(to);  % a process that has the old file loaded keeps it; Windows refuses
+end
+target = -1;
+if ~isfile(to)
+    target = fopen(to, 'w');
+end
+if target < 0
+    error('manynets:file', 'manynets: cannot write %s: end the programs that use it', to);
+end
+written = fwrite(target, bytes);
+if fclose(target) ~= 0 || written ~= numel(bytes)
+    error('manynets:file', 'manynets: cannot write all of %s', to);
+end
+end
+
+function leave(scratch, home)
+cd(home);
+delete(fullfile(scratch, '*'));
+rmdir(scratch);
+end

@@ -1,0 +1,41 @@
+// The gateway's commands: `gateway('fleet_save', handle, path)` and so on.
+#pragma once
+
+#include <map>
+
+#include "job.hpp"
+#include "options.hpp"
+#include "results.hpp"
+
+namespace gateway {
+
+/// A command's arguments, in order.
+class Arguments {
+ public:
+  Arguments(const mxArray** arrays, int count) : next_(arrays), end_(arrays + count) {}
+
+  Value take(const char* name) { return {next_ == end_ ? nullptr : *next_++, name}; }
+  mn_handle handle(const char* name) { return take(name).handle(); }
+  Value options() { return take("the options"); }
+  Job& job();
+
+ private:
+  const mxArray **next_, **end_;
+};
+
+using Results = std::vector<mxArray*>;
+using Commands = std::map<std::string, Results (*)(Arguments&)>;
+
+Commands data_commands();
+Commands fleet_commands();
+Commands prediction_commands();
+Commands trainer_commands();
+Commands stream_commands();
+Commands job_commands();
+
+mn_fleet_info describe_fleet(mn_fleet fleet);
+/// Adds one table: its inputs, its targets, and the options Weights and Lengths.
+void add_table(mn_dataset data, Arguments& in);
+void forget_gradients(mn_trainer trainer);
+
+}  // namespace gateway

@@ -1,0 +1,147 @@
+// Trainers and their checkpoints.
+#include "commands.hpp"
+
+namespace gateway {
+namespace {
+
+/// Where each trainer's last `backward` left its gradients, for `update` to change them.
+std::map<mn_trainer, mn_matrix>& gradients() {
+  static auto& all = *new std::map<mn_trainer, mn_matrix>;  // destructors may run after ours
+  return all;
+}
+
+Results create(Arguments& in) {
+  const mn_fleet fleet = in.handle("the fleet");
+  const TrainerOptions options(in.options());
+  mn_trainer trainer = 0;
+  CHECKED(mn_trainer_create, fleet, &options.values, &trainer);
+  return {handle_value(trainer)};
+}
+
+Results set(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  const TrainerOptions options(in.options());
+  CHECKED(mn_trainer_set, trainer, options.values.settings, options.values.setting_count);
+  return {};
+}
+
+Results fit(Arguments& in) {
+  Job& job = in.job();
+  const mn_trainer trainer = in.handle("the trainer");
+  const mn_dataset data = in.handle("the dataset");
+  const auto options = std::make_shared<FitOptions>(in.options());
+  const auto report = std::make_shared<Owned>();
+  const auto call = LIBRARY(mn_trainer_fit);
+  job.start(
+      options->wants_epochs,
+      [=](const mn_callbacks* callbacks) {
+        return call(trainer, data, &options->view, &options->values, callbacks, &report->handle);
+      },
+      [=] { return fit_report(report->handle, options->values.history != 0); });
+  return {};
+}
+
+Results outcomes(Arguments& in) {
+  Owned report;
+  CHECKED(mn_trainer_outcomes, in.handle("the trainer"), &report.handle);
+  return {record(outcome_columns(describe_report(report.handle)))};
+}
+
+Results reset(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  const std::int64_t size = in.take("the number of models").integer();
+  const Value positions = in.take("positions");
+  if (!positions.given()) {
+    CHECKED(mn_trainer_reset, trainer, nullptr);
+    return {};
+  }
+  for (const std::int64_t k : positions.positions(size)) CHECKED(mn_trainer_reset, trainer, &k);
+  return {};
+}
+
+/// The arguments of one pass over the data.
+struct Pass {
+  explicit Pass(Arguments& in)
+      : trainer(in.handle("the trainer")),
+        losses(MN_DOUBLE, in.take("the number of models").integer(), 1),
+        data(in.handle("the dataset")),
+        options(in.options()),
+        view(read_view(options)),
+        threads(read_threads(options)) {}
+
+  mn_trainer trainer;
+  NewMatrix losses;
+  mn_dataset data;
+  Value options;
+  mn_view view;
+  std::int64_t threads;
+};
+
+Results evaluate(Arguments& in) {
+  const Pass pass(in);
+  CHECKED(mn_trainer_evaluate, pass.trainer, pass.data, &pass.view, pass.threads,
+          &pass.losses.view);
+  return {pass.losses.array};
+}
+
+Results backward(Arguments& in) {
+  const Pass pass(in);
+  mn_matrix place{};
+  CHECKED(mn_trainer_backward, pass.trainer, pass.data, &pass.view, pass.threads, &pass.losses.view,
+          &place);
+  gradients()[pass.trainer] = place;
+  return {pass.losses.array, copy_of(place)};
+}
+
+Results update(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  const Value options = in.options(), changed = options.field("Gradients");
+  const std::int64_t threads = read_threads(options);
+  if (changed.given()) {
+    const auto place = gradients().find(trainer);
+    if (place == gradients().end()) changed.reject("needs a call of backward first");
+    assign(changed, place->second);
+  }
+  CHECKED(mn_trainer_update, trainer, threads);
+  return {};
+}
+
+Results moments(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  const Value which = in.take("the moment");
+  const std::int64_t index = which.position(2);
+  mn_matrix matrix{};
+  try {
+    CHECKED(mn_trainer_moments, trainer, index, &matrix);
+  } catch (const Error& error) {
+    if (error.id == std::string("manynets:usage")) which.reject("this optimizer has fewer");
+    throw;
+  }
+  return {copy_of(matrix)};
+}
+
+Results save(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  CHECKED(mn_trainer_save, trainer, in.take("the path").path().c_str());
+  return {};
+}
+
+Results load(Arguments& in) {
+  const mn_trainer trainer = in.handle("the trainer");
+  CHECKED(mn_trainer_load, trainer, in.take("the path").path().c_str());
+  return {};
+}
+
+}  // namespace
+
+void forget_gradients(mn_trainer trainer) { gradients().erase(trainer); }
+
+Commands trainer_commands() {
+  return {
+      {"trainer_create", create},     {"trainer_set", set},       {"trainer_fit", fit},
+      {"trainer_outcomes", outcomes}, {"trainer_reset", reset},   {"trainer_evaluate", evaluate},
+      {"trainer_backward", backward}, {"trainer_update", update}, {"trainer_moments", moments},
+      {"trainer_save", save},         {"trainer_load", load}};
+}
+
+}  // namespace gateway
