@@ -60,7 +60,8 @@ classdef Fleet < manynets.internal.Owner
             if isfield(given, 'States') && ~isfield(given, 'View')
                 given.View = manynets.series();
             end
-            [Y, states] = manynets.internal.gateway('fleet_predict', self.Handle, data.Handle, given);
+            [Y, states] = manynets.internal.gateway('fleet_predict', self.Handle, ...
+                data.Handle, given);
         end
 
         function [Y, state] = predictModel(self, k, X, varargin)
@@ -121,6 +122,14 @@ classdef Fleet < manynets.internal.Owner
         function exportModel(self, k, path)
             %EXPORTMODEL Writes model K as a state_dict for PyTorch.
             manynets.internal.gateway('model_export', self.Handle, k, path);
+        end
+
+        function disp(self)
+            % The default would copy all weights, and Octave 7 fails on a logical matrix.
+            for k = 1:numel(self)
+                fprintf('  manynets.Fleet of %d models in %s: %s\n', self(k).Count, ...
+                    self(k).Precision, self(k).Net);
+            end
         end
 
         function value = get.Parameters(self)

@@ -45,6 +45,9 @@ classdef Store < manynets.internal.Owner
                 {'View', 'Take', 'Threads', 'MemoryMb', 'Progress'}));
             calls.Load = loader;
             [~, ids, Y] = manynets.internal.runJob(calls, 'store_predict', self.Handle, given);
+            if ~isempty(calls.Take)
+                Y = cell(0, 1);
+            end
         end
 
         function restore(self, trainer)

@@ -32,12 +32,14 @@ classdef Trainer < manynets.internal.Owner
             [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, ...
                 manynets.internal.names('fit'));
             [calls, given] = manynets.internal.callbacks(given);
-            report = manynets.internal.runJob(calls, 'trainer_fit', self.Handle, data.Handle, given);
+            report = manynets.internal.runJob(calls, 'trainer_fit', self.Handle, ...
+                data.Handle, given);
         end
 
         function losses = evaluate(self, varargin)
             %EVALUATE Each model's mean loss on X and Y, or on a Dataset.
-            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, {'View', 'Threads'});
+            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, ...
+                {'View', 'Threads'});
             losses = manynets.internal.gateway('trainer_evaluate', self.Handle, self.Count, ...
                 data.Handle, given);
         end
@@ -61,7 +63,8 @@ classdef Trainer < manynets.internal.Owner
 
         function [losses, gradients] = backward(self, varargin)
             %BACKWARD The losses and the K-by-P gradients, with each table as one batch.
-            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, {'View', 'Threads'});
+            [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, ...
+                {'View', 'Threads'});
             [losses, gradients] = manynets.internal.gateway('trainer_backward', self.Handle, ...
                 self.Count, data.Handle, given);
         end

@@ -29,7 +29,10 @@ end
 cd(scratch);
 files = dir('*.cpp');
 args = [{'gateway.cpp'}, setdiff({files.name}, {'gateway.cpp'})];
-if isunix() && ~ismac()
+if ispc()
+    % A newer Visual C++ makes mutexes that the older runtime within MATLAB cannot lock.
+    args{end + 1} = '-D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR';
+elseif ~ismac()
     args{end + 1} = '-ldl';
 end
 mex(args{:});

@@ -9,7 +9,11 @@ namespace {
 /// The next argument as a fleet.
 struct Fleet {
   explicit Fleet(Arguments& in, const char* name = "the fleet")
-      : handle(in.handle(name)), info(describe_fleet(handle)), size(info.parameters.rows) {}
+      : handle(in.handle(name)), info(describe_fleet(handle)), size(info.parameters.rows) {
+    // The weights are used in place, so ask whether the fleet is busy: a timer may run during a
+    // fit.
+    CHECKED(mn_fleet_models, handle, std::int64_t{0}, std::int64_t{0}, nullptr, nullptr, nullptr);
+  }
 
   std::int64_t position(Arguments& in) const {
     return in.take("the model's position").position(size);

@@ -118,7 +118,6 @@ mxArray* epoch_event(std::int64_t position, const mn_outcome& outcome) {
   return record({{"Position", scalar(position + 1)},
                  {"Id", id_column({outcome.id})},
                  {"Status", status_name(outcome)},
-                 {"Reason", text(outcome.reason)},
                  {"Epochs", scalar(outcome.epochs)},
                  {"Steps", scalar(outcome.steps)},
                  {"Loss", scalar(outcome.loss)},

@@ -60,6 +60,11 @@ std::string utf8_of(const mxArray* array) {
   return text;
 }
 
+/// MATLAB may hold a `[]` in a cell or a field as a null pointer.
+const mxArray* or_empty(const mxArray* array) {
+  return array != nullptr ? array : mxCreateDoubleMatrix(0, 0, mxREAL);
+}
+
 bool is_text(const mxArray* array) {
   return mxIsChar(array) && mxGetM(array) <= 1 && mxGetNumberOfDimensions(array) == 2;
 }
@@ -125,7 +130,8 @@ void Value::reject(const std::string& rule) const { refuse(name_, describe(), ru
 Value Value::field(const char* name) const {
   if (!given()) return {nullptr, name};
   if (!mxIsStruct(array_) || count() != 1) reject("must be one struct");
-  return {mxGetField(array_, 0, name), name};
+  if (mxGetFieldNumber(array_, name) < 0) return {nullptr, name};
+  return {or_empty(mxGetField(array_, 0, name)), name};
 }
 
 std::vector<std::string> Value::field_names() const {
@@ -140,7 +146,7 @@ std::vector<std::string> Value::field_names() const {
 
 Value Value::cell(std::size_t index) const {
   if (!is_cell() || index >= count()) reject("must be a longer cell array");
-  return {mxGetCell(array_, static_cast<mwIndex>(index)),
+  return {or_empty(mxGetCell(array_, static_cast<mwIndex>(index))),
           name_ + "{" + std::to_string(index + 1) + "}"};
 }
 
