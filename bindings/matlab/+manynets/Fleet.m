@@ -57,9 +57,6 @@ classdef Fleet < manynets.internal.Owner
             if nargout > 1 && ~isfield(given, 'States')
                 given.States = [];
             end
-            if isfield(given, 'States') && ~isfield(given, 'View')
-                given.View = manynets.series();
-            end
             [Y, states] = manynets.internal.gateway('fleet_predict', self.Handle, ...
                 data.Handle, given);
         end

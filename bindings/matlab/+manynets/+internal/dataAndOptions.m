@@ -3,6 +3,10 @@ function [data, given] = dataAndOptions(owner, args, tables, names)
 % The arrays become a Dataset for the owner's models.
 if ~isempty(args) && isa(args{1}, 'manynets.Dataset')
     data = args{1};
+    if ~strcmp(data.Precision, owner.Precision)
+        manynets.internal.refuse('the dataset''s Precision', data.Precision, ...
+            ['the fleet''s is ''' owner.Precision '''']);
+    end
     given = manynets.internal.options(args(2:end), names);
     return
 end
