@@ -1,3 +1,9 @@
+# The Python package's tests link these libraries into an extension.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-fno-semantic-interposition)  # or -fPIC would stop inlining
+endif()
+
 add_library(forecast_input STATIC calendar/calendar.cpp reading/files.cpp reading/input.cpp)
 target_link_libraries(forecast_input PUBLIC csv_reader)
 # Little of a run's time is spent here, and -O3 would double the time to compile it.
@@ -14,6 +20,9 @@ target_link_libraries(forecast_job PUBLIC forecast_input PRIVATE manynets::io)
 
 include(report/report.cmake)
 
-manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_job)
+add_library(forecast_command STATIC command.cpp)
+target_link_libraries(forecast_command PUBLIC forecast_job)
+
+manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_command)
 install(PROGRAMS $<TARGET_FILE:forecast> DESTINATION ${CMAKE_INSTALL_BINDIR}
   RENAME manynets-forecast COMPONENT forecast OPTIONAL)

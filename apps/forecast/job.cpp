@@ -3,10 +3,9 @@
 #include <utility>
 
 #include "forecast/models/defaults.hpp"
-#include "forecast/models/training.hpp"
 #include "forecast/reading/files.hpp"
 #include "forecast/report/report.hpp"
-#include "forecast/saved/folder.hpp"
+#include "forecast/steps.hpp"
 
 namespace forecast {
 namespace {
@@ -62,6 +61,9 @@ void check(const Settings& settings) {
     require(level > 0 && level < 1,
             "each of --quantiles must be above 0 and below 1, such as 0.05,0.5,0.95");
   }
+}
+
+void check_overwriting(const Settings& settings) {
   for (const char* name : {"forecasts.csv", "models.csv"}) {
     for (const auto& path : {settings.history, settings.future}) {
       std::error_code absent;
@@ -96,47 +98,65 @@ void align(State& state, const Input& input) {
 
 }  // namespace
 
-std::string run(Settings settings) {
-  Models models;
-  State& state = models.state;
-  const bool resumes = !settings.resume.empty();
-  SavedFolder folder;
-  if (resumes) {
-    state = folder.open(settings.resume);
-    inherit(settings, state);
-  }
+void settle(Settings& settings, const State& saved) {
+  if (!settings.resume.empty()) inherit(settings, saved);
   if (settings.reading.wide && settings.columns.time.empty()) settings.columns.time = "time";
   if (settings.reading.wide && settings.columns.target.empty()) settings.columns.target = "value";
   check(settings);
   std::ranges::sort(settings.quantiles);
   settings.quantiles.erase(std::ranges::unique(settings.quantiles).begin(),
                            settings.quantiles.end());
-  apps::Output output(settings.out, is_output_file);
+}
 
-  const Input input = read_input(settings);
+std::vector<Result> solve(const Settings& settings, const Input& input, const Restore& restore,
+                          Models& models) {
+  State& state = models.state;
   const Shape shape = complete_shape(settings, input);
-  if (resumes) {
+  if (!settings.resume.empty()) {
     align(state, input);
   } else {
     state = {input.history.columns, shape, settings.horizon > 0 ? settings.horizon : shape.reach,
              input.calendar().step()};
   }
   state.format = format_of(settings, input);
+  return train_and_forecast(settings, input, restore, models);
+}
 
-  const std::vector<Result> results = train_and_forecast(settings, input, folder, models);
+Restore restore_from(const SavedFolder& folder) {
+  return [&folder](const std::string& file, const Design& design, const Settings& settings,
+                   std::size_t slots, std::size_t saved) {
+    return folder.load(
+        file, [&](const auto& path) { return Nets::make(design, settings, slots, saved, path); });
+  };
+}
 
-  const Outcome outcome{settings, input, state, results};
-  const Report report(outcome);
-  write_forecasts(outcome, output.open("forecasts.csv"));
-  write_models(outcome, output.open("models.csv"));
-  output.write("report.html", report.html());
+std::vector<NamedNets> nets_of(const Models& models) {
   std::vector<NamedNets> nets{{lag_file, models.lag_nets.get()},
                               {feature_file, models.feature_nets.get()}};
   if (models.pool) {
     models.pool->for_each_fleet(
         [&](const std::string& file, const Nets& own) { nets.push_back({file, &own}); });
   }
-  save_and_commit(settings, state, nets, output);
+  return nets;
+}
+
+std::string run(Settings settings) {
+  Models models;
+  SavedFolder folder;
+  if (!settings.resume.empty()) models.state = folder.open(settings.resume);
+  settle(settings, models.state);
+  check_overwriting(settings);
+  apps::Output output(settings.out, is_output_file);
+
+  const Input input = read_input(settings);
+  const std::vector<Result> results = solve(settings, input, restore_from(folder), models);
+
+  const Outcome outcome{settings, input, models.state, results};
+  const Report report(outcome);
+  write_forecasts(outcome, output.open("forecasts.csv"));
+  write_models(outcome, output.open("models.csv"));
+  output.write("report.html", report.html());
+  save_and_commit(settings, models.state, nets_of(models), output);
   return report.text();
 }
 

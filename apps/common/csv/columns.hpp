@@ -95,4 +95,11 @@ inline std::string unit_mark(const std::string& column) {
   return has({"period"}) ? std::string{mark::period} : "";
 }
 
+/// Adds the cell of one of several time columns, whose unit_mark() is `unit`.
+inline void append_time_cell(std::string& out, std::string_view cell, const std::string& unit) {
+  if (cell.ends_with(".0") && cell.size() <= 6) cell.remove_suffix(2);
+  if (!cell.empty() && is_digit(cell[0]) && cell.size() <= 2) out += unit;
+  out += cell;
+}
+
 }  // namespace csv

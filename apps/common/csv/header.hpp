@@ -31,6 +31,7 @@ struct Cells {
   const Header& header;
 
   const Field& operator[](std::size_t position) const { return records.fields()[position]; }
+  std::uint64_t line() const { return records.line(); }
 
   std::string place(std::size_t position) const {
     return "line " + std::to_string(records.line()) + ", column " + shown(header.names[position]) +

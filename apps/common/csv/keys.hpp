@@ -12,6 +12,59 @@
 
 namespace csv {
 
+inline void append_part(std::string& out, std::string_view text, bool escaped) {
+  out.append(std::to_string(text.size())).append(1, escaped ? '"' : ':').append(text);
+}
+
+inline std::string joined(const Key& key) {
+  std::string out;
+  for (const std::string& part : key) append_part(out, part, false);
+  return out;
+}
+
+/// Drops the spaces around keys, unless they alone tell one from another.
+inline void trim_keys(std::vector<Series>& all, const Options& options) {
+  const auto trimmed = [](Key key) {
+    for (std::string& part : key) part = std::string(trim(part));
+    return key;
+  };
+  std::unordered_map<std::string, std::size_t> counts;
+  for (const Series& series : all) ++counts[joined(trimmed(series.key))];
+  for (Series& series : all) {
+    Key key = trimmed(series.key);
+    const bool known = options.padded_keys.contains(series.key);
+    if (counts[joined(key)] == 1 && !known) series.key = std::move(key);
+  }
+}
+
+/// A warning about keys that look alike, or nothing.
+inline std::string lookalikes(const std::vector<Series>& all) {
+  const auto look = [&](std::size_t k) {
+    std::string out;
+    for (const std::string& part : all[k].key) append_part(out, folded(part), false);
+    return out;
+  };
+  // Hashes take less memory than the texts, and there may be millions.
+  std::vector<std::pair<std::size_t, std::size_t>> hashes;
+  hashes.reserve(all.size());
+  for (std::size_t k = 0; k < all.size(); ++k)
+    hashes.emplace_back(std::hash<std::string>()(look(k)), k);
+  std::ranges::sort(hashes);
+  std::string pairs;
+  std::size_t count = 0;
+  for (std::size_t i = 1; i < hashes.size(); ++i) {
+    const std::size_t a = hashes[i - 1].second;
+    const std::size_t b = hashes[i].second;
+    if (hashes[i - 1].first != hashes[i].first || look(a) != look(b) || ++count > 3) continue;
+    pairs +=
+        (count > 1 ? ", " : "") + shown(label(all[a].key)) + " and " + shown(label(all[b].key));
+  }
+  if (count == 0) return {};
+  return "Keys that differ only in case, width or spaces were kept apart: " + pairs +
+         (count > 3 ? ", and " + std::to_string(count - 3) + " more" : "") +
+         ". If they are one series, write them alike.";
+}
+
 class Keys {
  public:
   /// The header's first `count` wanted columns are the key. New series are added to `series`.
@@ -34,24 +87,11 @@ class Keys {
     return current_ = look_up();
   }
 
-  /// Drops the spaces inside a key's quotes, unless they alone tell it from another. Returns a
-  /// warning about keys that look alike, or nothing.
+  /// Settles the spaces inside keys' quotes, and returns lookalikes().
   std::string finish() {
     index_ = {};
-    const auto trimmed = [](Key key) {
-      for (std::string& part : key) part = std::string(trim(part));
-      return key;
-    };
-    if (any_padded_) {
-      for (const Series& series : series_) ++index_[joined(trimmed(series.key))];
-      for (Series& series : series_) {
-        Key key = trimmed(series.key);
-        const bool known = options_.padded_keys.contains(series.key);
-        if (index_[joined(key)] == 1 && !known) series.key = std::move(key);
-      }
-      index_ = {};
-    }
-    return lookalikes();
+    if (any_padded_) trim_keys(series_, options_);
+    return lookalikes(series_);
   }
 
  private:
@@ -63,16 +103,6 @@ class Keys {
     while (first[-1] == ' ') --first;
     while (*last == ' ') ++last;
     return {first, last};
-  }
-
-  static void append_part(std::string& out, std::string_view text, bool escaped) {
-    out.append(std::to_string(text.size())).append(1, escaped ? '"' : ':').append(text);
-  }
-
-  static std::string joined(const Key& key) {
-    std::string out;
-    for (const std::string& part : key) append_part(out, part, false);
-    return out;
   }
 
   /// Looks the key up by its bytes, so that each spelling of it is decoded only once.
@@ -118,33 +148,6 @@ class Keys {
     any_padded_ = true;
     const auto before = static_cast<std::size_t>(field.text.data() - whole.data());
     return part.insert(0, before, ' ').append(whole.size() - field.text.size() - before, ' ');
-  }
-
-  std::string lookalikes() const {
-    const auto look = [&](std::size_t k) {
-      std::string out;
-      for (const std::string& part : series_[k].key) append_part(out, folded(part), false);
-      return out;
-    };
-    // Hashes take less memory than the texts, and there may be millions.
-    std::vector<std::pair<std::size_t, std::size_t>> hashes;
-    hashes.reserve(series_.size());
-    for (std::size_t k = 0; k < series_.size(); ++k)
-      hashes.emplace_back(std::hash<std::string>()(look(k)), k);
-    std::ranges::sort(hashes);
-    std::string pairs;
-    std::size_t count = 0;
-    for (std::size_t i = 1; i < hashes.size(); ++i) {
-      const std::size_t a = hashes[i - 1].second;
-      const std::size_t b = hashes[i].second;
-      if (hashes[i - 1].first != hashes[i].first || look(a) != look(b) || ++count > 3) continue;
-      pairs += (count > 1 ? ", " : "") + shown(label(series_[a].key)) + " and " +
-               shown(label(series_[b].key));
-    }
-    if (count == 0) return {};
-    return "Keys that differ only in case, width or spaces were kept apart: " + pairs +
-           (count > 3 ? ", and " + std::to_string(count - 3) + " more" : "") +
-           ". If they are one series, write them alike.";
   }
 
   const Cells& cells_;

@@ -61,7 +61,7 @@ class Reader {
     Repeats repeats(table_, options_.duplicates);
     for (std::size_t k = 0; k < table_.series.size(); ++k) {
       Series& series = table_.series[k];
-      resolve_times(series);
+      times_.resolve_all(series);
       repeats.sort(series, lines_[k]);
       lines_[k] = std::vector<std::uint32_t>();
       series.times.shrink_to_fit();
@@ -150,11 +150,8 @@ class Reader {
     if (time_positions_.size() == 1) return cells_[time_positions_[0]].text;
     joined_.clear();
     for (std::size_t i = 0; i < time_positions_.size(); ++i) {
-      std::string_view cell = cells_[time_positions_[i]].text;
-      if (cell.ends_with(".0") && cell.size() <= 6) cell.remove_suffix(2);
       if (i > 0) joined_ += mark::cell;
-      if (!cell.empty() && is_digit(cell[0]) && cell.size() <= 2) joined_ += marks_[i];
-      joined_ += cell;
+      append_time_cell(joined_, cells_[time_positions_[i]].text, marks_[i]);
     }
     return joined_;
   }
@@ -201,24 +198,6 @@ class Reader {
     return series;
   }
 
-  void resolve_times(Series& series) const {
-    if (!table_.time_style.zoned) {
-      for (std::int64_t& time : series.times) time = times_.resolve(time);
-      return;
-    }
-    std::map<std::int64_t, int> offsets;
-    for (std::int64_t& time : series.times) {
-      const int offset = TimeColumn::offset(time);
-      time = times_.resolve(time);
-      offsets.emplace_hint(offsets.end(), time, offset);
-    }
-    for (const auto& [time, offset] : offsets) {
-      if (series.offsets.empty() || series.offsets.back().seconds != offset)
-        series.offsets.push_back({time, offset});
-    }
-    if (series.offsets.size() == 1 && series.offsets[0].seconds == 0) series.offsets.clear();
-  }
-
   const Options& options_;
   Records records_;
   Header header_;
@@ -227,7 +206,7 @@ class Reader {
   Table table_;
   Keys keys_;
   TimeColumn times_;
-  Values values_;
+  Values<Cells> values_;
   std::span<const std::size_t> time_positions_, value_positions_;
   std::size_t last_time_position_ = 0;
   std::vector<std::string> marks_;  ///< for each time column

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Series {
   std::vector<float> values;
   std::vector<std::string> time_text;  ///< if Options::keep_time_text is set
   std::vector<Offset> offsets;  ///< rising; none if the clock is UTC or the file names no zone
+  /// In their place, those of a zone that is known by name, which also run into the future.
+  std::shared_ptr<const std::vector<Offset>> named_zone = {};
 };
 
 struct Table {

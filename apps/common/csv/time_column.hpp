@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -12,6 +13,7 @@
 
 #include "common/csv/number_times.hpp"
 #include "common/csv/options.hpp"
+#include "common/csv/table.hpp"
 #include "common/csv/timestamp.hpp"
 
 namespace csv {
@@ -63,6 +65,25 @@ class TimeColumn {
   /// A plain number, or seconds since 1970 in UTC.
   std::int64_t resolve(std::int64_t time) const {
     return first_number_.line != 0 ? numbers_.resolve(time) : resolve_date(time);
+  }
+
+  /// Resolves the series' times, and notes their offsets.
+  void resolve_all(Series& series) const {
+    if (!style_.zoned) {
+      for (std::int64_t& time : series.times) time = resolve(time);
+      return;
+    }
+    std::map<std::int64_t, int> offsets;
+    for (std::int64_t& time : series.times) {
+      const int ahead = offset(time);
+      time = resolve(time);
+      offsets.emplace_hint(offsets.end(), time, ahead);
+    }
+    for (const auto& [time, ahead] : offsets) {
+      if (series.offsets.empty() || series.offsets.back().seconds != ahead)
+        series.offsets.push_back({time, ahead});
+    }
+    if (series.offsets.size() == 1 && series.offsets[0].seconds == 0) series.offsets.clear();
   }
 
   /// The seconds by which that cell's clock is ahead of UTC.

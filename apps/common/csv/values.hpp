@@ -11,6 +11,8 @@
 
 namespace csv {
 
+/// `Cells` is like csv::Cells: it gives the current row's fields, their places and its line.
+template <class Cells>
 class Values {
  public:
   Values(const Cells& cells, const Options& options, Table& table)
@@ -22,6 +24,17 @@ class Values {
     const char known_mark = table_.decimal == DecimalMark::Detect ? '0' : mark();
     const float value = parse_short_number(cells_[position].text, known_mark);
     return std::isnan(value) ? read_unusual(position, words_[column], k) : value;
+  }
+
+  /// The same for a column that is known to hold categories, even where they look like numbers.
+  float read_category(std::size_t position, std::size_t column) {
+    const std::string_view cell = cells_[position].text;
+    Words& words = words_[column];
+    words.categories = true;
+    if (const auto known = words.find(cell)) return *known;
+    if (means_missing(cell) || plain(cell).empty()) return missing;
+    if (words.first_place.empty()) words.first_place = cells_.place(position);
+    return words.add(cells_[position]);
   }
 
   void finish() {
@@ -62,7 +75,7 @@ class Values {
     if (table_.decimal == DecimalMark::Detect) {
       if (with_point == with_comma) return *with_point;
       if (!with_point || !with_comma) {
-        decimal_proof_ = shown(cell) + " on line " + std::to_string(cells_.records.line());
+        decimal_proof_ = shown(cell) + " on line " + std::to_string(cells_.line());
         settle_decimal(with_point ? DecimalMark::Point : DecimalMark::Comma);
       } else if (undecided_.size() == most_undecided) {
         assume_decimal();

@@ -43,6 +43,7 @@ class Words {
   std::vector<std::string> names;  ///< folded, one for each spelling
   std::string first_place;
   bool percent = false;
+  bool categories = false;  ///< known beforehand, so no word is a fault
 
  private:
   static constexpr std::uint32_t boxed = 0x7FD0'0000;
@@ -142,7 +143,8 @@ class Encoder {
       return use.first.starts_with('#') || is_digit(use.first[0]);
     };
     const bool few = uses.size() <= Encoding::most_columns && others_ == 0;
-    if (std::ranges::all_of(uses, no_name) && (!few || uses.begin()->first.starts_with('#')))
+    if (!words_.categories && std::ranges::all_of(uses, no_name) &&
+        (!few || uses.begin()->first.starts_with('#')))
       return;
     for_each_value([&](float value) {
       if (!std::isnan(value) && uses.size() <= most_levels) ++uses[spelled(value)];

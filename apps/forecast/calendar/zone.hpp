@@ -12,14 +12,17 @@
 namespace forecast {
 
 /// Cells give offsets but no zone's name. Where they follow one of the common rules for summer
-/// time, that rule gives the offsets to come; otherwise the last one stays.
+/// time, that rule gives the offsets to come; otherwise the last one stays. A data frame names its
+/// zone, which leaves nothing to guess.
 class Zone {
  public:
   Zone() = default;
 
   /// A series that has seen no change of clocks takes the rule of `neighbour`, if that fits.
-  Zone(const csv::Series& series, const Zone& neighbour) : offsets_(series.offsets) {
-    if (offsets_.empty()) return;
+  Zone(const csv::Series& series, const Zone& neighbour)
+      : offsets_(series.named_zone ? *series.named_zone : series.offsets),
+        named_(series.named_zone != nullptr) {
+    if (offsets_.empty() || named_) return;
     Zone ruled = neighbour;
     const auto fits = [&] {
       return std::ranges::all_of(
@@ -50,7 +53,7 @@ class Zone {
 
   bool is_utc() const { return offsets_.empty(); }
   /// Whether the offsets to come are taken to stay as they are.
-  bool is_guessed() const { return !is_utc() && rule_ == nullptr; }
+  bool is_guessed() const { return !is_utc() && rule_ == nullptr && !named_; }
 
   /// Seconds ahead of UTC.
   int offset(std::int64_t time) const {
@@ -63,7 +66,7 @@ class Zone {
   std::int64_t local(std::int64_t time) const { return time + offset(time); }
 
   std::int64_t universal(std::int64_t local) const {
-    if (!is_guessed()) return local - offset(local - offset(local - offset(local)));
+    if (is_utc() || rule_ != nullptr) return local - offset(local - offset(local - offset(local)));
     const auto since = [](const csv::Offset& change) { return change.time + change.seconds; };
     const auto next = std::ranges::upper_bound(offsets_, local, {}, since);
     return local - (next == offsets_.begin() ? next : next - 1)->seconds;
@@ -101,6 +104,7 @@ class Zone {
 
   std::vector<csv::Offset> offsets_;  ///< under a rule, only the standard one
   const Rule* rule_ = nullptr;
+  bool named_ = false;
 };
 
 }  // namespace forecast

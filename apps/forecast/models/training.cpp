@@ -78,7 +78,7 @@ Design lag_design(const Shape& shape) {
 
 class Training {
  public:
-  Training(const Settings& settings, const Input& input, const SavedFolder& folder, Models& models)
+  Training(const Settings& settings, const Input& input, const Restore& restore, Models& models)
       : settings_(settings),
         input_(input),
         models_(models),
@@ -90,8 +90,7 @@ class Training {
     const auto make = [&](const std::string& file, const Design& design, std::size_t count,
                           std::size_t kept) {
       if (kept == 0) return Nets::make(design, settings, count);
-      return folder.load(
-          file, [&](const auto& path) { return Nets::make(design, settings, count, kept, path); });
+      return restore(file, design, settings, count, kept);
     };
     models.lag_nets = make(lag_file, lag_design(state_.shape), slots, saved);
     if (input.features() > 0) {
@@ -245,8 +244,8 @@ class Training {
 }  // namespace
 
 std::vector<Result> train_and_forecast(const Settings& settings, const Input& input,
-                                       const SavedFolder& folder, Models& models) {
-  return Training(settings, input, folder, models).run();
+                                       const Restore& restore, Models& models) {
+  return Training(settings, input, restore, models).run();
 }
 
 }  // namespace forecast

@@ -25,6 +25,19 @@ std::optional<csv::Table> read_future(const Settings& settings, const csv::Table
   if (settings.future.empty()) return {};
   csv::Columns columns = settings.columns;
   columns.target.clear();
+  return csv::read_table(settings.future, columns, future_options(settings, history));
+}
+
+}  // namespace
+
+void note_padding(const csv::Key& key, csv::Options& options) {
+  const auto padded = [](const std::string& part) {
+    return part.starts_with(' ') || part.ends_with(' ');
+  };
+  if (std::ranges::any_of(key, padded)) options.padded_keys.insert(key);
+}
+
+csv::Options future_options(const Settings& settings, const csv::Table& history) {
   csv::Options options = settings.reading;
   options.keep_time_text = true;
   options.wide = options.likely_wide = false;
@@ -36,16 +49,7 @@ std::optional<csv::Table> read_future(const Settings& settings, const csv::Table
   options.encodings = history.encodings;
   for (const csv::Series& series : history.series) note_padding(series.key, options);
   options.on_progress = [&](std::uint64_t) { check_stop(settings); };
-  return csv::read_table(settings.future, columns, options);
-}
-
-}  // namespace
-
-void note_padding(const csv::Key& key, csv::Options& options) {
-  const auto padded = [](const std::string& part) {
-    return part.starts_with(' ') || part.ends_with(' ');
-  };
-  if (std::ranges::any_of(key, padded)) options.padded_keys.insert(key);
+  return options;
 }
 
 void inherit_format(Settings& settings, const Format& saved) {

@@ -15,6 +15,9 @@ void inherit_format(Settings& settings, const Format& saved);
 /// Makes the reader keep the spaces around a key that has them.
 void note_padding(const csv::Key& key, csv::Options& options);
 
+/// How to read the rows to forecast, given how the history was read.
+csv::Options future_options(const Settings& settings, const csv::Table& history);
+
 Input read_input(const Settings& settings);
 
 Format format_of(const Settings& settings, const Input& input);

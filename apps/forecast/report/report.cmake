@@ -28,6 +28,7 @@ inline constexpr apps::Script explorer_script{R"embedded(@js@)embedded", "@hash@
 }
 ]])
 
-target_sources(forecast_job PRIVATE report/report.cpp)
+target_sources(forecast_job PRIVATE ${CMAKE_CURRENT_LIST_DIR}/report.cpp)
 target_include_directories(forecast_job PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set_source_files_properties(report/report.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/report.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

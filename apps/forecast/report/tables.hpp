@@ -46,8 +46,8 @@ inline void write_forecasts(const Outcome& outcome, std::ostream& out) {
   }
 }
 
-inline void write_models(const Outcome& outcome, std::ostream& out) {
-  csv::Writer writer(out, dialect(outcome));
+/// `writer` is a csv::Writer, or like one.
+void tabulate_models(const Outcome& outcome, auto& writer) {
   for (const std::string& column : outcome.input.history.columns.keys) writer.text(column);
   for (const char* column : {"rows", "epochs", "status", "backtest_error", "nets_error",
                              "naive_error", "seasonal_naive_error", "naive_share"}) {
@@ -77,6 +77,11 @@ inline void write_models(const Outcome& outcome, std::ostream& out) {
     write(relative_bias(test));
     writer.cell(name(metric)).end_row();
   }
+}
+
+inline void write_models(const Outcome& outcome, std::ostream& out) {
+  csv::Writer writer(out, dialect(outcome));
+  tabulate_models(outcome, writer);
 }
 
 }  // namespace forecast

@@ -85,7 +85,7 @@ void HeldFile::read(const std::function<void(const fs::path&)>& reader) const {
 State SavedFolder::open(const fs::path& folder) {
   folder_ = folder;
   nets_.clear();
-  const HeldFile state = [&] {
+  state_ = [&] {
     const apps::LockedFolder locked(folder);
     if (::access(folder.c_str(), W_OK) == 0) {
       try {
@@ -101,7 +101,7 @@ State SavedFolder::open(const fs::path& folder) {
   }();
 
   StateFile saved;
-  state.read([&](const fs::path& path) {
+  state_->read([&](const fs::path& path) {
     if (fs::file_size(path) > limits::state_bytes) {
       throw std::runtime_error(path.string() + " is larger than " +
                                std::to_string(limits::state_bytes >> 30) + " GiB");
@@ -129,6 +129,17 @@ std::unique_ptr<Nets> SavedFolder::load(const std::string& name, const Loader& l
   std::unique_ptr<Nets> nets;
   nets_.at(name).read([&](const fs::path& path) { nets = loader(path); });
   return nets;
+}
+
+void SavedFolder::copy_and_commit(apps::Output& output) const {
+  const auto copy = [&](const std::string& name, const HeldFile& file) {
+    file.read([&](const fs::path& path) {
+      output.open(name) << std::ifstream(path, std::ios::binary).rdbuf();
+    });
+  };
+  copy(state_file, state_.value());
+  for (const auto& [name, file] : nets_) copy(name, file);
+  output.commit([&] { return nets_beside(output.directory() / state_file); });
 }
 
 bool is_output_file(std::string_view name) {

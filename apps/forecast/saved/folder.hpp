@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,8 +43,12 @@ class SavedFolder {
   /// Calls `loader` with a path to the nets file `name`, or with none if no folder is open.
   std::unique_ptr<Nets> load(const std::string& name, const Loader& loader) const;
 
+  /// Puts the models into `output` as they are, and commits it.
+  void copy_and_commit(apps::Output& output) const;
+
  private:
   std::filesystem::path folder_;
+  std::optional<HeldFile> state_;
   std::map<std::string, HeldFile> nets_;
 };
 
