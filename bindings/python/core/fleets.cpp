@@ -1,0 +1,146 @@
+// The module manynets._core, and its functions on fleets, files, data and predictions.
+#include "values.hpp"
+
+namespace binding {
+namespace {
+
+using Path = const nb::bytes&;
+
+nb::tuple fleet_describe(const Handle& fleet) {
+  mn_fleet_info info = MN_FLEET_INFO_INIT;
+  check(mn_fleet_describe(fleet.value, &info));
+  nb::list tensors;
+  for (int64_t i = 0; i < info.tensor_count; ++i) {
+    const mn_tensor& one = info.tensors[i];
+    tensors.append(nb::make_tuple(one.name, one.layer, one.offset, one.rows, one.columns));
+  }
+  return nb::make_tuple(info.net, info.state, array_of(info.parameters, nb::find(fleet)), tensors);
+}
+
+nb::tuple fleet_models(const Handle& fleet, int64_t first, std::size_t count) {
+  std::vector<uint64_t> ids(count), seeds(count);
+  std::vector<std::uint8_t> standardized(count);
+  check(mn_fleet_models(fleet.value, first, std::ssize(ids), ids.data(), seeds.data(),
+                        standardized.data()));
+  return nb::make_tuple(ids, seeds, standardized);
+}
+
+void dataset_add(Handle& data, const Table& parts, bool borrow) {
+  const mn_table table = table_of(parts, borrow);
+  const std::size_t before = data.borrowed.size();
+  if (borrow) data.borrowed.push_back(std::get<0>(parts));
+  if (const auto& targets = std::get<1>(parts); borrow && targets)
+    data.borrowed.push_back(*targets);
+  const mn_status status = mn_dataset_add(data.value, &table);
+  if (status != MN_OK) data.borrowed.resize(before);
+  check(status);
+}
+
+nb::list fleet_predict(const Handle& fleet, std::size_t models, const Handle& data, const Cut& cut,
+                       int64_t threads, double dropout, uint64_t draw,
+                       const std::optional<Writable>& states) {
+  const mn_view view = view_of(cut);
+  const mn_matrix carried = states ? matrix_of(*states) : mn_matrix{};
+  mn_predict_options options = MN_PREDICT_OPTIONS_INIT;
+  options.threads = threads;
+  options.dropout = dropout;
+  options.draw = draw;
+  if (states) options.states = &carried;
+  const nb::object all = nb::cast(made(mn_fleet_predict, fleet.value, data.value, &view, &options));
+  std::vector<mn_matrix> matrices(models);
+  check(mn_predictions_get(nb::cast<Handle&>(all).value, 0, std::ssize(matrices), matrices.data()));
+  nb::list predictions;
+  for (const mn_matrix& matrix : matrices) predictions.append(array_of(matrix, all));
+  return predictions;
+}
+
+void model_predict(const Handle& fleet, int64_t position, const Array& inputs,
+                   const std::optional<Writable>& state, const Writable& into) {
+  const mn_matrix from = matrix_of(inputs), to = matrix_of(into);
+  const mn_matrix carried = state ? matrix_of(*state) : mn_matrix{};
+  released(mn_model_predict, fleet.value, position, &from, state ? &carried : nullptr, &to);
+}
+
+template <auto function>
+void classes(const char* loss, const Array& logits, const Writable& into) {
+  const mn_matrix from = matrix_of(logits), to = matrix_of(into);
+  released(function, loss, &from, &to);
+}
+
+void add_files(nb::module_& module) {
+  module.def("fleet_save", [](const Handle& fleet, Path path) {
+    released(mn_fleet_save, fleet.value, path.c_str());
+  });
+  module.def("fleet_load", [](Path path, std::optional<uint64_t> id) {
+    return made(mn_fleet_load, path.c_str(), or_null(id));
+  });
+  module.def("model_export", [](const Handle& fleet, int64_t position, Path path) {
+    released(mn_model_export, fleet.value, position, path.c_str());
+  });
+  module.def("model_import",
+             [](Path path, const std::optional<nb::str>& net, const FleetOptions& given) {
+               const mn_fleet_options options = fleet_options_of(given);
+               return made(mn_model_import, path.c_str(), net ? net->c_str() : nullptr, &options);
+             });
+}
+
+}  // namespace
+
+void add_fleets(nb::module_& module) {
+  module.def("fleet_create", [](const char* net, int64_t models, const FleetOptions& given) {
+    const mn_fleet_options options = fleet_options_of(given);
+    return made(mn_fleet_create, net, models, &options);
+  });
+  module.def("fleet_describe", fleet_describe);
+  module.def("fleet_models", fleet_models);
+  module.def("fleet_select", [](const Handle& fleet, const std::vector<int64_t>& positions) {
+    return made(mn_fleet_select, fleet.value, positions.data(), std::ssize(positions));
+  });
+  module.def("fleet_append", [](const Handle& fleet, const Handle& other) {
+    return made(mn_fleet_append, fleet.value, other.value);
+  });
+  module.def("fleet_replicate",
+             [](const Handle& fleet, int64_t position, int64_t count, uint64_t first_id) {
+               return made(mn_fleet_replicate, fleet.value, position, count, first_id);
+             });
+  module.def("fleet_mask_inputs", [](const Handle& fleet, const Array& mask) {
+    const mn_matrix matrix = matrix_of(mask);
+    check(mn_fleet_mask_inputs(fleet.value, &matrix));
+  });
+  module.def("fleet_input_mask", [](const Handle& fleet, const Writable& into) {
+    const mn_matrix matrix = matrix_of(into);
+    check(mn_fleet_input_mask(fleet.value, &matrix));
+  });
+  module.def("model_copy", [](const Handle& to, int64_t k, const Handle& from, int64_t from_k) {
+    check(mn_model_copy(to.value, k, from.value, from_k));
+  });
+  module.def("model_fold", [](const Handle& fleet, int64_t position, const Writable& into) {
+    const mn_matrix matrix = matrix_of(into);
+    check(mn_model_fold(fleet.value, position, &matrix));
+  });
+
+  module.def("dataset_create", [](int64_t type) { return made(mn_dataset_create, type); });
+  module.def("dataset_add", dataset_add);
+  module.def("dataset_repeat", [](const Handle& data, int64_t position, int64_t count) {
+    check(mn_dataset_repeat(data.value, position, count));
+  });
+
+  module.def("fleet_predict", fleet_predict);
+  module.def("model_predict", model_predict);
+  module.def("class_probabilities", classes<mn_class_probabilities>);
+  module.def("class_labels", classes<mn_class_labels>);
+  add_files(module);
+}
+
+}  // namespace binding
+
+NB_MODULE(_core, module) {
+  if (mn_interface_version() < MN_INTERFACE_VERSION)
+    throw nanobind::import_error("libmanynets is older than this package");
+  nanobind::set_leak_warnings(false);  // a daemon thread never gives its objects back
+  const nanobind::class_<binding::Handle> handle(module, "Handle");
+  module.def("version", mn_version);
+  module.def("instruction_set", mn_instruction_set);
+  binding::add_fleets(module);
+  binding::add_training(module);
+}

@@ -1,0 +1,33 @@
+option(MANYNETS_FETCH "Download the sources of what the build needs and does not find" ON)
+
+# manynets_fetch(VARIABLE TITLE DEBIAN_PACKAGE URL SHA256) unpacks an archive with one folder, and
+# sets VARIABLE to that. If it cannot, it ends the build and says what to install.
+function(manynets_fetch variable title package url hash)
+  set(folder ${CMAKE_BINARY_DIR}/fetched/${package})
+  set(advice "manynets needs ${title}, and found none. Install it (on Debian or Ubuntu: apt-get "
+    "install ${package}), or add its folder to CMAKE_PREFIX_PATH, and run pip again.")
+  if(NOT EXISTS ${folder}.done)
+    if(NOT MANYNETS_FETCH)
+      message(FATAL_ERROR ${advice})
+    endif()
+    message(STATUS "Fetching ${title}")
+    file(DOWNLOAD ${url} ${folder}.archive STATUS status TLS_VERIFY ON TIMEOUT 120)
+    list(POP_FRONT status code reason)
+    if(NOT code EQUAL 0)
+      message(FATAL_ERROR ${advice} " It could not be fetched from ${url}: ${reason}")
+    endif()
+    file(SHA256 ${folder}.archive found)
+    if(NOT found STREQUAL hash)
+      message(FATAL_ERROR ${advice} " What came from ${url} has another checksum than expected.")
+    endif()
+    file(ARCHIVE_EXTRACT INPUT ${folder}.archive DESTINATION ${folder})
+    file(TOUCH ${folder}.done)
+  endif()
+  file(GLOB inner ${folder}/*)
+  set(${variable} ${inner} PARENT_SCOPE)
+endfunction()
+
+function(manynets_header_target name folder)
+  add_library(${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${name} INTERFACE ${folder})
+endfunction()

@@ -1,0 +1,82 @@
+"""Train thousands of small neural networks at once.
+
+    net = mn.Sequential(14, mn.Rnn(7), mn.Dense(1))
+    fleet = mn.Fleet(net, len(inputs), seed=1)
+    report = mn.Trainer(fleet).fit(mn.series(mn.Dataset(inputs, targets)), epochs=7)
+    fleet[0].predict(inputs[0])
+
+Names mean what they do in the C++ library. `manynets.sklearn` has estimators for scikit-learn, and
+`forecast` takes a data frame.
+"""
+
+from pathlib import Path as _Path
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _core
+from ._data import Dataset, ModelData, View, sequences, series, windows
+from ._files import export_model, import_model, load, load_checkpoint, save, save_checkpoint
+from ._fit import Action, EpochEvent, FitOptions, Split
+from ._fleet import Fleet, Model
+from ._losses import (
+    BinaryCrossEntropy,
+    GaussianLikelihood,
+    Huber,
+    Loss,
+    Mae,
+    Mse,
+    Quantile,
+    SoftmaxCrossEntropy,
+    class_labels,
+    class_probabilities,
+)
+from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Residual, Rnn, Sequential
+from ._report import Outcome, Plan, Report, Status
+from ._settings import Adam, AdamW, Optimizer, Schedule, Sgd, TrainerOptions
+from ._store import Store
+from ._stream import Stream, StreamNeeds, StreamReport, stream
+from ._trainer import Trainer
+
+__version__: str = _core.version()
+
+# Without the names below, so that `import *` needs nothing but NumPy.
+__all__ = [
+    "Action", "Adam", "AdamW", "BinaryCrossEntropy", "Dataset", "Dense", "EpochEvent",
+    "FitOptions", "Fleet", "GaussianLikelihood", "Gru", "Huber", "Layer", "LayerNorm", "Loss",
+    "Lstm", "Mae", "Model", "ModelData", "Mse", "Optimizer", "Outcome", "Plan", "Quantile",
+    "Report", "Residual", "Rnn", "Schedule", "Sequential", "Sgd", "SoftmaxCrossEntropy", "Split",
+    "Status", "Store", "Stream", "StreamNeeds", "StreamReport", "Trainer", "TrainerOptions", "View",
+    "class_labels", "class_probabilities", "export_model", "get_include", "import_model",
+    "instruction_set", "load", "load_checkpoint", "save", "save_checkpoint", "sequences", "series",
+    "stream", "windows",
+]  # fmt: skip
+
+if _TYPE_CHECKING:
+    from ._forecasting import Forecaster as Forecaster
+    from ._forecasting import forecast as forecast
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in ("forecast", "Forecaster"):
+            raise AttributeError(f"module 'manynets' has no attribute {name!r}")
+        from . import _forecasting
+
+        return getattr(_forecasting, name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "Forecaster", "forecast", "__version__"]
+
+
+def get_include() -> str:
+    """The folder with the C++ headers and `manynets.h`, for a compiler's `-I`."""
+    return str(_Path(__file__).with_name("include"))
+
+
+def instruction_set() -> str:
+    """The instruction set that was picked for this CPU, such as "avx2"."""
+    return _core.instruction_set()
+
+
+# Pickles then name `manynets.Fleet`, and outlive a move between the private modules.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

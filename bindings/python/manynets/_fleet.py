@@ -1,0 +1,305 @@
+"""Fleets of models with one shape, and views of single models."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _checks as check
+from . import _core, _nets
+from ._checks import Floats
+from ._data import Dataset, View, series, unpack
+from ._nets import Sequential
+from ._pickles import read_from, written_by
+
+if TYPE_CHECKING:
+    import torch
+
+
+def fleet_options(dtype: DTypeLike, seed: int, first_id: int) -> tuple[int, int, int]:
+    size = check.float_type(dtype).itemsize
+    return size, check.unsigned("seed", seed), check.unsigned("first_id", first_id)
+
+
+class Fleet:
+    """So many `models` of one `net`, each with its own weights.
+
+    Position k gets the id `first_id + k`. A model's first weights, and every random choice in its
+    training, follow from `seed` and its id. `dtype` is float32 or float64.
+    """
+
+    def __init__(
+        self,
+        net: Sequential | str,
+        models: int,
+        *,
+        seed: int = 0,
+        first_id: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        options = fleet_options(dtype, seed, first_id)
+        self._take(_core.fleet_create(_nets.text_of(net), check.integer("models", models), options))
+
+    def _take(self, handle: _core.Handle) -> Self:
+        self._handle = handle
+        summary, self._state, self._parameters, self._tensors = _core.fleet_describe(handle)
+        self._net = _nets.from_summary(summary)
+        return self
+
+    @classmethod
+    def _around(cls, handle: _core.Handle) -> Self:
+        return cls.__new__(cls)._take(handle)
+
+    @staticmethod
+    def from_torch(
+        module: "torch.nn.Module",
+        net: Sequential | str | None = None,
+        *,
+        seed: int = 0,
+        first_id: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> "Fleet":
+        """A fleet of one model with this module's weights.
+
+        It reads the net from an `nn.Sequential`. For a module with a `forward` of its own, give
+        the `net` that it computes: its layers are then taken in the order of `module.modules()`.
+        """
+        from ._torch import from_torch
+
+        return from_torch(module, net, seed, first_id, dtype)
+
+    @property
+    def net(self) -> Sequential:
+        """The shape that all models have."""
+        return self._net
+
+    @property
+    def dtype(self) -> check.FloatType:
+        """float32 or float64."""
+        return self._parameters.dtype
+
+    @property
+    def parameters(self) -> Floats:
+        """The weights themselves, with a row for each model. The view keeps them alive."""
+        return self._parameters.view()
+
+    @parameters.setter
+    def parameters(self, values: ArrayLike) -> None:
+        assign("parameters", self._parameters, values)
+
+    @property
+    def ids(self) -> NDArray[np.uint64]:
+        """Each model's id, which stays with it when it is selected, appended or saved."""
+        return np.array(_core.fleet_models(self._handle, 0, len(self))[0], np.uint64)
+
+    def tensor(self, layer: int, name: str | None = None) -> Floats:
+        """A view of one tensor of all models, by PyTorch's name; by default the layer's first."""
+        layer = check.position("layer", layer, len(self._net.layers))
+        found = {tensor[0]: tensor[2:] for tensor in self._tensors if tensor[1] == layer}
+        index = 0 if name is None else check.choice("name", name, list(found))
+        offset, rows, columns = list(found.values())[index]
+        block = self._parameters[:, offset : offset + rows * max(columns, 1)]
+        return block.reshape(len(self), rows, columns) if columns else block
+
+    def find(self, id: int) -> int | None:
+        """The position of the model with this id."""
+        found = np.flatnonzero(self.ids == np.uint64(check.unsigned("id", id)))
+        return int(found[0]) if len(found) else None
+
+    def select(self, positions: Iterable[int] | Iterable[bool]) -> "Fleet":
+        """A new fleet of the models at these positions, or where a mask of K booleans is true."""
+        chosen = check.listed("positions", positions)
+        if chosen and all(isinstance(value, bool | np.bool_) for value in chosen):
+            if len(chosen) != len(self):
+                rule = f"be {len(self)}, the number of models"
+                raise ValueError(check.complaint("the length of the mask", len(chosen), rule))
+            chosen = np.flatnonzero(chosen).tolist()
+        chosen = [check.position(f"positions[{i}]", k, len(self)) for i, k in enumerate(chosen)]
+        return Fleet._around(_core.fleet_select(self._handle, chosen))
+
+    def append(self, other: "Fleet") -> "Fleet":
+        """A new fleet of both fleets' models, whose ids must differ. Neither is changed."""
+        second = check.instance("other", other, Fleet)
+        return Fleet._around(_core.fleet_append(self._handle, second._handle))
+
+    def replicate(self, position: int, count: int, first_id: int = 0) -> "Fleet":
+        """A new fleet of copies of one model, with new ids."""
+        position = check.position("position", position, len(self))
+        count, first_id = check.integer("count", count), check.unsigned("first_id", first_id)
+        return Fleet._around(_core.fleet_replicate(self._handle, position, count, first_id))
+
+    def mask_inputs(self, mask: ArrayLike) -> None:
+        """Hides an input from a model wherever this K x inputs matrix has 0 or False."""
+        _core.fleet_mask_inputs(self._handle, check.matrix("mask", mask))
+
+    def input_mask(self) -> NDArray[np.bool_]:
+        """Which inputs each model sees."""
+        mask = np.empty((len(self), self._net.inputs))
+        _core.fleet_input_mask(self._handle, mask)
+        return mask.astype(np.bool_)
+
+    def initial_state(self) -> Floats:
+        """A row of zero recurrent state for each model."""
+        return np.zeros((len(self), self._state), self.dtype)
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self,
+        data: Dataset | View,
+        states: Floats | None = None,
+        *,
+        threads: int = 0,
+        dropout: float = 0,
+        draw: int = 0,
+    ) -> list[Floats]: ...
+
+    @overload
+    def predict(
+        self,
+        data: ArrayLike,
+        states: Floats | None = None,
+        *,
+        threads: int = 0,
+        dropout: float = 0,
+        draw: int = 0,
+    ) -> Floats: ...
+
+    def predict(
+        self,
+        data: Dataset | View | ArrayLike,
+        states: Floats | None = None,
+        *,
+        threads: int = 0,
+        dropout: float = 0,
+        draw: int = 0,
+    ) -> list[Floats] | Floats:
+        """Every model's predictions.
+
+        A dataset or its view gives a list, with a matrix for each model's own table. One matrix
+        for all models, or an array of K x rows x inputs, gives an array of K x rows x outputs.
+        Each series starts from its row of `states` if given, and leaves its last state there.
+        With `dropout` above 0 the predictions are random, and `draw` picks the draw.
+        """
+        if not isinstance(data, Dataset | View):
+            inputs = check.array("inputs", data, self.dtype)
+            tables = (
+                Dataset(inputs, dtype=self.dtype)
+                if inputs.ndim == 3
+                else Dataset.shared(len(self), inputs, dtype=self.dtype)
+            )
+            each = self.predict(series(tables), states, threads=threads, dropout=dropout, draw=draw)
+            return np.stack(each)
+        if states is not None:
+            states = check.carried("states", states, (len(self), self._state))
+        return _core.fleet_predict(
+            self._handle,
+            len(self),
+            *unpack(data, self.dtype),
+            check.integer("threads", threads),
+            check.number("dropout", dropout),
+            check.unsigned("draw", draw),
+            states,
+        )
+
+    def __len__(self) -> int:
+        return len(self._parameters)
+
+    def __getitem__(self, position: int) -> "Model":
+        return Model(self, position)
+
+    def __iter__(self) -> Iterator["Model"]:
+        return (Model(self, k) for k in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Fleet of {len(self)} models: {self._net}; {self.dtype}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": written_by(lambda path: _core.fleet_save(self._handle, path))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._take(read_from(state["file"], lambda path: _core.fleet_load(path, None)))
+
+
+class Model:
+    """One model of a fleet, as `fleet[k]` gives it. It is a view, and keeps the fleet alive."""
+
+    def __init__(self, fleet: Fleet, position: int) -> None:
+        self._fleet = check.instance("fleet", fleet, Fleet)
+        self._position = check.position("position", position, len(fleet))
+
+    def _facts(self) -> tuple[list[int], list[int], list[int]]:
+        return _core.fleet_models(self._fleet._handle, self._position, 1)
+
+    @property
+    def id(self) -> int:
+        """With the seed, it decides the model's random choices."""
+        return self._facts()[0][0]
+
+    @property
+    def seed(self) -> int:
+        """That of the fleet in which the model was made."""
+        return self._facts()[1][0]
+
+    @property
+    def standardized(self) -> bool:
+        """Whether a `fit` has given the model its standardisation."""
+        return bool(self._facts()[2][0])
+
+    @property
+    def parameters(self) -> Floats:
+        """A view of the weights: layer by layer, with each tensor row-major."""
+        row: Floats = self._fleet.parameters[self._position]
+        return row
+
+    @parameters.setter
+    def parameters(self, values: ArrayLike) -> None:
+        assign("parameters", self.parameters, values)
+
+    def tensor(self, layer: int, name: str | None = None) -> Floats:
+        """A view of one tensor, by PyTorch's name; by default the layer's first."""
+        tensor: Floats = self._fleet.tensor(layer, name)[self._position]
+        return tensor
+
+    def copy_from(self, other: "Model") -> None:
+        """Takes another model's weights, standardisation and mask, and keeps its id and seed."""
+        other = check.instance("other", other, Model)
+        _core.model_copy(self._fleet._handle, self._position, other._fleet._handle, other._position)
+
+    def initial_state(self) -> Floats:
+        """A recurrent state of zeros."""
+        return np.zeros(self._fleet._state, self._fleet.dtype)
+
+    def predict(self, inputs: ArrayLike, state: Floats | None = None) -> Floats:
+        """A row of outputs for each row of inputs, which a recurrent net takes as one series.
+
+        That starts from `state` if given, and leaves its last state there.
+        """
+        fleet = self._fleet
+        rows = check.matrix("inputs", inputs, fleet.dtype)
+        if state is not None:
+            state = check.carried("state", state, (fleet._state,))
+        outputs = np.empty((len(rows), fleet.net.outputs), fleet.dtype)
+        _core.model_predict(fleet._handle, self._position, rows, state, outputs)
+        return outputs
+
+    def to_torch(self) -> "torch.nn.Sequential":
+        """A module with a copy of the weights, and the standardisation and mask folded in.
+
+        A recurrent one takes steps x inputs, or batch x steps x inputs.
+        """
+        from ._torch import to_torch
+
+        return to_torch(self)
+
+    def __repr__(self) -> str:
+        return f"<Model at position {self._position}: {self._fleet.net}>"
+
+
+def assign(field: str, view: Floats, values: ArrayLike) -> None:
+    given = check.array(field, values, view.dtype)
+    try:
+        view[...] = given
+    except ValueError:
+        rule = f"broadcast to {view.shape}"
+        raise ValueError(check.complaint(f"the shape of {field}", given.shape, rule)) from None

@@ -1,0 +1,142 @@
+"""The description of one net."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from . import _checks as check
+
+Activation = Literal["none", "tanh", "relu", "sigmoid", "softplus", "silu"]
+
+
+@dataclass(frozen=True)
+class _Sized:
+    width: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "width", check.integer("width", self.width, 1))
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__.lower()} {self.width}"
+
+
+@dataclass(frozen=True)
+class Dense(_Sized):
+    """PyTorch's `Linear`, and then the activation."""
+
+    activation: Activation = "none"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check.choice("activation", self.activation, get_args(Activation))
+
+    def __str__(self) -> str:
+        return f"dense {self.width} {self.activation}".removesuffix(" none")
+
+
+class Rnn(_Sized):
+    """PyTorch's `RNN` with tanh, but with one bias."""
+
+
+class Gru(_Sized):
+    """PyTorch's `GRU`."""
+
+
+class Lstm(_Sized):
+    """PyTorch's `LSTM`, but with one bias."""
+
+
+@dataclass(frozen=True)
+class LayerNorm:
+    """PyTorch's `LayerNorm`, as wide as its input."""
+
+    def __str__(self) -> str:
+        return "layernorm"
+
+
+@dataclass(frozen=True, init=False)
+class Residual:
+    """Adds its input to the output of its layers, which must end at the input's width."""
+
+    layers: tuple["Layer", ...]
+
+    def __init__(self, *layers: "Layer") -> None:
+        object.__setattr__(self, "layers", _checked(layers))
+
+    def __str__(self) -> str:
+        return f"residual ({', '.join(map(str, self.layers))})"
+
+    def __repr__(self) -> str:
+        return f"Residual({', '.join(map(repr, self.layers))})"
+
+
+Layer = Dense | Rnn | Gru | Lstm | LayerNorm | Residual
+
+
+@dataclass(frozen=True, init=False)
+class Sequential:
+    """One net: the number of inputs, and then the layers.
+
+    Wherever a net is asked for, its text will do too: "14, rnn 7, dense 16 tanh, dense 1".
+    """
+
+    inputs: int
+    layers: tuple[Layer, ...]
+
+    def __init__(self, inputs: int, *layers: Layer) -> None:
+        object.__setattr__(self, "inputs", check.integer("the number of inputs", inputs, 1))
+        object.__setattr__(self, "layers", _checked(layers))
+
+    @property
+    def outputs(self) -> int:
+        """The width of the last layer."""
+        return [self.inputs, *(one.width for one in self.layers if isinstance(one, _Sized))][-1]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, (self.inputs, *self.layers)))
+
+    def __repr__(self) -> str:
+        return f"Sequential({', '.join(map(repr, (self.inputs, *self.layers)))})"
+
+
+def _checked(layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+    if not layers:
+        raise ValueError(check.complaint("the number of layers", 0, "be at least 1"))
+    for i, layer in enumerate(layers):
+        if not isinstance(layer, Layer):
+            rule = "be a Dense, Rnn, Gru, Lstm, LayerNorm or Residual object"
+            raise TypeError(check.complaint(f"layer {i}", layer, rule))
+    return layers
+
+
+def text_of(net: Sequential | str) -> str:
+    if not isinstance(net, Sequential | str):
+        raise TypeError(check.complaint("net", net, "be a Sequential or its text"))
+    if not str(net).isascii() or "\0" in str(net):
+        raise ValueError(check.complaint("net", net, "be text such as '4, lstm 8, dense 1'"))
+    return str(net)
+
+
+def from_summary(summary: str) -> Sequential:
+    """Reads what the library prints, which needs no checks."""
+    inputs, _, rest = summary.partition(", ")
+    return Sequential(int(inputs), *_layers(re.finditer(r"(\w+) (\d+)(?: (\w+))?|\)", rest)))
+
+
+def _layers(tokens: Iterator[re.Match[str]]) -> list[Layer]:
+    recurrent: dict[str, type[Rnn | Gru | Lstm]] = {"rnn": Rnn, "gru": Gru, "lstm": Lstm}
+    layers: list[Layer] = []
+    for token in tokens:
+        kind, width, activation = token.groups()
+        if kind is None:
+            break
+        if kind == "residual":
+            layers.append(Residual(*_layers(tokens)))
+        elif kind == "layernorm":
+            layers.append(LayerNorm())
+        elif kind == "dense":
+            layers.append(Dense(int(width), activation or "none"))  # type: ignore[arg-type]
+        else:
+            layers.append(recurrent[kind](int(width)))
+    return layers

@@ -1,0 +1,141 @@
+"""What training did: an outcome for each model, as objects, arrays or a frame."""
+
+import enum
+import importlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _checks as check
+from . import _core, _native
+
+LAYOUTS = ("auto", "models", "samples")
+SHARINGS = ("summed_gradients", "averaged_weights", "hogwild")
+
+
+class Status(enum.StrEnum):
+    """How a model stands. Each is equal to its text."""
+
+    Untrained = "untrained"
+    Finished = "finished"
+    Converged = "converged"
+    StoppedEarly = "stopped early"
+    Interrupted = "interrupted"
+    Diverged = "diverged"
+    BadData = "bad data"
+    NoData = "no data"
+    LoadFailed = "load failed"
+    Running = "running"
+
+
+_STATUSES = list(Status)  # in the order of the library's numbers
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One model's training so far.
+
+    `loss` is the mean over the last whole epoch, and `epochs` and `steps` count all calls. With
+    patience the fleet holds the weights of `best_epoch`. `reason` says why a model failed.
+    """
+
+    id: int
+    status: Status
+    epochs: int
+    steps: int
+    best_epoch: int
+    loss: float
+    validation_loss: float
+    best_loss: float
+    reason: str
+
+
+def outcome_from(row: _native.Outcome) -> Outcome:
+    return Outcome(row[0], _STATUSES[row[1]], *row[2:])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the work was laid out over lanes and threads, and the `reason` in words."""
+
+    layout: str
+    threads: int
+    threads_per_model: int
+    sharing: str
+    instruction_set: str
+    lanes: int
+    reason: str
+
+
+def plan_from(info: dict[str, Any]) -> Plan:
+    layout, threads, team, sharing, lanes, reason = info["plan"]
+    isa = _core.instruction_set()
+    return Plan(LAYOUTS[layout], threads, team, SHARINGS[sharing], isa, lanes, reason)
+
+
+class Report:
+    """An `Outcome` for each model: `report[k]`, or each field as an array, as in `report.loss`.
+
+    `seconds`, `samples` and `plan` are those of the call to `fit`.
+    """
+
+    def __init__(self, handle: _core.Handle, history: bool = False) -> None:
+        info = _core.report_describe(handle)
+        columns = info["outcomes"]
+        self.id: NDArray[np.uint64] = np.array(columns[0], np.uint64)
+        self.status: NDArray[np.str_] = np.array([s.value for s in Status])[columns[1]]
+        self.epochs: NDArray[np.int64] = np.array(columns[2], np.int64)
+        self.steps: NDArray[np.int64] = np.array(columns[3], np.int64)
+        self.best_epoch: NDArray[np.int64] = np.array(columns[4], np.int64)
+        self.loss: NDArray[np.float64] = np.array(columns[5], np.float64)
+        self.validation_loss: NDArray[np.float64] = np.array(columns[6], np.float64)
+        self.best_loss: NDArray[np.float64] = np.array(columns[7], np.float64)
+        self.reason: NDArray[np.object_] = np.array(columns[8], object)
+        self.seconds: float = info["seconds"]
+        self.samples: int = info["samples"]
+        self.plan: Plan = plan_from(info)
+        self._histories = _core.report_histories(handle, len(self)) if history else None
+
+    @property
+    def samples_per_second(self) -> float:
+        """A sample here is a row or a time step."""
+        return self.samples / self.seconds if self.seconds > 0 else 0.0
+
+    def count(self, status: Status | str) -> int:
+        """How many models ended that way."""
+        index = check.choice("status", status, [s.value for s in Status])
+        return int(np.count_nonzero(self.status == _STATUSES[index].value))
+
+    def history(self, position: int) -> dict[str, NDArray[np.float64]]:
+        """One model's "loss" and "validation_loss" for each epoch of the call."""
+        if self._histories is None:
+            raise ValueError("there is no history: pass history=True to fit")
+        losses = self._histories[check.position("position", position, len(self))]
+        return {"loss": losses[:, 0], "validation_loss": losses[:, 1]}
+
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """A data frame with a row for each model, and a column for each field of `Outcome`."""
+        check.choice("library", library, ("pandas", "polars"))
+        columns = {item.name: getattr(self, item.name) for item in fields(Outcome)}
+        columns["reason"] = self.reason.tolist()
+        return importlib.import_module(library).DataFrame(columns)
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, position: int) -> Outcome:
+        k = check.position("position", position, len(self))
+        values = {item.name: getattr(self, item.name).item(k) for item in fields(Outcome)}
+        values["status"] = Status(values["status"])
+        return Outcome(**values)
+
+    def __iter__(self) -> Iterator[Outcome]:
+        return (self[k] for k in range(len(self)))
+
+    def __repr__(self) -> str:
+        counts = Counter(self.status.tolist()).most_common()
+        return f"<Report: {', '.join(f'{n} {status}' for status, n in counts) or 'no models'}>"

@@ -1,0 +1,185 @@
+"""One model to and from a `torch.nn.Module`. Only these two calls import PyTorch."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import DTypeLike
+from torch import nn
+
+from . import _checks as check
+from . import _core
+from ._fleet import Fleet, Model
+from ._nets import Activation, Dense, Gru, Layer, LayerNorm, Lstm, Residual, Rnn, Sequential
+
+_ACTIVATIONS: dict[Activation, Any] = {
+    "tanh": nn.Tanh,
+    "relu": nn.ReLU,
+    "sigmoid": nn.Sigmoid,
+    "softplus": nn.Softplus,
+    "silu": nn.SiLU,
+}
+_RECURRENT: dict[Any, Any] = {Rnn: nn.RNN, Gru: nn.GRU, Lstm: nn.LSTM}
+# The only values that manynets has for these attributes of PyTorch's modules.
+_FIXED = {
+    "bidirectional": False, "proj_size": 0, "nonlinearity": "tanh", "eps": 1e-5, "beta": 1,
+}  # fmt: skip
+
+# A layer without others within, its number of inputs, and its tensors in the order of a model's.
+Leaf = tuple[Layer, int, list[check.Floats]]
+
+
+class TorchRecurrent(nn.Module):  # type: ignore[misc]
+    """Gives a recurrent module's outputs without its state, so that it fits in a Sequential."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return self.module(inputs)[0]
+
+
+class TorchResidual(nn.Sequential):  # type: ignore[misc]
+    """Adds its input to its modules' output."""
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return inputs + super().forward(inputs)
+
+
+def to_torch(model: Model) -> nn.Sequential:
+    fleet = model._fleet
+    folded = np.empty((1, model.parameters.size), fleet.dtype)
+    _core.model_fold(fleet._handle, model._position, folded)
+    rest = torch.from_numpy(folded[0])
+    with torch.random.fork_rng(devices=[]):  # new modules draw weights
+        module = nn.Sequential(*_modules(fleet.net.layers, fleet.net.inputs))
+    module.to(device="cpu", dtype=rest.dtype)
+    with torch.no_grad():
+        for leaf in module.modules():
+            for name, tensor in leaf.named_parameters(recurse=False):
+                if name == "bias_hh_l0" and not isinstance(leaf, nn.GRU):
+                    tensor.zero_()
+                else:
+                    tensor.copy_(rest[: tensor.numel()].view_as(tensor))
+                    rest = rest[tensor.numel() :]
+    return module
+
+
+def _modules(layers: tuple[Layer, ...], width: int) -> Iterator[nn.Module]:
+    for layer in layers:
+        if isinstance(layer, Residual):
+            yield TorchResidual(*_modules(layer.layers, width))
+        elif isinstance(layer, LayerNorm):
+            yield nn.LayerNorm(width)
+        elif isinstance(layer, Dense):
+            yield nn.Linear(width, layer.width)
+            if layer.activation != "none":
+                yield _ACTIVATIONS[layer.activation]()
+        else:
+            yield TorchRecurrent(_RECURRENT[type(layer)](width, layer.width, batch_first=True))
+        width = getattr(layer, "width", width)
+
+
+def from_torch(
+    module: nn.Module, net: Sequential | str | None, seed: int, first_id: int, dtype: DTypeLike
+) -> Fleet:
+    check.instance("module", module, nn.Module)
+    leaves = [leaf for part in _parts(module) for leaf in _leaves(part)]
+    if not leaves:
+        raise ValueError(check.complaint("module", module, "have a layer with weights"))
+    net = Sequential(leaves[0][1], *_layers(module)) if net is None else net
+    fleet = Fleet(net, 1, seed=seed, first_id=first_id, dtype=dtype)
+    wanted = [_describe(*pair) for pair in _flattened(fleet.net.layers, fleet.net.inputs)]
+    found = [_describe(layer, inputs) for layer, inputs, _ in leaves]
+    if found != wanted:
+        raise ValueError(f"the module's layers are {found}, but must be the net's: {wanted}")
+    fleet.parameters = np.concatenate([t.ravel() for *_, tensors in leaves for t in tensors])
+    return fleet
+
+
+def _describe(layer: Layer, inputs: int) -> str:
+    return f"{type(layer).__name__} {inputs} to {getattr(layer, 'width', inputs)}"
+
+
+def _flattened(layers: tuple[Layer, ...], width: int) -> Iterator[tuple[Layer, int]]:
+    for layer in layers:
+        if isinstance(layer, Residual):
+            yield from _flattened(layer.layers, width)
+        else:
+            yield layer, width
+        width = getattr(layer, "width", width)
+
+
+def _parts(module: nn.Module) -> list[nn.Module]:
+    """The module and all within. One that is used twice comes twice."""
+    return [part for _, part in module.named_modules(remove_duplicate=False)]
+
+
+def _steps(module: nn.Module) -> Iterator[nn.Module]:
+    if type(module) is TorchRecurrent:
+        yield module.module
+    elif type(module) is nn.Sequential:
+        for part in module:
+            yield from _steps(part)
+    elif type(module) not in (nn.Identity, nn.Dropout):
+        yield module
+
+
+def _layers(module: nn.Module) -> list[Layer]:
+    """Types must match exactly, since a subclass may compute anything."""
+    names = {kind: name for name, kind in _ACTIVATIONS.items()}
+    layers: list[Layer] = []
+    for step in _steps(module):
+        kind = type(step)
+        if kind is TorchResidual:
+            layers.append(Residual(*_layers(nn.Sequential(*step))))
+        elif kind in names:
+            _check_fixed(step)
+            last = layers[-1] if layers else None
+            if not isinstance(last, Dense) or last.activation != "none":
+                raise ValueError(check.complaint("a module", step, "come right after a Linear"))
+            layers[-1] = Dense(last.width, names[kind])
+        elif kind in (nn.Linear, nn.LayerNorm, *_RECURRENT.values()):
+            layers += [layer for layer, *_ in _leaves(step)]
+        else:
+            rule = "be a Sequential of layers that manynets has; else give the net that it computes"
+            raise TypeError(check.complaint("a module's type", kind.__name__, rule))
+    return layers
+
+
+def _check_fixed(module: nn.Module) -> None:
+    for name, value in _FIXED.items():
+        if (found := getattr(module, name, value)) != value:
+            field = f"{type(module).__name__}.{name}"
+            raise ValueError(check.complaint(field, found, f"be {value!r}"))
+
+
+def _leaves(module: nn.Module) -> Iterator[Leaf]:
+    """The layers that this module's own weights make."""
+
+    def tensor(name: str, size: int = 0, otherwise: float = 0) -> check.Floats:
+        found = getattr(module, name, None)
+        return np.full(size, otherwise) if found is None else found.detach().cpu().double().numpy()
+
+    if isinstance(module, nn.Linear):
+        size = module.out_features
+        yield Dense(size), module.in_features, [tensor("weight"), tensor("bias", size)]
+    elif isinstance(module, nn.LayerNorm):
+        _check_fixed(module)
+        size, *more = module.normalized_shape
+        if more:
+            raise ValueError(check.complaint("normalized_shape", (size, *more), "be one number"))
+        yield LayerNorm(), size, [tensor("weight", size, 1), tensor("bias", size)]
+    elif isinstance(module, nn.RNNBase):
+        _check_fixed(module)
+        kind = next(ours for ours, theirs in _RECURRENT.items() if isinstance(module, theirs))
+        for i in range(module.num_layers):
+            weights = [tensor(f"weight_ih_l{i}"), tensor(f"weight_hh_l{i}")]
+            first, second = (tensor(f"bias_{part}_l{i}", len(weights[0])) for part in ("ih", "hh"))
+            biases = [first, second] if kind is Gru else [first + second]
+            yield kind(module.hidden_size), weights[0].shape[1], [*weights, *biases]
+    elif list(module.parameters(recurse=False)) or list(module.buffers(recurse=False)):
+        rule = "be Linear, LayerNorm, RNN, GRU or LSTM"
+        raise TypeError(check.complaint("a module with weights", type(module).__name__, rule))

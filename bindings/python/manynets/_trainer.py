@@ -1,0 +1,175 @@
+"""Trains a fleet."""
+
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _checks as check
+from . import _core, _losses, _settings
+from ._checks import Floats
+from ._data import Dataset, View, unpack
+from ._fit import FitOptions, Watcher, native_options
+from ._fleet import Fleet, assign
+from ._losses import Loss, Mse
+from ._pickles import read_from, written_by
+from ._report import Report
+from ._settings import Adam, Optimizer, TrainerOptions
+
+
+class Trainer:
+    """Trains a fleet in place, by default with `Mse()` and `Adam()`, and keeps it alive.
+
+    The options are off by default. Those marked * may have a value for each model.
+
+    schedule       a `Schedule` for the learning rate
+    clip_norm *    scales a model's gradient down to this length if it is longer
+    dropout *      the share of outputs to drop after every layer but the last
+    l1 *           the strength of a penalty on each entry of a weight matrix
+    group_lasso *  the same on each input's column in the first layer
+    frozen         the layers that do not train, from 0
+    anchor, pull * one model's parameters, and the strength that draws the weights to them
+
+    The fields of `optimizer` and `options` may be changed between calls.
+    """
+
+    __slots__ = (
+        "__weakref__", "_fleet", "_gradients", "_handle", "_kind", "_loss", "_options", "_sent",
+        "optimizer",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        loss: Loss | None = None,
+        optimizer: Optimizer | None = None,
+        **options: Unpack[TrainerOptions],
+    ) -> None:
+        self._fleet = check.instance("fleet", fleet, Fleet)
+        self._loss = Mse() if loss is None else loss
+        self.optimizer: Optimizer = Adam() if optimizer is None else optimizer
+        self._options = _settings.options_from(options)
+        self._kind = _settings.name_of(self.optimizer)
+        self._sent = _settings.flatten(self.optimizer, self._options)
+        self._gradients: Floats | None = None
+        recipe = _losses.text_of(self._loss), self._kind, self._sent
+        self._handle = _core.trainer_create(fleet._handle, recipe)
+
+    @property
+    def fleet(self) -> Fleet:
+        """The fleet that it trains."""
+        return self._fleet
+
+    @property
+    def loss(self) -> Loss:
+        """The loss that it minimises."""
+        return self._loss
+
+    @property
+    def options(self) -> _settings.Options:
+        """The constructor's keywords as attributes, as in `trainer.options.dropout = 0.2`."""
+        return self._options
+
+    def fit(self, data: Dataset | View, **options: Unpack[FitOptions]) -> Report:
+        """Trains each model on its own table. A second call continues.
+
+        It releases the GIL. Ctrl-C, or an exception from `on_epoch`, leaves each model as after
+        its last whole epoch, and is then raised here.
+
+        epochs=1           more epochs for each model that has not stopped
+        batch_size=32      not used for a series
+        shuffle=True       anew for each model and epoch; a series is never shuffled
+        threads=0          0 takes OMP_NUM_THREADS, or all the cores that it may use
+        layout="auto"      what a register's lanes hold: "models", or one model's "samples"
+        progress=False     a bar on sys.stderr
+        standardize="none" or "inputs" or "inputs_and_targets"; the model keeps it
+        split=None         a `Split`, which says which samples validate
+        patience=0         stops a model after so many epochs without a lower validation loss
+        tolerance=None     stops a model at this training loss; it may be one for each model
+        epoch_limit=0      the most epochs over all calls
+        history=False      keeps each epoch's losses in the report
+        on_epoch=None      gets an `EpochEvent` on this thread, and may return `Action.Stop`
+        stop=None          a `threading.Event` that ends the run when set
+        threads_per_model=0, sharing="summed_gradients", average_every=0
+                           how several threads share one model
+        """
+        tables, native = unpack(data, self._fleet.dtype), native_options(options)
+        report = Watcher(options).run(
+            lambda callbacks: _core.trainer_fit(self._current(), *tables, native, callbacks)
+        )
+        return Report(report, history=options.get("history", False))
+
+    def evaluate(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
+        """Each model's mean loss over all its samples, or NaN where it has no sound data."""
+        losses = np.empty(len(self._fleet))
+        tables, threads = unpack(data, self._fleet.dtype), check.integer("threads", threads)
+        _core.trainer_evaluate(self._current(), *tables, threads, losses[:, None])
+        return losses
+
+    def outcomes(self) -> Report:
+        """How each model stands, after a Ctrl-C say."""
+        return Report(_core.trainer_outcomes(self._handle))
+
+    def reset(self, position: int | None = None) -> None:
+        """Lets one stopped model, or all, train again. Weights, moments and counts stay."""
+        if position is not None:
+            position = check.position("position", position, len(self._fleet))
+        _core.trainer_reset(self._handle, position)
+
+    def backward(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
+        """For a loop of your own: sets `gradients` from all samples, and returns the losses."""
+        losses = np.empty(len(self._fleet))
+        tables, threads = unpack(data, self._fleet.dtype), check.integer("threads", threads)
+        self._gradients = _core.trainer_backward(self._current(), *tables, threads, losses[:, None])
+        return losses
+
+    @property
+    def gradients(self) -> Floats:
+        """A writable view of what `backward` found, with a row for each model."""
+        if self._gradients is None:
+            raise ValueError("there are no gradients yet: call backward first")
+        return self._gradients.view()
+
+    @gradients.setter
+    def gradients(self, values: ArrayLike) -> None:
+        assign("gradients", self.gradients, values)
+
+    def update(self, *, threads: int = 0) -> None:
+        """Takes one step along `gradients`, with clipping and the schedule."""
+        _core.trainer_update(self._current(), check.integer("threads", threads))
+
+    def moments(self, which: int) -> Floats:
+        """A view of one of the optimizer's moments, with a row for each model. Adam has 0 and 1."""
+        return _core.trainer_moments(self._handle, check.integer("which", which))
+
+    def _current(self) -> _core.Handle:
+        """The handle, once it has the settings that were changed."""
+        kind = _settings.name_of(self.optimizer)
+        if kind != self._kind:
+            rule = f"stay {self._kind}: make a new Trainer"
+            raise TypeError(check.complaint("the kind of optimizer", kind, rule))
+        now = _settings.flatten(self.optimizer, self._options)
+        changed = {name: v for name, v in now.items() if not _same(v, self._sent[name])}
+        if changed:
+            _core.trainer_set(self._handle, changed)
+            self._sent = now
+        return self._handle
+
+    def __repr__(self) -> str:
+        return f"<Trainer of {len(self._fleet)} models: {self._loss}, {self._kind}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        options = {name: getattr(self._options, name) for name in TrainerOptions.__annotations__}
+        return {
+            "arguments": (self._fleet, self._loss, self.optimizer),
+            "options": options,
+            "file": written_by(lambda path: _core.trainer_save(self._handle, path)),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Trainer.__init__(self, *state["arguments"], **state["options"])
+        read_from(state["file"], lambda path: _core.trainer_load(self._handle, path))
+
+
+def _same(a: float | NDArray[np.float64], b: float | NDArray[np.float64]) -> bool:
+    return a == b if isinstance(a, float) and isinstance(b, float) else np.array_equal(a, b)
