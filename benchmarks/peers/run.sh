@@ -1,8 +1,10 @@
 #!/bin/bash
 # Compares manynets with JAX and PyTorch. Usage: run.sh [--bench PROGRAM] [flags of compare.py]
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
-# The peers go into build/peers and build/peers-forecast, or into the folder that
-# MANYNETS_PEERS_ENV names.
+# Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
+# Or the Python package with C++: run.sh python [flags of from_python.py]
+# The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
+# that MANYNETS_PEERS_ENV names.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -21,6 +23,24 @@ sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "
   # A thread that waits for work spins, which would count as a peer's time.
   export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root/apps/forecast PYTHONDONTWRITEBYTECODE=1
   exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
+fi
+
+if [[ ${1:-} == search || ${1:-} == python ]]; then
+  environment=${MANYNETS_PEERS_ENV:-$root/build/peers-python}
+  python=$environment/bin/python
+  "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
+  # The package takes minutes to build, so that waits for a change in its sources.
+  stamp=$environment/.manynets
+  sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,apps,bindings/c,bindings/python})
+  if [[ ! -e $stamp || $(find "${sources[@]}" -type f ! -name '*.pyc' -newer "$stamp") ]]; then
+    echo "Building the Python package" >&2
+    touch "$stamp.new"
+    "$python" -m pip install --quiet "${root}[sklearn]" >&2
+    mv "$stamp.new" "$stamp"
+  fi
+  export PYTHONDONTWRITEBYTECODE=1
+  if [[ $1 == search ]]; then exec "$python" "$here/search.py" "${@:2}"; fi
+  exec "$python" "$here/from_python.py" --bench "$root/build/bin/bench" "${@:2}"
 fi
 
 environment=${MANYNETS_PEERS_ENV:-$root/build/peers}

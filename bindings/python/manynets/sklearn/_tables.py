@@ -1,0 +1,107 @@
+"""Checked training data, and the loss that it calls for."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.model_selection import train_test_split
+from sklearn.utils import check_array
+
+Array = NDArray[Any]
+Task = Literal["regression", "binary", "multiclass", "multilabel"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Row-major arrays of the nets' type, which a dataset can borrow."""
+
+    task: Task
+    outputs: int
+    inputs: Array
+    targets: Array  # one column of class positions, if the task is binary or multiclass
+    weights: Array | None
+
+    def __post_init__(self) -> None:
+        if self.weights is not None and not self.weights.any():
+            raise ValueError("sample_weight is zero in every row, but one weight must be above 0")
+
+    def rows(self, chosen: Array) -> "Table":
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(
+            self, inputs=self.inputs[chosen], targets=self.targets[chosen], weights=weights
+        )
+
+    def split(self, fraction: float, random: np.random.RandomState) -> tuple["Table", "Table"]:
+        """The rows that train and those that validate, as scikit-learn's MLP picks them."""
+        training, validation = train_test_split(
+            np.arange(len(self.inputs)),
+            test_size=fraction,
+            random_state=random,
+            stratify=self.targets if self.task == "binary" else None,
+        )
+        if len(validation) < 2:
+            raise ValueError(
+                f"validation_fraction is {fraction}, which gives 1 of {len(self.inputs)} samples, "
+                "but early_stopping needs at least 2"
+            )
+        return self.rows(training), self.rows(validation)
+
+    def gradient_ratio(self) -> float:
+        """manynets' gradient over scikit-learn's, which halves squares and sums over outputs."""
+        return {"regression": 2 / self.outputs, "multilabel": 1 / self.outputs}.get(self.task, 1)
+
+    def loss_ratio(self) -> float:
+        """The loss that manynets reports over scikit-learn's."""
+        return 2 if self.task == "regression" else self.gradient_ratio()
+
+    def batch_weight(self, batch_size: int) -> float:
+        """The sum of an average batch's weights, by which scikit-learn divides alpha."""
+        mean = 1 if self.weights is None else float(self.weights.mean())
+        return min(batch_size, len(self.inputs)) * mean
+
+    def score(self, outputs: Array) -> float:
+        """R² or accuracy. scikit-learn's metrics take longer over their checks than an epoch."""
+        if self.task == "regression":
+            targets = self.targets.astype(np.float64)
+            errors = self._mean((targets - outputs) ** 2)
+            spreads = self._mean((targets - self._mean(targets)) ** 2)
+            shares = np.divide(errors, spreads, out=np.sign(errors), where=spreads > 0)
+            return float(1 - shares.mean())
+        if self.task == "multiclass":
+            return float(self._mean(outputs.argmax(axis=1) == self.targets[:, 0]))
+        return float(self._mean(((outputs > 0) == self.targets).all(axis=1)))
+
+    def _mean(self, values: Array) -> Any:
+        if self.weights is None:
+            return values.sum(axis=0) / len(values)
+        return np.average(values, axis=0, weights=self.weights)
+
+
+def dense(values: Any, dtype: Any) -> Array:
+    return np.ascontiguousarray(values.toarray() if issparse(values) else values, dtype=dtype)
+
+
+def finite_targets(values: Array, dtype: Any) -> Array:
+    """The library would take a NaN, as from None, for a missing target."""
+    with np.errstate(over="ignore"):
+        targets = dense(values, dtype)
+    if not np.isfinite(targets).all():
+        raise ValueError(f"y holds NaN, infinity or a value too large for {targets.dtype}")
+    return targets
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but must have ({rows},)")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight holds {weights.min()}, but weights must be at least 0")
+    return weights
