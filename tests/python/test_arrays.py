@@ -1,0 +1,191 @@
+"""Arrays go in without a copy or are converted, and views keep their owners alive."""
+
+import gc
+import tracemalloc
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import manynets as mn
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from support import MLP, RNN, Array, same, tables, trained
+
+
+def read_only(array: Array) -> Array:
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def unaligned(array: Array) -> Array:
+    return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+def in_records(array: Array) -> Array:
+    records = np.zeros(array.shape, [("value", "f4"), ("flag", "u1")])
+    records["value"] = array
+    return records["value"]
+
+
+IN_PLACE: dict[str, Callable[[Array], Array]] = {
+    "row-major": np.copy,
+    "column-major": np.asfortranarray,
+    "strided": lambda a: np.repeat(np.repeat(a, 2, -1), 3, -2)[..., ::3, ::2],
+    "backwards": lambda a: a[..., ::-1, ::-1].copy()[..., ::-1, ::-1],
+}
+FORMS: dict[str, Callable[[Array], Any]] = {
+    **IN_PLACE,
+    **{name: lambda a, name=name: a.astype(name) for name in ("f8", "f2", ">f4", "i8", "i1", "O")},  # type: ignore[misc]
+    "read-only": read_only,
+    "unaligned": unaligned,
+    "records": in_records,
+    "lists": lambda a: a.tolist(),
+    "pandas": lambda a: [pd.DataFrame(table) for table in a],
+    "nullable": lambda a: [pd.DataFrame(table).astype("Int64") for table in a],
+    "polars": lambda a: [pl.DataFrame(table) for table in a],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_of_the_same_numbers_gives_the_same_bits(form: str) -> None:
+    x, y = (np.round(2 * part) + 0 for part in tables())
+    expected = trained(mn.Dataset(x, y))
+    fleet = trained(mn.Dataset(FORMS[form](x), FORMS[form](y)))
+    assert same(fleet.parameters, expected.parameters)
+    assert same(fleet.predict(FORMS[form](x)), expected.predict(x))
+    assert same(fleet[2].predict(FORMS[form](x)[2]), expected[2].predict(x[2]))
+
+
+@pytest.mark.parametrize("form", IN_PLACE)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_arrays_of_the_right_type_are_not_copied(form: str, dtype: Any) -> None:
+    x, y = tables(dtype=dtype)
+    inputs, targets = IN_PLACE[form](np.zeros_like(x)), IN_PLACE[form](np.zeros_like(y))
+    whole, listed = (mn.Dataset(f(inputs), f(targets), dtype=dtype) for f in (np.asarray, list))
+    shared = mn.Dataset.shared(5, inputs[0], targets[0], dtype=dtype)
+    inputs[...], targets[...] = x, y
+    trainer = mn.Trainer(mn.Fleet(MLP, 5, dtype=dtype))
+    expected = trainer.evaluate(mn.Dataset(x, y, dtype=dtype))
+    assert same(trainer.evaluate(whole), expected) and same(trainer.evaluate(listed), expected)
+    assert trainer.evaluate(shared)[0] == expected[0]
+
+
+def test_read_only_and_broadcast_arrays_are_not_copied() -> None:
+    x = np.broadcast_to(np.float32(1), (2, 10**6, 3))
+    tracemalloc.start()
+    data = mn.Dataset(x, x[..., :1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**5
+    fleet = mn.Fleet(MLP, 2)
+    np.testing.assert_allclose(fleet.predict(data)[1][-1:], fleet[1].predict([[1, 1, 1]]), 1e-5)
+
+
+def test_a_masked_target_is_a_missing_one() -> None:
+    x, y = tables()
+    masked = trained(mn.Dataset(x, np.ma.masked_greater(y, 1)))
+    assert same(masked.parameters, trained(mn.Dataset(x, np.where(y > 1, np.nan, y))).parameters)
+
+
+def test_ragged_tables_and_empty_ones() -> None:
+    x, y = tables()
+    data = mn.Dataset([x[0, :7], x[1, :0]], [y[0, :7, 0], y[1, :0]])
+    data.repeat(0, 1)
+    fleet = mn.Fleet(MLP, 3)
+    assert mn.Trainer(fleet).fit(data).status.tolist() == ["finished", "no data", "finished"]
+    assert [one.shape for one in fleet.predict(data)] == [(7, 1), (0, 1), (7, 1)]
+    assert fleet[0].predict(x[0, :0]).shape == (0, 1)
+
+
+def test_a_target_for_each_sequence() -> None:
+    x, y = tables()
+    lengths = [[10, 14]] * 5
+    each_row = trained(mn.sequences(mn.Dataset(x, y, lengths=lengths)), RNN)
+    each_sequence = trained(mn.sequences(mn.Dataset(x, y[:, [9, 23]], lengths=lengths)), RNN)
+    assert same(each_row.parameters, each_sequence.parameters)
+
+
+def test_a_dataset_holds_its_arrays_for_just_as_long_as_it_lives() -> None:
+    x, y = tables()
+    expected = trained(mn.Dataset(x.copy(), y.copy()))
+    view, watched = mn.series(mn.Dataset(x, y)), weakref.ref(x)
+    with pytest.raises(ValueError, match="resize"):
+        x.resize((50, 24, 3))
+    del x, y
+    gc.collect()
+    assert watched() is not None
+    assert same(trained(view._data).parameters, expected.parameters)
+    del view
+    assert watched() is None
+
+
+def test_weights_are_views() -> None:
+    fleet = mn.Fleet(MLP, 4)
+    fleet.parameters = 0
+    fleet[2].tensor(1, "bias")[0] = 7
+    fleet.parameters *= 2
+    fleet[3].parameters = fleet[2].parameters / 2
+    assert fleet.predict(np.ones((1, 3))).ravel().tolist() == [0, 0, 14, 7]
+    assert fleet.tensor(0).shape == (4, 5, 3) and fleet[0].tensor(-1).shape == (1, 5)
+    fleet.tensor(0)[1, 2, 1] = 3
+    assert fleet.parameters[1, 2 * 3 + 1] == 3
+
+
+def test_views_outlive_every_owner() -> None:
+    """The arrays are large, so that freeing one would unmap it."""
+    fleet = mn.Fleet("3, dense 300, dense 300, dense 1", 100)
+    data = mn.Dataset.shared(100, np.ones((2, 3)), np.ones(2))
+    trainer = mn.Trainer(fleet)
+    report = trainer.fit(data, history=True)
+    trainer.backward(data)
+    views = [
+        fleet.select(range(100)).parameters,
+        fleet.select(range(100))[99].tensor(1),
+        trainer.gradients,
+        trainer.moments(1),
+        fleet.predict(data)[99],
+        report.history(99)["loss"],
+    ]
+    copies = [view.copy() for view in views]
+    del fleet, data, trainer, report
+    gc.collect()
+    mn.Fleet("3, dense 300, dense 300, dense 1", 100, seed=9)
+    assert all(same(view, copy) for view, copy in zip(views, copies, strict=True))
+
+
+def test_a_trainer_and_a_model_keep_their_fleet() -> None:
+    x, y = tables()
+    trainer, model = mn.Trainer(mn.Fleet(MLP, 5, seed=1)), trained(mn.Dataset(x, y))[4]
+    gc.collect()
+    trainer.fit(mn.Dataset(x, y), epochs=2, batch_size=8, layout="models")
+    assert same(trainer.fleet[4].predict(x[4]), model.predict(x[4]))
+
+
+def test_views_stay_attached_through_fits_and_checkpoints(tmp_path: Any) -> None:
+    data, fleet = mn.Dataset(*tables()), mn.Fleet(MLP, 5)
+    trainer = mn.Trainer(fleet)
+    trainer.backward(data)
+    weights, moments, gradients = fleet.parameters, trainer.moments(0), trainer.gradients
+    trainer.fit(data, split=mn.Split.last(0.25), patience=1, standardize="inputs")
+    mn.save_checkpoint(trainer, tmp_path / "run")
+    saved = weights.copy(), moments.copy()
+    trainer.fit(data)
+    assert not same(weights, saved[0]) and not same(moments, saved[1])
+    mn.load_checkpoint(trainer, tmp_path / "run")
+    assert same(weights, saved[0]) and same(moments, saved[1])
+    trainer.backward(data)
+    assert np.shares_memory(gradients, trainer.gradients)
+
+
+def test_state_is_carried_in_place() -> None:
+    x, _ = tables()
+    fleet = mn.Fleet(RNN, 5)
+    states, state = np.asfortranarray(fleet.initial_state()), fleet[1].initial_state()
+    halves = [fleet.predict(x[:, part], states) for part in (slice(10), slice(10, None))]
+    assert same(np.hstack(halves), fleet.predict(x))
+    fleet[1].predict(x[1, :10], state)
+    np.testing.assert_allclose(fleet[1].predict(x[1, 10:], state), halves[1][1], atol=1e-6)
+    np.testing.assert_allclose(state, states[1], atol=1e-6)

@@ -1,0 +1,96 @@
+"""One model to and from PyTorch, which computes the same predictions."""
+
+import pickle
+from typing import Any
+
+import manynets as mn
+import numpy as np
+import pytest
+from support import DEEP, same, tables
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
+EVERY_ACTIVATION = "3, dense 4 tanh, dense 9 relu, dense 4 sigmoid, dense 4 softplus, dense 1"
+
+
+def check_agreement(model: mn.Model, module: Any, tolerance: float = 1e-10) -> None:
+    x = tables(dtype=model.parameters.dtype)[0][0]
+    outputs = module(torch.from_numpy(x))
+    outputs = outputs[0] if isinstance(outputs, tuple) else outputs
+    np.testing.assert_allclose(outputs.detach().numpy(), model.predict(x), atol=tolerance)
+
+
+@pytest.mark.parametrize("net", [DEEP, EVERY_ACTIVATION])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-10)])
+def test_a_standardised_and_masked_model_goes_there_and_back(
+    net: mn.Sequential | str, dtype: Any, tolerance: float
+) -> None:
+    x, y = tables()
+    fleet = mn.Fleet(net, 5, dtype=dtype)
+    fleet.mask_inputs(np.tri(5, 3))
+    data = mn.series(mn.Dataset(2 * x + 1, 3 * y - 2, dtype=dtype))
+    mn.Trainer(fleet).fit(data, standardize="inputs_and_targets")
+    generator = torch.get_rng_state()
+    module = pickle.loads(pickle.dumps(fleet[1].to_torch()))
+    assert torch.equal(generator, torch.get_rng_state())
+    check_agreement(fleet[1], module, tolerance)
+    batch = torch.from_numpy(x.astype(dtype))
+    np.testing.assert_allclose(module(batch)[2].detach(), fleet[1].predict(x[2]), atol=tolerance)
+
+    back = mn.Fleet.from_torch(module, dtype=dtype)
+    assert back.net == fleet.net
+    check_agreement(back[0], module, tolerance)
+    assert same(mn.Fleet.from_torch(back[0].to_torch(), dtype=dtype).parameters, back.parameters)
+
+
+def test_pytorchs_own_modules_come_in() -> None:
+    twice = nn.Linear(4, 4, bias=False)
+    inner = nn.Sequential(twice, nn.Dropout(), nn.SiLU(), twice)
+    norm = nn.LayerNorm(4, elementwise_affine=False)
+    for module in (
+        nn.Sequential(nn.Linear(3, 4), nn.ReLU(), inner, norm, nn.Identity(), nn.Linear(4, 2)),
+        nn.LSTM(3, 4, num_layers=2),
+        nn.GRU(3, 4),
+        nn.RNN(3, 4, bias=False),
+    ):
+        check_agreement(mn.Fleet.from_torch(module, dtype=float)[0], module.double().eval())
+
+
+class Own(nn.Module):  # type: ignore[name-defined, misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm, self.head = nn.LSTM(3, 4), nn.Linear(4, 1)
+
+    def forward(self, x: Any) -> Any:
+        return self.head(self.lstm(x)[0]).tanh()
+
+
+def test_a_module_with_its_own_forward_needs_the_net() -> None:
+    module = Own().double()
+    with pytest.raises(TypeError, match="type is 'Own', but .* give the net"):
+        mn.Fleet.from_torch(module)
+    with pytest.raises(ValueError, match="Lstm 3 to 4.*Gru 3 to 4"):
+        mn.Fleet.from_torch(module, "3, gru 4, dense 1")
+    check_agreement(mn.Fleet.from_torch(module, "3, lstm 4, dense 1 tanh", dtype=float)[0], module)
+
+
+def test_what_manynets_cannot_compute_is_refused() -> None:
+    for message, module in {
+        "bidirectional is True": nn.GRU(3, 4, bidirectional=True),
+        "nonlinearity is 'relu'": nn.RNN(3, 4, nonlinearity="relu"),
+        "proj_size is 2": nn.LSTM(3, 4, proj_size=2),
+        "eps is 0.1": nn.LayerNorm(3, eps=0.1),
+        "beta is 2": nn.Sequential(nn.Linear(3, 4), nn.Softplus(beta=2)),
+        "GELU": nn.Sequential(nn.Linear(3, 4), nn.GELU()),
+        "BatchNorm1d": nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4)),
+        "right after a Linear": nn.Sequential(nn.Tanh(), nn.Linear(3, 4)),
+        "Dense 5 to 1": nn.Sequential(nn.Linear(3, 4), nn.Linear(5, 1)),
+    }.items():
+        with pytest.raises((TypeError, ValueError), match=message):
+            mn.Fleet.from_torch(module)
+
+
+def test_tensors_are_data() -> None:
+    x, y = (torch.from_numpy(part) for part in tables())
+    fleet = mn.Fleet(EVERY_ACTIVATION, 5)
+    assert same(fleet.predict(mn.Dataset(x, y)), fleet.predict(x.numpy()))
