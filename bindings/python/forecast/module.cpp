@@ -1,0 +1,171 @@
+// manynets._forecast: the forecast program on arrays. manynets._forecasting is its public face.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <iostream>
+
+#include "common/text.hpp"
+#include "fitted.hpp"
+#include "forecast/command.hpp"
+#include "keywords.hpp"
+
+namespace forecast::python {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+struct Stop {
+  std::atomic<bool> flag = false;
+};
+
+/// A `Frame` from a Python `Table`, with the arrays that it points into.
+class HeldFrame {
+ public:
+  explicit HeldFrame(nb::handle table) {
+    const auto get = [&]<class T>(const char* name, T& out) {
+      out = nb::cast<T>(table.attr(name));
+    };
+    get("name", frame.name);
+    get("key_names", frame.columns.keys);
+    get("time_names", frame.time_columns);
+    get("target_name", frame.columns.target);
+    get("feature_names", frame.columns.features);
+    get("keys", frame.keys);
+    get("time_cells", frame.time_cells);
+    for (const std::string& name : frame.time_columns)
+      frame.columns.time += (frame.columns.time.empty() ? "" : ",") + name;
+    rows_ = nb::len(nb::handle(table.attr("groups")));
+    frame.groups = view<std::int64_t>(table.attr("groups"));
+    frame.times = view<std::int64_t>(table.attr("times"));
+    for (const nb::handle change : table.attr("zone"))
+      frame.zone.push_back({nb::cast<std::int64_t>(change[0]), nb::cast<int>(change[1])});
+    for (const nb::handle given : table.attr("values")) {
+      Column& column = frame.values.emplace_back();
+      column.texts = nb::cast<std::vector<std::string>>(given.attr("texts"));
+      column.categories = nb::cast<bool>(given.attr("categories"));
+      if (column.texts.empty()) {
+        column.numbers = view<float>(given.attr("cells"));
+      } else {
+        column.codes = view<std::int64_t>(given.attr("cells"));
+      }
+    }
+  }
+
+  Frame frame;
+
+ private:
+  template <class T>
+  std::span<const T> view(nb::handle given) {
+    const auto array =
+        nb::cast<nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>>(given);
+    if (array.size() != rows_) throw std::logic_error("the columns differ in length");
+    arrays_.emplace_back(array);
+    return {array.data(), rows_};
+  }
+
+  std::size_t rows_ = 0;
+  std::vector<nb::ndarray<nb::ro>> arrays_;
+};
+
+template <class T>
+nb::object to_numpy(std::vector<T>& values) {
+  auto held = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(held.get(),
+                          [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
+  std::vector<T>& kept = *held.release();
+  return nb::ndarray<nb::numpy, T, nb::ndim<1>>(kept.data(), {kept.size()}, owner).cast();
+}
+
+nb::dict to_dict(std::vector<NamedColumn>& columns) {
+  nb::dict out;
+  for (NamedColumn& column : columns) {
+    out[column.name.c_str()] = !column.texts.empty()    ? nb::cast(column.texts)
+                               : !column.counts.empty() ? to_numpy(column.counts)
+                                                        : to_numpy(column.numbers);
+  }
+  return out;
+}
+
+nb::dict to_dict(Answer& answer) {
+  nb::dict out;
+  out["forecasts"] = to_dict(answer.forecasts);
+  out["groups"] = to_numpy(answer.groups);
+  out["times"] = to_numpy(answer.times);
+  out["time_cells"] = answer.time_cells;
+  out["models"] = to_dict(answer.models);
+  out["known_groups"] = to_numpy(answer.known_groups);
+  out["new_groups"] = to_numpy(answer.new_groups);
+  out["warnings"] = answer.warnings;
+  out["summary"] = answer.summary;
+  return out;
+}
+
+/// The program reports every mistake as a runtime_error, which becomes Python's `kind`.
+template <class Work>
+auto without_gil(PyObject* kind, const Work& work) {
+  try {
+    const nb::gil_scoped_release release;
+    return work();
+  } catch (const std::runtime_error& error) {
+    PyErr_SetString(kind, apps::printable(error.what()).c_str());
+    throw nb::python_error();
+  }
+}
+
+nb::tuple run(const nb::dict& keywords, nb::handle history, nb::handle future,
+              const Fitted* earlier, bool keeps, Stop& stop) {
+  const HeldFrame past(history);
+  std::optional<HeldFrame> plan;
+  if (!future.is_none()) plan.emplace(future);
+  Fitted::Job job{settings_of(keywords), past.frame, plan ? &plan->frame : nullptr, earlier, keeps};
+  job.settings.stop = &stop.flag;
+  auto [answer, fitted] =
+      without_gil(PyExc_ValueError, [&] { return Fitted::run(std::move(job)); });
+  return nb::make_tuple(to_dict(answer), std::move(fitted));
+}
+
+int main_of(const std::vector<nb::bytes>& arguments) {
+  std::vector<std::string> words{"manynets-forecast"};
+  for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str());
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  const nb::gil_scoped_release release;
+  const int status = command(static_cast<int>(words.size()), argv.data());
+  std::cout.flush();
+  return status;
+}
+
+void define(nb::module_& module) {
+  using Path = std::filesystem::path;
+  nb::class_<Stop>(module, "Stop").def(nb::init<>()).def("set", [](Stop& stop) {
+    stop.flag = true;
+  });
+  nb::class_<Fitted>(module, "Fitted")
+      .def_static("load",
+                  [](const Path& folder) {
+                    return without_gil(PyExc_ValueError, [&] { return Fitted::load(folder); });
+                  })
+      .def("save",
+           [](const Fitted& self, const Path& folder) {
+             without_gil(PyExc_OSError, [&] { self.save(folder); });
+           })
+      .def("columns", [](const Fitted& self) {
+        const csv::Columns& columns = self.state().columns;
+        return nb::make_tuple(columns.keys, columns.time, columns.target, columns.features);
+      });
+  module.def("check", [](const nb::dict& keywords) { settings_of(keywords); });
+  module.def("run", &run, "keywords"_a, "history"_a, "future"_a.none(), "earlier"_a.none(),
+             "keeps"_a, "stop"_a);
+  module.def("main", &main_of);
+}
+
+}  // namespace
+}  // namespace forecast::python
+
+NB_MODULE(_forecast, module) { forecast::python::define(module); }

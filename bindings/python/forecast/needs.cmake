@@ -1,0 +1,38 @@
+# Finds or fetches what the forecast program needs beyond the library: CLI11::CLI11, and the rest as
+# the target forecast_needs.
+add_library(forecast_needs INTERFACE)
+target_include_directories(forecast_needs INTERFACE ${root}/apps)
+find_package(Threads REQUIRED)
+
+find_path(MANYNETS_FAST_FLOAT fast_float/fast_float.h)
+if(NOT MANYNETS_FAST_FLOAT)
+  manynets_fetch(fast_float fast_float libfast-float-dev
+    https://github.com/fastfloat/fast_float/archive/refs/tags/v6.1.6.tar.gz
+    4458aae4b0eb55717968edda42987cabf5f7fc737aee8fede87a70035dba9ab0)
+  set(MANYNETS_FAST_FLOAT ${fast_float}/include)
+endif()
+
+# The static library comes first, so that the wheel needs no other.
+find_path(MANYNETS_UTF8PROC_INCLUDE utf8proc.h)
+find_library(MANYNETS_UTF8PROC NAMES libutf8proc.a utf8proc)
+if(NOT MANYNETS_UTF8PROC_INCLUDE OR NOT MANYNETS_UTF8PROC)
+  manynets_fetch(MANYNETS_UTF8PROC_INCLUDE utf8proc libutf8proc-dev
+    https://github.com/JuliaStrings/utf8proc/archive/refs/tags/v2.9.0.tar.gz
+    18c1626e9fc5a2e192311e36b3010bfc698078f692888940f1fa150547abb0c1)
+  add_library(forecast_utf8proc STATIC ${MANYNETS_UTF8PROC_INCLUDE}/utf8proc.c)
+  set_target_properties(forecast_utf8proc PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(forecast_utf8proc PUBLIC UTF8PROC_STATIC)
+  set(MANYNETS_UTF8PROC forecast_utf8proc)
+endif()
+
+target_include_directories(forecast_needs SYSTEM INTERFACE
+  ${MANYNETS_FAST_FLOAT} ${MANYNETS_UTF8PROC_INCLUDE})
+target_link_libraries(forecast_needs INTERFACE ${MANYNETS_UTF8PROC})
+
+find_package(CLI11 QUIET)
+if(NOT TARGET CLI11::CLI11)
+  manynets_fetch(cli11 CLI11 libcli11-dev
+    https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
+    f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
+  manynets_header_target(CLI11::CLI11 ${cli11}/include)
+endif()
