@@ -1,4 +1,4 @@
-"""Times the installed Python package and static C++ in turn, on the same data, weights and cores."""
+"""Times the installed Python package and static C++ in turn, on the same data and cores."""
 
 import argparse
 import os
