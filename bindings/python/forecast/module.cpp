@@ -7,6 +7,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <csignal>
 #include <iostream>
 
 #include "common/text.hpp"
@@ -136,7 +137,13 @@ int main_of(const std::vector<nb::bytes>& arguments) {
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   const nb::gil_scoped_release release;
+  // The program puts back the handlers that it finds, but not their flags, which Polars' needs.
+  struct sigaction interrupt{}, terminate{};
+  ::sigaction(SIGINT, nullptr, &interrupt);
+  ::sigaction(SIGTERM, nullptr, &terminate);
   const int status = command(static_cast<int>(words.size()), argv.data());
+  ::sigaction(SIGINT, &interrupt, nullptr);
+  ::sigaction(SIGTERM, &terminate, nullptr);
   std::cout.flush();
   return status;
 }

@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -205,7 +206,9 @@ class Forecaster:
         if above is not None:
             kept = _frames.wrap("the earlier frame", above, like=history)
             history = _table.appended(roles.select("the earlier frame", kept), history, roles)
-        outcome = _job.run(keywords, roles, history, plan, earlier, keeps)
+        outcome = _job.interruptibly(
+            partial(_job.run, keywords, roles, history, plan, earlier, keeps)
+        )
 
         logging.getLogger("manynets.forecast").info("%s", outcome.summary)
         if self.progress:

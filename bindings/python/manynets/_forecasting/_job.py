@@ -25,7 +25,7 @@ class Outcome:
     fitted: _forecast.Fitted | None
 
 
-def _interruptibly(work: Callable[[_forecast.Stop], T]) -> T:
+def interruptibly(work: Callable[[_forecast.Stop], T]) -> T:
     stop, done = _forecast.Stop(), threading.Event()
     results: list[T] = []
     errors: list[BaseException] = []
@@ -62,6 +62,7 @@ def run(
     plan: Frame | None,
     earlier: _forecast.Fitted | None,
     keeps: bool,
+    stop: _forecast.Stop,
 ) -> Outcome:
     _forecast.check(keywords)
     history = Table("frame", frame, roles)
@@ -70,9 +71,7 @@ def run(
         raise TypeError(f"column {roles.time[0]!r} has a time zone in future, but none in frame")
     drops_fractions = history.has_fractions and not keywords["step"]
     try:
-        answer, fitted = _interruptibly(
-            lambda stop: _forecast.run(keywords, history, future, earlier, keeps, stop)
-        )
+        answer, fitted = _forecast.run(keywords, history, future, earlier, keeps, stop)
     except ValueError as error:
         raise ValueError(reworded(str(error)) + f". {FRACTIONS}" * drops_fractions) from None
 
