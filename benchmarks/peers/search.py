@@ -65,7 +65,7 @@ def positive(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", choices=("digits", "diabetes"), action="append", help="or both")
-    parser.add_argument("--epochs", type=positive, default=100)
+    parser.add_argument("--epochs", type=positive, default=80)
     parser.add_argument("--jobs", type=positive, default=2, help="n_jobs of both searches")
     parser.add_argument("--rounds", type=positive, default=3, help="of ours; the median is kept")
     flags = parser.parse_args()

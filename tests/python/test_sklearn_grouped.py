@@ -34,7 +34,10 @@ def mlp(**given: Any) -> MLPRegressor:
 
 @pytest.mark.parametrize(
     "settings",
-    [{"tol": 0.01, "n_iter_no_change": 2, "n_models": 2}, {"early_stopping": True, "alpha": 1}],
+    [
+        {"tol": 0.01, "n_iter_no_change": 2, "n_models": 2},
+        {"early_stopping": True, "n_iter_no_change": 2, "alpha": 1},
+    ],
     ids=str,
 )
 def test_each_group_gets_the_net_that_it_would_alone(settings: dict[str, Any]) -> None:

@@ -146,21 +146,26 @@ def test_it_stops_where_scikit_learn_does(task: str, settings: dict[str, Any]) -
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 @pytest.mark.parametrize("task", ["regression", "multi-output", "multilabel"])
 def test_alpha_has_scikit_learn_s_scale(task: str, solver: str) -> None:
-    # Each row has a mirror image, so the intercepts, which only we penalise, come to rest at 0.
+    # Each row has a mirror image, so the intercepts come to rest where our penalty on them is 0.
     y = TARGETS[task]
-    data = np.vstack([X, -X]), np.concatenate([y, 1 - y if task == "multilabel" else -y])
+    data = np.vstack([X, -X]), np.concatenate([y, (1 if task == "multilabel" else 3) - y])
     weights = np.tile(WEIGHTS, 2)
     settings = {"hidden_layer_sizes": (), "solver": solver, "batch_size": "auto", "max_iter": 400}
     ours, theirs = twins(task, alpha=100, n_iter_no_change=np.inf, **settings)
     assert_allclose(ours.fit(*data, weights).coefs_, theirs.fit(*data, weights).coefs_, atol=2e-3)
+    assert_allclose(ours.intercepts_, theirs.intercepts_, atol=2e-3)
     free = clone(ours).set_params(alpha=0).fit(*data, weights)
     assert np.abs(free.coefs_[0] - ours.coefs_[0]).max() > 0.1
 
 
-def test_alpha_is_divided_by_the_batch_size() -> None:
+@pytest.mark.parametrize("batch_size", [20, 88])
+def test_alpha_is_divided_by_each_batch_s_size(batch_size: int) -> None:
     data = np.hstack([X, -X]).reshape(180, 4), np.column_stack([Y, -Y]).ravel()
-    settings = {"solver": "sgd", "learning_rate_init": 1e-3, "batch_size": 20, "max_iter": 100}
-    ours, theirs = twins("regression", hidden_layer_sizes=(), alpha=10, tol=0, **settings)
+    settings = {"solver": "sgd", "learning_rate_init": 1e-3, "momentum": 0, "max_iter": 100}
+    settings["n_iter_no_change"] = np.inf
+    ours, theirs = twins(
+        "regression", hidden_layer_sizes=(), alpha=10, batch_size=batch_size, **settings
+    )
     assert_allclose(ours.fit(*data).coefs_, theirs.fit(*data).coefs_, atol=5e-3)
 
 
@@ -294,6 +299,14 @@ def test_a_bad_parameter_is_named(name: str, value: Any) -> None:
     with pytest.raises(ValueError, match="but must be") as caught:
         MLPRegressor(solver="sgd").set_params(**{name: value}).fit(X, Y)
     assert str(caught.value).startswith(f"{name} is {value!r}")
+
+
+def test_weights_of_any_scale() -> None:
+    mlp = MLPRegressor(4, alpha=0, batch_size=4, max_iter=3, random_state=0)
+    weights = WEIGHTS * (np.arange(90) > 60)  # so some batches weigh nothing
+    expected = mlp.fit(X, Y, weights).predict(X)
+    for scale in (1e-60, 1e60):
+        assert_allclose(mlp.fit(X, Y, weights * scale).predict(X), expected, atol=1e-5)
 
 
 def test_bad_data_is_refused() -> None:

@@ -1,6 +1,8 @@
 """FleetSearchCV against GridSearchCV on the same estimators."""
 
 import pickle
+import re
+from pathlib import Path
 from typing import Any
 
 import manynets as mn
@@ -97,6 +99,15 @@ def fleets(monkeypatch: pytest.MonkeyPatch) -> list[int]:
 )
 def test_scikit_learn_s_checks(estimator: Any, check: Any) -> None:
     check(estimator)
+
+
+def test_the_manual_s_program() -> None:
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (program,) = (block for block in blocks if "FleetSearchCV(" in block)
+    names: dict[str, Any] = {}
+    exec(program, names)
+    assert names["search"].best_score_ > 0.9
 
 
 def test_a_list_of_grids_over_every_kind_of_parameter() -> None:

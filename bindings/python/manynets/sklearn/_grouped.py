@@ -155,8 +155,9 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if len(X.shape) != 2 or hasattr(X, "toarray"):
             raise ValueError("with column, X must be a frame or a dense array of rows x columns")
         validate_data(self, X, reset=reset, skip_check_array=True)
-        names, count = list(getattr(self, "feature_names_in_", [])), self.n_features_in_
-        at = names.index(self.column) if self.column in names else self.column
+        names, count = list(getattr(X, "columns", [])), self.n_features_in_
+        named = isinstance(self.column, str) and self.column in names
+        at = names.index(self.column) if named else self.column
         if isinstance(at, bool) or not isinstance(at, int | np.integer) or not -count <= at < count:
             raise ValueError(
                 f"column is {self.column!r}, but must be the name or position of one of X's "

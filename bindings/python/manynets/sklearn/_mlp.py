@@ -22,7 +22,8 @@ _SHARED_DOC = """
     the same, with these differences:
 
     - `solver` is "adam" or "sgd", and `nesterovs_momentum` must be False for "sgd".
-    - `alpha` penalises the intercepts too, and the reported losses leave the penalty out.
+    - `alpha` draws the intercepts to 0 too, or a regressor's last ones to the targets' mean. The
+      reported losses, which `tol` looks at, leave that penalty out.
     - A `random_state` gives scikit-learn's first weights and validation rows, but other shuffles.
     - Sparse inputs are made dense.
 
@@ -229,7 +230,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         logits = self._outputs(inputs)
         if self._task_ == "binary":
             if len(self.classes_) == 1:
-                return np.ones_like(logits[0])
+                return np.ones((len(inputs), 1))
             logits = np.concatenate([-logits, logits], axis=2)  # 1 - p would round small ones to 0
         return np.asarray(mn.class_probabilities(logits, LOSSES[self._task_]).mean(axis=0))
 

@@ -57,9 +57,19 @@ class Table:
         return 2 if self.task == "regression" else self.gradient_ratio()
 
     def batch_weight(self, batch_size: int) -> float:
-        """The sum of an average batch's weights, by which scikit-learn divides alpha."""
+        """What scikit-learn divides alpha by, on average over an epoch's steps.
+
+        That is each batch's sum of weights, so a short last batch raises the penalty.
+        """
         mean = 1 if self.weights is None else float(self.weights.mean())
-        return min(batch_size, len(self.inputs)) * mean
+        whole, rest = divmod(len(self.inputs), batch_size)
+        return mean * (whole + (rest > 0)) / (whole / batch_size + (1 / rest if rest else 0))
+
+    def centre(self) -> Array:
+        """The mean of each target of a regression, and otherwise zeros."""
+        if self.task != "regression":
+            return np.zeros(self.outputs, self.targets.dtype)
+        return np.asarray(self._mean(self.targets.astype(np.float64)), self.targets.dtype)
 
     def score(self, outputs: Array) -> float:
         """R² or accuracy. scikit-learn's metrics take longer over their checks than an epoch."""

@@ -20,7 +20,7 @@ LOSSES: dict[Task, Any] = {
     "multilabel": mn.BinaryCrossEntropy(),
     "multiclass": mn.SoftmaxCrossEntropy(),
 }
-_ANY_LOSS = float(np.finfo(np.float32).max)
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def threads_for(n_jobs: int | None) -> int:
@@ -53,6 +53,12 @@ class _Run:
         self.counts = [job.settings.n_models for job in jobs]
         self.owners = [job for job in jobs for _ in range(job.settings.n_models)]
         self.kept = np.vstack([job.progress.weights for job in jobs])
+        # A pull takes in the intercepts, which scikit-learn leaves free. So the last ones count
+        # from the targets' mean while they train, which changes nothing else.
+        tables = dict.fromkeys(job.table for job in jobs)
+        centres = {table: table.centre() * (not standardize) for table in tables}
+        self.centres = np.array([centres[job.table] for job in self.owners])
+        self.kept[:, -self.centres.shape[1] :] -= self.centres
         self.data = self._dataset(lambda job: job.table)
         self.options: dict[str, Any] = {
             "batch_size": self.shared._batch(),
@@ -86,14 +92,17 @@ class _Run:
     def _dataset(self, table_of: Callable[[Job], Table | None]) -> mn.Dataset:
         data = mn.Dataset(dtype=self.kept.dtype)
         positions: dict[Table, int] = {}
-        for job in self.owners:
+        for job, centre in zip(self.owners, self.centres, strict=True):
             table = table_of(job)
             assert table is not None
             if table in positions:
                 data.repeat(positions[table], 1)
             else:
                 positions[table] = len(data)
-                data.add(table.inputs, table.targets, weights=table.weights)
+                targets = table.targets - centre if centre.any() else table.targets
+                # Any scale of weights then fits in float32.
+                weights = None if table.weights is None else table.weights / table.weights.max()
+                data.add(table.inputs, targets, weights=weights)
         return data
 
     def _trainer(self) -> mn.Trainer:
@@ -113,7 +122,7 @@ class _Run:
         trainer.fleet.parameters[:] = self.kept
         weight = self._each(lambda job: job.table.batch_weight(job.settings._batch()))
         trainer.options.anchor = np.zeros(self.kept.shape[1])
-        trainer.options.pull = setting("alpha") * self.ratio / weight
+        trainer.options.pull = np.minimum(setting("alpha") * self.ratio / weight, _LARGEST)
         return trainer
 
     def finish(self) -> None:
@@ -145,6 +154,7 @@ class _Run:
                 print(f"Iteration {watch.epoch}, loss = {self.losses[-1][ran].mean():.8f}")
                 if scores is not None:
                     print(f"Validation score: {scores[ran].mean():f}")
+        self.kept[:, -self.centres.shape[1] :] += self.centres
         weights[:] = self.kept
         self._hand_back()
 
@@ -154,7 +164,7 @@ class _Run:
         sgd = self.shared.solver == "sgd"
         self.trainer.optimizer.learning_rate = watch.rate / self.ratio if sgd else watch.rate
         # A net that has stopped meets this tolerance after one spare epoch, and is then skipped.
-        tolerance = np.where(watch.active, -np.inf, _ANY_LOSS)
+        tolerance = np.where(watch.active, -np.inf, _LARGEST)
         report = self.trainer.fit(
             self.data, epochs=epochs, tolerance=tolerance, history=epochs > 1, **self.options
         )
@@ -173,7 +183,7 @@ class _Run:
             table = self.owners[k].validation
             assert table is not None
             if np.isfinite(outputs[k]).all():
-                scores[k] = table.score(outputs[k])
+                scores[k] = table.score(outputs[k] + self.centres[k])
             if not np.isfinite(scores[k]):
                 self._fail(k, "")
         return scores
