@@ -5,7 +5,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -106,7 +106,7 @@ def test_a_fleet_that_trains_refuses_other_threads(tmp_path: Path) -> None:
     x, y = tables()
     data, fleet = mn.Dataset(x, y), mn.Fleet(MLP, 5)
     trainer, second = mn.Trainer(fleet), mn.Trainer(fleet)
-    calls = [
+    calls: list[Callable[[], object]] = [
         lambda: trainer.fit(data),
         lambda: second.fit(data),
         lambda: second.backward(data),
@@ -119,7 +119,7 @@ def test_a_fleet_that_trains_refuses_other_threads(tmp_path: Path) -> None:
     ]
     with training(trainer, data):
         for call in calls:
-            with pytest.raises(RuntimeError, match="another call|in use|busy"):
+            with pytest.raises(RuntimeError, match="another call"):
                 call()
         assert mn.Trainer(mn.Fleet(MLP, 5)).fit(data).count(mn.Status.Finished) == 5
     assert len(data) == 5 and second.fit(data).count(mn.Status.Finished) == 5

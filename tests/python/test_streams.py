@@ -122,9 +122,9 @@ def test_exceptions_while_predicting_arrive_with_their_tracebacks(tmp_path: Path
         raise ZeroDivisionError
 
     job().fit(tmp_path, view, **FIT)
-    for functions in ((faulty, print), (load, faulty)):
+    for loader in (faulty, load):
         with pytest.raises(ZeroDivisionError) as caught:
-            mn.Store(tmp_path).predict(*functions, view)  # type: ignore[arg-type]
+            mn.Store(tmp_path).predict(loader, faulty, view)
         assert caught.traceback[-1].name == "faulty"
 
 

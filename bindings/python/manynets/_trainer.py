@@ -89,7 +89,7 @@ class Trainer:
         epoch_limit=0      the most epochs over all calls
         history=False      keeps each epoch's losses in the report
         on_epoch=None      gets an `EpochEvent` on this thread, and may return `Action.Stop`
-        stop=None          a `threading.Event` that ends the run when set
+        stop=None          a `threading.Event`, read ten times a second, that ends the run
         threads_per_model=0, sharing="summed_gradients", average_every=0
                            how several threads share one model
         """
