@@ -61,14 +61,14 @@ quickly() {
 
 from_scratch() {
   local tools=$build_dir/wheel/tools dist=$build_dir/wheel/dist env=$outside/from-wheel
-  install git patchelf qemu-user
-  environment "$tools" build auditwheel
+  install git qemu-user
+  environment "$tools" build auditwheel patchelf # Debian 12's patchelf is too old
   rm -rf "$dist"
 
   echo "The source archive, and a wheel from it"
   (cd "$outside" && "$tools/bin/python" -m build --sdist --outdir "$dist" "$root" >/dev/null)
   pip "$tools" wheel --no-deps --no-cache-dir --wheel-dir "$outside/raw" "$dist"/*.tar.gz
-  "$tools/bin/auditwheel" repair --wheel-dir "$dist" "$outside"/raw/*.whl
+  PATH=$tools/bin:$PATH auditwheel repair --wheel-dir "$dist" "$outside"/raw/*.whl
   "$tools/bin/auditwheel" show "$dist"/*.whl
 
   echo "The wheel with nothing but NumPy"

@@ -14,6 +14,7 @@ namespace nb = nanobind;
 
 /// A message may quote a damaged file, so it need not be UTF-8.
 inline nb::str text(std::string_view bytes) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
   PyObject* decoded = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace");
   if (!decoded) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
