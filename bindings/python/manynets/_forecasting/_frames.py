@@ -160,7 +160,8 @@ def assemble(labels: Sequence[Series], results: Mapping[str, Any], like: Frame) 
         while name in columns:
             name += "_"
         series = nw.new_series(name, values, backend=like.implementation)
-        is_null = series.dtype.is_float() and not is_pandas(like)
-        columns[name] = series.fill_nan(None) if is_null else series
+        if series.dtype.is_float() and not is_pandas(like):
+            series = wrap_series(series.to_native().fill_nan(None), name)
+        columns[name] = series
     first, *others = columns.values()
     return first.to_frame().with_columns(others).to_native()
