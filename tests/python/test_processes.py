@@ -119,7 +119,7 @@ def test_a_fleet_that_trains_refuses_other_threads(tmp_path: Path) -> None:
     ]
     with training(trainer, data):
         for call in calls:
-            with pytest.raises(RuntimeError, match="another call"):
+            with pytest.raises(RuntimeError, match="is busy"):
                 call()
         assert mn.Trainer(mn.Fleet(MLP, 5)).fit(data).count(mn.Status.Finished) == 5
     assert len(data) == 5 and second.fit(data).count(mn.Status.Finished) == 5
