@@ -49,27 +49,25 @@ inline MatrixXd merton_policy(const Set& p, const MatrixXd& points) {
 inline MatrixXd cara_sets() {
   return combinations({{1, 3}, {0.2, 0.5}, {0.1, 0.2}, {0.03, 0.04}, {0.04, 0.05}});
 }
-/// Wealth from -10 to 10, at wages of 0.5, 1 and 1.5.
 inline MatrixXd cara_points() {
-  return combinations({{-1, 0, 1}, evenly(21, -0.5, 0.5)}).rowwise().reverse();
+  return combinations({{0.5, 1, 1.5}, evenly(21, -10, 10)}).rowwise().reverse();
 }
 
 inline MatrixXd cara_policy(const Set& p, const MatrixXd& points) {
   using C = Cara;
   const double r = p[C::r], a = p[C::a], pull = r + p[C::theta];
   const double tilt = (p[C::rho] - r) / (a * r) - a * r * std::pow(p[C::sigma] / pull, 2) / 2;
-  const auto wealth = C::w_unit * points.col(0).array();
-  const auto wage = 1 + C::y_unit * points.col(1).array();
+  const auto wealth = points.col(0).array(), wage = points.col(1).array();
   return r * wealth + (r * wage + p[C::theta]) / pull + tilt;
 }
 
 inline MatrixXd huggett_sets() {
   return combinations({{1.5, 3}, {0.5, 1.2}, {-0.15, 0}, {0.01, 0.02, 0.03, 0.04}, {0.05}});
 }
-/// From the limit itself to 1 above it. The nearest point beside the limit is 6e-6 from it.
+/// From the limit itself to 1 above it. The nearest point beside the limit is 4e-7 from it.
 inline MatrixXd huggett_points() {
-  MatrixXd points = combinations({{-1, 1}, evenly(41, 0, 1)}).rowwise().reverse();
-  points.col(0) = (points.col(0).array().pow(3.25) + Huggett::edge * Huggett::edge).sqrt().max(Huggett::edge);
+  MatrixXd points = combinations({{Huggett::low, Huggett::high}, evenly(41, 0, 1)}).rowwise().reverse();
+  points.col(0) = points.col(0).array().pow(4);
   return points;
 }
 
@@ -95,9 +93,8 @@ class HuggettMesh {
 
   MatrixXd policy(const MatrixXd& points) const {
     return VectorXd::NullaryExpr(points.rows(), [&](Index row) {
-      const double distance = std::max(0.0, points(row, 0) * points(row, 0) - H::edge * H::edge);
-      const double at = std::cbrt(distance / top) * static_cast<double>(above_.size() - 1);
-      const Index i = static_cast<Index>(at), j = points(row, 1) > 0;
+      const double at = std::cbrt(points(row, 0) / top) * static_cast<double>(above_.size() - 1);
+      const Index i = static_cast<Index>(at), j = points(row, 1) == H::high;
       return std::lerp(c_(j, i), c_(j, i + 1), at - static_cast<double>(i));
     });
   }

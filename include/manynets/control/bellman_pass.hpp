@@ -37,13 +37,14 @@ class BellmanPass : public TermPoints<T, W, Part> {
   };
 
   BellmanPass(const Architecture& architecture, const Part& part, Index most_points)
-      : Base(part, architecture.inputs()),
+      : Base(part, part.dimension(architecture)),
         shocks_(Formulas<T, Model>::shocks(part.model)),
         parameters_(architecture.parameters),
         first_(architecture),
         second_(architecture, shocks_),
         states_(Members::packs(most_points)),
-        drift_(states_.size() * architecture.inputs()) {
+        x_(states_.size() * this->dimension()),
+ motion_((3 + shocks_) * this->dimension()) {
     first_.reserve(1, states_.size());
     second_.reserve(1, copies * states_.size());
   }
@@ -67,14 +68,15 @@ class BellmanPass : public TermPoints<T, W, Part> {
   /// For `count` points that stand in `input()`.
   MANYNETS_NOINLINE void forward(const W* weights, Index count) {
     this->set_points(count);
-    const Index inputs = first_.inputs();
-    for (Index slot = 0; slot < slots(); ++slot) formulas().confine(input() + slot * inputs, inputs);
-    if (has_policy<Model> || this->part().before) {
-      J::seed(input(), slots(), inputs);
+    const bool looks_back = has_policy<Model> || this->part().before;
+    for (Index slot = 0; slot < slots(); ++slot) {
+      formulas().confine(input() + slot * this->dimension(), this->dimension());
+      if (looks_back) seed_first(slot);
+    }
+    if (looks_back) {
       first_.begin({1, slots()});
       first_.forward(this->part().before ? Members::as_weights(before_.data()) : weights);
     }
-    std::copy_n(input(), slots() * inputs, second_.input());
     for (Index slot = 0; slot < slots(); ++slot) prepare(slot);
     second_.begin({1, copies * slots()});
     second_.forward(weights);
@@ -105,12 +107,25 @@ class BellmanPass : public TermPoints<T, W, Part> {
   // For those who read a solution, or simulate it, after `forward`.
   Formulas<T, Model> formulas() const { return {this->part().model, this->constants()}; }
   Index shocks() const { return shocks_; }
-  P* input() { return first_.input(); }
+  P* input() { return x_.data(); }
   const State& state(Index slot) const { return states_[slot]; }
   P value(Index slot) { return fma(states_[slot].scale, second_.output()[slot], states_[slot].offset); }
-  const P* drift(Index slot) const { return drift_.data() + slot * first_.inputs(); }
-  P* volatility(Index slot, Index k) { return row(2 + k, slot); }
-  const P* after_jump(Index slot) { return row(0, slots() + slot); }
+
+  // These are of the last slot.
+  P* drift() { return motion_.data(); }
+  P* after_jump() { return drift() + this->dimension(); }
+  P* volatility(Index k) { return drift() + (3 + k) * this->dimension(); }
+
+  /// The fastest that one of the net's inputs moves, by drift or by variance, in the first slot.
+  std::pair<P, P> speeds() {
+    P drifts = 0, spreads = 0;
+    for (Index j = 0; j < second_.inputs(); ++j) {
+      P variance = 0;
+      for (Index k = 0; k < shocks_; ++k) variance = fma(row(2 + k, 0)[j], row(2 + k, 0)[j], variance);
+      drifts = max(drifts, abs(row(1, 0)[j])), spreads = max(spreads, variance);
+    }
+    return {drifts, spreads};
+  }
 
  private:
   P* row(Index plane, Index slot) {
@@ -120,30 +135,66 @@ class BellmanPass : public TermPoints<T, W, Part> {
   /// Of n, L' n and n after the jump, among the outputs.
   Index place(Index j, Index slot) const { return slot + (j == 0 ? 0 : j == 1 ? copies : 1) * slots(); }
 
+  /// The net's inputs, and their listed derivatives by the point.
+  void seed_first(Index slot) {
+    for (int p = 0; p < J::size; ++p) {
+      const auto [a, b] = J::planes.list[p];
+      P* to = first_.input() + (p * slots() + slot) * first_.inputs();
+      formulas().template each_input<Bent<T>>(
+          along_axes(this->point(input(), slot), a, b), [to, p, second = b >= 0](Index j, const Bent<T>& input) {
+            to[j] = p == 0 ? input.value.value : second ? curve_of(input) : slope_of(input);
+          });
+    }
+  }
+
   /// V_before and its listed derivatives.
   ValueAt<T, J> value_before(Index slot, const State& s) {
     const auto n = [&](int plane) { return first_.output()[plane * slots() + slot]; };
-    const auto along = [&](int a, int b) {
-      const auto axis = [](int which) { return [which](Index i) { return P(i == which ? 1 : 0); }; };
-      const auto [offset, scale] = formulas().units_along(this->point(input(), slot), axis(a), axis(b));
-      Bent<T> own = n(0);
-      own.value.slopes[0] = n(J::planes.find(a));
-      if (b >= 0) own.slopes[0].value = n(J::planes.find(b)), own.slopes[0].slopes[0] = n(J::planes.find(a, b));
-      return offset + scale * own;
-    };
     ValueAt<T, J> v{{{fma(s.scale, n(0), s.offset)}}};
     for (int p = 1; p < J::size; ++p) {
-      const auto plane = J::planes.list[p];
-      const Bent<T> bent = along(plane.first, plane.second);
-      v.planes[p] = plane.second < 0 ? bent.value.slopes[0] : bent.slopes[0].slopes[0];
+      const auto [a, b] = J::planes.list[p];
+      const auto [offset, scale] = formulas().units_along(along_axes(this->point(input(), slot), a, b));
+      Bent<T> own = n(0);
+      own.value.slopes[0] = n(J::planes.find(a));
+      if (b >= 0) own.slopes[0].value = n(J::planes.find(b)), own.slopes[0].slopes[0] = n(p);
+      v.planes[p] = b < 0 ? slope_of(offset + scale * own) : curve_of(offset + scale * own);
     }
     return v;
+  }
+
+  /// Gives the generator's pass its inputs, and returns L g and L h.
+  std::pair<P, P> seed_second(Index slot, const Formulas<T, Model>& f, const Values<T>& x, const State& s) {
+    P* shifted = drift() + 2 * x.size();
+    P* collapsed = row(1, slot);
+    for (Index i = 0; i < x.size(); ++i) shifted[i] = drift()[i] = f.model.drift(x, s.controls, f.c, i);
+    const auto first = f.units_along(along(x, drift()));
+    P of_offset = slope_of(first.first), of_scale = slope_of(first.second);
+    std::fill_n(collapsed, second_.inputs(), P(0));
+    if constexpr (has_volatility<Model>) {
+      for (Index k = 0; k < shocks_; ++k) {
+        P *direction = volatility(k), *to = row(2 + k, slot);
+        for (Index i = 0; i < x.size(); ++i) direction[i] = f.model.volatility(x, s.controls, f.c, i, k);
+        const auto [offset, scale] = f.units_along(along(x, direction));
+        of_offset = fma(curve_of(offset), 0.5, of_offset);
+        of_scale = fma(curve_of(scale), 0.5, of_scale);
+        const P growth = slope_of(scale) / s.scale;
+        for (Index i = 0; i < x.size(); ++i) shifted[i] = fma(growth, direction[i], shifted[i]);
+        f.template each_input<Bent<T>>(along(x, direction), [=](Index j, const Bent<T>& input) {
+          to[j] = slope_of(input);
+          if (has_features<Model>) collapsed[j] = fma(curve_of(input), 0.5, collapsed[j]);
+        });
+      }
+    }
+    f.template each_input<Bent<T>>(along(x, shifted), [=, to = row(0, slot)](Index j, const Bent<T>& input) {
+      to[j] = input.value.value;
+      collapsed[j] += slope_of(input);
+    });
+    return {of_offset, of_scale};
   }
 
   MANYNETS_NOINLINE void prepare(Index slot) {
     const Formulas<T, Model> f = formulas();
     const Values<T> x = this->point(input(), slot);
-    const Index inputs = x.size();
     State& s = states_[slot];
     std::tie(s.offset, s.scale) = f.template units<P>(x);
     if constexpr (has_policy<Model>) s.controls = f.policy(x, value_before(slot, s));
@@ -151,26 +202,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
     if constexpr (has_yardstick<Model>) s.yardstick = f.model.yardstick(x, f.c);
     s.discount = f.model.discount(f.c);
 
-    const auto bend = [&](const P* direction) {
-      const auto along = [direction](Index i) { return direction[i]; };
-      return f.units_along(x, along, along);
-    };
-    P* drift = drift_.data() + slot * inputs;
-    P* shifted = row(1, slot);
-    for (Index i = 0; i < inputs; ++i) shifted[i] = drift[i] = f.model.drift(x, s.controls, f.c, i);
-    const auto first = bend(drift);
-    P of_offset = first.first.value.slopes[0], of_scale = first.second.value.slopes[0];  // L g, L h
-    if constexpr (has_volatility<Model>) {
-      for (Index k = 0; k < shocks_; ++k) {
-        P* direction = volatility(slot, k);
-        for (Index i = 0; i < inputs; ++i) direction[i] = f.model.volatility(x, s.controls, f.c, i, k);
-        const auto [offset, scale] = bend(direction);
-        of_offset = fma(offset.slopes[0].slopes[0], 0.5, of_offset);
-        of_scale = fma(scale.slopes[0].slopes[0], 0.5, of_scale);
-        const P growth = scale.value.slopes[0] / s.scale;
-        for (Index i = 0; i < inputs; ++i) shifted[i] = fma(growth, direction[i], shifted[i]);
-      }
-    }
+    const auto [of_offset, of_scale] = seed_second(slot, f, x, s);
     s.constant = s.discount * s.offset - P(f.model.reward(x, s.controls, f.c)) - of_offset;
     s.by = {{s.discount * s.scale - of_scale, -s.scale, 0}};
     if constexpr (has_jump<Model>) add_jump(slot, f, x, s);
@@ -187,10 +219,11 @@ class BellmanPass : public TermPoints<T, W, Part> {
   }
 
   void add_jump(Index slot, const Formulas<T, Model>& f, const Values<T>& x, State& s) {
-    P* after = row(0, slots() + slot);
+    P* after = after_jump();
     for (Index i = 0; i < x.size(); ++i) after[i] = f.model.jump(x, s.controls, f.c, i);
     f.confine(after, x.size());
-    for (Index p = 1; p < 2 + shocks_; ++p) std::fill_n(row(p, slots() + slot), x.size(), P(0));
+    f.template each_input<P>(this->point(after, 0), [to = row(0, slots() + slot)](Index j, P input) { to[j] = input; });
+    for (Index p = 1; p < 2 + shocks_; ++p) std::fill_n(row(p, slots() + slot), second_.inputs(), P(0));
     const auto [offset, scale] = f.template units<P>(this->point(after, 0));
     s.jump_rate = f.model.jump_rate(x, s.controls, f.c);
     s.constant -= s.jump_rate * (offset - s.offset);
@@ -202,7 +235,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
   Workspace<Net, T, W, J> first_;
   Workspace<Net, T, W, GeneratorJet> second_;
   Buffer<State> states_;
-  Buffer<P> drift_, before_;
+  Buffer<P> x_, motion_, before_;
 };
 
 /// A control problem as the one term of some `Equations`.
@@ -222,8 +255,9 @@ struct BellmanTerm {
   double step = 1;                 // rho dt
 
   Index planes() const { return GeneratorJet::size + Formulas<Scalar, Model>::shocks(model); }
-  void check(const Architecture& net) const {
+  Index dimension(const Architecture& net) const {
     require(net.outputs() == 1, "the net's number of outputs", net.outputs(), "a value function has 1");
+    return Formulas<Scalar, Model>::states(model, net.inputs());
   }
 };
 

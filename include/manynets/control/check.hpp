@@ -25,8 +25,8 @@ class Checker {
 
  public:
   Checker(const FleetStorage<T>& fleet, const Equations<Part>& equations)
-      : fleet_(fleet), constants_(equations.constants), inputs_(fleet.architecture.inputs()),
-        pass_(fleet.architecture, std::get<0>(equations.terms), lanes<T>), start_(inputs_) {}
+      : fleet_(fleet), constants_(equations.constants), states_(std::get<0>(equations.terms).dimension(fleet.architecture)),
+        pass_(fleet.architecture, std::get<0>(equations.terms), lanes<T>), start_(states_) {}
 
   /// `starts` has a row for each point to simulate from. `small` is a gap too small to matter.
   template <class Stopping>
@@ -51,7 +51,7 @@ class Checker {
     for (Index s = 0; s < count && !stopping(); ++s) {
       Random random = fleet_.stream(k, simulating, s);
       if (starts.rows() == 0) pass_.draw(&random, random.below(pass_.size()), 1, start_.data());
-      for (Index i = 0; starts.rows() > 0 && i < inputs_; ++i) start_[i] = starts(s, i);
+      for (Index i = 0; starts.rows() > 0 && i < states_; ++i) start_[i] = starts(s, i);
       verdict.gap += squared_gap(random, paths, small, verdict) / static_cast<double>(count);
     }
     verdict.gap = verdict.gap < 0 ? 0 : std::sqrt(verdict.gap);
@@ -64,8 +64,8 @@ class Checker {
   void watch_limits(Verdict& verdict) {
     const auto f = pass_.formulas();
     const P slack = pass_.state(0).discount * (1024 * std::numeric_limits<T>::epsilon());
-    for (Index i = 0; f.limited && i < inputs_; ++i) {
-      const P x = pass_.input()[i], b = pass_.drift(0)[i];
+    for (Index i = 0; f.limited && i < states_; ++i) {
+      const P x = pass_.input()[i], b = pass_.drift()[i];
       if (any((x <= f.lowest(i) && b < -slack) || (x >= f.highest(i) && b > slack))) verdict.leaves = i;
     }
   }
@@ -86,9 +86,9 @@ class Checker {
   /// A path in each lane, by Euler's steps. Their error only shifts where residuals are sampled.
   P simulate(Random& random, double small, Verdict& verdict) {
     constexpr Index most_steps = 4000;
-    constexpr double longest_step = 0.02, longest_move = 0.25, least_horizon = 4;  // in rho t and in x
+    constexpr double longest_step = 0.02, longest_move = 0.25, least_horizon = 4;  // in rho t and in the net's inputs
     P* x = pass_.input();
-    std::copy_n(start_.data(), inputs_, x);
+    std::copy_n(start_.data(), states_, x);
     P gap = 0, time = 0, unit = 1, rest = 0;
     for (Index step = 0; step < most_steps; ++step) {
       pass_.forward(weights_, lanes<T>);
@@ -103,11 +103,8 @@ class Checker {
 
       P pace = s.discount / longest_step;
       if constexpr (has_jump<typename Part::Model>) pace = max(pace, s.jump_rate * 2);
-      for (Index i = 0; i < inputs_; ++i) {
-        P variance = 0;
-        for (Index j = 0; j < pass_.shocks(); ++j) variance += pass_.volatility(0, j)[i] * pass_.volatility(0, j)[i];
-        pace = max(pace, max(abs(pass_.drift(0)[i]), variance / longest_move) / longest_move);
-      }
+      const auto [drifts, spreads] = pass_.speeds();
+      pace = max(pace, max(drifts, spreads / longest_move) / longest_move);
       const P dt = select(goes, 1 / pace, 0);
       gap += select(goes, weight * residual() * s.yardstick * -expm1(-(s.discount * dt)), 0);
       time += s.discount * dt;
@@ -118,21 +115,21 @@ class Checker {
 
   void move(Random& random, P dt) {
     P* x = pass_.input();
-    for (Index i = 0; i < inputs_; ++i) x[i] = fma(pass_.drift(0)[i], dt, x[i]);
+    for (Index i = 0; i < states_; ++i) x[i] = fma(pass_.drift()[i], dt, x[i]);
     for (Index j = 0; j < pass_.shocks(); ++j) {
       const P shock = sqrt(dt) * each_lane(dt, [&](T) { return static_cast<T>(random.normal()); });
-      for (Index i = 0; i < inputs_; ++i) x[i] = fma(pass_.volatility(0, j)[i], shock, x[i]);
+      for (Index i = 0; i < states_; ++i) x[i] = fma(pass_.volatility(j)[i], shock, x[i]);
     }
     if constexpr (has_jump<typename Part::Model>) {
       const Mask<T> jumps = each_lane(dt, [&](T) { return static_cast<T>(random.uniform()); }) <
                             pass_.state(0).jump_rate * dt;
-      for (Index i = 0; i < inputs_; ++i) x[i] = select(jumps, pass_.after_jump(0)[i], x[i]);
+      for (Index i = 0; i < states_; ++i) x[i] = select(jumps, pass_.after_jump()[i], x[i]);
     }
   }
 
   const FleetStorage<T>& fleet_;
   const Eigen::MatrixXd& constants_;
-  Index inputs_;
+  Index states_;
   BellmanPass<Net, T, T, Part> pass_;
   Buffer<P> start_;
   const T* weights_ = nullptr;

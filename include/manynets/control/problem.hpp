@@ -58,6 +58,27 @@ struct Moving {
   }
 };
 
+template <Real T>
+auto along_axes(const Values<T>& x, int first, int second) {
+  const auto axis = [](int which) { return [which](Index i) { return Pack<T>(i == which ? 1 : 0); }; };
+  return Moving<T, decltype(axis(0)), decltype(axis(0))>{x, axis(first), axis(second)};
+}
+
+template <Real T>
+auto along(const Values<T>& x, const Pack<T>* direction) {
+  const auto move = [direction](Index i) { return direction[i]; };
+  return Moving<T, decltype(move), decltype(move)>{x, move, move};
+}
+
+template <Real T>
+Pack<T> slope_of(const Bent<T>& x) {
+  return x.value.slopes[0];
+}
+template <Real T>
+Pack<T> curve_of(const Bent<T>& x) {
+  return x.slopes[0].slopes[0];
+}
+
 struct NoPolicy {};
 
 // A model's formulas are templates, so a member that is there with the wrong arguments must be an
@@ -73,6 +94,7 @@ struct NoPolicy {};
 MANYNETS_HAS(guess);
 MANYNETS_HAS(unit);
 MANYNETS_HAS(yardstick);
+MANYNETS_HAS(features);
 MANYNETS_HAS(policy);
 MANYNETS_HAS(volatility);
 MANYNETS_HAS(jump);
@@ -112,8 +134,32 @@ struct Formulas {
   }
 
   template <class A, class B>
-  MANYNETS_NOINLINE auto units_along(const Values<T>& x, const A& a, const B& b) const {
-    return units<Bent<T>>(Moving<T, A, B>{x, a, b});
+  MANYNETS_NOINLINE auto units_along(const Moving<T, A, B>& x) const {
+    return units<Bent<T>>(x);
+  }
+
+  /// The number of coordinates of a point, for a net with these inputs.
+  static Index states([[maybe_unused]] const Model& model, [[maybe_unused]] Index inputs) {
+    static_assert(has_features<Model> == requires { model.states; },
+                  "manynets: a model with features needs the number `states`, and the reverse");
+    if constexpr (has_features<Model>) {
+      using Features = decltype(model.features(std::declval<Values<T>>(), std::declval<Values<T>>()));
+      require(inputs == std::tuple_size_v<Features>, "the net's number of inputs", inputs,
+              "the model has ", std::tuple_size_v<Features>, " features");
+      return Count(Index{model.states}).checked("states", 1, most_width);
+    }
+    return inputs;
+  }
+
+  /// Calls `use(j, input)` for each of the net's inputs at `x`.
+  template <class Number, class X, class Use>
+  MANYNETS_INLINE void each_input(const X& x, const Use& use) const {
+    if constexpr (has_features<Model>) {
+      Index j = 0;
+      for (const Number& input : as_array<Number>(model.features(x, c))) use(j++, input);
+    } else {
+      for (Index i = 0; i < x.size(); ++i) use(i, x[i]);
+    }
   }
 
   P lowest([[maybe_unused]] Index i) const {
@@ -156,7 +202,7 @@ struct Formulas {
     if constexpr (std::convertible_to<Controls, P>) {
       return P(controls);
     } else {
-      return as_residuals<P>(controls);
+      return as_array<P>(controls);
     }
   }
 };

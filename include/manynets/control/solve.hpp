@@ -63,7 +63,7 @@ class Solver {
   Solver(Fleet<Net, T>& fleet, Equations<Part> equations, const SolveOptions& options)
       : fleet_(fleet), storage_(Access::storage(fleet)), equations_(std::move(equations)), options_(options) {
     check_equations(equations_, storage_);
-    check_options(options, fleet.size(), fleet.architecture().inputs());
+    check_options(options, fleet.size(), std::get<0>(equations_.terms).dimension(storage_.architecture));
     check_discounts();
     report_.outcomes.assign(to_size(fleet.size()), {.status = Status::Interrupted});
     report_.residuals = report_.gaps = Eigen::VectorXd::Constant(fleet.size(), Outcome{}.loss);
@@ -193,7 +193,7 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
   const Eigen::MatrixXd x = points.template cast<double>();
   check_equations(equations, storage);
   require_position(position, fleet.size());
-  check_dimension(x.cols(), fleet.architecture().inputs());
+  check_dimension(x.cols(), term.dimension(storage.architecture));
 
   BellmanPass<Net, T, T, std::remove_cvref_t<decltype(term)>> pass(storage.architecture, term, lanes<T>);
   pass.bind(Crew<T, T>::of(position), equations.constants);

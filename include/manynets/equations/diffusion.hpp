@@ -76,7 +76,7 @@ class DiffusionPass : public TermPoints<T, W, Part> {
 
   MANYNETS_INLINE auto residuals(Index slot, Index output) {
     using All = typename Part::Jet;
-    return as_residuals<Dual<T, All::size>>(this->part().residual(
+    return as_array<Dual<T, All::size>>(this->part().residual(
         this->point(second_.input(), slot),
         Outputs<T, All>(seen_.data() + slot * outputs(), slots() * outputs(), outputs(), output),
         this->constants()));
@@ -169,7 +169,7 @@ struct DiffusionTerm {
     return {points, residual, process, std::move(factor)};
   }
   Index planes() const { return GeneratorJet::size + process.shocks; }
-  void check(const Architecture& /*net*/) const {}
+  static Index dimension(const Architecture& net) { return net.inputs(); }
 };
 
 }  // namespace detail

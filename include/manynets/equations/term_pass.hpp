@@ -9,7 +9,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 template <Real T, class... Terms>
 void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>& fleet) {
-  const Index models = fleet.size(), inputs = fleet.architecture.inputs();
+  const Index models = fleet.size();
   require(equations.constants.cols() == 0 || equations.constants.rows() == models,
           "the number of rows of constants", equations.constants.rows(),
           "must be the number of models, ", models);
@@ -19,11 +19,12 @@ void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>
   }
   require(!fleet.hides_inputs(), "the fleet", "masked", "equations need every input");
   const auto check = [&]<class Part>(const Part& part) {
+    Index inputs = fleet.architecture.inputs();
+    if constexpr (HasOwnPass<Part>) inputs = part.dimension(fleet.architecture);
     Count(part.points.size()).checked("a term's number of points", 1);
     if constexpr (requires { part.points.check(models, inputs); })
       part.points.check(models, inputs);
     part.weight.check("a term's weight", models, range::non_negative);
-    if constexpr (HasOwnPass<Part>) part.check(fleet.architecture);
     check_derivatives(Part::Jet::inputs_needed, inputs);
   };
   std::apply([&](const Terms&... parts) { (check(parts), ...); }, equations.terms);
@@ -48,6 +49,7 @@ class TermPoints {
   TermPoints(const Part& part, Index inputs) : part_(part), point_(inputs) {}
 
   Index size() const { return part_.points.size(); }
+  Index dimension() const { return point_.size(); }
   Index points() const { return points_; }
   Index slots() const { return Members::packs(points_); }
 
@@ -101,9 +103,9 @@ class TermPoints {
   Index points_ = 0;
 };
 
-/// One residual, or an array or tuple of any kinds of number, as a `std::array` of duals.
+/// One number, or an array or tuple of any kinds of number, as a `std::array` of one kind.
 template <class Value, class Result>
-MANYNETS_INLINE auto as_residuals(const Result& result) {
+MANYNETS_INLINE auto as_array(const Result& result) {
   if constexpr (std::convertible_to<Result, Value>) {
     return std::array<Value, 1>{result};
   } else {
@@ -143,7 +145,7 @@ class TermPass : public TermPoints<T, W, Part> {
   /// A `std::array` of the residuals in a slot, with their slopes by the planes of one output.
   MANYNETS_INLINE auto residuals(Index slot, Index output) {
     const Index outputs = net_.outputs();
-    return as_residuals<Dual<T, J::size>>(this->part().residual(
+    return as_array<Dual<T, J::size>>(this->part().residual(
         this->point(net_.input(), slot),
         Outputs<T, J>(net_.output() + slot * outputs, slots() * outputs, outputs, output),
         this->constants()));
