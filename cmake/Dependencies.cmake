@@ -36,6 +36,21 @@ if(NOT DEFINED MANYNETS_OPENMP OR MANYNETS_OPENMP)
   endif()
 endif()
 
+# Templates make more sections than a plain Windows object file holds. And GCC cannot align the
+# stack there for the AVX registers that it spills (bug 54412), so the assembler must not rely on it.
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  include(CheckCXXCompilerFlag)
+  set(manynets_mingw -Wa,-mbig-obj)
+  check_cxx_compiler_flag(-Wa,-muse-unaligned-vector-move MANYNETS_HAS_UNALIGNED_MOVES)
+  if(MANYNETS_HAS_UNALIGNED_MOVES)
+    list(APPEND manynets_mingw -Wa,-muse-unaligned-vector-move)
+  else()
+    message(WARNING "manynets: with binutils before 2.38, MinGW's code for AVX may crash")
+  endif()
+  target_compile_options(${manynets_core} INTERFACE
+    "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:${manynets_mingw}>>")
+endif()
+
 function(manynets_optional_target name)
   add_library(manynets_${name} INTERFACE IMPORTED GLOBAL)
   target_link_libraries(manynets_${name} INTERFACE ${ARGN})

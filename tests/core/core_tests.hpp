@@ -36,8 +36,8 @@ TEST_CASE("A limit on CPUs or memory is the tightest of a control group and its 
     fs::create_directories((root / name).parent_path());
     std::ofstream(root / name) << content;
   };
-  const fs::path list = root / "memberships";
-  const mn::detail::ControlGroups groups{list.c_str(), root.c_str()};
+  const std::string top = root.string(), list = top + "/memberships";
+  const mn::detail::ControlGroups groups{list.c_str(), top.c_str()};
   const auto quota = [&](const char* memberships) {
     write("memberships", memberships);
     return groups.cpus();

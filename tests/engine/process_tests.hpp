@@ -126,9 +126,11 @@ TEST_CASE("A fit has threads in any build, and in the child of a process that ha
   const MatrixXd expected =
       train_rows<float>({examples(200, 10), {.threads = 1, .layout = Layout::Samples}}).standing;
   CHECK(trains_on_threads(expected));
+#if !defined(_WIN32)
   if (!children_may_start_threads()) return;
   CHECK(holds_in_a_child([&] {
     return trains_on_threads(expected) &&
            holds_in_a_child([&] { return trains_on_threads(expected); });
   }));
+#endif
 }

@@ -164,7 +164,7 @@ TEST_CASE("a write that fails at any byte keeps the old file and leaves nothing 
   sample.save(path);
   const std::string before = scratch::read(path);
   sample.weights[0] = -1;
-  for (rlim_t room = 0; room < before.size(); ++room) {
+  for (std::size_t room = 0; room < before.size(); ++room) {
     CHECK_THROWS_WITH(scratch::with_full_disk(room, [&] { sample.save(path); }),
                       says("cannot write") && says(path));
     CHECK(scratch::read(path) == before);
@@ -172,6 +172,15 @@ TEST_CASE("a write that fails at any byte keeps the old file and leaves nothing 
   }
 }
 
+TEST_CASE("what is missing or a folder is named as such") {
+  const scratch::Folder folder;
+  CHECK_THROWS_WITH(Sample().save(folder.path()), says("not a regular file"));
+  CHECK_THROWS_WITH(md::ModelReader(folder.path()), says("not a regular file"));
+  CHECK_THROWS_WITH(Sample().save(folder / "no" / "file"), says("No such file"));
+  CHECK_THROWS_WITH(md::ModelReader(folder / "none"), says("No such file"));
+}
+
+#if !defined(_WIN32)
 TEST_CASE("saving follows a link, keeps permissions, and replaces only regular files") {
   namespace fs = std::filesystem;
   const scratch::Folder folder;
@@ -186,8 +195,7 @@ TEST_CASE("saving follows a link, keeps permissions, and replaces only regular f
   REQUIRE(::mkfifo((folder / "pipe").c_str(), 0600) == 0);
   CHECK_THROWS_WITH(Sample().save(folder / "pipe"), says("not a regular file"));
   CHECK_THROWS_WITH(md::ModelReader(folder / "pipe"), says("not a regular file"));
-  CHECK_THROWS_WITH(Sample().save(folder / "no" / "file"), says("No such file"));
-  CHECK_THROWS_WITH(md::ModelReader(folder / "none"), says("No such file"));
 }
+#endif
 
 }  // namespace container_tests

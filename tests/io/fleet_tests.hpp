@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/common.hpp"
+#include "support/fork.hpp"
 
 namespace fleet_tests {
 
@@ -129,13 +130,7 @@ TEST_CASE("ten epochs equal four, a checkpoint, a new process and six more") {
   CHECK(ten.count(mn::Status::StoppedEarly) > 0);
   CHECK(ten.count(mn::Status::Finished) > 0);
 
-  // Under an emulator the program cannot start itself without the emulator's name.
-  const char* emulator = std::getenv("MANYNETS_TEST_EMULATOR");
-  const std::string command = md::text(
-      "MANYNETS_TEST_FOLDER='", folder.path().string(), "' ", emulator ? emulator : "", " '",
-      std::filesystem::read_symlink("/proc/self/exe").string(), "' '[child]' >/dev/null");
-  // NOLINTNEXTLINE(bugprone-command-processor): it starts this program again
-  REQUIRE(std::system(command.c_str()) == 0);
+  REQUIRE(passes_in_a_new_process("[child]", folder.path()));
   const auto resumed = mn::load<Net>(folder / "resumed");
   CHECK(same_bits(resumed.parameters(), straight.fleet.parameters()));
   CHECK((scratch::read(folder / "resumed") == scratch::read(folder / "ten")));

@@ -1,8 +1,11 @@
 // Folders, bytes and full disks for the tests of files.
 #pragma once
 
+#if defined(_WIN32)
+#include "windows/support.hpp"
+#else
 #include <sys/resource.h>
-#include <unistd.h>
+#endif
 
 #include <csignal>
 #include <cstdint>
@@ -10,7 +13,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <stdexcept>
+#include <random>
 #include <string>
 
 namespace scratch {
@@ -21,9 +24,10 @@ using Path = std::filesystem::path;
 class Folder {
  public:
   Folder() {
-    std::string name = std::filesystem::temp_directory_path() / "manynets-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-    path_ = name;
+    std::random_device entropy;
+    do {
+      path_ = std::filesystem::temp_directory_path() / ("manynets-" + std::to_string(entropy()));
+    } while (!std::filesystem::create_directory(path_));
   }
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
@@ -54,10 +58,10 @@ inline void write(const Path& path, const std::string& bytes) {
   std::ofstream(path, std::ios::binary) << bytes;
 }
 
+/// In place, since under Windows a name is not free while somebody has its file open.
 inline void flip(const Path& path, std::ptrdiff_t offset) {
-  std::string bytes = read(path);
-  bytes.at(static_cast<std::size_t>(offset)) ^= 0x10;
-  write(path, bytes);
+  const auto flipped = static_cast<char>(read(path).at(static_cast<std::size_t>(offset)) ^ 0x10);
+  std::fstream(path, std::ios::binary | std::ios::in | std::ios::out).seekp(offset).put(flipped);
 }
 
 /// A safetensors file with any header.
@@ -66,6 +70,9 @@ inline std::string container(const std::string& header, const std::string& data 
   return std::string(reinterpret_cast<const char*>(&length), 8) + header + data;
 }
 
+#if defined(_WIN32)
+using windows::FullDisk;
+#else
 /// While this lives, a write past `bytes` in any file fails, as on a full disk.
 class FullDisk {
  public:
@@ -85,10 +92,11 @@ class FullDisk {
   void (*handler_)(int);
   rlimit before_{};
 };
+#endif
 
 /// Calls `action` under a FullDisk, which has ended by the time a test prints anything.
 template <class Action>
-void with_full_disk(rlim_t bytes, const Action& action) {
+void with_full_disk(std::size_t bytes, const Action& action) {
   const FullDisk full(bytes);
   action();
 }

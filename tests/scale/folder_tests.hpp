@@ -80,11 +80,14 @@ TEST_CASE("a damaged or newer manifest is refused") {
 TEST_CASE("a lock excludes others from its chunk only, and guards its partial file") {
   const scratch::Folder folder;
   const auto store = md::Folder::create(folder.path(), job());
-  const md::AtomicFile file(store.chunk_path(1));
   scratch::Path partial;
-  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
-    if (entry.path().extension() == ".partial") partial = entry.path();
+  {
+    const md::AtomicFile file(store.chunk_path(1));
+    for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+      if (entry.path().extension() == ".partial") partial = entry.path();
+    }
   }
+  scratch::write(partial, "half");  // as a killed writer leaves it
   {
     const auto held = store.lock(1, false);
     REQUIRE(held);
@@ -152,7 +155,9 @@ TEST_CASE("the pipeline loads the next piece while one trains, and holds at most
         return {new int(piece), [&](const int* freed) { delete freed, --alive; }};
       },
       [&](int& piece) {
-        for (int wait = 0; overlap && loads < piece + 2 && wait < 10000; ++wait) ::usleep(1000);
+        for (int wait = 0; overlap && loads < piece + 2 && wait < 10000; ++wait) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
         overlapped &= loads == piece + 2;
         piece += 10;
       },

@@ -149,14 +149,22 @@ TEST_CASE("a read-only store is verified if it is finished, and refused before a
   fs::permissions(folder / "lock", fs::perms(0444));
   fs::permissions(folder.path(), fs::perms(0555));
   job.fit.on_epoch = [](const mn::EpochEvent&) -> mn::Action { throw 1; };
-  CHECK(holds_in_a_child([&] {
-    if (getuid() == 0 && setuid(65534) != 0) return false;  // root may write anywhere
+  const auto verified_or_refused = [&] {
     try {
       return job.run(folder.path()).kept == 3;
     } catch (const mn::FileError& error) {
       return !finished && std::strstr(error.what(), "cannot write") != nullptr;
     }
+  };
+#if defined(_WIN32)
+  // Under Wine root may write anywhere, and cannot become another user.
+  if (!std::ofstream(folder / "lock", std::ios::app)) CHECK(verified_or_refused());
+  fs::permissions(folder / "lock", fs::perms::owner_all);
+#else
+  CHECK(holds_in_a_child([&] {  // root may write anywhere
+    return (getuid() != 0 || setuid(65534) == 0) && verified_or_refused();
   }));
+#endif
   fs::permissions(folder.path(), fs::perms::owner_all);
 }
 
@@ -164,8 +172,8 @@ TEST_CASE("a job must fit in its control group's memory") {
   const scratch::Folder folder;
   scratch::write(folder / "groups", "0::/\n");
   scratch::write(folder / "memory.max", "104857600\n");
-  const scratch::Path list = folder / "groups";
-  const md::ControlGroups groups{list.c_str(), folder.path().c_str()};
+  const std::string root = folder.path().string(), list = root + "/groups";
+  const md::ControlGroups groups{list.c_str(), root.c_str()};
   CHECK_NOTHROW(md::require_memory(100 << 20, 512, groups));
   CHECK_THROWS_WITH(md::require_memory(101 << 20, 512, groups),
                     says("control group allows 100 MiB"));

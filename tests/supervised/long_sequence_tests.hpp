@@ -1,7 +1,9 @@
 // One very long sequence among short ones.
 #pragma once
 
+#if defined(__linux__)
 #include <sys/resource.h>
+#endif
 
 #include "support/fork.hpp"
 #include "support/jobs.hpp"

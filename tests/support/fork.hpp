@@ -1,11 +1,10 @@
 // Checks that need a process of their own.
 #pragma once
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
+#include <string>
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MANYNETS_TEST_SANITIZED
@@ -14,6 +13,33 @@
 #define MANYNETS_TEST_SANITIZED
 #endif
 #endif
+
+/// Whether this program's hidden test `tag` passes, with `folder` as MANYNETS_TEST_FOLDER.
+inline bool passes_in_a_new_process(const std::string& tag, const std::filesystem::path& folder);
+
+#if defined(_WIN32)
+
+#include "windows/support.hpp"
+
+inline bool passes_in_a_new_process(const std::string& tag, const std::filesystem::path& folder) {
+  return windows::Child(tag, folder).wait() == 0;
+}
+
+#else
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+inline bool passes_in_a_new_process(const std::string& tag, const std::filesystem::path& folder) {
+  // Under an emulator the program cannot start itself without the emulator's name.
+  const char* emulator = std::getenv("MANYNETS_TEST_EMULATOR");
+  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  const std::string command = "MANYNETS_TEST_FOLDER='" + folder.string() + "' " +
+                              (emulator ? emulator : "") + " '" + self + "' '" + tag +
+                              "' >/dev/null";
+  // NOLINTNEXTLINE(bugprone-command-processor): it starts this program again
+  return std::system(command.c_str()) == 0;
+}
 
 /// Neither ThreadSanitizer nor qemu survives threads in the child of a process that has some.
 inline bool children_may_start_threads() {
@@ -34,3 +60,5 @@ inline bool holds_in_a_child(const std::function<bool()>& check) {
   int status = -1;
   return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
+
+#endif

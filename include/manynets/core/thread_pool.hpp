@@ -35,8 +35,15 @@ class ThreadPool {
 
   /// Calls `body(rank)`, which must not throw, on this thread and up to `threads - 1` others.
   static void run(Index threads, const Body& body) {
-    thread_local std::unique_ptr<ThreadPool, void (*)(ThreadPool*)> pool(nullptr, release);
+    using Owner = std::unique_ptr<ThreadPool, void (*)(ThreadPool*)>;
+#if defined(_WIN32)
+    // The threads end with the call. MinGW may destroy a thread_local after its memory is freed,
+    // or under the loader's lock, where a join waits for ever.
+    const Owner pool(new ThreadPool, release);
+#else
+    thread_local Owner pool(nullptr, release);
     if (!pool || pool->process_ != process_id()) pool.reset(new ThreadPool);
+#endif
     pool->share(threads, body);
   }
 

@@ -97,8 +97,8 @@ template <class Net>
 ChipMap<Net::depth> map_chip(const Architecture& net, Form form, const ChipNeeds& needs,
                              Index& floats) {
   ChipMap<Net::depth> map{};
-  constexpr Index far = 1 << 28;  // keeps the counts of a huge net from overflowing
-  const auto narrow = [=](Index count) { return static_cast<int>(std::min(count, Index{far})); };
+  constexpr Index vast = 1 << 28;  // keeps the counts of a huge net from overflowing
+  const auto narrow = [=](Index count) { return static_cast<int>(std::min(count, Index{vast})); };
   floats = 0;
   const auto take = [&](Index rows, Index stride) {
     const Index size = Index{narrow(rows)} * stride;

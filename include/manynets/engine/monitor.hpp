@@ -5,6 +5,7 @@
 #include <manynets/core/float_mode.hpp>
 #include <manynets/core/parallel.hpp>
 #include <manynets/core/progress.hpp>
+#include <manynets/core/shared_mutex.hpp>
 #include <manynets/engine/options.hpp>
 
 #include <mutex>
@@ -42,8 +43,8 @@ class Monitor {
 
   // The callback runs alone, while no thread changes a fleet or a trainer. So it sees every model
   // as after a whole epoch, and may predict or save a checkpoint. Without one, nothing is locked.
-  using WritingLock = std::shared_lock<std::shared_mutex>;
-  using CallbackLock = std::unique_lock<std::shared_mutex>;
+  using WritingLock = std::shared_lock<SharedMutex>;
+  using CallbackLock = std::unique_lock<SharedMutex>;
   WritingLock lock_for_writing() { return on_epoch_ ? WritingLock(at_rest_) : WritingLock(); }
   CallbackLock lock_for_callback() { return on_epoch_ ? CallbackLock(at_rest_) : CallbackLock(); }
 
@@ -81,7 +82,7 @@ class Monitor {
   std::optional<ProgressBar> bar_;
   // Apart from the flags above, which every step reads.
   alignas(cache_line) std::mutex mutex_;
-  std::shared_mutex at_rest_;
+  SharedMutex at_rest_;
   std::atomic<std::int64_t> samples_ = 0;
 };
 

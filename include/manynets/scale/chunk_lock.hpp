@@ -14,41 +14,29 @@ class ChunkLock {
  public:
   /// Empty if another writer has the chunk and `wait` is false.
   static std::optional<ChunkLock> take(const Path& path, Index chunk, bool wait) {
-    Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-    if (!file && (errno == EACCES || errno == EROFS || errno == EPERM)) {
-      return ChunkLock(Descriptor(), errno);  // a finished store may be read-only
+    Descriptor file;
+    const os::Error error = os::open_to_lock(path, file);
+    if (error == std::errc::permission_denied || error == std::errc::read_only_file_system ||
+        error == std::errc::operation_not_permitted) {
+      return ChunkLock(Descriptor(), error);  // a finished store may be read-only
     }
-    if (!file) fail_to("write", path);
-    struct flock range{};
-    range.l_type = F_WRLCK;
-    range.l_whence = SEEK_SET;
-    range.l_start = chunk;
-    range.l_len = 1;
-#ifdef F_OFD_SETLK  // these belong to the open file, so they also part threads of one process
-    const int command = wait ? F_OFD_SETLKW : F_OFD_SETLK;
-#else
-    const int command = wait ? F_SETLKW : F_SETLK;
-#endif
-    while (::fcntl(file.get(), command, &range) != 0) {
-      if (errno == EAGAIN || errno == EACCES) return std::nullopt;
-      if (errno != EINTR) return ChunkLock(Descriptor());
-    }
-    return ChunkLock(std::move(file));
+    check_io(error, "write", path);
+    const os::Lock lock = os::lock_byte(file, chunk, wait);
+    if (lock == os::Lock::Busy) return std::nullopt;
+    return ChunkLock(lock == os::Lock::Taken ? std::move(file) : Descriptor());
   }
 
   /// False on a file system without locks.
   bool exclusive() const { return static_cast<bool>(file_); }
 
   /// To be called before any work on the chunk.
-  void require_writable(const Path& folder) const {
-    if (refusal_ != 0) fail_to("write", folder, refusal_);
-  }
+  void require_writable(const Path& folder) const { check_io(refusal_, "write", folder); }
 
  private:
-  explicit ChunkLock(Descriptor file, int refusal = 0)
+  explicit ChunkLock(Descriptor file, os::Error refusal = {})
       : file_(std::move(file)), refusal_(refusal) {}
   Descriptor file_;
-  int refusal_;  // why the lock file could not be opened
+  os::Error refusal_;  // why the lock file could not be opened
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

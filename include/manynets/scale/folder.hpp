@@ -29,9 +29,7 @@ class Folder {
   static Folder create(const Path& path, const Manifest& job) {
     if (!exists(path)) {
       if (present(path)) Folder(path, job).require_own_chunks();
-      std::error_code error;
-      std::filesystem::create_directories(path, error);
-      if (error) fail_to("make the folder", path, error.value());
+      check_io(os::make_folders(path), "make the folder", path);
       sync_folder(path / "..");
       job.create(path / "manifest.json");
     }
@@ -83,18 +81,15 @@ class Folder {
   /// Removes what killed writers left. A live writer holds its chunk's lock, but locks may be local
   /// to a machine. So another machine's file must also have lain untouched for a week.
   void sweep() const {
-    namespace fs = std::filesystem;
-    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::weeks(1);
     for (const auto& [chunk, path] : list(AtomicFile::suffix, manifest_.chunks())) {
       const KeepFloatMode mode;
       std::uint64_t number = 0;
-      const std::string extension = path.stem().extension().string();
+      const std::string extension = os::text_of(path.stem().extension());
       const bool from_here = parse_integer(extension.substr(extension.empty() ? 0 : 1), number) &&
                              number >> 32 == machine_number();
-      std::error_code gone;
-      if (!from_here && fs::last_write_time(path, gone) > long_ago) continue;
+      if (!from_here && os::written_within(path, std::chrono::weeks(1))) continue;
       const auto held = lock(chunk, false);
-      if (held && held->exclusive()) ::unlink(path.c_str());
+      if (held && held->exclusive()) os::remove_file(path);
     }
   }
 
@@ -138,18 +133,17 @@ class Folder {
   std::vector<std::pair<Index, Path>> list(std::string_view suffix, Index chunks) const {
     const KeepFloatMode mode;
     std::vector<std::pair<Index, Path>> found;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
-         entry.increment(error)) {
-      const std::string name = entry->path().filename().string();
+    std::vector<Path> names;
+    check_io(os::list(path_, names), "list", path_);
+    for (const Path& entry : names) {
+      const std::string name = os::text_of(entry);
       Index chunk = 0;
       if (name.starts_with("chunk-") && name.ends_with(suffix) &&
           parse_integer(name.substr(6, name.find('.') - 6), chunk) && chunk >= 0 &&
           chunk < chunks && name.starts_with(chunk_path(chunk).filename().string())) {
-        found.emplace_back(chunk, entry->path());
+        found.emplace_back(chunk, path_ / entry);
       }
     }
-    if (error) fail_to("list", path_, error.value());
     std::ranges::sort(found);
     return found;
   }

@@ -9,13 +9,12 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Refuses a job of `bytes` that the machine lacks, or that this process may not use.
 inline void require_memory(Index bytes, Index memory_mb, const ControlGroups& groups = {}) {
-  const Index installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const auto within = [&](Index limit, const char* whose) {
     require(limit <= 0 || bytes <= limit, "memory_mb", memory_mb, "the job would take ",
             mebibytes(bytes), " and ", whose, mebibytes(limit));
   };
   within(groups.memory_bytes(), "this process's control group allows ");
-  within(installed, "this machine has ");
+  within(os::installed_memory(), "this machine has ");
 }
 
 /// Models that are in memory together: all of a chunk, or as much of it as the budget allows.
@@ -124,12 +123,12 @@ struct StreamJob {
   }
 
   void require_room(const Path& folder, Index models) const {
-    std::error_code error;
-    Path nearest = std::filesystem::absolute(folder, error);
-    while (!error && nearest.has_relative_path() && !present(nearest))
-      nearest = nearest.parent_path();
-    const std::uintmax_t available = std::filesystem::space(nearest, error).available;
-    if (error || std::cmp_greater_equal(available, disk_bytes(models))) return;
+    Path nearest = folder;
+    if (os::make_absolute(nearest)) return;
+    while (nearest.has_relative_path() && !present(nearest)) nearest = nearest.parent_path();
+    std::uint64_t available = 0;
+    if (os::free_bytes(nearest, available)) return;
+    if (std::cmp_greater_equal(available, disk_bytes(models))) return;
     fail(folder, "the job needs ", mebibytes(disk_bytes(models)), " more, and the disk has ",
          available >> 20, " MiB free");
   }

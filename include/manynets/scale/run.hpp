@@ -210,6 +210,7 @@ class StreamRun {
 
     chunk.written += size;
     if (chunk.written < std::ssize(chunk.todo)) return;
+    chunk.old.reset();  // under Windows, not every file system replaces a file that is open
     chunk.file->commit();
     --unfinished_;
     report_.trained += chunk.written;
