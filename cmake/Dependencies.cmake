@@ -47,8 +47,8 @@ if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   else()
     message(WARNING "manynets: with binutils before 2.38, MinGW's code for AVX may crash")
   endif()
-  target_compile_options(${manynets_core} INTERFACE
-    "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:${manynets_mingw}>>")
+  set(MANYNETS_MINGW_FLAGS "$<$<COMPILE_LANGUAGE:CXX>:${manynets_mingw}>" CACHE INTERNAL "")
+  target_compile_options(${manynets_core} INTERFACE "$<BUILD_INTERFACE:${MANYNETS_MINGW_FLAGS}>")
 endif()
 
 function(manynets_optional_target name)

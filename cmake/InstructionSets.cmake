@@ -44,7 +44,7 @@ function(manynets_shared_code target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_VECTORIZE EIGEN_MAX_ALIGN_BYTES=16)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2> "${MANYNETS_MINGW_FLAGS}")
   target_link_libraries(${target} PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json
     Threads::Threads $<TARGET_NAME_IF_EXISTS:manynets_warnings>)
 endfunction()

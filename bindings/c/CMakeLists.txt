@@ -25,6 +25,12 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
   # Idle threads outlive a call, so the code that they wait in must outlive `dlclose`.
   target_link_options(manynets_c PRIVATE LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+elseif(MINGW)
+  # With MinGW's runtime inside, since MATLAB, Julia and Octave each bring their own version or none.
+  target_link_options(manynets_c PRIVATE -static)
+  if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    set_target_properties(manynets_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
 endif()
 
 file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

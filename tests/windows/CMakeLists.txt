@@ -14,3 +14,8 @@ foreach(place FIRST LAST)
   target_compile_definitions(windows_h_${place} PRIVATE WINDOWS_${place})
   add_dependencies(test_windows windows_h_${place})
 endforeach()
+
+if(TARGET manynets::c)
+  manynets_test(unloading SOURCES unloading_test.cpp LIBRARIES manynets_c_header SLOW_TO_COMPILE)
+  add_dependencies(test_unloading manynets_c)
+endif()

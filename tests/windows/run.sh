@@ -8,7 +8,7 @@ cd "$root"
 
 install "${build_packages[@]}" g++-mingw-w64-x86-64-posix wine wine64
 out=$build_dir/windows
-(($#)) || set -- core_simd_kernels promises io scale regularizers windows same_bytes
+(($#)) || set -- core_simd_kernels promises io scale regularizers windows same_bytes library
 
 # The libraries are headers only, but /usr/include also has Linux's own. So they get a prefix to
 # themselves. Their CMake files are copies, since those find the headers from where they lie.
@@ -27,10 +27,11 @@ mkdir -p "$WINEPREFIX/dosdevices/unc/here"
 ln -sfn "$(winepath --unix "$(wine cmd /c 'echo %TEMP%' | tr -d '\r')")" \
   "$WINEPREFIX/dosdevices/unc/here/temp"
 
-cmake --preset windows --log-level=WARNING --no-warn-unused-cli >/dev/null
+cmake --preset windows --log-level=WARNING >/dev/null
 
 # compile PRESET TARGET...
 compile() { cmake --build "$build_dir/$1" --parallel "$(jobs_count)" --target "${@:2}"; }
+check() { ctest --test-dir "$out" --output-on-failure --no-tests=error -R "^($1)\$"; }
 
 # Fleets, checkpoints and stores that are trained under both systems, with the same instructions.
 same_bytes() {
@@ -48,12 +49,26 @@ same_bytes() {
   echo "Both systems wrote the same $(find "$files/windows" -type f | wc -l) files."
 }
 
+# libmanynets.dll must need nothing but Windows, and export its header's functions and no others.
+library() {
+  local tables set
+  compile windows test_c test_c_manual test_unloading
+  tables=$(x86_64-w64-mingw32-objdump -p "$out/bin/libmanynets.dll")
+  diff <(printf '%s\n' KERNEL32.dll msvcrt.dll) <(sed -n 's/.*DLL Name: //p' <<<"$tables" | sort)
+  diff <(sed -n 's/^MN_API [^(]*\(mn_[a-z_]*\)(.*/\1/p' bindings/c/include/manynets.h | sort) \
+    <(sed -n '/Name Pointer\] Table/,/^$/s/^\t\[.*\] //p' <<<"$tables" | sort)
+  for set in sse2 avx2 avx512; do # a CPU without one runs the best that it has
+    MANYNETS_INSTRUCTION_SET=$set check 'c|c_manual|unloading'
+  done
+}
+
 for name in "$@"; do
   case $name in
     same_bytes) same_bytes ;;
+    library) library ;;
     *)
       compile windows "test_$name"
-      ctest --test-dir "$out" --output-on-failure --no-tests=error -R "^$name\$"
+      check "$name"
       ;;
   esac
 done
