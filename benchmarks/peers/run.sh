@@ -3,6 +3,7 @@
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
+# Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
 # that MANYNETS_PEERS_ENV names.
 set -euo pipefail
@@ -63,4 +64,7 @@ if ! [[ -x $python ]] || ! "$python" -c "$has_frameworks"; then
 fi
 
 export JAX_PLATFORMS=cpu
+if [[ ${1:-} == orchard ]]; then
+  exec "$python" "$here/orchard.py" --program "$root/build/bin/hjb_gallery" "${@:2}"
+fi
 exec "$python" "$here/compare.py" --bench "$root/build/bin/bench" "$@"

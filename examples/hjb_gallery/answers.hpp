@@ -1,17 +1,12 @@
 // The parameter sets, and each problem's answer by another way than a net.
 #pragma once
 
-#include <Eigen/LU>
-
 #include "hjb_gallery/cara.hpp"
-#include "hjb_gallery/huggett.hpp"
+#include "hjb_gallery/huggett_mesh.hpp"
 #include "hjb_gallery/merton.hpp"
 #include "hjb_gallery/orchard.hpp"
 
 namespace gallery {
-
-using Eigen::Index, Eigen::MatrixXd, Eigen::VectorXd;
-using Set = Eigen::RowVectorXd;
 
 /// A row for every combination, with the last list varying fastest.
 inline MatrixXd combinations(const std::vector<std::vector<double>>& lists) {
@@ -42,7 +37,8 @@ inline MatrixXd merton_points() { return combinations({evenly(41, -1, 1)}); }
 inline MatrixXd merton_policy(const Set& p, const MatrixXd& points) {
   using M = Merton;
   const double gamma = p[M::gamma], sharpe = (p[M::mu] - p[M::r]) / p[M::sigma];
-  const double spent = (p[M::rho] - (1 - gamma) * (p[M::r] + sharpe * sharpe / (2 * gamma))) / gamma;
+  const double spent =
+      (p[M::rho] - (1 - gamma) * (p[M::r] + sharpe * sharpe / (2 * gamma))) / gamma;
   return Eigen::RowVector2d(spent, sharpe / (gamma * p[M::sigma])).replicate(points.rows(), 1);
 }
 
@@ -66,92 +62,14 @@ inline MatrixXd huggett_sets() {
 }
 /// From the limit itself to 1 above it. The nearest point beside the limit is 4e-7 from it.
 inline MatrixXd huggett_points() {
-  MatrixXd points = combinations({{Huggett::low, Huggett::high}, evenly(41, 0, 1)}).rowwise().reverse();
+  MatrixXd points =
+      combinations({{Huggett::low, Huggett::high}, evenly(41, 0, 1)}).rowwise().reverse();
   points.col(0) = points.col(0).array().pow(4);
   return points;
 }
 
-/// Upwind differences with implicit steps, as in Achdou, Han, Lasry, Lions and Moll (2022), on a
-/// mesh that crowds at the limit.
-class HuggettMesh {
-  using H = Huggett;
-  using Pairs = Eigen::Matrix<double, 2, Eigen::Dynamic>;
-
- public:
-  HuggettMesh(Set set, Index nodes) : p_(std::move(set)), c_(2, nodes), up_(2, nodes), down_(2, nodes) {
-    above_ = top * VectorXd::LinSpaced(nodes, 0, 1).array().cube();
-    Pairs v = Pairs::NullaryExpr(2, nodes, [&](Index j, Index i) { return utility(income(j, i)) / p_[H::rho]; });
-    for (int step = 0; step < 200; ++step) {
-      improve(v);
-      const Pairs next = evaluate(v, step < 20 ? 0.1 : 1e-3);
-      const double change = ((next - v).array() / v.array()).abs().maxCoeff();
-      v = next;
-      if (change < 1e-11) return;
-    }
-    throw std::runtime_error("the finite differences did not converge");
-  }
-
-  MatrixXd policy(const MatrixXd& points) const {
-    return VectorXd::NullaryExpr(points.rows(), [&](Index row) {
-      const double at = std::cbrt(points(row, 0) / top) * static_cast<double>(above_.size() - 1);
-      const Index i = static_cast<Index>(at), j = points(row, 1) == H::high;
-      return std::lerp(c_(j, i), c_(j, i + 1), at - static_cast<double>(i));
-    });
-  }
-
- private:
-  static constexpr double top = 4;
-
-  double utility(double c) const { return std::pow(c, 1 - p_[H::gamma]) / (1 - p_[H::gamma]); }
-  double income(Index j, Index i) const {
-    return (j == 0 ? H::low : H::high) + p_[H::r] * (p_[H::limit] + above_[i]);
-  }
-
-  void improve(const Pairs& v) {
-    up_.setZero(), down_.setZero();
-    for (Index n = 0; n < v.size(); ++n) {
-      const Index j = n % 2, i = n / 2;
-      const auto towards = [&](Index other) {
-        const double slope = (v(j, other) - v(j, i)) / (above_[other] - above_[i]);
-        return std::pow(std::max(slope, 1e-6), -1 / p_[H::gamma]);
-      };
-      const double y = c_(j, i) = income(j, i);
-      if (i + 1 < v.cols() && towards(i + 1) < y) {
-        up_(j, i) = (y - (c_(j, i) = towards(i + 1))) / (above_[i + 1] - above_[i]);
-      } else if (i > 0 && towards(i - 1) > y) {
-        down_(j, i) = ((c_(j, i) = towards(i - 1)) - y) / (above_[i] - above_[i - 1]);
-      }
-    }
-  }
-
-  /// The system is tridiagonal in blocks of two wages.
-  Pairs evaluate(const Pairs& before, double hurry) const {
-    const Index nodes = before.cols();
-    const double lambda = p_[H::lambda];
-    std::vector<Eigen::Matrix2d> ahead(static_cast<std::size_t>(nodes));
-    Pairs v(2, nodes);
-    for (Index i = 0; i < nodes; ++i) {
-      Eigen::Matrix2d block{{lambda, -lambda}, {-lambda, lambda}};
-      block.diagonal().array() += hurry + p_[H::rho] + up_.col(i).array() + down_.col(i).array();
-      Eigen::Vector2d right = Eigen::Vector2d(utility(c_(0, i)), utility(c_(1, i))) + hurry * before.col(i);
-      const auto at = static_cast<std::size_t>(i);
-      if (i > 0) block -= down_.col(i).asDiagonal() * ahead[at - 1];
-      if (i > 0) right += down_.col(i).cwiseProduct(v.col(i - 1));
-      const Eigen::Matrix2d inverse = block.inverse();
-      ahead[at] = inverse * up_.col(i).asDiagonal();
-      v.col(i) = inverse * right;
-    }
-    for (Index i = nodes - 2; i >= 0; --i) v.col(i) += ahead[static_cast<std::size_t>(i)] * v.col(i + 1);
-    return v;
-  }
-
-  Set p_;
-  VectorXd above_;  // each node's distance from the limit
-  Pairs c_, up_, down_;
-};
-
 inline MatrixXd huggett_policy(const Set& p, const MatrixXd& points) {
-  return HuggettMesh(p, 2000).policy(points);
+  return HuggettMesh(p, 4000).policy(points);
 }
 
 inline MatrixXd orchard_points(Index trees) {
@@ -165,7 +83,8 @@ inline VectorXd orchard_values(const Orchard& model, const MatrixXd& points, Ind
   VectorXd sum = VectorXd::Zero(points.rows()), moves(points.cols());
   mn::Random random(7);
   for (Index n = 0; n < pairs; ++n) {
-    const double t = -std::log1p(-(static_cast<double>(n) + 0.5) / static_cast<double>(pairs)) / model.rho;
+    const double t =
+        -std::log1p(-(static_cast<double>(n) + 0.5) / static_cast<double>(pairs)) / model.rho;
     for (double& move : moves) move = model.sigma * std::sqrt(t) * random.normal();
     for (const double sign : {1, -1}) {
       const VectorXd growth = ((sign * moves).array() - (sign * moves).maxCoeff()).exp();

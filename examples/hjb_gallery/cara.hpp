@@ -1,6 +1,7 @@
 // Saving with constant absolute risk aversion a, and a wage y that reverts to 1:
 //
-//   rho V = max over c of  -exp(-a c) / a + V_w (r w + y - c) + theta (1 - y) V_y + sigma^2 V_yy / 2
+//   rho V = max over c of  -exp(-a c) / a + V_w (r w + y - c) + theta (1 - y) V_y + sigma^2 V_yy /
+//   2
 #pragma once
 
 #include <manynets/control.hpp>
@@ -35,9 +36,5 @@ struct Cara {
   /// The net wants inputs of order 1.
   auto features(auto x, auto /*p*/) const { return std::array{x[w] / 20, 2 * (x[y] - 1)}; }
 };
-
-inline auto cara(const Eigen::MatrixXd& constants) {
-  return mn::Control(constants, mn::Sobol(256, {{-40, 40}, {0, 2}}), Cara{}, mn::d<Cara::w>);
-}
 
 }  // namespace gallery

@@ -44,29 +44,12 @@ struct Huggett {
   /// Whoever reaches a limit in finite time consumes like a square root near it, which is a power
   /// 3/2 in V. No smooth net has that, so it gets one as an input.
   auto features(auto x, auto /*p*/) const {
-    const auto near = x[above] / (x[above] + NE);
-    return std::array{log1p(x[above] / NE) / 2, near * sqrt(near + 1e-12), 20 * x[y] - 3};
+    const auto near = x[above] / (x[above] + 0.03);
+    return std::array{log1p(x[above] / 0.03) / 2, near * sqrt(near + 1e-12), 20 * x[y] - 3};
   }
-  double YE = getenv("YE") ? atof(getenv("YE")) : 0.03;
-  auto yardstick(auto x, auto p) const { return guess(x, p) * min(1, YE + 3 * sqrt(x[above])); }
-  double NE = getenv("NE") ? atof(getenv("NE")) : 0.1;
+
+  /// There the residual is only the square of the policy's error, so it counts for more.
+  auto yardstick(auto x, auto p) const { return guess(x, p) * min(1, 0.03 + 3 * sqrt(x[above])); }
 };
-
-/// Both wages, at points that crowd at the limit. Those beyond it are moved onto it.
-struct HuggettPoints {
-  mn::Index size() const { return 192; }
-
-  void operator()(mn::Index /*position*/, mn::Index point, mn::Random& random,
-                  std::span<double> x) const {
-    const mn::Index pair = point / 2;
-    const double along = (static_cast<double>(pair) + random.uniform() - 4) / 92;
-    x[Huggett::above] = 3 * std::pow(along, 5);
-    x[Huggett::y] = point % 2 == 0 ? Huggett::low : Huggett::high;
-  }
-};
-
-inline auto huggett(const Eigen::MatrixXd& constants) {
-  return mn::Control(constants, HuggettPoints{}, Huggett{}, mn::d<Huggett::above>);
-}
 
 }  // namespace gallery

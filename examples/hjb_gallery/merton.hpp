@@ -38,8 +38,4 @@ struct Merton {
   auto guess(auto x, auto p) const { return utility(p[rho] * exp(x[0]), p) / p[rho]; }
 };
 
-inline auto merton(const Eigen::MatrixXd& constants) {
-  return mn::Control(constants, mn::Sobol(64, {{-3, 3}}), Merton{}, mn::d<0, 0>);
-}
-
 }  // namespace gallery

@@ -30,11 +30,14 @@ struct Orchard {
     return i == k ? sigma : 0;
   }
 
-  double UP = getenv("UP") ? atof(getenv("UP")) : 1, YP = getenv("YP") ? atof(getenv("YP")) : 1;
-  auto unit(auto x, auto) const { return pow(share(x) * shocks, UP) / (rho * double(shocks)); }
-  auto yardstick(auto x, auto) const { return pow(share(x) * shocks, YP) / (rho * double(shocks)); }
   /// The value if shares never changed.
   auto guess(auto x, auto /*p*/) const { return share(x) / rho; }
+
+  /// A small tree may grow, so its value is less sure than its share suggests.
+  auto unit(auto x, auto /*p*/) const { return sqrt(share(x) / shocks) / rho; }
+
+  /// Errors count against the mean value.
+  double yardstick(auto /*x*/, auto /*p*/) const { return 1 / (rho * static_cast<double>(shocks)); }
 };
 
 /// Where standard normal dividends are after an exponential time: the states that their values

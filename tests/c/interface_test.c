@@ -134,6 +134,8 @@ static void wrong_handles_and_pointers(void) {
   REFUSED("shape of targets", mn_dataset_add(data, &bad));
   bad = table(), bad.weights.count = ROWS;
   REFUSED("weights is null", mn_dataset_add(data, &bad));
+  bad = table(), bad.weights.list = &(double){1};
+  REFUSED("must not be empty", mn_dataset_add(data, &bad));
   OK(mn_dataset_create(MN_DOUBLE, &out));
   bad = table(), bad.borrow = 1;
   REFUSED("must be the dataset's", mn_dataset_add(out, &bad));
@@ -287,7 +289,7 @@ static int take(void* context, uint64_t id, const mn_matrix* predictions) {
   OK(mn_model_predict(c->fleet, (int64_t)id, &inputs, NULL, &into));
   CHECK(predictions->rows == ROWS);
   for (int i = 0; i < ROWS; ++i) CHECK(expected[i] == ((float*)predictions->data)[i]);
-  return ++c->taken == 4 ? MN_STOP : MN_CONTINUE;
+  return ++c->taken < 4 ? MN_CONTINUE : c->taken == 4 ? MN_STOP : MN_FAIL;
 }
 
 static void streams(void) {
@@ -331,6 +333,18 @@ static void streams(void) {
         report_info(report).outcomes[MODELS].status == MN_LOAD_FAILED);
   OK(mn_store_predict(store, NULL, NULL, &callbacks));
   CHECK(c.taken == 4);
+  FAILS(MN_OTHER_ERROR, "callback failed", mn_store_predict(store, NULL, NULL, &callbacks));
+  c.stop_at = c.calls + 1;
+  FAILS(MN_OTHER_ERROR, "stopped", mn_stream_needs(stream, NULL, &how, &callbacks, &(mn_stream_needs_info)MN_STREAM_NEEDS_INFO_INIT));
+
+  for (int first = 0; first < 2; ++first) { /* a store does not mix two ways to count classes */
+    mn_trainer_options method = MN_TRAINER_OPTIONS_INIT;
+    method.loss = "SoftmaxCrossEntropy", method.count_from = first;
+    options.trainer = &method;
+    OK(mn_stream_create("2, dense 3", 1, &options, &stream));
+    CHECK((mn_stream_fit(stream, path_of("classes"), NULL, &how, &callbacks, &report) == MN_OK) == (first == 0));
+  }
+  CHECK(strstr(mn_last_error(), "first_class"));
 }
 
 /* Every layer, view and type runs, so an emulated CPU meets all of a module's code. */
@@ -360,7 +374,8 @@ static void files_of_every_kind(void) {
     OK(mn_fleet_load(path_of("fl\xC3\xB6tte"), NULL, &again));
     CHECK(same_weights(fleet, again));
     OK(mn_model_export(fleet, 0, path_of("model")));
-    OK(mn_model_import(path_of("model"), NULL, &options, &again));
+    OK(mn_model_import(path_of("model"), NULL, NULL, &again));
+    CHECK(fleet_info(again).parameters.type == options.type);
     CHECK(strcmp(fleet_info(again).net, fleet_info(fleet).net) == 0);
   }
   for (int i = 0; i < 3; ++i) OK(mn_fleet_load(released[i], NULL, &fleet));

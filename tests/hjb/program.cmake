@@ -1,15 +1,5 @@
-# Runs PROGRAM as a user would, writing under OUT.
+include(${CMAKE_CURRENT_LIST_DIR}/../support/run_program.cmake)
 
-# run(FOLDER STATUS PATTERN ARGS...) checks the exit status and what is printed.
-function(run folder status pattern)
-  execute_process(COMMAND ${PROGRAM} --out ${OUT}/${folder} ${ARGN}
-    RESULT_VARIABLE result OUTPUT_VARIABLE text ERROR_VARIABLE text)
-  if(NOT result STREQUAL status OR NOT text MATCHES "${pattern}")
-    message(FATAL_ERROR "${ARGN}: expected ${status} and \"${pattern}\", got ${result}:\n${text}")
-  endif()
-endfunction()
-
-file(REMOVE_RECURSE ${OUT})
 run(one 0 "3 of 3 converged and 3 of 3 are concave" --models 3 --gamma 1:3 --threads 1)
 run(two 0 "Upwind differences" --models 3 --gamma 1:3 --threads 2 --upwind 100)
 run(seed 0 "3 of 3 converged" --models 3 --gamma 1:3 --seed 2)

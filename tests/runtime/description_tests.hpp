@@ -45,7 +45,7 @@ TEST_CASE("a wrong description names its fault") {
   for (const auto& net : nets) CHECK_REFUSED(net.second, rt::Net(net.first));
   std::string deep = "1, ";
   for (int i = 0; i < 100'000; ++i) deep += "residual (";
-  CHECK_REFUSED("at most 32", rt::Net(deep));
+  CHECK_REFUSED("at most 128", rt::Net(deep));
   CHECK_REFUSED("at least 1", rt::Net(3, {}));
 
   CHECK_REFUSED("must be one of: Mse Mae Huber", rt::Loss("hinge"));

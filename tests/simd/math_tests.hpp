@@ -49,8 +49,7 @@ TEMPLATE_TEST_CASE("Elementary functions keep their error bounds", "[simd]", flo
   CHECK(worst_error<T>(1e-30, 3, log, exact_log) <= 2);
   CHECK(worst_error<T>(1, std::numeric_limits<T>::max(), log, exact_log) <= 2);
   CHECK(worst_error<T>(
-            -100, 80, [](P x) { return mn::expm1(x); },
-            [](Wide x) { return std::expm1(x); }) <= 2);
+            -100, 80, [](P x) { return mn::expm1(x); }, [](Wide x) { return std::expm1(x); }) <= 2);
   CHECK(worst_error<T>(
             -25, 25, [](P x) { return mn::tanh(x); }, [](Wide x) { return std::tanh(x); }) <= 5);
   CHECK(worst_error<T>(-80, 80, [](P x) { return mn::sigmoid(x); }, logistic) <= 3);

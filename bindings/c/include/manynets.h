@@ -1,7 +1,8 @@
 /* libmanynets: the C interface. docs/c.md is its manual, and names mean what they do in C++.
  *
- * - A function returns MN_OK, or an error whose message `mn_last_error` gives. It then has changed
- *   nothing, unless a file failed in the middle of a stream.
+ * - A function returns MN_OK, or an error whose message `mn_last_error` gives. A handle that it
+ *   was to give is then 0. After MN_USAGE_ERROR and MN_BUSY nothing else has changed; a fit that
+ *   fails otherwise leaves each model as after its last whole epoch.
  * - Positions, layers and classes count from 0. Text and paths are UTF-8.
  * - A struct that starts with `size` may gain fields at its end. Start it from its MN_..._INIT,
  *   which sets that and the defaults. A null pointer to options or callbacks means the defaults.
@@ -120,7 +121,8 @@ MN_API mn_status mn_model_fold(mn_fleet fleet, int64_t position, const mn_matrix
 MN_API mn_status mn_fleet_save(mn_fleet fleet, const char* path);
 /* Opens a fleet, a checkpoint or a store's chunk. With an `id` it reads that model alone. */
 MN_API mn_status mn_fleet_load(const char* path, const uint64_t* id, mn_fleet* fleet);
-/* PyTorch's `state_dict`. `net` may be null for a file that manynets exported. */
+/* PyTorch's `state_dict`. `net` may be null for a file that manynets exported. Without options
+ * the fleet has the file's number type. */
 MN_API mn_status mn_model_export(mn_fleet fleet, int64_t position, const char* path);
 MN_API mn_status mn_model_import(const char* path, const char* net, const mn_fleet_options* options,
                                  mn_fleet* fleet);
@@ -222,7 +224,8 @@ enum { MN_CONTINUE, MN_STOP, MN_FAIL };
 
 /* All run on the thread that called the library, one at a time, while other threads work. Each
  * returns MN_CONTINUE or MN_STOP, and must not throw or jump out. A fit that is stopped returns
- * MN_OK, with models that are MN_INTERRUPTED. After MN_STOP the call makes no more callbacks. */
+ * MN_OK, with models that are MN_INTERRUPTED. After MN_STOP the call makes no more callbacks.
+ * MN_FAIL from any but `load` ends the call too, with MN_OTHER_ERROR. */
 typedef struct {
   int64_t size;
   void* context;
@@ -315,7 +318,7 @@ typedef struct {
 } mn_stream_needs_info;
 #define MN_STREAM_NEEDS_INFO_INIT {sizeof(mn_stream_needs_info), 0, 0, 0, 0}
 
-/* The calls on a stream need the callback `load`. */
+/* The calls on a stream need the callback `load`. `needs` is an error if it is stopped. */
 MN_API mn_status mn_stream_create(const char* net, int64_t models, const mn_stream_options* options,
                                   mn_stream* stream);
 MN_API mn_status mn_stream_needs(mn_stream stream, const mn_view* view,

@@ -19,6 +19,9 @@ using mn::detail::refuse, mn::detail::require, mn::detail::text, mn::detail::to_
 template <class X>
 X& given(X* pointer, const char* name) {
   if (pointer == nullptr) refuse(name, "null", "must be given");
+  if (reinterpret_cast<std::uintptr_t>(pointer) % alignof(X) != 0) {
+    refuse(name, "misaligned", "must be at a multiple of ", alignof(X), " bytes");
+  }
   return *pointer;
 }
 
@@ -29,7 +32,11 @@ inline std::string_view given_text(const char* words, const char* name) {
 inline std::filesystem::path given_path(const char* path, const char* name = "path") {
   const std::string_view bytes = given_text(path, name);
   require(!bytes.empty(), name, "empty", "must be given");
-  return std::u8string(bytes.begin(), bytes.end());
+  try {
+    return std::u8string(bytes.begin(), bytes.end());
+  } catch (const std::filesystem::filesystem_error&) {  // as under Windows, which converts it
+    refuse(name, "not UTF-8", "must be");
+  }
 }
 
 template <class X>

@@ -187,7 +187,8 @@ mn_status mn_model_export(mn_fleet fleet, int64_t position, const char* path) {
 mn_status mn_model_import(const char* path, const char* net, const mn_fleet_options* options,
                           mn_fleet* fleet) {
   return making(fleet, [&] {
-    const mn_fleet_options all = completed(options, MN_FLEET_OPTIONS_INIT);
+    mn_fleet_options all = completed(options, MN_FLEET_OPTIONS_INIT);
+    if (options == nullptr) all.type = module_for(MN_FLOAT).type_of_module(given_path(path));
     return module_for(all.type).import_model(given_path(path), net, all);
   });
 }

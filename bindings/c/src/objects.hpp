@@ -140,6 +140,7 @@ struct Module {
   virtual const char* instruction_set() const = 0;
   virtual bool is_file_error(const std::exception& error) const = 0;
   virtual std::int64_t type_of_file(const Path& path) const = 0;
+  virtual std::int64_t type_of_module(const Path& path) const = 0;
   virtual std::int64_t type_of_store(const Path& folder) const = 0;
 
   virtual Shared<Dataset> dataset() const = 0;

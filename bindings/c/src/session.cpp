@@ -58,8 +58,10 @@ void Session::serve(const std::function<Progress()>& progress) {
 
 void Session::heed(const Callback& callback) {
   try {
-    if (!stop_ && callback() != MN_CONTINUE) stop_ = true;
-  } catch (...) {  // a C++ caller broke the rule
+    const int answer = stop_ ? MN_STOP : callback();
+    if (answer == MN_STOP) stop_ = true;
+    if (!stop_ && answer != MN_CONTINUE) throw std::runtime_error("manynets: a callback failed");
+  } catch (...) {
     if (!stop_.exchange(true)) callback_error_ = std::current_exception();
   }
 }
@@ -89,6 +91,7 @@ void Session::on_epoch(std::int64_t position, const mn_outcome& outcome) {
 }
 
 void Session::load(std::uint64_t id, const Shared<Dataset>& into) {
+  if (stop_) throw Stopped();
   std::optional<std::string> failure;
   const mn_dataset handle = enrol(into);
   const auto call = [&] {

@@ -20,7 +20,7 @@ class Session {
 
   /// Thrown into the work by `load` and `take` once the call is to stop.
   struct Stopped : std::runtime_error {
-    Stopped() : std::runtime_error("the call was stopped") {}
+    Stopped() : std::runtime_error("manynets: the call was stopped") {}
   };
 
   /// `fleet` is the caller's use of one that trains.

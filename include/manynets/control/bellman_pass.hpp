@@ -2,7 +2,7 @@
 //
 //   (V - V_before) / dt + rho V - reward - L V - jump_rate (V(after the jump) - V)
 //
-// over rho times the net's unit. The policy comes from V_before, a frozen copy. Without one, dt is
+// over rho times the yardstick. The policy comes from V_before, a frozen copy. Without one, dt is
 // infinite and the policy is V's own. It counts as a constant even then, since by the envelope
 // theorem a small change in the best policy does not move the residual.
 //
@@ -25,7 +25,8 @@ class BellmanPass : public TermPoints<T, W, Part> {
 
  public:
   using Base::slots;
-  using Controls = decltype(std::declval<Formulas<T, Model>>().policy(std::declval<Values<T>>(), ValueAt<T, J>{}));
+  using Controls = decltype(std::declval<Formulas<T, Model>>().policy(std::declval<Values<T>>(),
+                                                                      ValueAt<T, J>{}));
   static constexpr bool differentiates = true;
 
   /// What the model says at a slot's points.
@@ -44,7 +45,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
         second_(architecture, shocks_),
         states_(Members::packs(most_points)),
         x_(states_.size() * this->dimension()),
- motion_((3 + shocks_) * this->dimension()) {
+        motion_((3 + shocks_) * this->dimension()) {
     first_.reserve(1, states_.size());
     second_.reserve(1, copies * states_.size());
   }
@@ -86,14 +87,16 @@ class BellmanPass : public TermPoints<T, W, Part> {
     const State& s = states_[slot];
     Dual<T, 3> r = s.constant;
     r.slopes = s.by;
-    for (Index j = 0; j <= copies; ++j) r.value = fma(s.by[j], second_.output()[place(j, slot)], r.value);
+    for (Index j = 0; j <= copies; ++j)
+      r.value = fma(s.by[j], second_.output()[place(j, slot)], r.value);
     return {r};
   }
 
   void set_slopes(Index slot, Index /*output*/, const Array<P, 3>& slopes) {
     P* to = second_.output_slopes();
     for (Index row = slot; row < (2 + shocks_) * copies * slots(); row += slots()) to[row] = 0;
-    for (Index j = 0; j <= copies; ++j) to[place(j, slot)] = select(this->weight(slot) > 0, slopes[j], 0);
+    for (Index j = 0; j <= copies; ++j)
+      to[place(j, slot)] = select(this->weight(slot) > 0, slopes[j], 0);
   }
 
   void backward(const W* weights, W* gradient, bool add, Index samples) {
@@ -109,7 +112,9 @@ class BellmanPass : public TermPoints<T, W, Part> {
   Index shocks() const { return shocks_; }
   P* input() { return x_.data(); }
   const State& state(Index slot) const { return states_[slot]; }
-  P value(Index slot) { return fma(states_[slot].scale, second_.output()[slot], states_[slot].offset); }
+  P value(Index slot) {
+    return fma(states_[slot].scale, second_.output()[slot], states_[slot].offset);
+  }
 
   // These are of the last slot.
   P* drift() { return motion_.data(); }
@@ -121,7 +126,8 @@ class BellmanPass : public TermPoints<T, W, Part> {
     P drifts = 0, spreads = 0;
     for (Index j = 0; j < second_.inputs(); ++j) {
       P variance = 0;
-      for (Index k = 0; k < shocks_; ++k) variance = fma(row(2 + k, 0)[j], row(2 + k, 0)[j], variance);
+      for (Index k = 0; k < shocks_; ++k)
+        variance = fma(row(2 + k, 0)[j], row(2 + k, 0)[j], variance);
       drifts = max(drifts, abs(row(1, 0)[j])), spreads = max(spreads, variance);
     }
     return {drifts, spreads};
@@ -133,7 +139,9 @@ class BellmanPass : public TermPoints<T, W, Part> {
   }
 
   /// Of n, L' n and n after the jump, among the outputs.
-  Index place(Index j, Index slot) const { return slot + (j == 0 ? 0 : j == 1 ? copies : 1) * slots(); }
+  Index place(Index j, Index slot) const {
+    return slot + (j == 0 ? 0 : j == 1 ? copies : 1) * slots();
+  }
 
   /// The net's inputs, and their listed derivatives by the point.
   void seed_first(Index slot) {
@@ -141,7 +149,8 @@ class BellmanPass : public TermPoints<T, W, Part> {
       const auto [a, b] = J::planes.list[p];
       P* to = first_.input() + (p * slots() + slot) * first_.inputs();
       formulas().template each_input<Bent<T>>(
-          along_axes(this->point(input(), slot), a, b), [to, p, second = b >= 0](Index j, const Bent<T>& input) {
+          along_axes(this->point(input(), slot), a, b),
+          [to, p, second = b >= 0](Index j, const Bent<T>& input) {
             to[j] = p == 0 ? input.value.value : second ? curve_of(input) : slope_of(input);
           });
     }
@@ -153,7 +162,8 @@ class BellmanPass : public TermPoints<T, W, Part> {
     ValueAt<T, J> v{{{fma(s.scale, n(0), s.offset)}}};
     for (int p = 1; p < J::size; ++p) {
       const auto [a, b] = J::planes.list[p];
-      const auto [offset, scale] = formulas().units_along(along_axes(this->point(input(), slot), a, b));
+      const auto [offset, scale] =
+          formulas().units_along(along_axes(this->point(input(), slot), a, b));
       Bent<T> own = n(0);
       own.value.slopes[0] = n(J::planes.find(a));
       if (b >= 0) own.slopes[0].value = n(J::planes.find(b)), own.slopes[0].slopes[0] = n(p);
@@ -163,17 +173,20 @@ class BellmanPass : public TermPoints<T, W, Part> {
   }
 
   /// Gives the generator's pass its inputs, and returns L g and L h.
-  std::pair<P, P> seed_second(Index slot, const Formulas<T, Model>& f, const Values<T>& x, const State& s) {
+  std::pair<P, P> seed_second(Index slot, const Formulas<T, Model>& f, const Values<T>& x,
+                              const State& s) {
     P* shifted = drift() + 2 * x.size();
     P* collapsed = row(1, slot);
-    for (Index i = 0; i < x.size(); ++i) shifted[i] = drift()[i] = f.model.drift(x, s.controls, f.c, i);
+    for (Index i = 0; i < x.size(); ++i)
+      shifted[i] = drift()[i] = f.model.drift(x, s.controls, f.c, i);
     const auto first = f.units_along(along(x, drift()));
     P of_offset = slope_of(first.first), of_scale = slope_of(first.second);
     std::fill_n(collapsed, second_.inputs(), P(0));
     if constexpr (has_volatility<Model>) {
       for (Index k = 0; k < shocks_; ++k) {
         P *direction = volatility(k), *to = row(2 + k, slot);
-        for (Index i = 0; i < x.size(); ++i) direction[i] = f.model.volatility(x, s.controls, f.c, i, k);
+        for (Index i = 0; i < x.size(); ++i)
+          direction[i] = f.model.volatility(x, s.controls, f.c, i, k);
         const auto [offset, scale] = f.units_along(along(x, direction));
         of_offset = fma(curve_of(offset), 0.5, of_offset);
         of_scale = fma(curve_of(scale), 0.5, of_scale);
@@ -185,10 +198,11 @@ class BellmanPass : public TermPoints<T, W, Part> {
         });
       }
     }
-    f.template each_input<Bent<T>>(along(x, shifted), [=, to = row(0, slot)](Index j, const Bent<T>& input) {
-      to[j] = input.value.value;
-      collapsed[j] += slope_of(input);
-    });
+    f.template each_input<Bent<T>>(along(x, shifted),
+                                   [=, to = row(0, slot)](Index j, const Bent<T>& input) {
+                                     to[j] = input.value.value;
+                                     collapsed[j] += slope_of(input);
+                                   });
     return {of_offset, of_scale};
   }
 
@@ -222,8 +236,10 @@ class BellmanPass : public TermPoints<T, W, Part> {
     P* after = after_jump();
     for (Index i = 0; i < x.size(); ++i) after[i] = f.model.jump(x, s.controls, f.c, i);
     f.confine(after, x.size());
-    f.template each_input<P>(this->point(after, 0), [to = row(0, slots() + slot)](Index j, P input) { to[j] = input; });
-    for (Index p = 1; p < 2 + shocks_; ++p) std::fill_n(row(p, slots() + slot), second_.inputs(), P(0));
+    f.template each_input<P>(this->point(after, 0),
+                             [to = row(0, slots() + slot)](Index j, P input) { to[j] = input; });
+    for (Index p = 1; p < 2 + shocks_; ++p)
+      std::fill_n(row(p, slots() + slot), second_.inputs(), P(0));
     const auto [offset, scale] = f.template units<P>(this->point(after, 0));
     s.jump_rate = f.model.jump_rate(x, s.controls, f.c);
     s.constant -= s.jump_rate * (offset - s.offset);
@@ -256,14 +272,16 @@ struct BellmanTerm {
 
   Index planes() const { return GeneratorJet::size + Formulas<Scalar, Model>::shocks(model); }
   Index dimension(const Architecture& net) const {
-    require(net.outputs() == 1, "the net's number of outputs", net.outputs(), "a value function has 1");
+    require(net.outputs() == 1, "the net's number of outputs", net.outputs(),
+            "a value function has 1");
     return Formulas<Scalar, Model>::states(model, net.inputs());
   }
 };
 
 template <Real T, class Points, class Model, class... Wanted>
 auto equations_of(const Control<Points, Model, Wanted...>& problem) {
-  return Equations(problem.constants, BellmanTerm<T, Points, Model, Wanted...>{problem.points, problem.model});
+  return Equations(problem.constants,
+                   BellmanTerm<T, Points, Model, Wanted...>{problem.points, problem.model});
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

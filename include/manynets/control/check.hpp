@@ -1,8 +1,8 @@
 // Checks a value function on fresh points, and against a simulation of its own policy.
 //
 // Along a simulated path, the value of the policy is the discounted sum of its rewards. Its noise
-// would hide all but gross errors. Taking away the martingale that V itself implies changes no mean,
-// and by Ito's lemma leaves
+// would hide all but gross errors. Taking away the martingale that V itself implies changes no
+// mean, and by Ito's lemma leaves
 //
 //   V(x) - (the policy's value) = E [ integral of e^(-rho t) residual dt  +  e^(-rho T) V(X_T) ].
 //
@@ -15,7 +15,7 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 struct Verdict {
-  double residual = 0, gap = 0;  // root mean squares, in the net's units
+  double residual = 0, gap = 0;  // root mean squares, over the yardstick
   Index leaves = -1;             // a coordinate at whose limit the drift points outwards
 };
 
@@ -25,12 +25,16 @@ class Checker {
 
  public:
   Checker(const FleetStorage<T>& fleet, const Equations<Part>& equations)
-      : fleet_(fleet), constants_(equations.constants), states_(std::get<0>(equations.terms).dimension(fleet.architecture)),
-        pass_(fleet.architecture, std::get<0>(equations.terms), lanes<T>), start_(states_) {}
+      : fleet_(fleet),
+        constants_(equations.constants),
+        states_(std::get<0>(equations.terms).dimension(fleet.architecture)),
+        pass_(fleet.architecture, std::get<0>(equations.terms), lanes<T>),
+        start_(states_) {}
 
   /// `starts` has a row for each point to simulate from. `small` is a gap too small to matter.
   template <class Stopping>
-  Verdict check(Index k, const Eigen::MatrixXd& starts, Index paths, double small, const Stopping& stopping) {
+  Verdict check(Index k, const Eigen::MatrixXd& starts, Index paths, double small,
+                const Stopping& stopping) {
     constexpr Index least_points = 1024, drawn_starts = 16;
     weights_ = fleet_.weights(k);
     pass_.bind(Crew<T, T>::of(k), constants_);
@@ -66,7 +70,8 @@ class Checker {
     const P slack = pass_.state(0).discount * (1024 * std::numeric_limits<T>::epsilon());
     for (Index i = 0; f.limited && i < states_; ++i) {
       const P x = pass_.input()[i], b = pass_.drift()[i];
-      if (any((x <= f.lowest(i) && b < -slack) || (x >= f.highest(i) && b > slack))) verdict.leaves = i;
+      if (any((x <= f.lowest(i) && b < -slack) || (x >= f.highest(i) && b > slack)))
+        verdict.leaves = i;
     }
   }
 
@@ -86,7 +91,8 @@ class Checker {
   /// A path in each lane, by Euler's steps. Their error only shifts where residuals are sampled.
   P simulate(Random& random, double small, Verdict& verdict) {
     constexpr Index most_steps = 4000;
-    constexpr double longest_step = 0.02, longest_move = 0.25, least_horizon = 4;  // in rho t and in the net's inputs
+    constexpr double longest_step = 0.02, longest_move = 0.25,
+                     least_horizon = 4;  // in rho t and in the net's inputs
     P* x = pass_.input();
     std::copy_n(start_.data(), states_, x);
     P gap = 0, time = 0, unit = 1, rest = 0;

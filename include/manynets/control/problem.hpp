@@ -11,7 +11,9 @@ template <Sampler Points, class Model, detail::IsDerivative... Wanted>
 struct Control {
   template <detail::EigenMatrix C>
   Control(const C& values, Points where, Model formulas, Wanted... /*wanted*/)
-      : constants(values.template cast<double>()), points(std::move(where)), model(std::move(formulas)) {}
+      : constants(values.template cast<double>()),
+        points(std::move(where)),
+        model(std::move(formulas)) {}
 
   Eigen::MatrixXd constants;
   Points points;
@@ -60,7 +62,9 @@ struct Moving {
 
 template <Real T>
 auto along_axes(const Values<T>& x, int first, int second) {
-  const auto axis = [](int which) { return [which](Index i) { return Pack<T>(i == which ? 1 : 0); }; };
+  const auto axis = [](int which) {
+    return [which](Index i) { return Pack<T>(i == which ? 1 : 0); };
+  };
   return Moving<T, decltype(axis(0)), decltype(axis(0))>{x, axis(first), axis(second)};
 }
 
@@ -83,13 +87,13 @@ struct NoPolicy {};
 
 // A model's formulas are templates, so a member that is there with the wrong arguments must be an
 // error, and never a default. Only a class with two members of one name makes that name ambiguous.
-#define MANYNETS_HAS(name)                                                         \
-  struct Named_##name {                                                            \
-    int name; /* NOLINT(bugprone-macro-parentheses) */                             \
-  };                                                                               \
-  template <class M>                                                               \
-  struct Both_##name : M, Named_##name {};                                         \
-  template <class M>                                                               \
+#define MANYNETS_HAS(name)                             \
+  struct Named_##name {                                \
+    int name; /* NOLINT(bugprone-macro-parentheses) */ \
+  };                                                   \
+  template <class M>                                   \
+  struct Both_##name : M, Named_##name {};             \
+  template <class M>                                   \
   inline constexpr bool has_##name = !requires { &Both_##name<M>::name; }
 MANYNETS_HAS(guess);
 MANYNETS_HAS(unit);
@@ -118,8 +122,9 @@ struct Formulas {
   Values<T> c;
 
   static Index shocks([[maybe_unused]] const Model& model) {
-    static_assert(has_volatility<Model> == requires { model.shocks; },
-                  "manynets: a model with a volatility needs the number `shocks`, and the reverse");
+    static_assert(
+        has_volatility<Model> == requires { model.shocks; },
+        "manynets: a model with a volatility needs the number `shocks`, and the reverse");
     if constexpr (has_volatility<Model>) return checked_shocks(model.shocks);
     return 0;
   }
@@ -140,10 +145,12 @@ struct Formulas {
 
   /// The number of coordinates of a point, for a net with these inputs.
   static Index states([[maybe_unused]] const Model& model, [[maybe_unused]] Index inputs) {
-    static_assert(has_features<Model> == requires { model.states; },
-                  "manynets: a model with features needs the number `states`, and the reverse");
+    static_assert(
+        has_features<Model> == requires { model.states; },
+        "manynets: a model with features needs the number `states`, and the reverse");
     if constexpr (has_features<Model>) {
-      using Features = decltype(model.features(std::declval<Values<T>>(), std::declval<Values<T>>()));
+      using Features =
+          decltype(model.features(std::declval<Values<T>>(), std::declval<Values<T>>()));
       require(inputs == std::tuple_size_v<Features>, "the net's number of inputs", inputs,
               "the model has ", std::tuple_size_v<Features>, " features");
       return Count(Index{model.states}).checked("states", 1, most_width);

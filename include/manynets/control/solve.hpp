@@ -13,7 +13,8 @@ struct SolveOptions {
   Count time_steps = 20;    ///< from the guess; 0 goes on from the fleet's weights
   double first_step = 0.1;  ///< rho dt; the steps grow evenly, by ratios, to the last
   double last_step = 4;
-  Count adam_steps = 0;  ///< in each time step, and in the end; 0 takes Levenberg-Marquardt's instead
+  Count adam_steps =
+      0;  ///< in each time step, and in the end; 0 takes Levenberg-Marquardt's instead
   PerModel learning_rate = 3e-3;
   Count iterations = 60;  ///< of Levenberg-Marquardt in the end
 
@@ -27,17 +28,18 @@ struct SolveOptions {
   const std::atomic<bool>* stop = nullptr;
 };
 
-/// An outcome's epochs are time steps. Both checks are root mean squares, in the net's unit.
+/// An outcome's epochs are time steps. Both checks are root mean squares, over the yardstick.
 struct SolveReport : Report {
   Eigen::VectorXd residuals{};  ///< over rho
   Eigen::VectorXd gaps{};
+  double check_seconds = 0;  ///< beyond `seconds`
 };
 
 /// One model's solution, with a row for each point.
 struct Solution {
   Eigen::VectorXd value{};
   Eigen::MatrixXd policy{};    ///< a column for each control
-  Eigen::VectorXd residual{};  ///< over rho and the net's unit
+  Eigen::VectorXd residual{};  ///< over rho and the yardstick
 };
 
 namespace detail {
@@ -61,9 +63,13 @@ template <class Net, Real T, class Part>
 class Solver {
  public:
   Solver(Fleet<Net, T>& fleet, Equations<Part> equations, const SolveOptions& options)
-      : fleet_(fleet), storage_(Access::storage(fleet)), equations_(std::move(equations)), options_(options) {
+      : fleet_(fleet),
+        storage_(Access::storage(fleet)),
+        equations_(std::move(equations)),
+        options_(options) {
     check_equations(equations_, storage_);
-    check_options(options, fleet.size(), std::get<0>(equations_.terms).dimension(storage_.architecture));
+    check_options(options, fleet.size(),
+                  std::get<0>(equations_.terms).dimension(storage_.architecture));
     check_discounts();
     report_.outcomes.assign(to_size(fleet.size()), {.status = Status::Interrupted});
     report_.residuals = report_.gaps = Eigen::VectorXd::Constant(fleet.size(), Outcome{}.loss);
@@ -73,23 +79,28 @@ class Solver {
     const Stopwatch clock;
     const Index steps = options_.time_steps;
     if (options_.progress) bar_.emplace(static_cast<double>(steps + 3));
-    if (steps > 0) {  // V starts as the guess
+    if (steps > 0 && !stopping()) {  // V starts as the guess
       const Architecture& net = storage_.architecture;
       fleet_.parameters().rightCols(net.parameters - net.layers.back().offset).setZero();
     }
     // Adam's rate falls over the time steps, and over a last stretch of half as many.
     const Index stretches = steps + std::max<Index>(steps / 2, 1);
     Trainer trainer(fleet_, Mse{}, Adam{.learning_rate = options_.learning_rate},
-                    {.schedule = {.warmup = options_.adam_steps / 4, .cosine = stretches * options_.adam_steps, .cosine_floor = 0.002}});
+                    {.schedule = {.warmup = options_.adam_steps / 4,
+                                  .cosine = stretches * options_.adam_steps,
+                                  .cosine_floor = 0.002}});
     const auto adam = [&](Index epochs) {
-      return trainer.fit(equations_, {.epochs = epochs, .threads = options_.threads, .stop = options_.stop,
+      return trainer.fit(equations_, {.epochs = epochs,
+                                      .threads = options_.threads,
+                                      .stop = options_.stop,
                                       .steps_per_epoch = options_.adam_steps});
     };
 
     Part& term = std::get<0>(equations_.terms);
     for (Index t = 0; t < steps && !stopping(); ++t) {
       const Buffer<T> before = storage_.parameters;
-      const double along = static_cast<double>(t) / static_cast<double>(std::max<Index>(steps - 1, 1));
+      const double along =
+          static_cast<double>(t) / static_cast<double>(std::max<Index>(steps - 1, 1));
       term.before = before.data();
       term.step = options_.first_step * std::pow(options_.last_step / options_.first_step, along);
       book(options_.adam_steps > 0 ? adam(1) : marquardt(step_iterations), 1);
@@ -97,14 +108,15 @@ class Solver {
     term.before = nullptr;
     book(options_.adam_steps > 0 && !stopping() ? adam(stretches - steps) : Report{}, 0);
     book(options_.iterations > 0 && !stopping() ? marquardt(options_.iterations) : Report{}, 0);
+    report_.seconds = clock.seconds();
     check();
     if (bar_) bar_->advance(1, 0);
-    report_.seconds = clock.seconds();
+    report_.check_seconds = clock.seconds() - report_.seconds;
     return std::move(report_);
   }
 
  private:
-  static inline Index step_iterations = std::getenv("IT") ? atoi(std::getenv("IT")) : 3;
+  static constexpr Index step_iterations = 3;
 
   bool stopping() const { return options_.stop && *options_.stop; }
 
@@ -120,8 +132,11 @@ class Solver {
   }
 
   Report marquardt(Index iterations) {
-    return polish(fleet_, equations_, {.iterations = iterations, .damping = std::getenv("DA") ? atof(std::getenv("DA")) : 1e-6,
-                                       .threads = options_.threads, .stop = options_.stop});
+    return polish(fleet_, equations_,
+                  {.iterations = iterations,
+                   .damping = 1e-6,
+                   .threads = options_.threads,
+                   .stop = options_.stop});
   }
 
   /// A model that has failed keeps the outcome that says how.
@@ -144,10 +159,12 @@ class Solver {
         [&] { return Checker<Net, T, Part>(storage_, equations_); },
         [&](auto& checker, Index k) {
           Outcome& outcome = report_.outcomes[to_size(k)];
-          if (const Flaw flaw = flaw_of_constants<T>(equations_.constants, k)) set_status(outcome, flaw);
+          if (const Flaw flaw = flaw_of_constants<T>(equations_.constants, k))
+            set_status(outcome, flaw);
           if (outcome.flaw || stopping()) return;
           const double most = options_.tolerance[k];
-          const Verdict found = checker.check(k, options_.starts, options_.paths, most / 10, [&] { return stopping(); });
+          const Verdict found = checker.check(k, options_.starts, options_.paths, most / 30,
+                                              [&] { return stopping(); });
           if (stopping()) return;
           outcome.validation_loss = found.residual * found.residual;
           report_.residuals[k] = found.residual;
@@ -177,14 +194,16 @@ class Solver {
 /// Steps each model's value function back in time from the guess, improving the policy in between,
 /// and then polishes it. A model is `Converged` only if it passes both checks.
 template <Network Net, Real T, class... Parts>
-SolveReport solve(Fleet<Net, T>& fleet, const Control<Parts...>& problem, const SolveOptions& options = {}) {
+SolveReport solve(Fleet<Net, T>& fleet, const Control<Parts...>& problem,
+                  const SolveOptions& options = {}) {
   const detail::KeepFloatMode mode;
   return detail::Solver(fleet, detail::equations_of<T>(problem), options).run();
 }
 
 /// The solution of the model at this position, at each row of `points`.
 template <Network Net, Real T, class... Parts, detail::EigenMatrix X>
-Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, Count position, const X& points) {
+Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, Count position,
+                  const X& points) {
   using namespace detail;
   const WorkingFloatMode mode;
   const FleetStorage<T>& storage = Access::storage(fleet);
@@ -195,22 +214,29 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
   require_position(position, fleet.size());
   check_dimension(x.cols(), term.dimension(storage.architecture));
 
-  BellmanPass<Net, T, T, std::remove_cvref_t<decltype(term)>> pass(storage.architecture, term, lanes<T>);
+  BellmanPass<Net, T, T, std::remove_cvref_t<decltype(term)>> pass(storage.architecture, term,
+                                                                   lanes<T>);
   pass.bind(Crew<T, T>::of(position), equations.constants);
   constexpr Index controls = sizeof(typename decltype(pass)::Controls) / sizeof(Pack<T>);
-  Solution found{Eigen::VectorXd(x.rows()), Eigen::MatrixXd(x.rows(), controls), Eigen::VectorXd(x.rows())};
+  Solution found{Eigen::VectorXd(x.rows()), Eigen::MatrixXd(x.rows(), controls),
+                 Eigen::VectorXd(x.rows())};
   for (Index first = 0; first < x.rows(); first += lanes<T>) {
     const Index count = std::min(lanes<T>, x.rows() - first);
     for (Index i = 0; i < x.cols(); ++i) {
-      const Pack<T> given = pack_of<T>([&](Index lane) { return x(first + std::min(lane, count - 1), i); });
-      require(!any(given < pass.formulas().lowest(i) || given > pass.formulas().highest(i)), "a point", "beyond a limit", "must be a state of the model");
+      const Pack<T> given =
+          pack_of<T>([&](Index lane) { return x(first + std::min(lane, count - 1), i); });
+      require(!any(given < pass.formulas().lowest(i) || given > pass.formulas().highest(i)),
+              "a point", "beyond a limit", "must be a state of the model");
       pass.input()[i] = given;
     }
     pass.forward(storage.weights(position), count);
-    const auto put = [&](const Pack<T>& values, double* to) { std::copy_n(scalars(&values), count, to); };
+    const auto put = [&](const Pack<T>& values, double* to) {
+      std::copy_n(scalars(&values), count, to);
+    };
     put(pass.value(0), &found.value[first]);
     put(pass.residuals(0, 0)[0].value, &found.residual[first]);
-    for (Index j = 0; j < controls; ++j) put(reinterpret_cast<const Pack<T>*>(&pass.state(0).controls)[j], &found.policy(first, j));
+    for (Index j = 0; j < controls; ++j)
+      put(reinterpret_cast<const Pack<T>*>(&pass.state(0).controls)[j], &found.policy(first, j));
   }
   return found;
 }

@@ -81,7 +81,8 @@ struct Flaw {
       case residual:
         return text("its residual on fresh points is ", value, ", above residual_tolerance");
       case gap:
-        return text("its value is off that of its own simulated policy by ", value, ", above tolerance");
+        return text("its value is off that of its own simulated policy by ", value,
+                    ", above tolerance");
       case leaves:
         return text("at a limit of coordinate ", column, " its policy leads out of the states");
     }

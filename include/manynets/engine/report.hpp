@@ -26,9 +26,9 @@ enum class Status : std::uint8_t {
 };
 
 constexpr const char* to_string(Status status) {
-  constexpr const char* names[] = {"untrained",   "finished", "converged", "stopped early",
-                                   "interrupted", "diverged", "bad data",  "no data",
-                                   "load failed", "running", "failed check"};
+  constexpr const char* names[] = {"untrained",   "finished", "converged",   "stopped early",
+                                   "interrupted", "diverged", "bad data",    "no data",
+                                   "load failed", "running",  "failed check"};
   return names[static_cast<int>(status)];
 }
 
@@ -75,7 +75,8 @@ struct Outcome {
   double best_loss = std::numeric_limits<double>::quiet_NaN();
   detail::Flaw flaw{};
 
-  /// Why the status is `BadData`, `NoData`, `Diverged` or `FailedCheck`, or else empty. Files do not keep it.
+  /// Why the status is `BadData`, `NoData`, `Diverged` or `FailedCheck`, or else empty. Files do
+  /// not keep it.
   std::string reason() const { return flaw.words(); }
 };
 

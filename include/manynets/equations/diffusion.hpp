@@ -13,7 +13,9 @@ struct Diffusion {
   Volatility volatility;
 };
 
-inline Index checked_shocks(Count shocks) { return shocks.checked("the number of shocks", 0, 1 << 16); }
+inline Index checked_shocks(Count shocks) {
+  return shocks.checked("the number of shocks", 0, 1 << 16);
+}
 
 /// The planes of `J`, and the generator as one more.
 template <class J>
@@ -33,17 +35,21 @@ class DiffusionPass : public TermPoints<T, W, Part> {
   using Seen = Outputs<T, J>;
   using Process = decltype(Part::process);
 
-  static constexpr bool drift_sees = !std::invocable<const decltype(Process::drift)&, Values<T>, Values<T>, Index>;
+  static constexpr bool drift_sees =
+      !std::invocable<const decltype(Process::drift)&, Values<T>, Values<T>, Index>;
   static constexpr bool volatility_sees =
       !std::invocable<const decltype(Process::volatility)&, Values<T>, Values<T>, Index, Index>;
-  static constexpr bool feeds_back = drift_sees || volatility_sees, two_passes = feeds_back || J::size > 1;
+  static constexpr bool feeds_back = drift_sees || volatility_sees,
+                        two_passes = feeds_back || J::size > 1;
 
  public:
   using Base::slots;
   static constexpr bool differentiates = true;
 
   DiffusionPass(const Architecture& architecture, const Part& part, Index most_points)
-      : Base(part, architecture.inputs()), first_(architecture), second_(architecture, part.process.shocks) {
+      : Base(part, architecture.inputs()),
+        first_(architecture),
+        second_(architecture, part.process.shocks) {
     const Index most = Crew<T, W>::packs(std::min(most_points, this->size()));
     if (feeds_back) second_.want_input_slopes();
     if (two_passes) first_.reserve(1, most);
@@ -55,7 +61,8 @@ class DiffusionPass : public TermPoints<T, W, Part> {
   Index outputs() const { return second_.outputs(); }
   void freeze(const Numbers& layers) { first_.freeze(layers), second_.freeze(layers); }
 
-  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first, Index count) {
+  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
+                                 Index count) {
     this->draw(streams, first, count, second_.input());
     const Index plane = slots() * outputs();
     if constexpr (two_passes) {
@@ -65,9 +72,8 @@ class DiffusionPass : public TermPoints<T, W, Part> {
       first_.forward(weights);
       std::copy_n(first_.output(), J::size * plane, seen_.data());
     }
-    each_seed(-1, [&](Index /*slot*/, Index at, const Dual<T, J::size>& seed) MANYNETS_LAMBDA {
-      second_.input()[at] = seed.value;
-    });
+    each_seed(-1, [&](Index /*slot*/, Index at, const Dual<T, J::size>& seed)
+                      MANYNETS_LAMBDA { second_.input()[at] = seed.value; });
     second_.begin({1, slots()});
     second_.forward(weights);
     std::copy_n(second_.output(), plane, seen_.data());
@@ -98,7 +104,9 @@ class DiffusionPass : public TermPoints<T, W, Part> {
     both([&](auto& net, bool more) { net.backward(weights, gradient, add || more, samples); });
   }
   void backward(const W* weights, LaneSink<T> sink) {
-    both([&](auto& net, bool more) { net.backward(weights, LaneSink<T>{sink.gradient, sink.add || more}); });
+    both([&](auto& net, bool more) {
+      net.backward(weights, LaneSink<T>{sink.gradient, sink.add || more});
+    });
   }
 
  private:
@@ -112,7 +120,8 @@ class DiffusionPass : public TermPoints<T, W, Part> {
     for (Index slot = 0; slot < slots(); ++slot) {
       const Values<T> x = this->point(second_.input(), slot);
       const Seen u(seen_.data() + slot * outputs(), slots() * outputs(), outputs(), output);
-      const auto call = [&](auto sees, const auto& formula, auto... indices) MANYNETS_LAMBDA -> Dual<T, J::size> {
+      const auto call = [&](auto sees, const auto& formula, auto... indices)
+                            MANYNETS_LAMBDA -> Dual<T, J::size> {
         if constexpr (sees) {
           return formula(x, u, c, indices...);
         } else {
@@ -120,7 +129,8 @@ class DiffusionPass : public TermPoints<T, W, Part> {
         }
       };
       for (Index i = 0; i < inputs; ++i) {
-        use(slot, plane + slot * inputs + i, call(std::bool_constant<drift_sees>{}, process.drift, i));
+        use(slot, plane + slot * inputs + i,
+            call(std::bool_constant<drift_sees>{}, process.drift, i));
       }
       for (Index k = 0; k < process.shocks; ++k) {
         for (Index i = 0; i < inputs; ++i) {
@@ -182,8 +192,10 @@ detail::Diffusion<Drift, Volatility> diffusion(Count shocks, Drift drift, Volati
 }
 
 /// A term whose residual may use `u(generator)`: the expected rate of change of u under `process`.
-template <Sampler Points, class Residual, class Drift, class Volatility, detail::IsDerivative... Wanted>
-auto term(Points points, Residual residual, detail::Diffusion<Drift, Volatility> process, Wanted... /*wanted*/) {
+template <Sampler Points, class Residual, class Drift, class Volatility,
+          detail::IsDerivative... Wanted>
+auto term(Points points, Residual residual, detail::Diffusion<Drift, Volatility> process,
+          Wanted... /*wanted*/) {
   return detail::DiffusionTerm<Points, Residual, decltype(process), Wanted...>{
       std::move(points), std::move(residual), std::move(process)};
 }

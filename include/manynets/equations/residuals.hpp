@@ -66,7 +66,7 @@ class Residuals {
           passes_(std::apply(
               [&](const Terms&... parts) {
                 return std::tuple{PassOf<Net, T, W, Terms>(objective.fleet_.architecture, parts,
-                                                             division.samples)...};
+                                                           division.samples)...};
               },
               objective.equations_.terms)) {
       each_pass([&](auto& pass, Index /*number*/) { pass.net().freeze(objective.frozen_); });

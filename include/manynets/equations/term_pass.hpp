@@ -78,13 +78,16 @@ class TermPoints {
             first + (Members::model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
         Random random =
             streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
-        part_.points(crew_.position(lane), index, random, std::span(point_.data(), to_size(inputs)));
+        part_.points(crew_.position(lane), index, random,
+                     std::span(point_.data(), to_size(inputs)));
         for (Index i = 0; i < inputs; ++i) scalars(x + i)[lane] = static_cast<T>(point_[i]);
       }
     }
   }
 
-  Values<T> constants() const { return {constants_.data(), constants_.size(), "a constant's number"}; }
+  Values<T> constants() const {
+    return {constants_.data(), constants_.size(), "a constant's number"};
+  }
 
   Values<T> point(const P* x, Index slot) const {
     return {x + slot * point_.size(), point_.size(), "a coordinate's number"};
@@ -109,9 +112,9 @@ MANYNETS_INLINE auto as_array(const Result& result) {
   if constexpr (std::convertible_to<Result, Value>) {
     return std::array<Value, 1>{result};
   } else {
-    return std::apply(
-        [](const auto&... each) MANYNETS_LAMBDA { return std::array<Value, sizeof...(each)>{each...}; },
-        result);
+    return std::apply([](const auto&... each)
+                          MANYNETS_LAMBDA { return std::array<Value, sizeof...(each)>{each...}; },
+                      result);
   }
 }
 
@@ -169,7 +172,8 @@ class TermPass : public TermPoints<T, W, Part> {
 template <class Net, Real T, class W, class Part>
 struct PassType : std::type_identity<TermPass<Net, T, W, Part>> {};
 template <class Net, Real T, class W, HasOwnPass Part>
-struct PassType<Net, T, W, Part> : std::type_identity<typename Part::OwnPass::template For<Net, T, W>> {};
+struct PassType<Net, T, W, Part>
+    : std::type_identity<typename Part::OwnPass::template For<Net, T, W>> {};
 
 template <class Net, Real T, class W, class Part>
 using PassOf = typename PassType<Net, T, W, Part>::type;

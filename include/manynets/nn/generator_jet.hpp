@@ -1,8 +1,8 @@
 // The generator of a diffusion, b . grad u + 1/2 sum_k s_k' H s_k, carried forward as one plane.
 //
 // Beside it go the derivatives z_k along the shocks' directions s_k. A linear map treats them all
-// as more rows, and an activation y = f(z) gives  y_k = f' z_k,  y_L = f' z_L + f'' sum_k z_k^2 / 2.
-// So m shocks cost m + 2 planes, whatever the number of inputs.
+// as more rows, and an activation y = f(z) gives  y_k = f' z_k,  y_L = f' z_L + f'' sum_k z_k^2
+// / 2. So m shocks cost m + 2 planes, whatever the number of inputs.
 #pragma once
 
 #include <manynets/nn/jet.hpp>

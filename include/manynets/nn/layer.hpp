@@ -40,7 +40,9 @@ struct Pass {
   Index rows() const { return steps * samples; }
 
   /// How many times the buffers hold those rows: once, and again for each derivative.
-  Index planes() const { return J::size + (std::same_as<J, detail::GeneratorJet> ? directions : 0); }
+  Index planes() const {
+    return J::size + (std::same_as<J, detail::GeneratorJet> ? directions : 0);
+  }
 };
 
 /// A layer is a type with no data. Beside the members below it may declare

@@ -81,7 +81,8 @@ struct Nest {
                 .tape = own_tape,
                 .dy = tape,
                 .dx = dx,
-                .shape = &shape, .directions = outer.directions};
+                .shape = &shape,
+                .directions = outer.directions};
       return visit(static_cast<L*>(nullptr), inner, state_at, [&] {
         return walk<chosen ? I : I + 1>(outer, out, y, inner.dy, tape + rows * room(shape),
                                         state_at + shape.state, visit, i + 1);

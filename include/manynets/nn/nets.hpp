@@ -26,13 +26,16 @@ struct Branch {
   template <class Pass>
   static void forward(const Pass& pass) {
     const auto [rows, in, out, kept] = sizes(pass);
-    for (Index row = 0; row < rows; ++row) std::copy_n(pass.x + row * pass.inputs, in, pass.tape + row * in);
-    const auto* f = walk(pass, [](auto* layer, const auto& inner, Index /*state_at*/, const auto& rest) {
-      std::remove_pointer_t<decltype(layer)>::forward(inner);
-      return rest();
-    });
+    for (Index row = 0; row < rows; ++row)
+      std::copy_n(pass.x + row * pass.inputs, in, pass.tape + row * in);
+    const auto* f =
+        walk(pass, [](auto* layer, const auto& inner, Index /*state_at*/, const auto& rest) {
+          std::remove_pointer_t<decltype(layer)>::forward(inner);
+          return rest();
+        });
     for (Index row = 0; row < rows; ++row) {
-      auto* y = std::copy_n(pass.x + (row + 1) * pass.inputs - kept, kept, pass.y + row * pass.width);
+      auto* y =
+          std::copy_n(pass.x + (row + 1) * pass.inputs - kept, kept, pass.y + row * pass.width);
       std::copy_n(f + row * out, out, y);
     }
   }
@@ -50,7 +53,8 @@ struct Branch {
     });
     for (Index row = 0; pass.dx && row < size.rows; ++row) {
       auto* dx = pass.dx + row * pass.inputs;
-      std::copy_n(pass.dy + row * pass.width, size.kept, std::fill_n(dx, pass.inputs - size.kept, 0));
+      std::copy_n(pass.dy + row * pass.width, size.kept,
+                  std::fill_n(dx, pass.inputs - size.kept, 0));
       for (Index i = 0; i < size.in; ++i) dx[i] += pass.tape[(size.rows + row) * size.in + i];
     }
   }
@@ -83,9 +87,10 @@ Branch<Inputs, Width, Layers...> as_branch(Sequential<Inputs, Layers...>* net);
 
 template <class First, class... Others>
 struct SideBySide {
-  static_assert(((First::inputs == Others::inputs) && ...) && !(First::dynamic || ... || Others::dynamic) &&
-                    !(First::recurrent || ... || Others::recurrent),
-                "manynets: Nets takes nets with the same inputs, fixed widths and no recurrent layer");
+  static_assert(
+      ((First::inputs == Others::inputs) && ...) && !(First::dynamic || ... || Others::dynamic) &&
+          !(First::recurrent || ... || Others::recurrent),
+      "manynets: Nets takes nets with the same inputs, fixed widths and no recurrent layer");
 
   using List = std::tuple<First, Others...>;
 
@@ -97,8 +102,9 @@ struct SideBySide {
   }
 
   template <std::size_t... I>
-  static Sequential<First::inputs, decltype(as_branch<width(I)>(static_cast<std::tuple_element_t<I, List>*>(nullptr)))...>
-  joined(std::index_sequence<I...> /*nets*/);
+  static Sequential<First::inputs, decltype(as_branch<width(I)>(
+                                       static_cast<std::tuple_element_t<I, List>*>(nullptr)))...>
+      joined(std::index_sequence<I...> /*nets*/);
 };
 
 }  // namespace detail
@@ -106,6 +112,7 @@ struct SideBySide {
 /// One net whose outputs are those of these nets in turn, and whose layer i is the whole of net i.
 /// So `frozen = {1}` holds the second one still.
 template <Network First, Network... Others>
-using Nets = decltype(detail::SideBySide<First, Others...>::joined(std::index_sequence_for<First, Others...>{}));
+using Nets = decltype(detail::SideBySide<First, Others...>::joined(
+    std::index_sequence_for<First, Others...>{}));
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -51,13 +51,14 @@ struct Residual {
 
   template <class Pass, class Sink>
   static void backward(const Pass& pass, const Sink& sink) {
-    Inner::template walk<0>(pass, pass.width, pass.x, pass.dx, pass.tape, 0,
-            [&]<class L>(L* /*layer*/, const auto& inner, Index /*state_at*/, const auto& rest) {
-              auto* f = rest();
-              if (f == inner.y) std::copy_n(pass.dy, size(pass), inner.dy);
-              L::backward(inner, sink);
-              return f;
-            });
+    Inner::template walk<0>(
+        pass, pass.width, pass.x, pass.dx, pass.tape, 0,
+        [&]<class L>(L* /*layer*/, const auto& inner, Index /*state_at*/, const auto& rest) {
+          auto* f = rest();
+          if (f == inner.y) std::copy_n(pass.dy, size(pass), inner.dy);
+          L::backward(inner, sink);
+          return f;
+        });
     for (Index i = 0; pass.dx && i < size(pass); ++i) pass.dx[i] += pass.dy[i];
   }
 

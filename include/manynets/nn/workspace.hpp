@@ -52,7 +52,8 @@ class Workspace {
  public:
   /// `directions` counts the shocks of a generator.
   explicit Workspace(const Architecture& architecture, Index directions = 0)
-      : directions_(directions), shapes_(architecture.layers.data()),
+      : directions_(directions),
+        shapes_(architecture.layers.data()),
         depth_(static_cast<int>(architecture.layers.size())),
         stores_(make_stores(depth_)) {
     for (int i = 0; described && i < depth_; ++i) {
@@ -234,7 +235,8 @@ class Workspace {
         .dx = (i == 0 && !to_inputs_) || (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
                   : slopes_[(i + 1) & 1].data() + skipped,
-        .shape = &layer, .directions = directions_};
+        .shape = &layer,
+        .directions = directions_};
   }
 
   template <int I>
@@ -288,7 +290,8 @@ class Workspace {
   }
 
   MANYNETS_NOINLINE void backward_described(const W* weights, const AnySink<T>& sink) {
-    for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i) backward_layer<0>(i, weights, sink);
+    for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i)
+      backward_layer<0>(i, weights, sink);
   }
 
   Index directions_;

@@ -74,7 +74,8 @@ class AdamRule {
   // 1 - beta^t = -expm1(t ln beta), which does not cancel, and needs no state but t.
   MANYNETS_ANYWHERE static OverRoot<T> move(const AdamConstants<P>& c, P step, P rate_factor) {
     const P root = sqrt(-short_expm1(step * c[C::log_beta2]));
-    return {c[C::rate] * rate_factor / short_expm1(step * c[C::log_beta1]) * root, c[C::epsilon] * root};
+    return {c[C::rate] * rate_factor / short_expm1(step * c[C::log_beta1]) * root,
+            c[C::epsilon] * root};
   }
 
   P beta1_, gain1_, beta2_, gain2_;

@@ -51,11 +51,12 @@ class NetBuilder {
   }
 
  private:
-  static constexpr Index most_layers = 4096, most_nesting = 32;
+  static constexpr Index most_layers = 4096, most_nesting = 128;
 
+  /// A pass goes one call deeper for each earlier layer of each residual that a layer lies in.
   void count(Index nesting) {
     Count(++layers_).checked("the number of layers", 0, most_layers);
-    Count(nesting).checked("the number of residuals within each other", 0, most_nesting);
+    Count(nesting).checked("the depth of a layer within residuals", 0, most_nesting);
   }
 
   static void expect(bool holds, const Words& words, const char* what) {
@@ -132,7 +133,8 @@ class NetBuilder {
   /// One of several nets side by side, after those that leave a row of `row` numbers.
   LayerShape branch(const runtime::Layer& layer, Index inputs, Index row, Index offset, bool last) {
     const std::uint8_t code = row_of(layer);
-    require(same_name(layer.kind, "net"), "a layer's kind", layer.kind, "only nets stand beside a net");
+    require(same_name(layer.kind, "net"), "a layer's kind", layer.kind,
+            "only nets stand beside a net");
     require(!layer.layers.empty(), "the number of layers within a net", 0, "must be at least 1");
     LayerShape shape = BuiltInLayers::kinds[code].shape(row, 1, offset);
     shape.code = {code};
@@ -147,7 +149,7 @@ class NetBuilder {
   /// Adds the inner layers, and returns the last one's width.
   Index fill(LayerShape& outer, const runtime::Layer& layer, Index inputs, Index nesting) {
     for (const runtime::Layer& inner : layer.layers) {
-      adopt(outer, shape(inner, inputs, outer.offset + parameter_count(outer), nesting + 1));
+      adopt(outer, shape(inner, inputs, outer.offset + parameter_count(outer), ++nesting));
       inputs = outer.layers.back().width;
     }
     return inputs;

@@ -50,6 +50,11 @@ struct StreamAccess {
                   const Path& folder) {
     return stream.job(fit, view, folder);
   }
+  template <class Stream>
+  static auto changed(const Stream& stream, const Path& folder, const StepOptions& options,
+                      const std::function<bool(Index)>& goes_on) {
+    return stream.changed(folder, options, goes_on);
+  }
 };
 
 }  // namespace detail
@@ -140,24 +145,7 @@ class Stream {
   /// passes over models that were stored without `record_data`, and those whose loader throws.
   std::vector<std::uint64_t> changed(const std::filesystem::path& folder,
                                      const StepOptions& options = {}) const {
-    using namespace detail;
-    const Folder store(folder);
-    std::vector<std::uint64_t> ids;
-    for (const Index chunk : store.written()) {
-      const ModelReader file = store.open(chunk);
-      if (!file.tensors().contains(data_checksums)) continue;
-      Buffer<std::uint32_t> then(file.size());
-      file.read(0, file.size(), {{data_checksums, column(then.data())}});
-      Buffer<std::uint32_t> now = then;
-      load_within(file.size(), 1, resolve_threads(options.threads), [&](Index k) {
-        if (then[k] != 0) failure_of([&] { now[k] = checksum_of(load_(file.ids()[to_size(k)])); });
-        return Index{0};
-      });
-      for (Index k = 0; k < file.size(); ++k) {
-        if (now[k] != then[k]) ids.push_back(file.ids()[to_size(k)]);
-      }
-    }
-    return ids;
+    return changed(folder, options, [](Index /*models*/) { return true; });
   }
 
  private:
@@ -191,6 +179,30 @@ class Stream {
     detail::require(options.widths || !Net::dynamic, "widths", "not set",
                     "this net has Dynamic ones");
     return Net::architecture(options.widths ? *options.widths : Widths(Net::widths.items));
+  }
+
+  /// `goes_on(models)` is asked after each chunk.
+  std::vector<std::uint64_t> changed(const detail::Path& folder, const StepOptions& options,
+                                     const std::function<bool(Index)>& goes_on) const {
+    using namespace detail;
+    const Folder store(folder);
+    std::vector<std::uint64_t> ids;
+    for (const Index chunk : store.written()) {
+      const ModelReader file = store.open(chunk);
+      if (!file.tensors().contains(data_checksums)) continue;
+      Buffer<std::uint32_t> then(file.size());
+      file.read(0, file.size(), {{data_checksums, column(then.data())}});
+      Buffer<std::uint32_t> now = then;
+      load_within(file.size(), 1, resolve_threads(options.threads), [&](Index k) {
+        if (then[k] != 0) failure_of([&] { now[k] = checksum_of(load_(file.ids()[to_size(k)])); });
+        return Index{0};
+      });
+      for (Index k = 0; k < file.size(); ++k) {
+        if (now[k] != then[k]) ids.push_back(file.ids()[to_size(k)]);
+      }
+      if (!goes_on(file.size())) break;
+    }
+    return ids;
   }
 
   /// The entries that say which models a store holds, and in which tensors.
@@ -261,6 +273,9 @@ class Stream {
     all["dtype"] = dtype_of<T>();
     all["seed"] = std::to_string(options_.fleet.seed.checked("seed"));
     all["loss"] = as_chosen(loss_, [](const auto& loss) { return describe_loss(loss, exact); });
+    if (as_chosen(loss_, []<class Own>(const Own&) { return std::same_as<Own, SoftmaxFromOne>; })) {
+      all["first_class"] = "1";
+    }
     const std::string optimizer = all["optimizer"] = OptimizerNames::of(optimizer_).name;
     all["keep_state"] = options_.keep_state
                             ? text("of ", optimizer, fit.patience > 0 ? " and patience" : "")

@@ -37,7 +37,7 @@ struct Dual {
       return chain(f, slope);
     } else {
       return make(
-        f, [&](Index i) MANYNETS_LAMBDA { return select(slopes[i] == 0, 0, slope * slopes[i]); });
+          f, [&](Index i) MANYNETS_LAMBDA { return select(slopes[i] == 0, 0, slope * slopes[i]); });
     }
   }
 
@@ -150,7 +150,7 @@ MANYNETS_FORMULA Dual<T, N, P> softplus(const Dual<T, N, P>& x) {
 /// For x > 0. Write a square as `x * x`.
 template <Real T, int N, class P>
 MANYNETS_FORMULA Dual<T, N, P> pow(const Dual<T, N, P>& x,
-                                const std::type_identity_t<Dual<T, N, P>>& power) {
+                                   const std::type_identity_t<Dual<T, N, P>>& power) {
   const P logarithm = log(x.value);
   const P y = exp(power.value * logarithm);
   return x.steep_chain(y, power.value * y / x.value) + power.steep_chain(0, y * logarithm);

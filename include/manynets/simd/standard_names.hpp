@@ -65,7 +65,8 @@ namespace std {
 #endif
 template <class First, class... Others>
   requires manynets::detail::Mixed<First, Others...>
-array(First, Others...) -> array<typename manynets::detail::Widest<First, Others...>::type, 1 + sizeof...(Others)>;
+array(First, Others...)
+    -> array<typename manynets::detail::Widest<First, Others...>::type, 1 + sizeof...(Others)>;
 #if defined(_LIBCPP_BEGIN_NAMESPACE_STD)
 _LIBCPP_END_NAMESPACE_STD
 #else

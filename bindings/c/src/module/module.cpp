@@ -18,6 +18,13 @@ struct ModuleOf final : Module {
   std::int64_t type_of_file(const Path& path) const override {
     return mn::detail::holds_doubles(path) ? MN_DOUBLE : MN_FLOAT;
   }
+  std::int64_t type_of_module(const Path& path) const override {
+    const mn::detail::SafetensorsReader file(path);
+    const auto is_double = [](const auto& named) {
+      return named.second.dtype == mn::detail::dtype_of<double>();
+    };
+    return std::ranges::any_of(file.tensors(), is_double) ? MN_DOUBLE : MN_FLOAT;
+  }
   std::int64_t type_of_store(const Path& folder) const override {
     return mn::detail::stores_doubles(folder) ? MN_DOUBLE : MN_FLOAT;
   }

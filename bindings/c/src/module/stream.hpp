@@ -48,6 +48,8 @@ class StreamOf final : public Stream {
       needs =
           with_view<T>(view, [&](const auto& cut) { return stream.needs(call.options(), cut); });
     });
+    if (session.stop())
+      throw Session::Stopped();  // since tables that were not loaded count as empty
     return {sizeof(mn_stream_needs_info), needs.memory_bytes, needs.disk_bytes, needs.chunk_size,
             needs.models_at_once};
   }
@@ -85,12 +87,16 @@ class StreamOf final : public Stream {
                          Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     auto report = std::make_shared<Report>();
+    mn::detail::Gauge gauge;
+    const auto goes_on = [&](Index models) {
+      gauge.advance(static_cast<double>(models), static_cast<double>(models_), 0);
+      return !session.stop();
+    };
+    std::vector<std::uint64_t> ids;
     session.run(
-        [&] {
-          for (const std::uint64_t id : stream.changed(folder, {threads}))
-            add_outcome(*report, id, {}, 0);
-        },
-        [] { return Session::Progress{}; });
+        [&] { ids = mn::detail::StreamAccess::changed(stream, folder, {threads}, goes_on); },
+        [&] { return Session::Progress{gauge.done, 0}; });
+    for (const std::uint64_t id : ids) add_outcome(*report, id, {}, 0);
     report->info.interrupted = session.stop();
     return report;
   }

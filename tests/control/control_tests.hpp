@@ -1,0 +1,150 @@
+// Control problems. hjb_gallery's own test solves the four with known answers.
+#pragma once
+
+#include <manynets/control.hpp>
+
+#include "support/fleets.hpp"
+
+using Small = mn::Sequential<2, mn::Dense<8, mn::Tanh>, mn::Dense<1>>;
+
+/// Every formula that a model may have, in no economic sense.
+struct Everything {
+  static constexpr int states = 2, shocks = 2;
+
+  auto discount(auto c) const { return c[0]; }
+  auto reward(auto x, auto a, auto /*c*/) const { return a[0] * x[1] - a[1]; }
+  auto drift(auto x, auto a, auto /*c*/, Index i) const { return a[0] * (i + 1) - x[i]; }
+  auto volatility(auto x, auto a, auto /*c*/, Index i, Index k) const {
+    return a[1] * (i - k) + x[k] / 4;
+  }
+  auto policy(auto x, auto v, auto /*c*/) const {
+    return std::array{v(mn::d<0>) + v(), v(mn::d<0, 1>) * x[0]};
+  }
+  auto jump_rate(auto x, auto /*a*/, auto /*c*/) const { return 1 + x[0] * x[0]; }
+  auto jump(auto x, auto /*a*/, auto /*c*/, Index i) const { return x[1 - i] / 2; }
+  auto guess(auto x, auto c) const { return sin(x[0] * x[1]) + c[0] * log1p(x[0] * x[0]); }
+  auto unit(auto x, auto /*c*/) const { return -pow(2 + tanh(x[0] - x[1]), 1.5); }
+  auto yardstick(auto x, auto /*c*/) const { return 3 + x[0]; }
+  auto features(auto x, auto /*c*/) const {
+    return std::array{exp(x[0]) * x[1], sqrt(1 + x[0] * x[0])};
+  }
+};
+
+TEST_CASE("the residual is the HJB equation's, by finite differences of the value") {
+  const mn::Control problem(Eigen::Vector2d(0.1, 0.3), mn::Normal(8), Everything{}, mn::d<0, 1>);
+  const auto fleet = make_fleet<Small>(2);
+  using Point = Eigen::RowVector2d;
+  const auto v = [&](const Point& x) { return mn::solution(fleet, problem, 1, x).value[0]; };
+  const MatrixXd points = noise(19, 2, 4);
+  const mn::Solution found = mn::solution(fleet, problem, 1, points);
+  for (Index row = 0; row < points.rows(); ++row) {
+    const Point x = points.row(row), a = found.policy.row(row);
+    constexpr double h = 1e-4;
+    const auto slope = [&](const Point& b) { return (v(x + h * b) - v(x - h * b)) / (2 * h); };
+    const auto curve = [&](const Point& s) {
+      return (v(x + h * s) + v(x - h * s) - 2 * v(x)) / (h * h);
+    };
+    CHECK_THAT(a[0], WithinAbs(slope({1, 0}) + v(x), 1e-6));
+    CHECK_THAT(a[1], WithinAbs((curve({1, 1}) - curve({1, -1})) / 4 * x[0], 1e-5));
+    const double generator =
+        slope({a[0] - x[0], 2 * a[0] - x[1]}) + curve({x[0] / 4, a[1] + x[0] / 4}) / 2 +
+        curve({x[1] / 4 - a[1], x[1] / 4}) / 2 + (1 + x[0] * x[0]) * (v(x.reverse() / 2) - v(x));
+    CHECK_THAT(found.residual[row] * 0.3 * (3 + x[0]),
+               WithinAbs(0.3 * v(x) - (a[0] * x[1] - a[1]) - generator, 1e-5));
+  }
+}
+
+TEST_CASE("a time step's gradient is its loss's, in both layouts") {
+  auto fleet = make_fleet<Small>(2);
+  const auto before = make_fleet<Small>(2, 9);
+  auto step = mn::detail::equations_of<double>(
+      mn::Control(Eigen::Vector2d(0.1, 0.3), mn::Grid(noise(21, 2, 4)), Everything{}, mn::d<0, 1>));
+  std::get<0>(step.terms).before = before.parameters().data();
+  mn::Trainer trainer(fleet, mn::Mse{}, mn::Sgd{.learning_rate = 1});
+  CHECK(gradient_error(trainer, step) < 1e-7);
+  const MatrixXd expected = fleet.parameters() - trainer.gradients();
+  trainer.fit(step, {.layout = Layout::Models});
+  CHECK(gap(fleet.parameters(), expected) < 1e-10);
+}
+
+/// Eating a cake with log utility. Its guess solves the equation, as if there were more to eat.
+struct Cake {
+  enum : std::uint8_t { rho, offset };
+  static constexpr int states = 1;
+
+  auto discount(auto c) const { return c[rho]; }
+  auto reward(auto /*x*/, auto a, auto /*c*/) const { return log(a); }
+  auto drift(auto /*x*/, auto a, auto /*c*/, Index /*i*/) const { return -a; }
+  auto policy(auto /*x*/, auto v, auto /*c*/) const { return 1 / v(mn::d<0>); }
+  auto guess(auto x, auto c) const { return (log(c[rho] * (x[0] + c[offset])) - 1) / c[rho]; }
+  auto unit(auto /*x*/, auto c) const { return 1 / c[rho]; }
+  double lowest(auto /*c*/, Index /*i*/) const { return 1e-9; }
+  auto at_limit(auto /*x*/, auto a, auto /*c*/) const { return a; }
+  auto features(auto x, auto /*c*/) const { return std::array{log(x[0]) / 4, x[0]}; }
+};
+
+/// The price of a dividend e^x that grows at g is e^x / (rho - g), and a bubble e^(rho x / g) may
+/// be added.
+struct Asset {
+  enum : std::uint8_t { bubble, error };
+  static constexpr double rho = 0.05, g = 0.025;
+
+  double discount(auto /*c*/) const { return rho; }
+  auto reward(auto x, auto /*a*/, auto /*c*/) const { return exp(x[0]); }
+  auto drift(auto x, auto /*a*/, auto /*c*/, Index i) const { return i == 0 ? g : -x[1] * 0.01; }
+  auto guess(auto x, auto c) const {
+    return (1 + c[error]) * exp(x[0]) / (rho - g) + c[bubble] * exp(rho / g * x[0]);
+  }
+};
+
+TEST_CASE("a false solution has no residual, and fails against its simulation") {
+  const MatrixXd constants{{0, 0}, {4, 0}, {0, 0.002}, {missing, 0}};
+  const mn::Control problem(constants, mn::Sobol(32, {{-1, 1}, {-1, 1}}), Asset{});
+  auto fleet = make_fleet<Small>(4);
+  fleet.parameters().setZero();
+  const mn::SolveReport report =
+      mn::solve(fleet, problem, {.time_steps = 0, .iterations = 0, .starts = MatrixXd::Zero(1, 2)});
+  CHECK(report[0].status == Status::Converged);
+  CHECK(report[1].status == Status::FailedCheck);
+  CHECK_THAT(report[1].reason(), says("simulated policy"));
+  CHECK(report.residuals[1] < 1e-12);
+  CHECK_THAT(report.gaps[1], WithinRel(4.0 / 44, 0.02));  // the bubble's share of the price
+  CHECK_THAT(report.gaps[2], WithinRel(0.002, 0.05));
+  CHECK(report[2].status == Status::FailedCheck);
+  CHECK(report[3].status == Status::BadData);
+}
+
+TEST_CASE("solve mends a rough guess, whatever the company and the threads") {
+  const MatrixXd constants{{0, 0.5}, {0, -0.6}};
+  const auto problem = [&](Index models) {
+    return mn::Control(constants.topRows(models), mn::Sobol(32, {{-1, 3}, {-1, 1}}), Asset{});
+  };
+  auto fleet = make_fleet<Small>(2), alone = make_fleet<Small>(1);
+  const mn::SolveReport report = mn::solve(fleet, problem(2), {.threads = 2});
+  CHECK(report.count(Status::Converged) == 2);
+  CHECK(report[1].epochs == 20);
+  for (Index k = 0; k < 2; ++k) {
+    CHECK_THAT(mn::solution(fleet, problem(2), k, MatrixXd::Zero(1, 2)).value[0],
+               WithinRel(40, 1e-3));
+  }
+  CHECK(mn::solve(alone, problem(1), {.threads = 1}).gaps[0] == report.gaps[0]);
+  CHECK(same_bits(alone.parameters(), fleet.parameters().topRows(1)));
+
+  const std::atomic<bool> stop = true;
+  CHECK(mn::solve(alone, problem(1), {.stop = &stop})[0].status == Status::Interrupted);
+  CHECK(same_bits(alone.parameters(), fleet.parameters().topRows(1)));
+  CHECK_REFUSED("paths is 1", mn::solve(alone, problem(1), {.paths = 1}));
+  CHECK_REFUSED("number of models, 1", mn::solve(alone, problem(2)));
+  CHECK_REFUSED("coordinates of a point",
+                mn::solve(alone, problem(1), {.starts = MatrixXd::Zero(1, 3)}));
+}
+
+TEST_CASE("a policy that leads out through a limit is no solution") {
+  const mn::Control problem(MatrixXd{{0.05, 1}}, mn::Sobol(32, {{-0.5, 2}}), Cake{}, mn::d<0>);
+  auto fleet = make_fleet<Small>(1);
+  fleet.parameters().setZero();
+  const mn::SolveReport report = mn::solve(fleet, problem, {.time_steps = 0, .iterations = 0});
+  CHECK(report.residuals[0] < 1e-12);
+  CHECK_THAT(report[0].reason(), says("at a limit of coordinate 0"));
+  CHECK_REFUSED("beyond a limit", mn::solution(fleet, problem, 0, MatrixXd{{-1.0}}));
+}

@@ -1,0 +1,16 @@
+include(${CMAKE_CURRENT_LIST_DIR}/../support/run_program.cmake)
+
+run(merton 0 "32 of 32 converged" merton)
+run(cara 0 "4 of 4 converged" cara --sets 4)
+run(huggett 0 "4 of 4 converged" huggett --sets 4)
+run(one 0 "converged" orchard --trees 2 --steps 200 --threads 1)
+run(two 0 "converged" orchard --trees 2 --steps 200 --threads 2)
+run(short 2 "failed check" orchard --trees 3 --steps 1 --sigma 0.3)
+run(one 1 "--trees is for the orchard" merton --trees 3)
+
+file(STRINGS ${OUT}/one/solution.csv one)
+file(STRINGS ${OUT}/two/solution.csv two)
+list(LENGTH one lines)
+if(NOT one STREQUAL two OR NOT lines EQUAL 201 OR NOT one MATCHES "^x1,x2,value;")
+  message(FATAL_ERROR "the orchard's solution must have 200 rows, whatever the threads")
+endif()
