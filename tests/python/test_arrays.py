@@ -189,3 +189,14 @@ def test_state_is_carried_in_place() -> None:
     fleet[1].predict(x[1, :10], state)
     np.testing.assert_allclose(fleet[1].predict(x[1, 10:], state), halves[1][1], atol=1e-6)
     np.testing.assert_allclose(state, states[1], atol=1e-6)
+
+
+def test_pandas_nulls_are_nan() -> None:
+    x, y = (part[0] for part in tables(1))
+    y = np.hstack([y, -y])
+    y[3, 1] = np.nan
+    nullable = pd.DataFrame(y).astype("Float64")
+    net = mn.Sequential(3, mn.Dense(2))
+    expected = trained(mn.Dataset([x], [y]), net, 1).parameters
+    for targets in (nullable, nullable.astype(object), nullable.to_numpy().tolist()):
+        assert same(trained(mn.Dataset([x], [targets]), net, 1).parameters, expected)

@@ -224,7 +224,9 @@ def test_numbers_of_any_type(values: Any) -> None:
 
 def test_no_forecast_is_null_in_polars() -> None:
     frame = pl.DataFrame({"unique_id": [1, 2], "ds": [1, 1], "y": [5.0, None]})
-    assert ahead(frame, horizon=1, origin="row")["forecast"].is_null().to_list() == [False, True]
+    with pytest.warns(UserWarning, match="1 of 2 rows have no forecast"):
+        forecasts = ahead(frame, horizon=1, origin="row")
+    assert forecasts["forecast"].is_null().to_list() == [False, True]
 
 
 def test_categories_of_numbers_are_categories() -> None:
@@ -292,3 +294,11 @@ DAYS = pd.date_range("2024-01-01", periods=3)
 def test_mistakes(frame: Any, options: Any, error: type[Exception], message: str) -> None:
     with pytest.raises(error, match=message):
         ahead(frame, **options)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_rows_without_a_forecast_give_a_warning(library: Any) -> None:
+    frame = library.DataFrame({"unique_id": [1, 2], "ds": [1, 1], "y": [5.0, np.nan]})
+    with pytest.warns(UserWarning, match="6 of 12 rows have no forecast, the first at position 6"):
+        forecasts = ahead(frame)["forecast"].to_numpy()
+    np.testing.assert_array_equal(forecasts, [5] * AHEAD + [np.nan] * AHEAD)

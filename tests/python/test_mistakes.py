@@ -8,6 +8,7 @@ from typing import Any
 import manynets as mn
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from support import MLP, RNN, same, tables
 
@@ -46,6 +47,10 @@ save(fleet[0], "f") | must be a Fleet
 save(fleet, 3) | path is 3, but must be a str or a Path
 class_labels(y[0], Mse()) | loss is Mse(), but must be BinaryCrossEntropy()
 stream(MLP, 5, x) | must be a function
+stream(RNN, 5, print).fit("s", lambda _: series(data)) | sequences of its argument
+Dataset([pl.DataFrame({"a": [1.0], "b": pl.Series([1], dtype=pl.Date)})]) | it holds times
+fleet.predict([pl.DataFrame({"a": [1.0], "b": pl.Series([1], dtype=pl.Date)})]) | it holds times
+Dataset([[[1.0, np.datetime64(1, "ns")]]]) | it holds times
 """
 VALUE_ERRORS = """
 Dense(0) | width is 0, but must be at least 1
@@ -78,6 +83,10 @@ trainer.fit(Dataset(x[..., :2], y)) | input columns of table 0 is 2, but the net
 trainer.fit(Dataset(x)) | target columns of table 0 is 0, but this net and loss need 1
 Trainer(rnns).fit(data) | a recurrent one needs series, windows or sequences
 Trainer(Fleet(MLP, 5)).fit(data).history(0) | pass history=True
+trainer.fit(data, patience=2) | set split, to Split.last(0.2)
+trainer.fit(data, layout="models", sharing="hogwild") | need layout='samples'
+Trainer(fleet, BinaryCrossEntropy()).fit(data, standardize="inputs_and_targets") | ='inputs'
+fleet.predict([x[0], x[1, :5]]) | [(5, 3), (24, 3)], but must be one shape
 trainer.gradients | call backward first
 trainer.update() | calls of backward since the last update is 0
 trainer.moments(2) | number is 2, but must be at most 1
@@ -106,7 +115,8 @@ def scope() -> dict[str, Any]:
     x, y = tables()
     fleet, data = mn.Fleet(MLP, 5), mn.Dataset(x, y)
     objects = {"fleet": fleet, "rnns": mn.Fleet(RNN, 5), "trainer": mn.Trainer(fleet), "data": data}
-    return vars(mn) | objects | {"x": x, "y": y, "np": np, "pd": pd, "MLP": MLP, "RNN": RNN}
+    modules = {"np": np, "pd": pd, "pl": pl}
+    return vars(mn) | objects | modules | {"x": x, "y": y, "MLP": MLP, "RNN": RNN}
 
 
 @pytest.fixture(autouse=True)

@@ -48,6 +48,17 @@ def test_it_carries_types_docstrings_and_every_header() -> None:
         assert copy.read_bytes() == header.read_bytes()
 
 
+def test_it_carries_a_notice_for_each_library_that_the_build_takes() -> None:
+    folder = ROOT / "bindings/python"
+    build = "".join(
+        f.read_text() for f in (folder / "CMakeLists.txt", folder / "forecast/needs.cmake")
+    )
+    fetched = re.findall(r'manynets_fetch\(\w+ "?([\w/]+)', build)
+    assert len(fetched) >= 5
+    for name in ["nanobind", *fetched]:
+        assert f"\n{name}: " in (PACKAGE / "NOTICES.txt").read_text()
+
+
 def test_the_instruction_set_is_one_that_the_cpu_has() -> None:
     flags = {"sse2": "sse2", "avx2": "avx2", "avx512": "avx512f", "neon": "asimd"}
     if sys.platform == "linux":

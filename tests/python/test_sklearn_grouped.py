@@ -42,7 +42,8 @@ def mlp(**given: Any) -> MLPRegressor:
 )
 def test_each_group_gets_the_net_that_it_would_alone(settings: dict[str, Any]) -> None:
     y, weights = np.column_stack([Y, -Y]), np.linspace(0.5, 2, 150)
-    grouped = GroupedRegressor(mlp(**settings), standardize=False).fit(X, y, GROUPS, weights)
+    grouped = GroupedRegressor(mlp(**settings), standardize=False)
+    grouped.fit(X, y, GROUPS, sample_weight=weights)
     assert list(grouped.groups_) == ["apple", "fig", "pear"]
     assert len(set(grouped.n_iter_)) > 1
     together = grouped.predict(X, GROUPS)
@@ -108,6 +109,11 @@ def test_groups_of_any_type_and_from_a_column() -> None:
         (CODES, CODES.astype(float).tolist()),
         (pd.Series(GROUPS, dtype="category"), pl.Series(GROUPS)),
         (days, days.astype("datetime64[ns]")),
+        (pd.DataFrame({"fruit": GROUPS}), GROUPS),
+        (pd.DataFrame({"a": CODES > 1, "b": CODES > 0}), pl.DataFrame([CODES > 1, CODES > 0])),
+        (pd.DataFrame({"a": CODES + 2**60, "b": 0.5}), [(k + 2**60, 0.5) for k in CODES]),
+        (pd.DataFrame({"a": days, "b": 1}), pl.DataFrame({"a": days, "b": 1})),
+        (pd.MultiIndex.from_arrays([GROUPS, CODES]), list(zip(GROUPS, CODES, strict=True))),
     ):
         assert_array_equal(GroupedRegressor(mlp()).fit(X, Y, fitted).predict(X, asked), expected)
     columns = {"a": X[:, 0], "fruit": GROUPS, "b": X[:, 1]}
@@ -120,6 +126,38 @@ def test_groups_of_any_type_and_from_a_column() -> None:
         grouped = GroupedRegressor(mlp(), column=column).fit(table, Y)
         assert grouped.n_features_in_ == 3
         assert_array_equal(pickle.loads(pickle.dumps(grouped)).predict(table), expected)
+
+
+@pytest.mark.parametrize("fallback", ["raise", "nan", "pooled"])
+def test_labels_of_another_kind_do_not_fall_back(fallback: str) -> None:
+    days = pd.to_datetime(CODES, unit="D")
+    grouped = GroupedRegressor(mlp(max_iter=1), fallback=fallback)
+    for fitted, asked in (
+        (CODES, CODES.astype(str)),
+        (days, days.date),
+        (days, days.tz_localize("UTC")),
+        (np.column_stack([CODES, CODES]), CODES),
+    ):
+        with pytest.raises(TypeError, match="but must be like"):
+            grouped.fit(X, Y, fitted).predict(X, asked)
+
+
+def test_an_unseen_label_of_the_same_kind_falls_back() -> None:
+    grouped = GroupedRegressor(mlp(max_iter=1), fallback="nan")
+    for labels in (pd.to_timedelta([*CODES, 9], "D"), pd.to_datetime([*CODES, 9], unit="D")):
+        found = grouped.fit(X, Y, labels[:-1]).predict(X[:2], list(labels[-2:]))
+        assert list(np.isnan(found)) == [False, True]
+
+
+def test_groups_come_third_in_score_as_in_fit() -> None:
+    assert GroupedRegressor(mlp()).fit(X, Y, GROUPS).score(X, Y, GROUPS) > 0.9
+
+
+def test_a_column_that_is_a_name_and_a_position_is_refused() -> None:
+    frame = pd.DataFrame(np.column_stack([X, CODES]))
+    assert len(GroupedRegressor(mlp(), column=2).fit(frame, Y).groups_) == 3
+    with pytest.raises(ValueError, match="one column's position and another's name"):
+        GroupedRegressor(mlp(), column=2).fit(frame[[2, 0, 1]], Y)
 
 
 def test_pipelines_and_searches() -> None:
@@ -146,6 +184,7 @@ def test_pipelines_and_searches() -> None:
         ({}, [np.nan, *CODES[1:]], "missing value"),
         ({}, [np.nan, *GROUPS[1:]], "missing value"),
         ({}, pd.Series([pd.NA, *GROUPS[1:]], dtype="string"), "missing value"),
+        ({}, [("a", 1.0), ("a", np.nan)] * 75, "missing value"),
         ({}, [1, "1"] * 75, "mixes types"),
         ({"fallback": "mean"}, CODES, "fallback is 'mean'"),
         ({"estimator": MLPClassifier()}, CODES, "must be an MLPRegressor"),

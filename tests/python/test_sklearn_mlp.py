@@ -340,3 +340,8 @@ def test_frames_sparse_matrices_and_pipelines() -> None:
 def test_importing_manynets_does_not_import_scikit_learn() -> None:
     code = "import sys, manynets; from manynets import *; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_dates_are_no_targets_of_a_regression() -> None:
+    with pytest.raises(TypeError, match=r"y has the type datetime64\[D\], but must hold numbers"):
+        MLPRegressor().fit([[1], [2]], np.array([1, 2], "M8[D]"))

@@ -5,8 +5,10 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 namespace binding {
 
@@ -20,11 +22,27 @@ inline nb::str text(std::string_view bytes) {
   return nb::steal<nb::str>(decoded);
 }
 
+/// The library's advice spells options as C++ does.
+inline std::string reworded(std::string message) {
+  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+      {"Split::", "Split."},
+      {"Layout::Samples", "layout='samples'"},
+      {"layout is Models", "layout is 'models'"},
+      {"Standardize::Inputs", "standardize='inputs'"},
+      {"InputsAndTargets", "'inputs_and_targets'"}};
+  for (const auto& [theirs, ours] : spellings) {
+    if (const auto at = message.find(theirs); at != std::string::npos)
+      message.replace(at, theirs.size(), ours);
+  }
+  return message;
+}
+
 inline void check(mn_status status) {
   if (status == MN_OK) return;
-  std::string_view message = mn_last_error();
+  std::string message = mn_last_error();
   if (const std::string_view prefix = "manynets: "; message.starts_with(prefix))
-    message.remove_prefix(prefix.size());
+    message.erase(0, prefix.size());
+  if (status == MN_USAGE_ERROR) message = reworded(std::move(message));
   PyObject* type = status == MN_USAGE_ERROR     ? PyExc_ValueError
                    : status == MN_FILE_ERROR    ? PyExc_OSError
                    : status == MN_OUT_OF_MEMORY ? PyExc_MemoryError

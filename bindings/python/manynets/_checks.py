@@ -5,6 +5,7 @@ import numbers
 import operator
 import os
 import reprlib
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -133,17 +134,35 @@ def float_type(value: DTypeLike) -> FloatType:
     return dtype
 
 
+def _numbers(value: Any) -> NDArray[Any]:
+    # Polars would turn a frame's dates into numbers.
+    polars = sys.modules.get("polars")
+    frames = value if isinstance(value, list | tuple) else [value]
+    if polars and any(
+        kind.is_temporal() for f in frames if isinstance(f, polars.DataFrame) for kind in f.dtypes
+    ):
+        raise TypeError("it holds times")
+    found = np.asarray(value)
+    if value is None or found.dtype.kind not in "biufO":
+        raise TypeError(f"its type is {found.dtype}")
+    if found.dtype.kind != "O":
+        return found
+    kinds = set(map(type, found.flat))
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        raise TypeError("it holds text")
+    if kinds & {np.datetime64, np.timedelta64}:
+        raise TypeError("it holds times")
+    if (pandas := sys.modules.get("pandas")) and type(pandas.NA) in kinds:
+        return np.where(np.frompyfunc(lambda v: v is pandas.NA, 1, 1)(found), np.nan, found)
+    return found
+
+
 def array(field: str, value: ArrayLike, dtype: DTypeLike = np.float64) -> Floats:
-    """The same memory if it has this type already. What a masked array hides becomes NaN."""
+    """The same memory if it has this type already. Masked entries and nulls become NaN."""
     if type(value) is np.ndarray and value.dtype == dtype and value.flags.aligned:
         return value.view()  # with a shape that the caller cannot change
     try:
-        found = np.asarray(value)
-        if value is None or found.dtype.kind not in "biufO":
-            raise TypeError(f"its type is {found.dtype}")
-        if found.dtype.kind == "O" and any(isinstance(v, str | bytes) for v in found.flat):
-            raise TypeError("it holds text")
-        result: Floats = np.require(found, dtype, "A").view()
+        result: Floats = np.require(_numbers(value), dtype, "A").view()
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(complaint(field, value, f"be an array of real numbers: {error}")) from None

@@ -182,6 +182,11 @@ class Fleet:
         With `dropout` above 0 the predictions are random, and `draw` picks the draw.
         """
         if not isinstance(data, Dataset | View):
+            if isinstance(data, list | tuple):
+                shapes = sorted({getattr(table, "shape", ()) for table in data} - {()})
+                if len(shapes) > 1:
+                    rule = "be one shape: give tables that differ as series(Dataset(inputs))"
+                    raise ValueError(check.complaint("the shape of inputs", shapes, rule))
             inputs = check.array("inputs", data, self.dtype)
             tables = (
                 Dataset(inputs, dtype=self.dtype)

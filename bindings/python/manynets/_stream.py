@@ -23,8 +23,9 @@ Viewer = Callable[[Dataset], Dataset | View]
 def cut_of(view: Viewer | None) -> Cut:
     if view is None:
         return ROWS
-    found = check.function("view", view)(Dataset())
-    if not isinstance(found, Dataset | View):
+    given = Dataset()
+    found = check.function("view", view)(given)
+    if (found._data if isinstance(found, View) else found) is not given:
         rule = "be the series, windows or sequences of its argument"
         raise TypeError(check.complaint("what view returned", found, rule))
     return found._cut if isinstance(found, View) else ROWS

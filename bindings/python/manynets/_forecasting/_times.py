@@ -71,7 +71,7 @@ def _in_zone(seconds: Positions, like: Series) -> Series:
 def from_seconds(seconds: Positions, original: Series) -> Series:
     like = without_objects(original)
     unit = getattr(like.dtype, "time_unit", None) or getattr(like.to_native().dtype, "unit", "s")
-    if int(seconds.max()) * PER_SECOND[unit] >= 2**63:
+    if int(seconds.max()) * PER_SECOND[str(unit)] >= 2**63:
         raise ValueError(
             f"the forecasts reach {np.datetime64(int(seconds.max()), 's')}, but column "
             f"{like.name!r} is in nanoseconds, which end in 2262. Give it a longer unit"

@@ -1,5 +1,7 @@
 """A net for each group of rows."""
 
+import datetime
+import numbers
 import warnings
 from typing import Any, Self
 
@@ -25,7 +27,8 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     estimator    the `MLPRegressor` whose settings all nets have; by default `MLPRegressor()`
     column       the name or position of X's column with the groups, which is then no input;
-                 with None, `fit`, `predict` and `score` take `groups`
+                 with None, `fit`, `predict` and `score` take `groups`: a label for each row, or
+                 several columns of them
     standardize  scales each net's inputs and targets by its own rows, and undoes that in `predict`
     fallback     for a group without a net, which is unseen or failed to train: "raise", predict
                  "nan", or ask a "pooled" net, which is trained on all rows
@@ -53,7 +56,7 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.standardize = standardize
         self.fallback = fallback
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
         """Trains each group's net on that group's rows."""
         forget(self)
         mlp = self._settings()
@@ -113,7 +116,7 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self._fill(predictions, self._pooled_, inputs, [np.concatenate(others)])
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+    def score(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> float:
         """R² over all rows."""
         return float(r2_score(y, self.predict(X, groups), sample_weight=sample_weight))
 
@@ -163,6 +166,11 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"column is {self.column!r}, but must be the name or position of one of X's "
                 f"{count} columns"
             )
+        if self.column in names and names.index(self.column) != at % count:
+            raise ValueError(
+                f"column is {self.column!r}, which is one column's position and another's name, "
+                "but must not be both: give X's columns text names"
+            )
         rest = [i for i in range(count) if i != at % count]
         return _safe_indexing(X, rest, axis=1), _safe_indexing(X, int(at % count), axis=1)
 
@@ -175,6 +183,10 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return _nets_of([job])
 
     def _check_fallback(self, group: Any) -> None:
+        # Labels of another kind, as "7" for 7, would all fall back without a word.
+        seen = self.groups_[:1].tolist()[0]
+        if _kind(group) != _kind(seen):
+            raise TypeError(f"groups holds {group!r}, but must be like {seen!r}, as in the fit")
         if self.fallback == "pooled" and self._pooled_ is None:
             raise ValueError("fallback is 'pooled', but was not at the last fit: fit again")
         if self.fallback == "raise":
@@ -201,16 +213,39 @@ def _nets_of(jobs: list[Job]) -> mn.Fleet:
     return trainer.fleet.select(job.first + i for job in jobs for i in range(nets))
 
 
+def _kind(label: Any) -> object:
+    """Labels of different kinds are never equal."""
+    if isinstance(label, tuple):
+        return tuple(map(_kind, label))
+    if isinstance(label, np.datetime64 | datetime.datetime):
+        return datetime.datetime, getattr(label, "tzinfo", None) is None
+    if isinstance(label, np.timedelta64 | datetime.timedelta):
+        return datetime.timedelta
+    if isinstance(label, numbers.Number | np.bool_):
+        return numbers.Number
+    return str if isinstance(label, str) else type(label)
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(_is_missing, label))
+    return label is None or bool(label != label)
+
+
 def _members(groups: Any, rows: int) -> tuple[Array, list[Array]]:
-    """The distinct groups, sorted, and the rows of each."""
+    """The distinct groups, sorted, and the rows of each. Several columns give tuples."""
     # NumPy would turn a list of both 1 and "1", or of text and NaN, into text.
-    mixed = isinstance(groups, list | tuple) and len(set(map(type, groups))) > 1
-    labels = np.asarray(groups, object if mixed else None)
-    if labels.shape != (rows,):
-        raise ValueError(f"groups has the shape {labels.shape}, but must have ({rows},)")
+    kinds = set(map(type, groups)) if isinstance(groups, list | tuple) else set()
+    labels = np.asarray(groups, object if len(kinds) > 1 or kinds & {list, tuple} else None)
+    if labels.ndim not in (1, 2) or len(labels) != rows or labels.size == 0:
+        raise ValueError(f"groups has the shape {labels.shape}, but must have {rows} rows")
+    if labels.ndim == 2:
+        source = groups if hasattr(groups, "columns") else labels  # so that each keeps its type
+        parts = [np.asarray(_safe_indexing(source, i, axis=1)) for i in range(labels.shape[1])]
+        labels = np.fromiter(zip(*parts, strict=True), object) if parts[1:] else parts[0]
     try:
         values, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        missing = any(value is None for value in values) or bool((values != values).any())
+        missing = any(map(_is_missing, values))
     except TypeError:
         missing = True
     if missing:

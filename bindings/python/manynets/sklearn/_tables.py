@@ -95,6 +95,8 @@ def dense(values: Any, dtype: Any) -> Array:
 
 def finite_targets(values: Array, dtype: Any) -> Array:
     """The library would take a NaN, as from None, for a missing target."""
+    if values.dtype.kind in "mM":
+        raise TypeError(f"y has the type {values.dtype}, but must hold numbers")
     with np.errstate(over="ignore"):
         targets = dense(values, dtype)
     if not np.isfinite(targets).all():
