@@ -335,14 +335,17 @@ static void streams(void) {
   CHECK(c.taken == 4);
   FAILS(MN_OTHER_ERROR, "callback failed", mn_store_predict(store, NULL, NULL, &callbacks));
   c.stop_at = c.calls + 1;
-  FAILS(MN_OTHER_ERROR, "stopped", mn_stream_needs(stream, NULL, &how, &callbacks, &(mn_stream_needs_info)MN_STREAM_NEEDS_INFO_INIT));
+  FAILS(MN_OTHER_ERROR, "stopped",
+        mn_stream_needs(stream, NULL, &how, &callbacks,
+                        &(mn_stream_needs_info)MN_STREAM_NEEDS_INFO_INIT));
 
   for (int first = 0; first < 2; ++first) { /* a store does not mix two ways to count classes */
     mn_trainer_options method = MN_TRAINER_OPTIONS_INIT;
     method.loss = "SoftmaxCrossEntropy", method.count_from = first;
     options.trainer = &method;
     OK(mn_stream_create("2, dense 3", 1, &options, &stream));
-    CHECK((mn_stream_fit(stream, path_of("classes"), NULL, &how, &callbacks, &report) == MN_OK) == (first == 0));
+    CHECK((mn_stream_fit(stream, path_of("classes"), NULL, &how, &callbacks, &report) == MN_OK) ==
+          (first == 0));
   }
   CHECK(strstr(mn_last_error(), "first_class"));
 }

@@ -47,6 +47,11 @@ expect 'temporary_dataset' 'mn::series(mn::Dataset<float>());'
 expect 'deleted' 'mn::Fleet<Mlp>(3)[0];'
 expect 'list each derivative that a residual uses' 'mn::polish(mlps, mn::Equations(mn::term(
   mn::Grid::point({0, 0}), [](auto, auto u, auto) { return u(mn::d<1>); }, mn::d<0>)));'
+formula() { echo "mn::polish(mlps, mn::Equations(mn::term(mn::Grid::point({0, 0}), [](auto x, auto u, auto) { return $1; })));"; }
+expect 'leave out std::' "$(formula 'std::pow(u(), 2.0) + x[0]')"
+expect 'leave out std::' "$(formula 'u() - std::exp(x[0])')"
+expect 'select(x > 0, a, b)' "$(formula 'x[0] > 0 ? u() : -u()')"
+expect 'the generator is for a residual' "$(formula 'u(mn::generator)')"
 expect 'must end at the width that it gets' \
   'mn::Fleet<mn::Sequential<2, mn::Residual<mn::Dense<3>>>> fleet(3);'
 

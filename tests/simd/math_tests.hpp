@@ -49,7 +49,13 @@ TEMPLATE_TEST_CASE("Elementary functions keep their error bounds", "[simd]", flo
   CHECK(worst_error<T>(1e-30, 3, log, exact_log) <= 2);
   CHECK(worst_error<T>(1, std::numeric_limits<T>::max(), log, exact_log) <= 2);
   CHECK(worst_error<T>(
-            -100, 80, [](P x) { return mn::expm1(x); }, [](Wide x) { return std::expm1(x); }) <= 2);
+            -100, range, [](P x) { return mn::expm1(x); }, [](Wide x) { return std::expm1(x); }) <=
+        2);
+  for (const double high : {1e-9, 1.0, 1e30}) {
+    CHECK(worst_error<T>(
+              -std::min(high, 0.999), high, [](P x) { return mn::log1p(x); },
+              [](Wide x) { return std::log1p(x); }) <= 3);
+  }
   CHECK(worst_error<T>(
             -25, 25, [](P x) { return mn::tanh(x); }, [](Wide x) { return std::tanh(x); }) <= 5);
   CHECK(worst_error<T>(-80, 80, [](P x) { return mn::sigmoid(x); }, logistic) <= 3);

@@ -165,8 +165,7 @@ void check_regularizers(const TrainerOptions& options, const Architecture& net, 
           "group_lasso needs one that begins with a column for each input");
   require(first.kind != "net" || !any_above_zero(options.dropout, models), "dropout", "on",
           "nets side by side have no layer after which to drop");
-  require(!groups || !contains(options.frozen, 0), "layer 0", "frozen",
-          "group_lasso acts on it");
+  require(!groups || !contains(options.frozen, 0), "layer 0", "frozen", "group_lasso acts on it");
   require(HasStepSize<O> || !(pulls || groups || any_above_zero(options.l1, models)),
           "the optimizer", O::name, "l1, group_lasso and pull need one that has a step_size");
 }
