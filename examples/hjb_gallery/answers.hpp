@@ -77,17 +77,24 @@ inline MatrixXd orchard_points(Index trees) {
   return MatrixXd::NullaryExpr(200, trees, [&] { return random.normal(); });
 }
 
-/// The mean of s / rho after an exponential time. Times are stratified and shocks antithetic.
+/// The mean of s / rho after an exponential time. Most of its noise would come from that time and
+/// the first tree's shock, so Sobol's points give those. Shocks are antithetic.
 inline VectorXd orchard_values(const Orchard& model, const MatrixXd& points, Index pairs) {
   const MatrixXd dividends = points.array().exp();
-  VectorXd sum = VectorXd::Zero(points.rows()), moves(points.cols());
+  const mn::Sobol even(pairs, {{0, 1}, {0, 1}, {0, 2 * std::numbers::pi}});
+  VectorXd sum = VectorXd::Zero(points.rows()), shocks(points.cols());
   mn::Random random(7);
   for (Index n = 0; n < pairs; ++n) {
-    const double t =
-        -std::log1p(-(static_cast<double>(n) + 0.5) / static_cast<double>(pairs)) / model.rho;
-    for (double& move : moves) move = model.sigma * std::sqrt(t) * random.normal();
+    std::array<double, 3> u{};
+    mn::Random shift(1);
+    even(0, n, shift, u);
+    for (double& shock : shocks) shock = random.normal();
+    shocks[0] = std::sqrt(-2 * std::log1p(-u[1])) * std::cos(u[2]);
+    if (shocks.size() > 1) shocks[1] = std::sqrt(-2 * std::log1p(-u[1])) * std::sin(u[2]);
     for (const double sign : {1, -1}) {
-      const VectorXd growth = ((sign * moves).array() - (sign * moves).maxCoeff()).exp();
+      const VectorXd moves =
+          sign * model.sigma * std::sqrt(-std::log1p(-u[0]) / model.rho) * shocks;
+      const VectorXd growth = (moves.array() - moves.maxCoeff()).exp();
       sum.array() += dividends.col(0).array() * growth[0] / (dividends * growth).array();
     }
   }

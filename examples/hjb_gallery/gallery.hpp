@@ -13,7 +13,7 @@ struct Settings {
   std::int64_t seed = 1;
   int threads = 0;
   int sets = 32;
-  int trees = 2, steps = 1000;
+  int trees = 2, steps = 600;
   double rho = 0.04, sigma = 0.2;
   const std::atomic<bool>* stop = nullptr;
 };

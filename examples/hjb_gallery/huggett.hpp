@@ -33,7 +33,7 @@ struct Huggett {
   }
 
   /// At the limit nobody spends more than they earn.
-  double lowest(auto /*p*/, mn::Index /*i*/) const { return 0; }
+  double lowest(auto /*p*/, mn::Index i) const { return i == above ? 0 : -HUGE_VAL; }
   auto at_limit(auto x, auto c, auto p) const { return min(c, income(x, p)); }
 
   /// The value of spending the mean wage and rho times the assets for ever.
@@ -42,7 +42,8 @@ struct Huggett {
   }
 
   /// Whoever reaches a limit in finite time consumes like a square root near it, which is a power
-  /// 3/2 in V. No smooth net has that, so it gets one as an input.
+  /// 3/2 in V. No smooth net has that, so it gets one as an input. The 1e-12 keeps the root's slope
+  /// finite.
   auto features(auto x, auto /*p*/) const {
     const auto near = x[above] / (x[above] + 0.03);
     return std::array{log1p(x[above] / 0.03) / 2, near * sqrt(near + 1e-12), 20 * x[y] - 3};

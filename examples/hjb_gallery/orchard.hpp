@@ -12,13 +12,13 @@ namespace mn = manynets;
 
 struct Orchard {
   static constexpr double mu = 0.02;
-  mn::Index shocks;  // one for each tree
+  mn::Index states, shocks = states;  // one of each for a tree
   double rho, sigma;
 
   static auto share(auto x) {
-    auto total = exp(x[0]);
-    for (mn::Index i = 1; i < x.size(); ++i) total += exp(x[i]);
-    return exp(x[0]) / total;
+    decltype(x[0]) total = 1;
+    for (mn::Index i = 1; i < x.size(); ++i) total += exp(x[i] - x[0]);
+    return 1 / total;
   }
 
   double trend() const { return mu - sigma * sigma / 2; }
@@ -35,6 +35,17 @@ struct Orchard {
 
   /// A small tree may grow, so its value is less sure than its share suggests.
   auto unit(auto x, auto /*p*/) const { return sqrt(share(x) / shocks) / rho; }
+
+  /// Only shares matter, so the net sees those. Their roots keep small ones apart.
+  auto features(auto x, auto /*p*/) const {
+    std::vector<decltype(x[0])> roots(static_cast<std::size_t>(states));
+    decltype(x[0]) total = 0;
+    for (mn::Index i = 0; auto& root : roots)
+      root = exp((x[i++] - x[0]) * 0.5), total += root * root;
+    const auto scale = 3 / sqrt(total);
+    for (auto& root : roots) root *= scale;
+    return roots;
+  }
 
   /// Errors count against the mean value.
   double yardstick(auto /*x*/, auto /*p*/) const { return 1 / (rho * static_cast<double>(shocks)); }

@@ -165,7 +165,7 @@ Result solve_cara(const Settings& settings) {
 Result solve_huggett(const Settings& settings) {
   const mn::Control problem(some_of(huggett_sets(), settings.sets), NearTheLimit{}, Huggett{},
                             mn::d<Huggett::above>);
-  return solve(problem, 3, {.iterations = 800},
+  return solve(problem, 3, {.iterations = 1500, .tolerance = 5e-3},
                {{"gamma", "lambda", "limit", "r", "rho"},
                 {"above_limit", "wage"},
                 {"consumption"},

@@ -6,7 +6,7 @@
 namespace gallery {
 namespace {
 
-using Net = mn::Sequential<mn::Dynamic, mn::Dense<mn::Dynamic, mn::Silu>, mn::Dense<16, mn::Silu>,
+using Net = mn::Sequential<mn::Dynamic, mn::Dense<32, mn::Silu>, mn::Dense<16, mn::Silu>,
                            mn::Dense<16, mn::Silu>, mn::Dense<1>>;
 constexpr Index batch = 256;
 
@@ -25,39 +25,26 @@ std::string csv_of(const MatrixXd& points, const VectorXd& values) {
 
 Result solve_orchard(const Settings& settings) {
   const Index trees = settings.trees;
-  const Orchard model{trees, settings.rho, settings.sigma};
+  const Orchard model{.states = trees, .rho = settings.rho, .sigma = settings.sigma};
   const auto problem = orchard(model, batch);
   const double allowed = trees <= 2 ? 1e-3 : trees <= 10 ? 5e-3 : 1e-2;
   const MatrixXd points = orchard_points(trees);
 
-  // The first layer needs a unit for each tree to add up their dividends.
-  mn::Fleet<Net> fleet(1, mn::Widths{trees, std::max<Index>(32, (trees + 23) / 16 * 16), 16, 16, 1},
-                       {.seed = settings.seed});
-  auto E = [](const char* n, double d) {
-    auto p = getenv(n);
-    return p ? atof(p) : d;
-  };
-  fleet[0].tensor(0) *= float(E("IS", 0.1));
-  fleet[0].tensor(0).diagonal().array() += float(E("DG", 1));
-  fleet[0].tensor(0, "bias").topRows(trees).array() += float(E("BI", 0));
-  if (E("SY", 0))
-    for (Index i = 2; i < trees; ++i)
-      fleet[0].tensor(1).col(i) = fleet[0].tensor(1).col(1) * float(E("SY", 0));
-  fleet[0].tensor(0).col(0).bottomRows(fleet[0].tensor(0).rows() - trees) *= float(E("X0", 1));
+  mn::Fleet<Net> fleet(1, mn::Widths{trees, 32, 16, 16, 1}, {.seed = settings.seed});
   const mn::SolveReport report = mn::solve(fleet, problem,
                                            {.adam_steps = settings.steps,
-                                            .learning_rate = E("LR", 0.01),
+                                            .learning_rate = 0.01,
                                             .iterations = 0,
                                             .tolerance = allowed,
                                             .residual_tolerance = 10 * allowed,
                                             .starts = points.topRows(32),
-                                            .paths = 4,
+                                            .paths = 32,
                                             .threads = settings.threads,
                                             .progress = true,
                                             .stop = settings.stop});
 
   const VectorXd values = mn::solution(fleet, problem, 0, points).value;
-  const VectorXd answer = orchard_values(model, points, *settings.stop ? 1 : 100'000);
+  const VectorXd answer = orchard_values(model, points, *settings.stop ? 1 : 1 << 18);
   const double error =
       (values - answer).norm() / std::sqrt(static_cast<double>(points.rows())) / answer.mean();
   const double step = report.seconds * batch / static_cast<double>(report.samples);

@@ -83,39 +83,80 @@ struct Cake {
   auto features(auto x, auto /*c*/) const { return std::array{log(x[0]) / 4, x[0]}; }
 };
 
-/// The price of a dividend e^x that grows at g is e^x / (rho - g), and a bubble e^(rho x / g) may
-/// be added.
+/// The price of a dividend e^x, where x has the drift g and the volatility s, is
+/// e^x / (rho - g - s^2 / 2). A bubble e^(p x) may be added, where g p + s^2 p^2 / 2 = rho. The
+/// second state is a regime that changes nothing.
 struct Asset {
-  enum : std::uint8_t { bubble, error };
+  enum : std::uint8_t { bubble, error, s, switches };
   static constexpr double rho = 0.05, g = 0.025;
+  static constexpr int shocks = 1;
 
   double discount(auto /*c*/) const { return rho; }
   auto reward(auto x, auto /*a*/, auto /*c*/) const { return exp(x[0]); }
-  auto drift(auto x, auto /*a*/, auto /*c*/, Index i) const { return i == 0 ? g : -x[1] * 0.01; }
+  double drift(auto /*x*/, auto /*a*/, auto /*c*/, Index i) const { return i == 0 ? g : 0; }
+  auto volatility(auto /*x*/, auto /*a*/, auto c, Index i, Index /*k*/) const {
+    return i == 0 ? c[s] : 0;
+  }
+  auto jump_rate(auto /*x*/, auto /*a*/, auto c) const { return c[switches]; }
+  auto jump(auto x, auto /*a*/, auto /*c*/, Index i) const { return i == 0 ? x[0] : -x[1]; }
   auto guess(auto x, auto c) const {
-    return (1 + c[error]) * exp(x[0]) / (rho - g) + c[bubble] * exp(rho / g * x[0]);
+    const auto power = 2 * rho / (g + sqrt(g * g + 2 * rho * c[s] * c[s]));
+    return (1 + c[error]) * exp(x[0]) / (rho - g - c[s] * c[s] / 2) + c[bubble] * exp(power * x[0]);
   }
 };
 
 TEST_CASE("a false solution has no residual, and fails against its simulation") {
-  const MatrixXd constants{{0, 0}, {4, 0}, {0, 0.002}, {missing, 0}};
+  const MatrixXd constants{{0, 0, 0.1, 0.5}, {0, 0.002, 0.1, 0}, {missing, 0, 0, 0}, {0, 99, 0, 0},
+                           {4, 0, 0, 0},     {4, 0, 0, 0.5},     {4, 0, 0.1, 0}};
   const mn::Control problem(constants, mn::Sobol(32, {{-1, 1}, {-1, 1}}), Asset{});
-  auto fleet = make_fleet<Small>(4);
+  auto fleet = make_fleet<Small>(constants.rows());
   fleet.parameters().setZero();
+  fleet[3].tensor(1, "bias")(0, 0) = -0.9895;  // 5% too high, which is only 0.05% of its guess
   const mn::SolveReport report =
-      mn::solve(fleet, problem, {.time_steps = 0, .iterations = 0, .starts = MatrixXd::Zero(1, 2)});
+      mn::solve(fleet, problem,
+                {.time_steps = 0, .iterations = 0, .starts = MatrixXd::Zero(1, 2), .horizon = 30});
   CHECK(report[0].status == Status::Converged);
   CHECK(report[1].status == Status::FailedCheck);
-  CHECK_THAT(report[1].reason(), says("simulated policy"));
-  CHECK(report.residuals[1] < 1e-12);
-  CHECK_THAT(report.gaps[1], WithinRel(4.0 / 44, 0.02));  // the bubble's share of the price
-  CHECK_THAT(report.gaps[2], WithinRel(0.002, 0.05));
-  CHECK(report[2].status == Status::FailedCheck);
-  CHECK(report[3].status == Status::BadData);
+  CHECK_THAT(report.gaps[1], WithinRel(0.002, 0.05));
+  CHECK(report[2].status == Status::BadData);
+  CHECK_THAT(report.gaps[3], WithinRel(0.05 / 1.05, 0.05));
+  for (const Index k : {4, 5, 6}) {
+    CHECK_THAT(report[k].reason(), says("simulated policy"));
+    CHECK(report.residuals[k] < 1e-12);
+    CHECK_THAT(report.gaps[k],
+               WithinRel(k < 6 ? 4.0 / 44 : 4.0 / 54, k < 6 ? 0.03 : 0.3));  // the bubble's share
+  }
+}
+
+/// A rate that reverts fast to 1, with a volatility of s sqrt(x) + t, and pays itself.
+struct Rate {
+  enum : std::uint8_t { s, t };
+  static constexpr double rho = 0.02, kappa = 2;
+  static constexpr int shocks = 1;
+
+  double discount(auto /*c*/) const { return rho; }
+  auto reward(auto x, auto /*a*/, auto /*c*/) const { return x[0]; }
+  auto drift(auto x, auto /*a*/, auto /*c*/, Index i) const { return kappa * (1 - x[i]); }
+  auto volatility(auto x, auto /*a*/, auto c, Index i, Index /*k*/) const {
+    return i == 0 ? c[s] * sqrt(x[0]) + c[t] : 0;
+  }
+  double lowest(auto /*c*/, Index i) const { return i == 0 ? 0 : -infinity; }
+  auto guess(auto x, auto /*c*/) const { return 1 / rho + (x[0] - 1) / (rho + kappa); }
+};
+
+TEST_CASE("fast states pass, and a limit needs no policy but must stop the shocks") {
+  const mn::Control problem(MatrixXd{{2, 0}, {0, 0.5}}, mn::Box(32, {{-0.5, 2}, {-1, 1}}), Rate{});
+  auto fleet = make_fleet<Small>(2);
+  fleet.parameters().setZero();
+  const mn::SolveReport report =
+      mn::solve(fleet, problem,
+                {.time_steps = 0, .iterations = 0, .starts = MatrixXd::Ones(1, 2), .paths = 2});
+  CHECK(report[0].status == Status::Converged);
+  CHECK_THAT(report[1].reason(), says("at a limit of coordinate 0"));
 }
 
 TEST_CASE("solve mends a rough guess, whatever the company and the threads") {
-  const MatrixXd constants{{0, 0.5}, {0, -0.6}};
+  const MatrixXd constants{{0, 0.5, 0, 0}, {0, -0.6, 0, 0}};
   const auto problem = [&](Index models) {
     return mn::Control(constants.topRows(models), mn::Sobol(32, {{-1, 3}, {-1, 1}}), Asset{});
   };

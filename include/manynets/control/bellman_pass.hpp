@@ -33,8 +33,9 @@ class BellmanPass : public TermPoints<T, W, Part> {
   struct State {
     Controls controls;
     P offset, scale, yardstick, discount, jump_rate;
-    P constant;      // the residual is this,
-    Array<P, 3> by;  // and these times n, L' n and n after the jump
+    P fade, scale_after;  // rho - L h / h, and h after the jump
+    P constant;           // the residual is this,
+    Array<P, 3> by;       // and these times n, L' n and n after the jump
   };
 
   BellmanPass(const Architecture& architecture, const Part& part, Index most_points)
@@ -119,6 +120,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
   // These are of the last slot.
   P* drift() { return motion_.data(); }
   P* after_jump() { return drift() + this->dimension(); }
+  P* shifted_drift() { return drift() + 2 * this->dimension(); }
   P* volatility(Index k) { return drift() + (3 + k) * this->dimension(); }
 
   /// The fastest that one of the net's inputs moves, by drift or by variance, in the first slot.
@@ -149,7 +151,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
       const auto [a, b] = J::planes.list[p];
       P* to = first_.input() + (p * slots() + slot) * first_.inputs();
       formulas().template each_input<Bent<T>>(
-          along_axes(this->point(input(), slot), a, b),
+          along_axes(this->point(input(), slot), a, b), second_.inputs(),
           [to, p, second = b >= 0](Index j, const Bent<T>& input) {
             to[j] = p == 0 ? input.value.value : second ? curve_of(input) : slope_of(input);
           });
@@ -175,7 +177,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
   /// Gives the generator's pass its inputs, and returns L g and L h.
   std::pair<P, P> seed_second(Index slot, const Formulas<T, Model>& f, const Values<T>& x,
                               const State& s) {
-    P* shifted = drift() + 2 * x.size();
+    P* shifted = shifted_drift();
     P* collapsed = row(1, slot);
     for (Index i = 0; i < x.size(); ++i)
       shifted[i] = drift()[i] = f.model.drift(x, s.controls, f.c, i);
@@ -192,13 +194,15 @@ class BellmanPass : public TermPoints<T, W, Part> {
         of_scale = fma(curve_of(scale), 0.5, of_scale);
         const P growth = slope_of(scale) / s.scale;
         for (Index i = 0; i < x.size(); ++i) shifted[i] = fma(growth, direction[i], shifted[i]);
-        f.template each_input<Bent<T>>(along(x, direction), [=](Index j, const Bent<T>& input) {
-          to[j] = slope_of(input);
-          if (has_features<Model>) collapsed[j] = fma(curve_of(input), 0.5, collapsed[j]);
-        });
+        f.template each_input<Bent<T>>(along(x, direction), second_.inputs(),
+                                       [=](Index j, const Bent<T>& input) {
+                                         to[j] = slope_of(input);
+                                         if (has_features<Model>)
+                                           collapsed[j] = fma(curve_of(input), 0.5, collapsed[j]);
+                                       });
       }
     }
-    f.template each_input<Bent<T>>(along(x, shifted),
+    f.template each_input<Bent<T>>(along(x, shifted), second_.inputs(),
                                    [=, to = row(0, slot)](Index j, const Bent<T>& input) {
                                      to[j] = input.value.value;
                                      collapsed[j] += slope_of(input);
@@ -218,7 +222,8 @@ class BellmanPass : public TermPoints<T, W, Part> {
 
     const auto [of_offset, of_scale] = seed_second(slot, f, x, s);
     s.constant = s.discount * s.offset - P(f.model.reward(x, s.controls, f.c)) - of_offset;
-    s.by = {{s.discount * s.scale - of_scale, -s.scale, 0}};
+    s.fade = s.discount - of_scale / s.scale;
+    s.by = {{s.fade * s.scale, -s.scale, 0}};
     if constexpr (has_jump<Model>) add_jump(slot, f, x, s);
 
     // The step's term is (n - n_before) / (rho dt), and all is shrunk so that n weighs about 1.
@@ -236,7 +241,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
     P* after = after_jump();
     for (Index i = 0; i < x.size(); ++i) after[i] = f.model.jump(x, s.controls, f.c, i);
     f.confine(after, x.size());
-    f.template each_input<P>(this->point(after, 0),
+    f.template each_input<P>(this->point(after, 0), second_.inputs(),
                              [to = row(0, slots() + slot)](Index j, P input) { to[j] = input; });
     for (Index p = 1; p < 2 + shocks_; ++p)
       std::fill_n(row(p, slots() + slot), second_.inputs(), P(0));
@@ -244,7 +249,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
     s.jump_rate = f.model.jump_rate(x, s.controls, f.c);
     s.constant -= s.jump_rate * (offset - s.offset);
     s.by[0] += s.jump_rate * s.scale;
-    s.by[2] = -(s.jump_rate * scale);
+    s.by[2] = -(s.jump_rate * (s.scale_after = scale));
   }
 
   Index shocks_, parameters_;

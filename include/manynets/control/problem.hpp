@@ -115,8 +115,8 @@ struct Formulas {
   static constexpr bool limited = has_lowest<Model> || has_highest<Model>;
   static_assert(has_jump<Model> == has_jump_rate<Model>,
                 "manynets: a model with jumps needs both jump_rate and jump");
-  static_assert(limited == has_at_limit<Model> && (has_policy<Model> || !limited),
-                "manynets: a state constraint needs a policy, lowest or highest, and at_limit");
+  static_assert(!has_at_limit<Model> || (has_policy<Model> && limited),
+                "manynets: at_limit needs a policy, and lowest or highest");
 
   const Model& model;
   Values<T> c;
@@ -146,13 +146,9 @@ struct Formulas {
   /// The number of coordinates of a point, for a net with these inputs.
   static Index states([[maybe_unused]] const Model& model, [[maybe_unused]] Index inputs) {
     static_assert(
-        has_features<Model> == requires { model.states; },
-        "manynets: a model with features needs the number `states`, and the reverse");
+        !has_features<Model> || requires { model.states; },
+        "manynets: a model with features needs the number `states`");
     if constexpr (has_features<Model>) {
-      using Features =
-          decltype(model.features(std::declval<Values<T>>(), std::declval<Values<T>>()));
-      require(inputs == std::tuple_size_v<Features>, "the net's number of inputs", inputs,
-              "the model has ", std::tuple_size_v<Features>, " features");
       return Count(Index{model.states}).checked("states", 1, most_width);
     }
     return inputs;
@@ -160,10 +156,19 @@ struct Formulas {
 
   /// Calls `use(j, input)` for each of the net's inputs at `x`.
   template <class Number, class X, class Use>
-  MANYNETS_INLINE void each_input(const X& x, const Use& use) const {
+  MANYNETS_INLINE void each_input(const X& x, [[maybe_unused]] Index inputs, const Use& use) const {
     if constexpr (has_features<Model>) {
-      Index j = 0;
-      for (const Number& input : as_array<Number>(model.features(x, c))) use(j++, input);
+      const auto features = [&] {
+        auto given = model.features(x, c);
+        if constexpr (requires { given.begin(); }) {
+          return given;
+        } else {
+          return as_array<Number>(given);
+        }
+      }();
+      require(std::ssize(features) == inputs, "the number of features", features.size(),
+              "the net has ", inputs, " inputs");
+      for (Index j = 0; j < inputs; ++j) use(j, features[to_size(j)]);
     } else {
       for (Index i = 0; i < x.size(); ++i) use(i, x[i]);
     }
@@ -187,7 +192,7 @@ struct Formulas {
   auto policy([[maybe_unused]] const Values<T>& x, [[maybe_unused]] const ValueAt<T, J>& v) const {
     if constexpr (!has_policy<Model>) {
       return NoPolicy{};
-    } else if constexpr (!limited) {
+    } else if constexpr (!has_at_limit<Model>) {
       return in_packs(model.policy(x, v, c));
     } else {
       Mask<T> there = P(0) != 0;

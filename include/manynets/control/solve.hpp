@@ -21,7 +21,8 @@ struct SolveOptions {
   PerModel tolerance = 1e-3;           ///< on the gap to the simulation
   PerModel residual_tolerance = 1e-2;  ///< on the residual at fresh points
   Eigen::MatrixXd starts{};            ///< a row for each point to simulate from; none draws 16
-  Count paths = 16;                    ///< from each
+  Count paths = 16;                    ///< from each, at least
+  double horizon = 100;                ///< rho t at which a path ends at the latest
 
   Count threads = 0;  ///< this and the following are as in `FitOptions`
   bool progress = false;
@@ -48,10 +49,11 @@ inline void check_options(const SolveOptions& options, Index models, Index input
   options.time_steps.checked("time_steps");
   options.adam_steps.checked("adam_steps", 0, 1 << 30);
   options.iterations.checked("iterations");
-  options.paths.checked("paths", 2, 1 << 30);
+  options.paths.checked("paths", 2, 1 << 20);
   options.threads.checked("threads", 0, most_threads);
   PerModel(options.first_step).check("first_step", models, range::positive);
   PerModel(options.last_step).check("last_step", models, range::positive);
+  PerModel(options.horizon).check("horizon", models, range::positive);
   options.learning_rate.check("learning_rate", models, range::positive);
   options.tolerance.check("tolerance", models, range::positive);
   options.residual_tolerance.check("residual_tolerance", models, range::positive);
@@ -70,7 +72,7 @@ class Solver {
     check_equations(equations_, storage_);
     check_options(options, fleet.size(),
                   std::get<0>(equations_.terms).dimension(storage_.architecture));
-    check_discounts();
+    check_formulas();
     report_.outcomes.assign(to_size(fleet.size()), {.status = Status::Interrupted});
     report_.residuals = report_.gaps = Eigen::VectorXd::Constant(fleet.size(), Outcome{}.loss);
   }
@@ -120,13 +122,16 @@ class Solver {
 
   bool stopping() const { return options_.stop && *options_.stop; }
 
-  void check_discounts() const {
+  /// Tries the model at one point of each row of constants, before anything has changed.
+  void check_formulas() const {
     const Part& term = std::get<0>(equations_.terms);
-    TermPoints<T, T, Part> points(term, 0);
+    BellmanPass<Net, T, T, Part> pass(storage_.architecture, term, 1);
+    const Random random;
     for (Index k = 0; k < fleet_.size(); ++k) {
       if (flaw_of_constants<T>(equations_.constants, k)) continue;
-      points.bind(Crew<T, T>::of(k), equations_.constants);
-      const double rho = Pack<T>(term.model.discount(points.constants()))[0];
+      pass.bind(Crew<T, T>::of(k), equations_.constants);
+      pass.forward(storage_.weights(k), &random, 0, 1);
+      const double rho = pass.state(0).discount[0];
       if (!(rho > 0)) refuse(text("the discount rate of model ", k), rho, "must be above 0");
     }
   }
@@ -163,8 +168,8 @@ class Solver {
             set_status(outcome, flaw);
           if (outcome.flaw || stopping()) return;
           const double most = options_.tolerance[k];
-          const Verdict found = checker.check(k, options_.starts, options_.paths, most / 30,
-                                              [&] { return stopping(); });
+          const Verdict found = checker.check(
+              k, {options_.starts, options_.paths, options_.horizon, most, options_.stop});
           if (stopping()) return;
           outcome.validation_loss = found.residual * found.residual;
           report_.residuals[k] = found.residual;

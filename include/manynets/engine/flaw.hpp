@@ -84,7 +84,7 @@ struct Flaw {
         return text("its value is off that of its own simulated policy by ", value,
                     ", above tolerance");
       case leaves:
-        return text("at a limit of coordinate ", column, " its policy leads out of the states");
+        return text("at a limit of coordinate ", column, " its drift or volatility leads out");
     }
     return {};
   }

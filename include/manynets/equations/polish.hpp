@@ -19,7 +19,7 @@ struct PolishOptions {
   bool history = false;
   EpochCallback on_epoch{};
   const std::atomic<bool>* stop = nullptr;
-  /// The most that a converged model's loss may be on fresh points. 0 is 10,000 times the
+  /// The most that a converged model's loss may be on fresh points. 0 is 1,000 times the
   /// tolerance, and at least 1e-8.
   PerModel fresh_tolerance = 0;
 };
@@ -158,7 +158,7 @@ class Polisher {
     system_.bind(k, checking);
     const double fresh = outcome.validation_loss = system_.evaluate(fleet_.weights(k), false);
     const double asked = options_.fresh_tolerance[k];
-    const double most = asked > 0 ? asked : std::max(1e4 * options_.tolerance[k], 1e-8);
+    const double most = asked > 0 ? asked : std::max(1e3 * options_.tolerance[k], 1e-8);
     if (outcome.status == Status::Converged && !(fresh <= most)) {
       set_status(outcome, Flaw{.kind = Flaw::fresh_loss, .value = fresh});
     }
