@@ -7,6 +7,10 @@ add_library(manynets_c_header INTERFACE)
 target_include_directories(manynets_c_header INTERFACE include)
 manynets_modules(modules manynets_module SOURCES src/module/module.cpp LIBRARIES manynets_c_header)
 
+if(MANYNETS_BUILD_TESTS AND TARGET manynets_module_native) # which compiles far sooner
+  target_compile_options(manynets_module_native PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
+
 add_library(manynets_front OBJECT src/choose.cpp src/handles.cpp src/interface.cpp src/session.cpp)
 manynets_shared_code(manynets_front)
 target_link_libraries(manynets_front PRIVATE manynets_c_header)

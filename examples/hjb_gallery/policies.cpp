@@ -51,10 +51,10 @@ Result score(const Scoring& scoring, const MatrixXd& sets, const mn::SolveReport
     result.csv += (result.csv.empty() ? "" : ",") + name;
   }
   for (const std::string& control : scoring.controls) {
-    result.plots.emplace_back(apps::PlotOptions{
-        .title = control + " in some sets: the nets' lines, and the answer's dots",
-        .x_label = scoring.states[0],
-        .y_label = control});
+    result.plots.emplace_back(
+        apps::PlotOptions{.title = "Some sets: nets (lines) and answers (dots)",
+                          .x_label = scoring.states[0],
+                          .y_label = control});
   }
   VectorXd errors(sets.rows());
   for (Index k = 0; k < sets.rows(); ++k) {

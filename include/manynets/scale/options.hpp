@@ -58,7 +58,6 @@ struct StreamNeeds {
 struct LoadError {
   std::uint64_t id = 0;
   std::string message{};
-  detail::Flaw flaw{};
 };
 
 /// Counts of models, for one call. Each model's own outcome is in the store.
@@ -75,6 +74,7 @@ struct StreamReport {
   Plan plan{};       ///< of the last models that this process trained
   Index failed = 0;  ///< models that diverged, had bad data or none, or could not be loaded
   std::vector<LoadError> training_errors{};  ///< the first reasons of those that were loaded
+  detail::Buffer<detail::Flaw> flaws{};      // of those
 };
 
 namespace detail {

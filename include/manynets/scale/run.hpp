@@ -200,7 +200,8 @@ class StreamRun {
       ++chunk.failed;
       auto& list = error ? report_.load_errors : report_.training_errors;
       if (list.size() < StreamReport::most_errors) {
-        list.push_back({part.fleet.ids[k], error.value_or(outcome.reason()), outcome.flaw});
+        list.push_back({part.fleet.ids[k], error.value_or(outcome.reason())});
+        if (!error) report_.flaws.push_back(outcome.flaw);
       }
     }
     write_models(chunk, part);

@@ -76,9 +76,9 @@ class StreamOf final : public Stream {
       report->outcomes.push_back(
           outcome_of(error.id, {.status = mn::Status::LoadFailed}, report->keep(error.message)));
     }
-    for (const mn::LoadError& error : result.training_errors) {
-      add_outcome(*report, error.id, {.status = status_of(error.flaw), .flaw = error.flaw},
-                  method_.count_from);
+    for (Index i = 0; const mn::LoadError& error : result.training_errors) {
+      const mn::detail::Flaw& flaw = result.flaws[i++];
+      add_outcome(*report, error.id, {.status = status_of(flaw), .flaw = flaw}, method_.count_from);
     }
     return report;
   }
