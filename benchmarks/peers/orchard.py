@@ -18,9 +18,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import optax
+from jax import Array
 
 RHO, SIGMA, BATCH, HURRY = 0.04, 0.2, 256, 1.0  # at which log dividends have no trend
-Array = jax.Array
 Layers = list[tuple[Array, Array]]
 
 

@@ -17,7 +17,7 @@ using mn::Index;
 using mn::detail::refuse, mn::detail::require, mn::detail::text, mn::detail::to_size;
 
 template <class X>
-X& given(X* pointer, const char* name) {
+X& given(X* pointer, std::string_view name) {
   if (pointer == nullptr) refuse(name, "null", "must be given");
   if (reinterpret_cast<std::uintptr_t>(pointer) % alignof(X) != 0) {
     refuse(name, "misaligned", "must be at a multiple of ", alignof(X), " bytes");
@@ -40,7 +40,7 @@ inline std::filesystem::path given_path(const char* path, const char* name = "pa
 }
 
 template <class X>
-std::span<X> given_list(X* items, std::int64_t count, const char* name) {
+std::span<X> given_list(X* items, std::int64_t count, std::string_view name) {
   mn::Count(count).checked(text("the length of ", name));
   return {count == 0 ? nullptr : &given(items, name), to_size(count)};
 }

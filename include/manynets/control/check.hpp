@@ -19,8 +19,9 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 struct Verdict {
-  double residual = 0, gap = 0;  // root mean squares, over the yardstick
-  Index leaves = -1;             // a coordinate at whose limit the state can move outwards
+  double residual = 0,
+         gap = std::numeric_limits<double>::quiet_NaN();  // root mean squares, over the yardstick
+  Index leaves = -1;  // a coordinate at whose limit the state can move outwards
 };
 
 /// What to simulate.
@@ -52,7 +53,7 @@ class Checker {
     pass_.bind(Crew<T, T>::of(k), constants_);
     verdict_ = {};
     check_fresh_points(k);
-    check_paths(k, trial);
+    if (verdict_.leaves < 0) check_paths(k, trial);
     return verdict_;
   }
 
@@ -147,7 +148,7 @@ class Checker {
       // A path that is done stands still, so that it cannot run on into overflow.
       goes = goes && time < trial.horizon && abs(rest) < std::numeric_limits<T>::max() &&
              (time < least_horizon || abs(rest) > trial.tolerance / 30);
-      if (!any(goes)) break;
+      if (!any(goes) || verdict_.leaves >= 0) break;
 
       const auto [drifts, spreads] = pass_.speeds();
       P pace = max(max(s.discount / longest_step, abs(s.fade) * 4),

@@ -61,6 +61,17 @@ inline void check_options(const SolveOptions& options, Index models, Index input
   require(options.starts.allFinite(), "a coordinate in starts", "not finite", "must be");
 }
 
+template <class Controls>
+auto each_control([[maybe_unused]] const Controls& controls) {
+  if constexpr (std::same_as<Controls, NoPolicy>) {
+    return std::array<Pack<double>, 0>{};
+  } else if constexpr (InFormula<Controls>) {
+    return std::array{controls};
+  } else {
+    return controls;
+  }
+}
+
 template <class Net, Real T, class Part>
 class Solver {
  public:
@@ -214,7 +225,8 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
   const FleetStorage<T>& storage = Access::storage(fleet);
   const auto equations = equations_of<T>(problem);
   const auto& term = std::get<0>(equations.terms);
-  const Eigen::MatrixXd x = points.template cast<double>();
+  Eigen::MatrixXd x;
+  x = points.template cast<double>();
   check_equations(equations, storage);
   require_position(position, fleet.size());
   check_dimension(x.cols(), term.dimension(storage.architecture));
@@ -222,7 +234,7 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
   BellmanPass<Net, T, T, std::remove_cvref_t<decltype(term)>> pass(storage.architecture, term,
                                                                    lanes<T>);
   pass.bind(Crew<T, T>::of(position), equations.constants);
-  constexpr Index controls = sizeof(typename decltype(pass)::Controls) / sizeof(Pack<T>);
+  const Index controls = std::ssize(each_control(pass.state(0).controls));
   Solution found{Eigen::VectorXd(x.rows()), Eigen::MatrixXd(x.rows(), controls),
                  Eigen::VectorXd(x.rows())};
   for (Index first = 0; first < x.rows(); first += lanes<T>) {
@@ -235,13 +247,13 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
       pass.input()[i] = given;
     }
     pass.forward(storage.weights(position), count);
-    const auto put = [&](const Pack<T>& values, double* to) {
+    const auto put = [&](const auto& values, double* to) {
       std::copy_n(scalars(&values), count, to);
     };
     put(pass.value(0), &found.value[first]);
     put(pass.residuals(0, 0)[0].value, &found.residual[first]);
     for (Index j = 0; j < controls; ++j)
-      put(reinterpret_cast<const Pack<T>*>(&pass.state(0).controls)[j], &found.policy(first, j));
+      put(each_control(pass.state(0).controls)[to_size(j)], &found.policy(first, j));
   }
   return found;
 }

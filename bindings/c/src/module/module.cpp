@@ -77,9 +77,10 @@ constexpr ModuleOf<double> doubles;
 
 }  // namespace
 
-namespace MANYNETS_JOIN(for_, MANYNETS_MODULE, ) {
+#define MANYNETS_ENTRY MANYNETS_JOIN(for_, MANYNETS_MODULE, )
+namespace MANYNETS_ENTRY {
 const Module& of_floats() { return floats; }
 const Module& of_doubles() { return doubles; }
-}  // namespace MANYNETS_JOIN(for_,MANYNETS_MODULE,)
+}  // namespace MANYNETS_ENTRY
 
 }  // namespace capi

@@ -10,11 +10,11 @@ namespace capi::inline MANYNETS_ISA {
 
 using Net = mn::runtime::Net;
 
-inline mn::Numbers list_of(const mn_numbers& numbers, const char* name) {
+inline mn::Numbers list_of(const mn_numbers& numbers, std::string_view name) {
   return given_list(numbers.list, numbers.count, name);
 }
 
-inline mn::PerModel per_model(const mn_numbers& numbers, const char* name) {
+inline mn::PerModel per_model(const mn_numbers& numbers, std::string_view name) {
   if (numbers.list == nullptr && numbers.count == 0) return numbers.value;
   return list_of(numbers, name);
 }
@@ -61,7 +61,7 @@ struct Method {
     using mn::detail::find_setting;
     if (name == "frozen" || name == "anchor") {
       require(numbers.list != nullptr || numbers.value == 0, name, numbers.value, "must be a list");
-      const mn::Numbers given = list_of(numbers, name.data());
+      const mn::Numbers given = list_of(numbers, name);
       std::vector<double> list(given.begin(), given.end());
       for (double& x : list) x -= name == "frozen" ? static_cast<double>(count_from) : 0;
       (name == "frozen" ? options.frozen : options.anchor) = list;
@@ -77,7 +77,7 @@ struct Method {
       if (!field) field = find_setting(options.schedule, name, names);
       require(field != nullptr, "a setting's name", mn::detail::in_quotes(name),
               "with this optimizer must be one of:", names, " frozen anchor unit");
-      *field = per_model(numbers, name.data());
+      *field = per_model(numbers, name);
     }
   }
 };
