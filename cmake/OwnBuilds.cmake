@@ -65,7 +65,7 @@ function(manynets_test name)
   manynets_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test_${name} PRIVATE manynets_test_main)
   target_compile_options(test_${name} PRIVATE
-    $<$<CONFIG:Release>:$<IF:$<BOOL:${arg_SLOW_TO_COMPILE}>,-O1,-O2>>)
+    $<$<CONFIG:Release>:$<IF:$<BOOL:${arg_SLOW_TO_COMPILE}>,-Og,-O2>>)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
