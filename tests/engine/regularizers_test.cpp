@@ -307,7 +307,7 @@ TEST_CASE("regularisers that do not fit are refused") {
   CHECK_REFUSED("the length of anchor is 0", with({.pull = 1}));
   CHECK_REFUSED("the length of anchor is 2", with({.anchor = {1, 2}}));
   CHECK_REFUSED("a weight in anchor",
-                with({.anchor = VectorXd::Constant(fleet.parameter_count(), missing)}));
+                with({.anchor = VectorXd::Constant(fleet.parameter_count(), infinity)}));
   CHECK_REFUSED("group_lasso acts on it", with({.group_lasso = 1, .frozen = {0}}));
   CHECK_REFUSED("must be 2 models by 3 inputs", fleet.mask_inputs(MatrixXd::Ones(3, 2)));
   CHECK_REFUSED("mask(0, 0) is 0.5", fleet.mask_inputs(MatrixXd::Constant(2, 3, 0.5)));

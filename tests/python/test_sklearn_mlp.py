@@ -146,10 +146,7 @@ def test_it_stops_where_scikit_learn_does(task: str, settings: dict[str, Any]) -
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 @pytest.mark.parametrize("task", ["regression", "multi-output", "multilabel"])
 def test_alpha_has_scikit_learn_s_scale(task: str, solver: str) -> None:
-    # Each row has a mirror image, so the intercepts come to rest where our penalty on them is 0.
-    y = TARGETS[task]
-    data = np.vstack([X, -X]), np.concatenate([y, (1 if task == "multilabel" else 3) - y])
-    weights = np.tile(WEIGHTS, 2)
+    data, weights = (X, TARGETS[task]), WEIGHTS  # whose intercepts are far from 0, and free
     settings = {"hidden_layer_sizes": (), "solver": solver, "batch_size": "auto", "max_iter": 400}
     ours, theirs = twins(task, alpha=100, n_iter_no_change=np.inf, **settings)
     assert_allclose(ours.fit(*data, weights).coefs_, theirs.fit(*data, weights).coefs_, atol=2e-3)

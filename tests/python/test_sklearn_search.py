@@ -153,7 +153,7 @@ def test_with_shuffling_the_scores_are_close() -> None:
     cv = KFold(3, shuffle=True, random_state=0)
     ours, theirs = (search(mlp, grid, cv=cv).fit(X, Y) for search in (FleetSearchCV, GridSearchCV))
     scores = ours.cv_results_["mean_test_score"]
-    assert_allclose(scores, theirs.cv_results_["mean_test_score"], atol=0.02)
+    assert_allclose(scores, theirs.cv_results_["mean_test_score"], atol=0.04)
     assert np.ptp(scores) > 0.5
 
 

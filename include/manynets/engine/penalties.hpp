@@ -20,8 +20,10 @@ namespace manynets::inline MANYNETS_ISA::detail {
 inline void check_anchor(const Numbers& anchor, const Architecture& net) {
   require(anchor.size() == net.parameters, "the length of anchor", anchor.size(),
           "pull needs one model's ", net.parameters, " parameters");
-  for (const double x : anchor)
-    require(range::finite.holds(x), "a weight in anchor", x, range::finite.rule);
+  for (const double x : anchor) {
+    require(range::finite.holds(x) || std::isnan(x), "a weight in anchor", x,
+            "must be finite, or NaN for one that is not pulled");
+  }
 }
 
 template <Real T, class W>
@@ -71,8 +73,9 @@ class Penalties {
           P w = read(weights, i, count), s = step_size(i, count);
           if (pulls) {
             const P anchor = Members::model_lanes ? P(anchor_[i]) : P::load(&anchor_[i], count);
-            const P kept = 1 / fma(s, pull_, 1);
-            w = select(pull_ > 0, fma(w - anchor, kept, anchor), w);
+            const Mask<T> pulled = pull_ > 0 && abs(anchor) >= 0;  // not for NaN
+            const P kept = select(pulled, 1 / fma(s, pull_, 1), 1);
+            w = select(pulled, fma(w - anchor, kept, anchor), w);
             s *= kept;
           }
           if (thinned) w = select(l1_ > 0, w - min(s * l1_, max(-(s * l1_), w)), w);

@@ -65,12 +65,6 @@ class Table:
         whole, rest = divmod(len(self.inputs), batch_size)
         return mean * (whole + (rest > 0)) / (whole / batch_size + (1 / rest if rest else 0))
 
-    def centre(self) -> Array:
-        """The mean of each target of a regression, and otherwise zeros."""
-        if self.task != "regression":
-            return np.zeros(self.outputs, self.targets.dtype)
-        return np.asarray(self._mean(self.targets.astype(np.float64)), self.targets.dtype)
-
     def score(self, outputs: Array) -> float:
         """R² or accuracy. scikit-learn's metrics take longer over their checks than an epoch."""
         if self.task == "regression":

@@ -1,5 +1,6 @@
 """Trains the jobs of one shape as one fleet."""
 
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -53,12 +54,6 @@ class _Run:
         self.counts = [job.settings.n_models for job in jobs]
         self.owners = [job for job in jobs for _ in range(job.settings.n_models)]
         self.kept = np.vstack([job.progress.weights for job in jobs])
-        # A pull takes in the intercepts, which scikit-learn leaves free. So the last ones count
-        # from the targets' mean while they train, which changes nothing else.
-        tables = dict.fromkeys(job.table for job in jobs)
-        centres = {table: table.centre() * (not standardize) for table in tables}
-        self.centres = np.array([centres[job.table] for job in self.owners])
-        self.kept[:, -self.centres.shape[1] :] -= self.centres
         self.data = self._dataset(lambda job: job.table)
         self.options: dict[str, Any] = {
             "batch_size": self.shared._batch(),
@@ -92,17 +87,16 @@ class _Run:
     def _dataset(self, table_of: Callable[[Job], Table | None]) -> mn.Dataset:
         data = mn.Dataset(dtype=self.kept.dtype)
         positions: dict[Table, int] = {}
-        for job, centre in zip(self.owners, self.centres, strict=True):
+        for job in self.owners:
             table = table_of(job)
             assert table is not None
             if table in positions:
                 data.repeat(positions[table], 1)
             else:
                 positions[table] = len(data)
-                targets = table.targets - centre if centre.any() else table.targets
                 # Any scale of weights then fits in float32.
                 weights = None if table.weights is None else table.weights / table.weights.max()
-                data.add(table.inputs, targets, weights=weights)
+                data.add(table.inputs, table.targets, weights=weights)
         return data
 
     def _trainer(self) -> mn.Trainer:
@@ -121,7 +115,9 @@ class _Run:
         trainer.optimizer = optimizer
         trainer.fleet.parameters[:] = self.kept
         weight = self._each(lambda job: job.table.batch_weight(job.settings._batch()))
-        trainer.options.anchor = np.zeros(self.kept.shape[1])
+        trainer.options.anchor = np.concatenate(  # 0 for each weight, and no pull on intercepts
+            [np.repeat([0, np.nan], [n * m, m]) for n, m in itertools.pairwise(job.widths())]
+        )
         trainer.options.pull = np.minimum(setting("alpha") * self.ratio / weight, _LARGEST)
         return trainer
 
@@ -154,7 +150,6 @@ class _Run:
                 print(f"Iteration {watch.epoch}, loss = {self.losses[-1][ran].mean():.8f}")
                 if scores is not None:
                     print(f"Validation score: {scores[ran].mean():f}")
-        self.kept[:, -self.centres.shape[1] :] += self.centres
         weights[:] = self.kept
         self._hand_back()
 
@@ -183,7 +178,7 @@ class _Run:
             table = self.owners[k].validation
             assert table is not None
             if np.isfinite(outputs[k]).all():
-                scores[k] = table.score(outputs[k] + self.centres[k])
+                scores[k] = table.score(outputs[k])
             if not np.isfinite(scores[k]):
                 self._fail(k, "")
         return scores
