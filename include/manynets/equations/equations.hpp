@@ -112,7 +112,12 @@ template <class X>
 concept HasOwnPass = requires { typename X::OwnPass; };
 
 template <class X>
-concept IsTerm = requires(X x) { []<class... A>(Term<A...>) {}(x); } || HasOwnPass<X>;
+inline constexpr bool is_plain_term = false;
+template <Sampler Points, class Residual, class... Wanted>
+inline constexpr bool is_plain_term<Term<Points, Residual, Wanted...>> = true;
+
+template <class X>
+concept IsTerm = is_plain_term<std::remove_cvref_t<X>> || HasOwnPass<X>;
 
 }  // namespace detail
 
