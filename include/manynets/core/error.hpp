@@ -30,19 +30,18 @@ namespace detail {
 /// the many checks cheap to compile and out of the way of fast code.
 class Word {
  public:
-  Word(const char* word) : word_(word) {}
-  Word(std::string_view word) : word_(word) {}
-  Word(const std::string& word) : word_(word) {}
-  Word(const char& letter) : word_(&letter, 1) {}
+  Word(const char* word) : Word(std::string_view(word)) {}
+  Word(std::string_view word) : letters_(word.data()), size_(static_cast<Index>(word.size())) {}
+  Word(const std::string& word) : Word(std::string_view(word)) {}
+  Word(const char& letter) : letters_(&letter), size_(1) {}
   template <std::floating_point F>
-  Word(F number) : kind_(Kind::Real), real_(static_cast<double>(number)) {}
+  Word(F number) : real_(static_cast<double>(number)), size_(is_real) {}
   template <std::unsigned_integral I>
-  Word(I number) : kind_(Kind::Unsigned), whole_(number) {}
+  Word(I number) : unsigned_(number), size_(is_unsigned) {}
   template <class I>
-    requires(!std::is_floating_point_v<I> && !std::is_unsigned_v<I> &&
-             std::convertible_to<I, Index>)
-  Word(const I& number)
-      : kind_(Kind::Signed), whole_(static_cast<std::uint64_t>(static_cast<Index>(number))) {}
+  requires(!std::is_floating_point_v<I> && !std::is_unsigned_v<I> && std::convertible_to<I, Index>)
+      Word(const I& number)
+      : signed_(static_cast<Index>(number)), size_(is_signed) {}
 
   /// Numbers are written the same way whatever the caller's locale.
   MANYNETS_NOINLINE static std::string join(std::initializer_list<Word> words) {
@@ -50,21 +49,24 @@ class Word {
     out.imbue(std::locale::classic());
     out.precision(12);
     for (const Word& word : words) {
-      if (word.kind_ == Kind::Text) out << word.word_;
-      if (word.kind_ == Kind::Real) out << word.real_;
-      if (word.kind_ == Kind::Unsigned) out << word.whole_;
-      if (word.kind_ == Kind::Signed) out << static_cast<std::int64_t>(word.whole_);
+      if (word.size_ >= 0) out.write(word.letters_, word.size_);
+      if (word.size_ == is_real) out << word.real_;
+      if (word.size_ == is_unsigned) out << word.unsigned_;
+      if (word.size_ == is_signed) out << word.signed_;
     }
     return out.str();
   }
 
  private:
-  enum class Kind : std::uint8_t { Text, Real, Unsigned, Signed };
+  static constexpr Index is_real = -1, is_unsigned = -2, is_signed = -3;
 
-  Kind kind_ = Kind::Text;
-  std::string_view word_;
-  double real_ = 0;
-  std::uint64_t whole_ = 0;
+  union {
+    const char* letters_;
+    double real_;
+    std::uint64_t unsigned_;
+    Index signed_;
+  };
+  Index size_;  // of a text, or the kind of a number
 };
 
 template <class... Parts>
@@ -78,8 +80,7 @@ MANYNETS_INLINE std::string text(const Parts&... parts) {
 
 /// Throws "manynets: FIELD is VALUE, but RULE".
 template <class... Rule>
-[[noreturn]] MANYNETS_INLINE void refuse(std::string_view field, const Word& value,
-                                         const Rule&... rule) {
+[[noreturn]] MANYNETS_INLINE void refuse(std::string_view field, Word value, const Rule&... rule) {
   throw_usage({"manynets: ", field, " is ", value, ", but ", Word(rule)...});
 }
 

@@ -12,6 +12,7 @@ struct StepShape {
   Index batch = 1;  // independent samples
   Index rows = 1;   // time steps, or planes of derivatives, in each
   bool planes = false;
+  bool units = false;  // with one model in a crew, its layers' units fill the lanes
 };
 
 /// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
@@ -51,7 +52,7 @@ struct Microbatching {
 
 /// Rough cycles that one crew spends on one step: a pack of models, or one model.
 template <Real T>
-double step_cost(const Architecture& net, StepShape step, Layout layout) {
+MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layout layout) {
   const auto parameters = static_cast<double>(net.parameters);
   const auto units = static_cast<double>(row_footprint(net));
   const auto rows = static_cast<double>(step.rows);
@@ -62,9 +63,30 @@ double step_cost(const Architecture& net, StepShape step, Layout layout) {
     return spill * (static_cast<double>(step.batch) * rows * (2 * parameters + 12 * units) +
                     12 * parameters);
   }
+  if (step.units) {
+    double weight_packs = 0, unit_packs = 0;
+    for (const LayerShape& layer : net.layers) {
+      const auto packs = static_cast<double>(groups_of(lanes<T>, layer.width));
+      weight_packs += packs * static_cast<double>(parameter_count(layer) / layer.width);
+      unit_packs += packs * static_cast<double>(1 + layer.tape / layer.width);
+    }
+    return static_cast<double>(step.batch) * rows * (1.7 * weight_packs + 12 * unit_packs + 25) +
+           12 * parameters / lanes<T> + 4.5 * weight_packs + 150;
+  }
   const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
   return slots * rows * (2 * parameters + 18 * units) + 12 * parameters / lanes<T> + 8 * units +
          200;
+}
+
+/// Whether one model does better with its units in the lanes than with its samples there. Such a
+/// batch always fits in one slot.
+template <Real T>
+bool prefers_units(const Architecture& net, StepShape step) {
+  const auto cost = [&](bool units) {
+    step.units = units;
+    return step_cost<T>(net, step, Layout::Samples);
+  };
+  return step.batch == 1 || (step.batch < lanes<T> && cost(true) < cost(false));
 }
 
 template <Real T>
@@ -72,14 +94,42 @@ Index crews(Index models, Layout layout) {
   return layout == Layout::Models ? groups_of(lanes<T>, models) : models;
 }
 
-/// The cheaper layout for a whole job. It may not depend on the thread count, since the layout
-/// decides the last bits of the result.
+struct TeamChoice {
+  Index size;
+  double cycles;  // for a step of all crews
+};
+
+/// The team size with which `count` crews finish soonest.
+template <Real T>
+MANYNETS_NOINLINE TeamChoice choose_team(const Architecture& net, StepShape step, Layout layout,
+                                         Index count, Index threads) {
+  const Microbatching division = Microbatching::of<T>(net, step, layout);
+  const Index partials = division.partials(groups_of(division.samples, step.batch));
+  const double alone = step_cost<T>(net, step, layout);
+  // Two hand-overs a step, and gradients and weights that cross between caches.
+  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} *
+                                         (layout == Layout::Models ? lanes<T> : 1)) /
+                     cache_line;
+  const double meeting = 3000 + 8 * lines * static_cast<double>(partials + 2);
+
+  TeamChoice best{1, static_cast<double>(groups_of(threads, count)) * alone};
+  for (Index size = 2; size <= std::min(partials, threads); ++size) {
+    const double share =
+        static_cast<double>(groups_of(size, partials)) / static_cast<double>(partials);
+    const double time =
+        static_cast<double>(groups_of(threads / size, count)) * (alone * share + meeting);
+    if (time < 0.95 * best.cycles) best = {size, time};
+  }
+  return best;
+}
+
+/// The cheaper layout for a whole job on two cores. It may not depend on the thread count, since
+/// the layout decides the last bits of the result.
 template <Real T>
 Layout choose_layout(const Architecture& net, StepShape step, Index models) {
   const auto cost = [&](Layout layout) {
-    // A single crew leaves a second core idle, so it counts for a little more.
-    const double count = std::max(1.4, static_cast<double>(crews<T>(models, layout)));
-    return count * step_cost<T>(net, step, layout);
+    return choose_team<T>(net, step, layout, std::max<Index>(crews<T>(models, layout), 1), 2)
+        .cycles;
   };
   return cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
 }
@@ -99,34 +149,6 @@ Layout resolve_layout(const Architecture& net, StepShape step, Index models,
   return standing != Layout::Auto ? standing : choose_layout<T>(net, step, models);
 }
 
-/// The team size with which `count` crews finish soonest.
-template <Real T>
-Index choose_team(const Architecture& net, StepShape step, Layout layout, Index count,
-                  Index threads) {
-  const Microbatching division = Microbatching::of<T>(net, step, layout);
-  const Index partials = division.partials(groups_of(division.samples, step.batch));
-  const double alone = step_cost<T>(net, step, layout);
-  // Two hand-overs a step, and gradients and weights that cross between caches.
-  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} *
-                                         (layout == Layout::Models ? lanes<T> : 1)) /
-                     cache_line;
-  const double meeting = 3000 + 8 * lines * static_cast<double>(partials + 2);
-
-  Index best = 1;
-  double best_time = static_cast<double>(groups_of(threads, count)) * alone;
-  for (Index size = 2; size <= std::min(partials, threads); ++size) {
-    const double share =
-        static_cast<double>(groups_of(size, partials)) / static_cast<double>(partials);
-    const double time =
-        static_cast<double>(groups_of(threads / size, count)) * (alone * share + meeting);
-    if (time < 0.95 * best_time) {
-      best = size;
-      best_time = time;
-    }
-  }
-  return best;
-}
-
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
 MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
@@ -140,7 +162,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
     plan.threads_per_model = options.threads_per_model;
   } else if (summed) {
     plan.threads_per_model =
-        choose_team<T>(net, step, layout, count, std::min(threads, usable_cpus()));
+        choose_team<T>(net, step, layout, count, std::min(threads, usable_cpus())).size;
   } else {
     plan.threads_per_model = std::min(threads, most_team);
   }
@@ -150,18 +172,19 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
   plan.threads = std::min(threads / team, count) * team;
 
   const char* crew = layout == Layout::Models ? "pack of models" : "model";
-  plan.reason =
-      text(layout == Layout::Models ? "a model in each lane" : "one model's samples in the lanes",
-           options.layout != Layout::Auto ? ", as asked"
-           : !summed ? ", which this way of sharing needs"
-                     : text(", the cheaper layout for ", net.parameters, " parameters, batch ",
-                            step.batch, " and this many models"),
-           "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
-           " for each ", crew,
-           options.threads_per_model > 0 || !summed ? ", as asked"
-           : team > 1                               ? ", since cores would otherwise idle"
-           : count >= threads                       ? ", since that keeps every thread busy"
-                                                    : ", since a step is too short to share");
+  plan.reason = text(layout == Layout::Models ? "a model in each lane"
+                     : step.units             ? "one model's units in the lanes"
+                                              : "one model's samples in the lanes",
+                     options.layout != Layout::Auto ? ", as asked"
+                     : !summed                      ? ", which this way of sharing needs"
+                               : text(", the cheaper layout for ", net.parameters,
+                                      " parameters, batch ", step.batch, " and this many models"),
+                     "; ", plan.threads_per_model,
+                     plan.threads_per_model == 1 ? " thread" : " threads", " for each ", crew,
+                     options.threads_per_model > 0 || !summed ? ", as asked"
+                     : team > 1                               ? ", since cores would otherwise idle"
+                     : count >= threads ? ", since that keeps every thread busy"
+                                        : ", since a step is too short to share");
   return plan;
 }
 

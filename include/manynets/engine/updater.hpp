@@ -41,9 +41,11 @@ class Updater {
   explicit Updater(const UpdateContext<O, T>& context)
       : context_(context),
         size_(Members::packs(context.parameters)),
-        values_((1 + moment_count) * size_),
+        values_((1 + moment_count) * size_ + 1),
         trained_(context.net, context.options.frozen),
-        penalties_(context.net, context.options) {}
+        penalties_(context.net, context.options) {
+    values_.pop_back();  // a spare pack, which a product with units in the lanes may read
+  }
 
   /// The packs in the weights, in each moment, and in a gradient.
   Index size() const { return size_; }
@@ -141,8 +143,8 @@ class Updater {
     MANYNETS_NOINLINE void apply(const P* gradient, P scale, Mask<T> active, Index first,
                                  Index end) const {
       const Step local = *this;  // a copy stays in registers
-      if (!any(!active)) {
-        for (Index i = first; i < end; ++i) local(i, gradient[i] * scale);
+      if (!any(!active || scale != 1)) {
+        for (Index i = first; i < end; ++i) local(i, gradient[i]);
         return;
       }
       for (Index i = first; i < end; ++i) {

@@ -3,6 +3,7 @@
 
 #include <manynets/fleet/derivative.hpp>
 #include <manynets/fleet/predict.hpp>
+#include <manynets/fleet/row_predictor.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
 
@@ -44,8 +45,7 @@ class Model {
 
   /// Takes another model's weights, standardisation and mask, and keeps its own id and seed.
   template <bool OtherMutable>
-    requires Mutable
-  void copy_from(const Model<Net, T, OtherMutable>& other) const {
+  requires Mutable void copy_from(const Model<Net, T, OtherMutable>& other) const {
     detail::check_same_shape(other.architecture(), architecture());
     storage_->copy_function(position_, detail::Access::storage(other),
                             detail::Access::position(other));
@@ -68,6 +68,9 @@ class Model {
                     "this net carries ", architecture().state(), " numbers");
     return run(inputs, state.data());
   }
+
+  /// For rows that come one at a time.
+  RowPredictor<Net, T> row_predictor() const { return {*storage_, position_}; }
 
   /// One derivative of every output, such as `d<0>` or `d<0, 1>`, at each row of `points`.
   template <detail::EigenMatrix X, int I, int J>
@@ -106,13 +109,11 @@ class Model {
     const Table<T>& table = data.table(0);
     Matrix out(0, architecture().outputs());
     detail::with_recurrence<Net>(architecture(), [&](auto recurrent) {
-      detail::Predictor<Net, T, T, recurrent ? 1 : Dynamic> predictor(*storage_);
-      if constexpr (!recurrent) {
-        predictor.samples(position_, detail::as_source(data), table, out);
-      } else if (table.rows > 0) {
-        predictor.series(
-            detail::Crew<T, T>::of(position_), [&](Index) { return table; },
-            [to = &out](Index) -> Matrix& { return *to; }, [&](Index) { return state; });
+      if constexpr (recurrent) {
+        detail::predict_series<Net>(*storage_, position_, table, state, out);
+      } else {
+        detail::Predictor<Net, T, T, Dynamic>(*storage_).samples(position_, detail::as_source(data),
+                                                                 table, out);
       }
     });
     return out;

@@ -171,7 +171,7 @@ class Predictor {
   template <class Move>
   void exchange(Index lane, T* state, const Move& move) {
     if (!state) return;
-    net_.visit_state([&](P* part, Index size) {
+    net_.visit_state([&](P* part, Index size, Index /*units*/) {
       for (Index i = 0; i < size; ++i) move(scalars(part + i)[lane], *state++);
     });
   }

@@ -53,5 +53,12 @@ struct Zeros {
   MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 0; }
 };
 
+/// One row of ones, whose product with a block is the sums of its columns.
+struct Ones {
+  Index columns;
+
+  MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 1; }
+};
+
 }  // namespace detail
 }  // namespace manynets::inline MANYNETS_ISA

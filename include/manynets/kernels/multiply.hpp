@@ -8,11 +8,11 @@
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
-/// A tile is four rows high, or as high as a lower block of fixed height.
-template <class Rows>
-inline constexpr Index tile_rows = 4;
-template <Index Rows>
-inline constexpr Index tile_rows<Fixed<Rows>> = std::min<Index>(Rows, 4);
+/// A tile is `Height` rows high, or as high as a lower block of fixed height.
+template <Index Height, class Rows>
+inline constexpr Index tile_rows = Height;
+template <Index Height, Index Rows>
+inline constexpr Index tile_rows<Height, Fixed<Rows>> = std::min(Rows, Height);
 
 /// The sums take three quarters of the registers, and the operands the rest.
 constexpr Index tile_columns(Index rows) {
@@ -94,7 +94,13 @@ MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const Va
   MANYNETS_UNROLL
   for (Index i = 0; i < Rows; ++i) {
     MANYNETS_UNROLL
-    for (Index j = 0; j < Columns; ++j) c(row + i, column + j) = sums[i][j];
+    for (Index j = 0; j < Columns; ++j) {
+      if constexpr (std::is_reference_v<decltype(c(0, 0))>) {
+        c(row + i, column + j) = sums[i][j];
+      } else {
+        c.set(row + i, column + j, sums[i][j]);
+      }
+    }
   }
 }
 
@@ -133,6 +139,24 @@ MANYNETS_INLINE void cover(Size size, const Tile& tile) {
   }
 }
 
+/// c = value, in tiles of up to `Tallest` rows and `Widest` columns.
+template <Index Tallest, Index Widest, class C, class Value>
+MANYNETS_INLINE void fill_in_tiles(const C& c, const Value& value) {
+  constexpr Index height = tile_rows<Tallest, decltype(c.rows)>;
+  const Index rows = c.rows;
+  const Index tiled = rows - rows % height;
+  const auto bands = [&]<Index Height>(Fixed<Height>, Index first, Index end) MANYNETS_LAMBDA {
+    MANYNETS_KEEP_LOOP
+    for (Index row = first; row < end; row += Height) {
+      cover<std::min(Widest, tile_columns(Height))>(
+          c.columns, [&](Index column, auto width)
+                         MANYNETS_LAMBDA { multiply_tile<Height, width>(row, column, c, value); });
+    }
+  };
+  bands(Fixed<height>{}, 0, tiled);
+  if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
+}
+
 }  // namespace detail
 
 /// c = start + a b. The elements of `c` are packs; those of the others are packs or plain numbers,
@@ -140,23 +164,10 @@ MANYNETS_INLINE void cover(Size size, const Tile& tile) {
 /// a term, so its bits do not depend on the tiling or on the other sizes.
 template <class C, class A, class B, class Start = detail::Zeros>
 MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const Start& start = {}) {
-  using namespace detail;
   // Local copies stay in registers. Passing by value would stall on wide copies of fresh fields.
   const C c = result;
-  const Product product{a, b, start};
-  constexpr Index height = tile_rows<decltype(c.rows)>;
-  const Index rows = c.rows;
-  const Index tiled = rows - rows % height;
-  const auto bands = [&]<Index Height>(Fixed<Height>, Index first, Index end) MANYNETS_LAMBDA {
-    MANYNETS_KEEP_LOOP
-    for (Index row = first; row < end; row += Height) {
-      cover<tile_columns(Height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
-        multiply_tile<Height, width>(row, column, c, product);
-      });
-    }
-  };
-  bands(Fixed<height>{}, 0, tiled);
-  if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
+  const detail::Product product{a, b, start};
+  detail::fill_in_tiles<4, detail::native::registers>(c, product);
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

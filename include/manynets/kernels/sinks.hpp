@@ -12,13 +12,6 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// One row of ones, whose product with a block is the sums of its columns.
-struct Ones {
-  Index columns;
-
-  MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 1; }
-};
-
 /// Keeps a pack for each parameter. That is each model's gradient when the lanes are models, and
 /// each sample's row of the Jacobian when they are samples.
 template <Real T>

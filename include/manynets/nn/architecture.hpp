@@ -46,6 +46,7 @@ inline constexpr Index most_width = 1 << 20;
 /// Where a layer that is chosen at run time stands in the table of kinds.
 struct LayerCode {
   std::uint8_t row = 0;
+  bool takes_units = false;
 };
 
 }  // namespace detail

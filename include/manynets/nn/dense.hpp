@@ -24,7 +24,7 @@ struct Dense {
     using Jet = typename Pass::Jet;
     const Index rows = pass.rows();
     const auto weight = block(pass.weights, pass.width, pass.inputs).transposed();
-    const auto bias = every_row(pass.weights + pass.width * pass.inputs, pass.width);
+    const auto bias = every_row(pass.weights + bias_at(pass), pass.width);
     const auto x = block(pass.x, pass.planes() * rows, pass.inputs);
     const auto z = block(sums(pass), pass.planes() * rows, pass.width);
 
@@ -56,11 +56,16 @@ struct Dense {
                block(pass.weights, pass.width, pass.inputs));
     }
     sink.outer(pass.offset, dz, block(pass.x, dz.rows, pass.inputs));
-    sink.sum(pass.offset + pass.width * pass.inputs, dz.slice(0, rows));
+    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));
   }
 
  private:
   static constexpr bool linear = std::same_as<F, Identity>;
+
+  template <class Pass>
+  static Index bias_at(const Pass& pass) {
+    return detail::matrix_size<typename Pass::Weight>(pass.width, pass.inputs);
+  }
 
   /// Where W x + b goes: on the tape if the backward pass needs it, or else in the output's place.
   template <class Pass>
@@ -72,6 +77,8 @@ struct Dense {
 namespace detail {
 template <int Width, Activation F>
 inline constexpr bool can_skip_dx<Dense<Width, F>> = true;
-}
+template <int Width, Activation F>
+inline constexpr bool takes_units<Dense<Width, F>> = true;
+}  // namespace detail
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -55,13 +55,17 @@ class Dropout {
   }
 
   /// Sets `factors` to 0 or 1 / (1 - rate), and `kept` to `y` times those, for `rows` of the pass's
-  /// rows from `first_row` on. Units are counted through all layers.
+  /// rows from `first_row` on. Units are counted through all layers. A row has `width` packs,
+  /// whose lanes may hold units.
   MANYNETS_NOINLINE void apply(const P* y, P* kept, P* factors, Index first_row, Index rows,
-                               Index first_unit, Index width) const {
+                               Index first_unit, Index width, bool unit_lanes = false) const {
     const P threshold = threshold_, gain = gain_;
+    const Words units =
+        (unit_lanes ? lane_numbers_ : Words{}) + static_cast<std::uint32_t>(first_unit);
+    const std::uint32_t step = (unit_lanes ? std::uint32_t{lanes<T>} : 1) * stride;
     for (Index row = first_row; row < first_row + rows; ++row) {
-      Words word = rows_[row] + static_cast<std::uint32_t>(first_unit) * stride;
-      for (Index unit = 0; unit < width; ++unit, word += stride) {
+      Words word = rows_[row] + units * stride;
+      for (Index unit = 0; unit < width; ++unit, word += step) {
         P draw;  // the top 24 bits, which float holds too
         native::convert(native::reinterpret<native::Vector<std::int32_t, lanes<T>>>(
                             scramble_upwards(word) >> 8U),

@@ -113,6 +113,8 @@ struct Gru {
 namespace detail {
 template <int Width>
 inline constexpr bool can_skip_dx<Gru<Width>> = true;
-}
+template <int Width>
+inline constexpr bool takes_units<Gru<Width>> = true;
+}  // namespace detail
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <manynets/core/choice.hpp>
-#include <manynets/kernels/multiply.hpp>
 #include <manynets/kernels/sinks.hpp>
+#include <manynets/kernels/units.hpp>
 #include <manynets/nn/architecture.hpp>
 #include <manynets/nn/generator_jet.hpp>
 
@@ -66,13 +66,13 @@ namespace detail {
 template <class L>
 inline constexpr int state_of = 0;
 template <class L>
-  requires requires { L::state; }
+requires requires { L::state; }
 inline constexpr int state_of<L> = L::state;
 
 template <class L>
 inline constexpr int tape_of = 0;
 template <class L>
-  requires requires { L::tape; }
+requires requires { L::tape; }
 inline constexpr int tape_of<L> = L::tape;
 
 template <class L>
@@ -84,6 +84,10 @@ concept KeepsWidth = L::keeps_width;
 /// Only the first layer must do without `dx`. Ours can anywhere, so they skip it after frozen ones.
 template <class L>
 inline constexpr bool can_skip_dx = false;
+
+/// Whether the layer's formulas also serve with its units in the lanes. Its sizes are then `Units`.
+template <class L>
+inline constexpr bool takes_units = false;
 
 /// Asks a layer that holds others to complete its shape.
 struct Nested {};

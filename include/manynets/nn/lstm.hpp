@@ -126,6 +126,8 @@ struct Lstm {
 namespace detail {
 template <int Width>
 inline constexpr bool can_skip_dx<Lstm<Width>> = true;
-}
+template <int Width>
+inline constexpr bool takes_units<Lstm<Width>> = true;
+}  // namespace detail
 
 }  // namespace manynets::inline MANYNETS_ISA

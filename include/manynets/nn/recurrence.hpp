@@ -24,8 +24,9 @@ struct Recurrence {
   const Pass& pass;
 
   auto units() const { return times<Gates>(pass.width); }
-  Index weight_hh() const { return units() * pass.inputs; }
-  Index bias(Index which) const { return weight_hh() + units() * (pass.width + which); }
+  Index size_of(auto columns) const { return matrix_size<typename Pass::Weight>(units(), columns); }
+  Index weight_hh() const { return size_of(pass.inputs); }
+  Index bias(Index which) const { return weight_hh() + size_of(pass.width) + size_of(which); }
 
   auto by_unit(Value* data) const { return block(data, pass.rows(), pass.width); }
 

@@ -44,6 +44,8 @@ struct Rnn {
 namespace detail {
 template <int Width>
 inline constexpr bool can_skip_dx<Rnn<Width>> = true;
-}
+template <int Width>
+inline constexpr bool takes_units<Rnn<Width>> = true;
+}  // namespace detail
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -40,9 +40,24 @@ inline void require_derivatives(const std::vector<LayerShape>& layers) {
   }
 }
 
-/// W is the weights' type: `Pack<T>` when the lanes are models, and T when they are samples.
-/// `Samples` is 1 for a series, which spares its layers the kernels for more.
-template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic>
+/// Whether a net of this type may run with its units in the lanes, and whether this one can.
+template <class Net>
+inline constexpr bool may_take_units = Described<Net>;
+template <int Inputs, class... Layers>
+inline constexpr bool may_take_units<Sequential<Inputs, Layers...>> = (takes_units<Layers> && ...);
+
+template <class Net>
+bool net_takes_units(const Architecture& net) {
+  return may_take_units<Net> && std::ranges::all_of(net.layers, [](const LayerShape& layer) {
+           return !Described<Net> || layer.code.takes_units;
+         });
+}
+
+/// W is the weights' type: `Pack<T>` when the lanes are models, and T when they are samples or,
+/// with `UnitLanes`, units. `Samples` is 1 for a series, which spares its layers the kernels for
+/// more.
+template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic,
+          bool UnitLanes = false>
 class Workspace {
   using P = Pack<T>;
   using Known = Outline<Net>;
@@ -62,8 +77,8 @@ class Workspace {
     if constexpr (described && J::size > 1) require_derivatives(architecture.layers);
   }
 
-  auto inputs() const { return extent<Known::inputs>(shape(0).inputs); }
-  auto outputs() const { return extent<Known::outputs>(shape(depth() - 1).width); }
+  auto inputs() const { return size<Known::inputs>(shape(0).inputs); }
+  auto outputs() const { return size<Known::outputs>(shape(depth() - 1).width); }
 
   /// The backward pass gives these layers no gradient, and ends at the first of the others.
   void freeze(const Numbers& layers) {
@@ -90,11 +105,13 @@ class Workspace {
       const LayerShape& layer = shape(i);
       const Index history = layer.state > 0 ? samples : 0;
       Store& store = stores_[i];
-      store.y.grow((history + rows) * layer.width);
-      store.memory.grow((history + rows) * std::max<Index>(layer.state - layer.width, 0));
-      store.tape.grow(rows * std::max(layer.tape, J::size > 1 ? layer.width : 0));
-      slopes_[i % 2].grow(rows * layer.width);
-      if constexpr (std::same_as<W, T>) {
+      const Index width = packs(i);
+      store.y.grow((history + rows) * width);
+      store.memory.grow((history + rows) * memory_packs(i));
+      store.tape.grow(rows * (UnitLanes ? layer.tape / layer.width * width
+                                        : std::max(layer.tape, J::size > 1 ? width : 0)));
+      slopes_[i % 2].grow(rows * width);
+      if constexpr (std::same_as<W, T> && !UnitLanes) {
         for (const Tensor& tensor : layer.tensors) {
           scratch_.grow(SampleSink<T>::scratch_size(rows, tensor.rows, tensor.columns));
         }
@@ -103,14 +120,18 @@ class Workspace {
   }
 
   /// Starts sequences from zero state.
-  void begin(const Extents& extents) {
-    extents_ = extents;
-    visit_state([&](P* first, Index size) { std::fill_n(first, extents.samples * size, P(0)); });
+  MANYNETS_INLINE void begin(const Extents& extents) {
+    extents_.steps = extents.steps;  // one wide copy of fresh fields would stall
+    extents_.samples = extents.samples;
+    extents_.last_only = extents.last_only;
+    visit_state([&](P* first, Index size, Index /*units*/) {
+      std::fill_n(first, extents.samples * size, P(0));
+    });
   }
 
   /// Makes the state at the end of the last pass the start of the next.
   void carry_state() {
-    visit_state([&](P* first, Index size) {
+    visit_state([&](P* first, Index size, Index /*units*/) {
       const P* last = first + extents_.rows() * size;
       for (Index i = 0; i < extents_.samples * size; ++i) first[i] = last[i];
     });
@@ -118,14 +139,16 @@ class Workspace {
 
   void set_steps(Index steps) { extents_.steps = steps; }
 
-  /// Calls `body(packs, size)` for each part of the state at the start of a pass of one sample.
+  /// Calls `body(packs, size, units)` for each part of the state at the start of a pass of one
+  /// sample.
   template <class Body>
   MANYNETS_INLINE void visit_state(const Body& body) {
     if constexpr (Known::recurrent) {
       for (int i = 0; i < depth(); ++i) {
         const LayerShape& layer = shape(i);
-        if (layer.state > 0) body(stores_[i].y.data(), layer.width);
-        if (layer.state > layer.width) body(stores_[i].memory.data(), layer.state - layer.width);
+        if (layer.state > 0) body(stores_[i].y.data(), packs(i), layer.width);
+        if (layer.state > layer.width)
+          body(stores_[i].memory.data(), memory_packs(i), layer.state - layer.width);
       }
     }
   }
@@ -139,17 +162,39 @@ class Workspace {
     return slopes_[(depth() - 1) & 1].data() + (head() == depth() ? skipped_rows() * outputs() : 0);
   }
 
-  MANYNETS_NOINLINE void forward(const W* weights) {
-    if constexpr (described) {
-      for (int i = 0; i < depth_; ++i) forward_layer<0>(i, weights);
-    } else {
-      forward_from<0>(weights);
+  MANYNETS_INLINE void scale_slopes(P factor) {
+    P* slopes = output_slopes();
+    const Index count = extents_.output_steps() * samples() * outputs();
+    for (Index i = 0; i < count; ++i) slopes[i] *= factor;
+  }
+
+  MANYNETS_INLINE void forward(const W* weights) {
+    if constexpr (UnitLanes && Samples != 1) {
+      if (extents_.samples > 2) return turn(weights), forward_turned();
+    }
+    forward_on(weights);
+  }
+
+  /// With `UnitLanes`: takes a copy of the weights, for any number of calls of `forward_turned`.
+  MANYNETS_NOINLINE void turn(const T* weights) {
+    for (int i = 0; i < depth(); ++i) {
+      const LayerShape& layer = shape(i);
+      Buffer<P>& turned = stores_[i].turned;
+      if (turned.empty()) turned.resize(parameter_count(layer) / layer.width * packs(i));
+      P* to = turned.data();
+      for (const Tensor& tensor : layer.tensors) {
+        to = turn_matrix(weights, tensor.rows, layer.width, std::max<Index>(tensor.columns, 1), to);
+        weights += tensor.size();
+      }
     }
   }
+  MANYNETS_INLINE void forward_turned() { forward_on(Turned{}); }
 
   template <class Sink>
   void backward(const W* weights, const Sink& sink) {
-    if constexpr (described) {
+    if constexpr (described && UnitLanes) {
+      backward_described(weights, sink);
+    } else if constexpr (described) {
       backward_described(weights, AnySink<T>::of(sink));
     } else {
       backward_from<last>(weights, sink);
@@ -157,9 +202,12 @@ class Workspace {
   }
 
   /// A backward pass that stores each parameter's gradient as a W, or adds to what is there.
-  /// `samples` counts the real samples among the lanes.
+  /// `samples` counts the real samples among the lanes. With `UnitLanes`, a spare pack must follow
+  /// the weights.
   void backward(const W* weights, W* gradient, bool add, [[maybe_unused]] Index samples) {
-    if constexpr (std::same_as<W, T>) {
+    if constexpr (UnitLanes) {
+      backward(weights, UnitSink<T>{gradient, add});
+    } else if constexpr (std::same_as<W, T>) {
       backward(weights, SampleSink<T>{gradient, add, samples, scratch_.data()});
     } else {
       backward(weights, LaneSink<T>{gradient, add});
@@ -168,10 +216,12 @@ class Workspace {
 
  private:
   struct Store {
-    Buffer<P> y, memory, tape;
+    Buffer<P> y, memory, tape, turned;
     Buffer<P> kept, factors;  // with dropout: what the next layer sees, and y's factors in that
     bool frozen = false;
   };
+
+  struct Turned {};
 
   static auto make_stores([[maybe_unused]] int count) {
     if constexpr (described) {
@@ -191,9 +241,28 @@ class Workspace {
   int head() const {
     constexpr int known = []<int... I>(std::integer_sequence<int, I...>) {
       return std::max({0, (state_of<L<I>> > 0 ? I + 1 : 0)...});
-    }(std::make_integer_sequence<int, Known::depth>{});
+    }
+    (std::make_integer_sequence<int, Known::depth>{});
     return described ? head_ : known;
   }
+
+  template <int N>
+  static auto size(Index units) {
+    if constexpr (UnitLanes) {
+      return Units<T, Extent<N>>{extent<N>(units)};
+    } else {
+      return extent<N>(units);
+    }
+  }
+
+  /// In a row of layer i's output, and of the rest of its state.
+  Index packs(int i) const { return size<Dynamic>(shape(i).width); }
+  Index memory_packs(int i) const {
+    return size<Dynamic>(std::max<Index>(shape(i).state - shape(i).width, 0));
+  }
+
+  const W* weights_of(int i, const W* weights) const { return weights + shape(i).offset; }
+  const P* weights_of(int i, Turned /*tag*/) const { return stores_[i].turned.data(); }
 
   auto samples() const { return extent<Samples>(extents_.samples); }
   const LayerShape& shape(int i) const { return shapes_[i]; }
@@ -204,26 +273,27 @@ class Workspace {
   template <int I>
   MANYNETS_INLINE P* y(int i) {
     const bool has_state = described ? shape(i).state > 0 : state_of<L<I>> > 0;
-    return stores_[i].y.data() + (has_state ? samples() * shape(i).width : 0);
+    return stores_[i].y.data() +
+           (has_state ? samples() * size<Known::widths[I + 1]>(shape(i).width) : 0);
   }
 
-  template <int I>
-  MANYNETS_INLINE auto pass(int i, const W* weights) {
+  template <int I, class Weights>
+  MANYNETS_INLINE auto pass(int i, Weights weights) {
     static_assert(J::size == 1 || CarriesDerivatives<L<I>>,
                   "manynets: derivatives by the inputs need a net of Dense layers, which may be in "
                   "a Residual");
     const LayerShape& layer = shape(i);
-    const auto in = extent<Known::widths[I]>(layer.inputs);
-    const auto out = extent<Known::widths[I + 1]>(layer.width);
+    auto in = size<Known::widths[I]>(layer.inputs);
+    auto out = size<Known::widths[I + 1]>(layer.width);
     const Index skipped = i == head() ? skipped_rows() * in : 0;
-    const Index history =
-        state_of<L<I>> > 1 ? samples() * std::max<Index>(layer.state - layer.width, 0) : 0;
-    return Pass<T, W, Extent<Known::widths[I]>, Extent<Known::widths[I + 1]>, J, Extent<Samples>>{
+    const Index history = state_of<L<I>> > 1 ? samples() * memory_packs(i) : 0;
+    using Weight = std::remove_cvref_t<decltype(*weights_of(i, weights))>;
+    return Pass<T, Weight, decltype(in), decltype(out), J, Extent<Samples>>{
         .inputs = in,
         .width = out,
         .steps = i < head() ? extents_.steps : extents_.output_steps(),
         .samples = samples(),
-        .weights = weights + layer.offset,
+        .weights = weights_of(i, weights),
         .offset = layer.offset,
         .x = i == 0    ? x_.data() + skipped
              : drops() ? stores_[i - 1].kept.data()
@@ -239,14 +309,23 @@ class Workspace {
         .directions = directions_};
   }
 
-  template <int I>
-  MANYNETS_INLINE void forward_layer(int i, const W* weights) {
+  template <class Weights>
+  MANYNETS_NOINLINE void forward_on(Weights weights) {
+    if constexpr (described) {
+      for (int i = 0; i < depth_; ++i) forward_layer<0>(i, weights);
+    } else {
+      forward_from<0>(weights);
+    }
+  }
+
+  template <int I, class Weights>
+  MANYNETS_INLINE void forward_layer(int i, Weights weights) {
     L<I>::forward(pass<I>(i, weights));
     if (i + 1 < depth() && drops()) drop(i, y<I>(i));
   }
 
-  template <int I>
-  MANYNETS_INLINE void forward_from(const W* weights) {
+  template <int I, class Weights>
+  MANYNETS_INLINE void forward_from(Weights weights) {
     forward_layer<I>(I, weights);
     if constexpr (I < last) forward_from<I + 1>(weights);
   }
@@ -257,19 +336,20 @@ class Workspace {
   Index rows_after(int i) const { return extents_.rows() - (i + 1 >= head() ? skipped_rows() : 0); }
 
   MANYNETS_NOINLINE void drop(int i, const P* outputs) {
-    const Index width = shape(i).width, rows = rows_after(i);
+    const Index width = packs(i), rows = rows_after(i);
     Index first_unit = 0;
     for (int before = 0; before < i; ++before) first_unit += shape(before).width;
     Store& store = stores_[i];
     store.kept.grow(rows * width);
     store.factors.grow(rows * width);
     dropout_.apply(outputs + (i + 1 == head() ? skipped_rows() * width : 0), store.kept.data(),
-                   store.factors.data(), extents_.rows() - rows, rows, first_unit, width);
+                   store.factors.data(), extents_.rows() - rows, rows, first_unit, width,
+                   UnitLanes);
   }
 
   MANYNETS_NOINLINE void drop_backward(int i, P* slopes) const {
     const P* factors = stores_[i].factors.data();
-    const Index size = rows_after(i) * shape(i).width;
+    const Index size = rows_after(i) * packs(i);
     for (Index j = 0; j < size; ++j) slopes[j] *= factors[j];
   }
 
@@ -289,7 +369,8 @@ class Workspace {
     }
   }
 
-  MANYNETS_NOINLINE void backward_described(const W* weights, const AnySink<T>& sink) {
+  template <class Sink>
+  MANYNETS_NOINLINE void backward_described(const W* weights, const Sink& sink) {
     for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i)
       backward_layer<0>(i, weights, sink);
   }

@@ -68,13 +68,4 @@ struct Crew {
   }
 };
 
-/// 0, 1, 2, ... in the lanes.
-template <Real T>
-MANYNETS_INLINE Pack<T> lane_numbers() {
-  Pack<T> numbers = 0;
-  MANYNETS_UNROLL
-  for (Index lane = 0; lane < lanes<T>; ++lane) numbers.set(lane, static_cast<T>(lane));
-  return numbers;
-}
-
 }  // namespace manynets::inline MANYNETS_ISA::detail

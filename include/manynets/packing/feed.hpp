@@ -45,32 +45,14 @@ class Feed {
   /// `table(member)` is that member's table, which has rows. `trial(member)` is null, or a row of
   /// standardisation to use in place of the fleet's.
   template <class W, class TableOf, class TrialOf = const T* (*)(Index)>
-  MANYNETS_NOINLINE void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew,
-                              const TableOf& table, const TrialOf& trial = no_trial) {
-    static constexpr T one = 1;
-    weighted_ = false;
-    inputs_.bind([&](Index lane) { return table(crew.member(lane)).inputs; });
-    targets_.bind([&](Index lane) { return table(crew.member(lane)).targets; });
-    weights_.bind([&](Index lane) {
-      const T* weights = table(crew.member(lane)).weights;
-      weighted_ = weighted_ || weights != nullptr;
-      return weights ? Columns<T>{weights, 1, 1} : Columns<T>{&one, 1, 0};
-    });
-
-    row_ = fleet.scaling_row();
-    scaling_.resize(fleet.scaling.empty() ? 0 : row_.size());
-    inverse_.resize(scaling_.size());
-    for (Index i = 0; i < scaling_.size(); ++i) {
-      scaling_[i] = pack_of<T>([&](Index lane) {
-        const T* own = trial(crew.member(lane));
-        return own ? own[i] : fleet.scaling_entry(crew.position(lane), i);
-      });
-      inverse_[i] = 1 / scaling_[i];
+  void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew, const TableOf& table,
+            const TrialOf& trial = no_trial) {
+    Array<Lane, lanes<T>> all;
+    MANYNETS_KEEP_LOOP
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      all[lane] = {crew.position(lane), table(crew.member(lane)), trial(crew.member(lane))};
     }
-    seen_.resize(fleet.mask.empty() ? 0 : row_.inputs);
-    for (Index i = 0; i < seen_.size(); ++i) {
-      seen_[i] = crew.pack([&](Index k) { return fleet.sees(k, i) ? 1 : 0; }) > 0;
-    }
+    bind_lanes(fleet, all);
   }
 
   /// Runs `net` forward on `steps` time steps of `slots` packs, where `rows(slot, t)` says which.
@@ -92,15 +74,16 @@ class Feed {
   }
 
   /// A target has the units of the first of its `group` outputs.
-  template <class Size>
-  MANYNETS_INLINE void targets(const LaneRows<T>& rows, Size size, Index group, P* y) const {
+  template <class Rows, class Size>
+  MANYNETS_INLINE void targets(const Rows& rows, Size size, Index group, P* y) const {
     targets_.read(rows, size, y);
     for (Index j = 0; !scaling_.empty() && j < size; ++j) {
       y[j] = standard(y[j], row_.output_offset(j * group), row_.output_scale(j * group));
     }
   }
 
-  MANYNETS_INLINE P weights(const LaneRows<T>& rows) const {
+  template <class Rows>
+  MANYNETS_INLINE P weights(const Rows& rows) const {
     if (!weighted_) return 1;
     P weight;
     weights_.read(rows, Fixed<1>{}, &weight);
@@ -116,9 +99,37 @@ class Feed {
  private:
   static const T* no_trial(Index /*member*/) { return nullptr; }
 
+  struct Lane {
+    Index position;
+    Table<T> table;
+    const T* trial;
+  };
+
+  MANYNETS_NOINLINE void bind_lanes(const FleetStorage<T>& fleet,
+                                    const Array<Lane, lanes<T>>& all) {
+    static constexpr T one = 1;
+    weighted_ = false;
+    row_ = fleet.scaling_row();
+    scaling_.resize(fleet.scaling.empty() ? 0 : row_.size());
+    inverse_.resize(scaling_.size());
+    seen_.resize(fleet.mask.empty() ? 0 : row_.inputs);
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      const auto& [k, table, trial] = all[lane];
+      inputs_.bind(lane, table.inputs);
+      targets_.bind(lane, table.targets);
+      weights_.bind(lane, table.weights ? Columns<T>{table.weights, 1, 1} : Columns<T>{&one, 1, 0});
+      weighted_ = weighted_ || table.weights != nullptr;
+      for (Index i = 0; i < scaling_.size(); ++i) {
+        scalars(&scaling_[i])[lane] = trial ? trial[i] : fleet.scaling_entry(k, i);
+      }
+      for (Index i = 0; i < seen_.size(); ++i) scalars(&seen_[i])[lane] = fleet.sees(k, i) ? 1 : 0;
+    }
+    for (Index i = 0; i < scaling_.size(); ++i) inverse_[i] = 1 / scaling_[i];
+  }
+
   MANYNETS_NOINLINE void hide(P* x, Index rows) const {
     for (Index row = 0; row < rows; ++row) {
-      for (const Mask<T>& seen : seen_) *x = select(seen, *x, 0), ++x;
+      for (const P& seen : seen_) *x = select(seen > 0, *x, 0), ++x;
     }
   }
 
@@ -130,7 +141,7 @@ class Feed {
   bool weighted_ = false;
   ScalingRow row_{};
   Buffer<P> scaling_, inverse_;
-  Buffer<Mask<T>> seen_;  // for each input, or empty
+  Buffer<P> seen_;  // 1 or 0 for each input, or empty
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

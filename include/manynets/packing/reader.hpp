@@ -13,17 +13,12 @@ using LaneRows = Array<Index, lanes<T>>;
 template <Real T>
 class ColumnReader {
  public:
-  /// Lane i reads `columns(i)`.
-  template <class Of>
-  void bind(const Of& columns) {
-    contiguous_ = true;
-    for (Index lane = 0; lane < lanes<T>; ++lane) {
-      const Columns<T> source = columns(lane);
-      data_[lane] = source.data;
-      row_stride_[lane] = source.row_stride;
-      column_stride_[lane] = source.column_stride;
-      contiguous_ = contiguous_ && source.column_stride == 1;
-    }
+  /// Every lane needs this, in order.
+  void bind(Index lane, const Columns<T>& source) {
+    data_[lane] = source.data;
+    row_stride_[lane] = source.row_stride;
+    column_stride_[lane] = source.column_stride;
+    contiguous_ = (lane == 0 || contiguous_) && source.column_stride == 1;
   }
 
   template <class Size>
@@ -34,6 +29,13 @@ class ColumnReader {
     }
     if (contiguous_) return interleave(starts, size, packs);
     read_strided(starts, size, packs);
+  }
+
+  /// The first lane's row, in every lane.
+  template <class Size>
+  MANYNETS_INLINE void read(Index row, Size size, Pack<T>* packs) const {
+    for (Index j = 0; j < size; ++j)
+      packs[j] = data_[0][row * row_stride_[0] + j * column_stride_[0]];
   }
 
  private:

@@ -33,20 +33,22 @@ template <class... Layers>
 struct LayerTable {
   struct Kind {
     std::string_view name, activation;
-    bool keeps_width;
+    bool keeps_width, takes_units;
     LayerShape (*shape)(Index inputs, Index width, Index offset);
   };
 
   template <class L>
   static constexpr Kind kind_of() {
-    Kind kind{L::name, "none", KeepsWidth<L>, shape_of<L>};
+    Kind kind{L::name, "none", KeepsWidth<L>, takes_units<L>, shape_of<L>};
     if constexpr (requires { L::activation; }) kind.activation = L::activation;
     return kind;
   }
 
-  // A workspace refuses derivatives through a layer that has none, so these are never called.
+  // No workspace asks a layer for derivatives, or for units in the lanes, if it has none.
   template <class L, class Pass>
-  static constexpr bool serves = Pass::Jet::size == 1 || CarriesDerivatives<L>;
+  static constexpr bool serves = (Pass::Jet::size == 1 ||
+                                  CarriesDerivatives<L>)&&(!IsUnits<decltype(Pass::width)> ||
+                                                           takes_units<L>);
 
   template <class L, class Pass>
   static void forward_of([[maybe_unused]] const Pass& pass) {

@@ -120,7 +120,7 @@ class NetBuilder {
                             ? inputs
                             : layer.width.checked(width_field(kind.name), 1, most_width);
     LayerShape shape = kind.shape(inputs, width, offset);
-    shape.code = {row};
+    shape.code = {row, kind.takes_units};
     const bool nests = kind.name == Residual<AnyLayer>::name;
     require(nests != layer.layers.empty(), text("the number of layers within a ", kind.name),
             layer.layers.size(), nests ? "must be at least 1" : "only a residual holds others");

@@ -43,12 +43,10 @@ struct Pack {
   Native native;
 
   Pack() = default;
-  MANYNETS_FORMULA explicit Pack(Native x)
-    requires(lanes > 1)
-      : native(x) {}
+  MANYNETS_FORMULA explicit Pack(Native x) requires(lanes > 1) : native(x) {}
   template <class Number>
-    requires std::is_arithmetic_v<Number>
-  MANYNETS_FORMULA Pack(Number x) : native(static_cast<T>(x) - Native{}) {}
+  requires std::is_arithmetic_v<Number> MANYNETS_FORMULA Pack(Number x)
+      : native(static_cast<T>(x) - Native{}) {}
 
   /// Reads `count` numbers from any address. The other lanes are zero.
   MANYNETS_FORMULA static Pack load(const T* from, Index count = lanes) {
@@ -132,6 +130,12 @@ MANYNETS_INLINE Pack<T> pack_of(const Value& value, std::integer_sequence<int, L
 template <Real T, class Value>
 MANYNETS_INLINE Pack<T> pack_of(const Value& value) {
   return pack_of<T>(value, std::make_integer_sequence<int, lanes<T>>{});
+}
+
+/// 0, 1, 2, ... in the lanes.
+template <Real T>
+MANYNETS_INLINE Pack<T> lane_numbers() {
+  return pack_of<T>([](Index lane) MANYNETS_LAMBDA { return lane; });
 }
 
 template <Index Distance, Real T, int... Lane>

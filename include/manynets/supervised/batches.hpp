@@ -18,6 +18,8 @@ struct DataEntry {
   std::int64_t samples = 0;  // rows in an epoch
   Buffer<T> scaling;  // empty, or a standardisation that the fleet gets with the first sound epoch
   Noise noise;
+
+  const T* trial_scaling() const { return scaling.empty() ? nullptr : scaling.data(); }
 };
 
 /// A sample in each lane. Time step t is scored where begin <= t < end.
@@ -74,9 +76,7 @@ class Batches {
   }
   bool uneven() const { return S::order == Order::Sequences && !reading_.equal_lengths; }
   Index most_steps() const { return uneven() ? std::min(longest_, division_.long_rows) : longest_; }
-  Index most_slots() const {
-    return series ? 1 : slots_for(std::min(division_.samples, size_of(0)));
-  }
+  Index most_samples() const { return series ? 1 : std::min(division_.samples, size_of(0)); }
 
   /// After `find`: the samples in the microbatch, for the crew's longest member.
   Index samples() const { return samples_; }

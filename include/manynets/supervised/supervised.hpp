@@ -2,7 +2,7 @@
 #pragma once
 
 #include <manynets/fleet/predict.hpp>
-#include <manynets/supervised/batches.hpp>
+#include <manynets/supervised/passes.hpp>
 #include <manynets/supervised/standardizing.hpp>
 #include <manynets/supervised/validation.hpp>
 
@@ -36,7 +36,10 @@ class Supervised {
   }
 
   StepShape step_shape() const {
-    return {series ? 1 : Index{options_.batch_size}, source_.reading().steps};
+    StepShape step{series ? 1 : Index{options_.batch_size}, source_.reading().steps};
+    step.units =
+        net_takes_units<Net>(fleet_.architecture) && prefers_units<T>(fleet_.architecture, step);
+    return step;
   }
 
   StepForm step_form(Microbatching division) const {
@@ -96,112 +99,90 @@ class Supervised {
 
   template <class W>
   class Evaluator {
+    static constexpr bool has_units = Real<W> && may_take_units<Net>;
+    static constexpr bool has_lanes = !(has_units && series && !Described<Net>);
+
    public:
     Evaluator(const Supervised& objective, Microbatching division)
         : objective_(objective),
           batches_(objective.source_, objective.step_shape().batch, division),
-          net_(objective.fleet_.architecture),
-          group_(objective.group()),
-          columns_(net_.outputs() / group_),
-          targets_(net_.outputs()) {
-      net_.freeze(objective.settings_.frozen);
+          lanes_(objective.fleet_.architecture, objective.loss_),
+          units_(objective.fleet_.architecture, objective.loss_),
+          by_units_(objective.step_shape().units) {
+      with_pass([&](auto& pass) { pass.net().freeze(objective.settings_.frozen); });
     }
 
     MANYNETS_NOINLINE void bind(const Crew<T, W>& crew, const Entry* entries, Phase phase) {
       batches_.bind(crew, entries, phase);
       feed_.bind(
           objective_.fleet_, crew, [&](Index m) -> const Table<T>& { return *entries[m].table; },
-          [&](Index m) {
-            return entries[m].scaling.empty() ? nullptr : entries[m].scaling.data();
-          });
-      net_.dropout().bind([&](Index lane) {
-        return phase == Phase::Training ? entries[crew.member(lane)].noise : Noise{};
+          [&](Index m) { return entries[m].trial_scaling(); });
+      with_pass([&](auto& pass) {
+        pass.net().dropout().bind([&](Index lane) {
+          return phase == Phase::Training ? entries[crew.member(lane)].noise : Noise{};
+        });
+        pass.bind(batches_, objective_.fleet_, crew.position(0), *entries);
       });
-      net_.reserve(batches_.most_steps(), batches_.most_slots());
     }
 
     Index steps() const { return batches_.steps(); }
     Index microbatches(Index step) const { return batches_.microbatches(step); }
     Index passes() const { return batches_.passes(); }
 
-    MANYNETS_NOINLINE Tally<T> forward(const W* weights, Index step, Index microbatch, Index pass) {
-      const Extents extents = batches_.find(step, microbatch, pass);
-      if (S::order == Order::Sequences && pass > 0) net_.reserve(extents.steps, 1);
-      if (series && step > 0) {
-        net_.carry_state();
-        net_.set_steps(extents.steps);
-      } else {
-        net_.begin(extents);
-      }
-      if (net_.dropout().on()) {
-        net_.dropout().key_rows(0, extents.steps, extents.samples, series, !Crew<T, W>::model_lanes,
-                                [this](Index s) { return batches_.slot(s).place; });
-      }
-      feed_.forward(net_, weights, extents.steps, extents.samples,
-                    [&](Index s, Index t)
-                        MANYNETS_LAMBDA -> decltype(auto) { return rows_at(batches_.slot(s), t); });
-
-      Tally<T> tally;
-      Index row = 0;
-      for (Index t = extents.steps - extents.output_steps(); t < extents.steps; ++t) {
-        for (Index s = 0; s < extents.samples; ++s) score_row(row++, batches_.slot(s), t, tally);
-      }
-      return {Crew<T, W>::total(tally.loss), Crew<T, W>::total(tally.weight)};
+    MANYNETS_NOINLINE Tally<T> forward(const W* weights, Index step, Index microbatch,
+                                       Index number) {
+      const Extents found = batches_.find(step, microbatch, number);
+      return with_pass([&](auto& pass) MANYNETS_LAMBDA {
+        const Extents extents = pass.extents(batches_, found);
+        auto& net = pass.net();
+        if (S::order == Order::Sequences && number > 0) net.reserve(extents.steps, extents.samples);
+        if (series && step > 0) {
+          net.carry_state();
+          net.set_steps(extents.steps);
+        } else {
+          net.begin(extents);
+        }
+        return pass.forward(weights, batches_, feed_);
+      });
     }
 
     void scale(P factor) {
-      const Extents& extents = net_.extents();
-      P* slopes = net_.output_slopes();
-      const Index size = extents.output_steps() * extents.samples * net_.outputs();
-      for (Index i = 0; i < size; ++i) slopes[i] *= factor;
+      with_pass([&](auto& pass) MANYNETS_LAMBDA { pass.net().scale_slopes(factor); });
     }
 
     void backward(const W* weights, W* gradient, bool add) {
-      net_.backward(weights, gradient, add, batches_.samples());
+      with_pass([&](auto& pass) MANYNETS_LAMBDA {
+        pass.net().backward(weights, gradient, add, batches_.samples());
+      });
     }
 
     template <class Sink>
     void backward(const W* weights, const Sink& sink) {
-      net_.backward(weights, sink);
+      lanes_.net().backward(weights, sink);
     }
 
    private:
-    MANYNETS_INLINE static decltype(auto) rows_at(const Slot<T>& slot, [[maybe_unused]] Index t) {
-      if constexpr (S::order == Order::Rows) {
-        return (slot.runs.first);  // by reference: reading a fresh copy would stall
+    struct Unused {
+      Unused(const Architecture& /*net*/, const L& /*loss*/) {}
+    };
+
+    template <class Body>
+    MANYNETS_INLINE auto with_pass(const Body& body) {
+      if constexpr (has_units && has_lanes) {
+        return by_units_ ? body(units_) : body(lanes_);
+      } else if constexpr (has_units) {
+        return body(units_);
       } else {
-        return slot.runs.at(t);
-      }
-    }
-
-    MANYNETS_INLINE void score_row(Index row, const Slot<T>& slot, Index t, Tally<T>& tally) {
-      const auto [group, columns] = [&] {
-        if constexpr (Choice<L>) {
-          return std::pair(group_, columns_);
-        } else if constexpr (HasGroups<L>) {
-          const Index size = group_size(objective_.loss_, net_.outputs());
-          return std::pair(size, net_.outputs() / size);
-        } else {
-          return std::pair(Fixed<1>{}, net_.outputs());
-        }
-      }();
-      const P* outputs = net_.output() + row * net_.outputs();
-      P* slopes = net_.output_slopes() + row * net_.outputs();
-      const LaneRows<T>& rows = rows_at(slot, t);
-      const P row_weight = select(slot.begin <= t, select(slot.end > t, feed_.weights(rows), 0), 0);
-      feed_.targets(rows, columns, group, targets_.data());
-
-      for (Index j = 0; j < columns; ++j, outputs += group, slopes += group) {
-        tally += weighted_score(objective_.loss_, outputs, group, targets_[j], row_weight, slopes);
+        return body(lanes_);
       }
     }
 
     const Supervised& objective_;
     Batches<S, W> batches_;
     Feed<T> feed_;
-    Workspace<Net, T, W, Jet<>, series ? 1 : Dynamic> net_;
-    Index group_, columns_;
-    Buffer<P> targets_;
+    std::conditional_t<has_lanes, LanePass<Net, L, S, W>, Unused> lanes_;
+    std::conditional_t<has_units, UnitPass<Net, L, S>, Unused> units_;
+    bool by_units_;
   };
 
  private:

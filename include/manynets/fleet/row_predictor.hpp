@@ -1,0 +1,170 @@
+// Predictions of one model, a row at a time.
+#pragma once
+
+#include <manynets/core/float_mode.hpp>
+#include <manynets/data/dataset.hpp>
+#include <manynets/nn/workspace.hpp>
+#include <manynets/packing/row_feed.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+/// Runs a copy of one model along its rows, with the bits of any other prediction. It borrows the
+/// architecture. Without `UnitLanes`, which not all layers allow, every lane does the same work.
+template <class Net, Real T, bool UnitLanes>
+class RowRunner {
+  using P = Pack<T>;
+
+ public:
+  RowRunner(const Architecture& shape, const FleetStorage<T>& fleet, Index k)
+      : net_(shape), row_(groups_of(lanes<T>, std::max(shape.inputs(), shape.outputs()))) {
+    feed_.bind(fleet, k);
+    net_.reserve(1, 1);
+    reset();
+    if constexpr (UnitLanes) {
+      net_.turn(fleet.weights(k));
+    } else {
+      weights_.resize(shape.parameters);
+      std::copy_n(fleet.weights(k), shape.parameters, weights_.data());
+    }
+  }
+
+  void reset() { net_.begin({}); }
+
+  /// Takes inputs that lie `stride` apart. The outputs stay until the next call.
+  MANYNETS_NOINLINE const T* next(const T* inputs, Index stride) {
+    const auto in = unit_count(net_.inputs());
+    const auto out = unit_count(net_.outputs());
+    const P* outputs = row_.data();
+    if constexpr (UnitLanes) {
+      feed_.inputs(inputs, stride, in, net_.input());
+      net_.forward_turned();
+      outputs = net_.output();
+    } else {
+      feed_.inputs(inputs, stride, in, row_.data());
+      std::copy_n(scalars(row_.data()), Index{in}, net_.input());
+      net_.forward(weights_.data());
+      for (Index o = 0; o < out; ++o) scalars(row_.data())[o] = net_.output()[o][0];
+    }
+    for (Index j = 0; j < groups_of<lanes<T>>(out); ++j) row_[j] = feed_.predictions(outputs[j], j);
+    net_.carry_state();
+    return scalars(row_.data());
+  }
+
+  /// Calls `move(inside, outside)` for each number of the state, and the next one of `state`.
+  template <class Move>
+  void exchange(T* state, const Move& move) {
+    net_.visit_state([&](P* part, Index /*packs*/, Index units) {
+      for (Index i = 0; i < units; ++i) move(scalars(part)[UnitLanes ? i : i * lanes<T>], *state++);
+    });
+  }
+
+ private:
+  Workspace<Net, T, T, Jet<>, 1, UnitLanes> net_;
+  RowFeed<T> feed_;
+  Buffer<T> weights_;
+  Buffer<P> row_;
+};
+
+/// Calls `body` with whether the net runs with its units in the lanes.
+template <class Net, class Body>
+MANYNETS_INLINE auto with_unit_lanes([[maybe_unused]] bool takes_units, const Body& body) {
+  if constexpr (Described<Net>) {
+    if (!takes_units) return body(std::false_type{});
+  }
+  return body(std::bool_constant<may_take_units<Net>>{});
+}
+
+/// Model k's predictions along one series. `state` is null, or is carried on.
+template <class Net, Real T>
+void predict_series(const FleetStorage<T>& fleet, Index k, const Table<T>& table, T* state,
+                    Matrix<T>& out) {
+  const Architecture& shape = fleet.architecture;
+  out.resize(table.rows, shape.outputs());
+  with_unit_lanes<Net>(net_takes_units<Net>(shape), [&](auto unit_lanes) {
+    RowRunner<Net, T, unit_lanes> runner(shape, fleet, k);
+    if (state) runner.exchange(state, [](T& inside, T outside) { inside = outside; });
+    for (Index row = 0; row < table.rows; ++row) {
+      const T* outputs = runner.next(table.inputs.data + row * table.inputs.row_stride,
+                                     table.inputs.column_stride);
+      for (Index o = 0; o < out.cols(); ++o) out(row, o) = outputs[o];
+    }
+    if (state) runner.exchange(state, [](T inside, T& outside) { outside = inside; });
+  });
+}
+
+}  // namespace detail
+
+/// What `fleet[k].row_predictor()` gives: a copy of the model as it was then, which predicts one
+/// row at a time and never allocates. It is for one thread.
+template <Network Net, Real T>
+class RowPredictor {
+ public:
+  using Row = Eigen::Map<const Eigen::Matrix<T, 1, Eigen::Dynamic>>;
+
+  /// The outputs for a row or a column of inputs, which stay until the next call. A recurrent net
+  /// carries its state on.
+  template <detail::EigenMatrix X>
+  Row next(const X& inputs) {
+    if (inputs.size() != inputs_.size() || (inputs.rows() != 1 && inputs.cols() != 1)) {
+      refuse_shape(inputs.rows(), inputs.cols());
+    }
+    const detail::WorkingFloatMode mode;
+    const auto [numbers, stride] = numbers_of(inputs);
+    return {with_runner([&](auto& runner) { return runner.next(numbers, stride); }), outputs_};
+  }
+
+  /// Goes back to zero state, for another series.
+  void reset() {
+    with_runner([](auto& runner) { runner.reset(); });
+  }
+
+ private:
+  template <Network, Real, bool>
+  friend class Model;
+
+  RowPredictor(const detail::FleetStorage<T>& fleet, Index k)
+      : shape_(std::make_unique<Architecture>(fleet.architecture)),
+        inputs_(shape_->inputs()),
+        outputs_(shape_->outputs()),
+        by_units_(detail::net_takes_units<Net>(*shape_)) {
+    const detail::WorkingFloatMode mode;
+    detail::with_unit_lanes<Net>(by_units_, [&](auto unit_lanes) {
+      std::get<unit_lanes>(runners_).emplace(*shape_, fleet, k);
+    });
+  }
+
+  template <class Body>
+  MANYNETS_INLINE auto with_runner(const Body& body) {
+    return detail::with_unit_lanes<Net>(by_units_, [&](auto unit_lanes) MANYNETS_LAMBDA {
+      return body(*std::get<unit_lanes>(runners_));
+    });
+  }
+
+  template <class X>
+  MANYNETS_INLINE std::pair<const T*, Index> numbers_of(const X& inputs) {
+    if constexpr (std::same_as<typename X::Scalar, T> && (X::Flags & Eigen::DirectAccessBit) != 0) {
+      return {inputs.data(), inputs.rows() == 1 ? inputs.colStride() : inputs.rowStride()};
+    } else {
+      using Any = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+      Eigen::Map<Any>(inputs_.data(), inputs.rows(), inputs.cols()) =
+          inputs.matrix().template cast<T>();
+      return {inputs_.data(), 1};
+    }
+  }
+
+  MANYNETS_NOINLINE void refuse_shape(Index rows, Index columns) const {
+    detail::refuse("the shape of the inputs", detail::text(rows, " by ", columns),
+                   "the net takes one row of ", inputs_.size());
+  }
+
+  std::unique_ptr<Architecture> shape_;
+  detail::Buffer<T> inputs_;  // for those of another type, or not yet computed
+  Index outputs_;
+  bool by_units_;
+  std::pair<std::optional<detail::RowRunner<Net, T, false>>,
+            std::optional<detail::RowRunner<Net, T, true>>>
+      runners_;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA
