@@ -1,2 +1,3 @@
 #include "description_tests.hpp"
 #include "twin_tests.hpp"
+#include "unit_lane_tests.hpp"

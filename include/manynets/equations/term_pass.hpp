@@ -46,6 +46,9 @@ class TermPoints {
   using Members = Crew<T, W>;
 
  public:
+  /// Whether all models and steps have the same points.
+  static constexpr bool on_grid = std::same_as<decltype(Part::points), Grid>;
+
   TermPoints(const Part& part, Index inputs) : part_(part), point_(inputs) {}
 
   Index size() const { return part_.points.size(); }
@@ -73,14 +76,20 @@ class TermPoints {
     const Index inputs = point_.size();
     points_ = count;
     for (Index s = 0; s < slots(); ++s, x += inputs) {
-      for (Index lane = 0; lane < lanes<T>; ++lane) {
+      for (Index lane = 0; lane < (on_grid && Members::model_lanes ? 1 : lanes<T>); ++lane) {
         const Index index =
             first + (Members::model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
         Random random =
             streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
         part_.points(crew_.position(lane), index, random,
                      std::span(point_.data(), to_size(inputs)));
-        for (Index i = 0; i < inputs; ++i) scalars(x + i)[lane] = static_cast<T>(point_[i]);
+        for (Index i = 0; i < inputs; ++i) {
+          if constexpr (on_grid && Members::model_lanes) {
+            x[i] = point_[i];
+          } else {
+            scalars(x + i)[lane] = static_cast<T>(point_[i]);
+          }
+        }
       }
     }
   }
@@ -139,7 +148,8 @@ class TermPass : public TermPoints<T, W, Part> {
   MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
                                  Index count) {
     const bool resized = count != this->points();
-    this->draw(streams, first, count, net_.input());
+    const bool moved = std::exchange(first_, first) != first;
+    if (!Base::on_grid || resized || moved) this->draw(streams, first, count, net_.input());
     if (resized) J::seed(net_.input(), slots(), net_.inputs());
     net_.begin({1, slots()});
     net_.forward(weights);
@@ -166,6 +176,7 @@ class TermPass : public TermPoints<T, W, Part> {
 
  private:
   Workspace<Net, T, W, J> net_;
+  Index first_ = 0;  // of the points in the net's input
 };
 
 /// A term may bring a pass of its own with the same members, whose `net()` stands for its nets.

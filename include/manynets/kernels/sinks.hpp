@@ -54,17 +54,24 @@ struct SampleSink {
   /// The packs of scratch needed for `rows` rows of x and a matrix of `outputs` by `inputs`.
   static Index scratch_size(Index rows, Index outputs, Index inputs) {
     const Index packs = groups_of(lanes<T>, inputs);
-    return (rows * lanes<T> + outputs) * packs + (few<T> + 1) * std::max(outputs, inputs) +
+    return (rows * lanes<T> + outputs) * packs + std::max(outputs, band(inputs) * inputs) +
            lanes<T>;
   }
 
   template <class D, class X>
   MANYNETS_NOINLINE void outer(Index offset, const D& d, const X& x) const {
-    if (d.columns <= few<T> || x.columns <= few<T>) {
-      multiply(block(scratch, d.columns, x.columns), d.transposed(), x);
-      put_sums(offset, d.columns * x.columns);
-    } else {
-      outer_across_inputs(gradient + offset, d, x);
+    const Index outputs = d.columns, inputs = x.columns;
+    if (!sums_each_element(d.rows, outputs, inputs)) {
+      return outer_across_inputs(gradient + offset, d, x);
+    }
+    for (Index first = 0; first < outputs; first += band(inputs)) {
+      const Index count = std::min(band(inputs), outputs - first);
+      if constexpr (std::same_as<decltype(d.columns), Fixed<1>>) {
+        multiply(block(scratch, d.columns, x.columns), d.transposed(), x);
+      } else {
+        multiply(block(scratch, count, x.columns), d.transposed().slice(first, count), x);
+      }
+      put_sums(offset + first * inputs, count * inputs);
     }
   }
 
@@ -75,6 +82,20 @@ struct SampleSink {
   }
 
  private:
+  /// The outputs whose products are summed at a time, while they are in the first cache.
+  static Index band(Index inputs) {
+    return 4 * std::max<Index>(32 / std::max<Index>(inputs, 1), 1);
+  }
+
+  /// Summing each element's lanes pays for a thin matrix, and over many rows for one whose inputs
+  /// would leave lanes empty. The two sides are half cycles.
+  MANYNETS_INLINE static bool sums_each_element(Index rows, Index outputs, Index inputs) {
+    if (outputs <= few<T> || inputs <= few<T>) return true;
+    const Index padded = groups_of(lanes<T>, inputs) * lanes<T>;
+    return 5 * padded >= 6 * inputs &&
+           outputs * inputs * (rows + 7) < rows * padded * (outputs + 12);
+  }
+
   /// d with a row for each used lane of each of its rows.
   template <class Stride>
   struct BySample {
@@ -102,7 +123,7 @@ struct SampleSink {
     }
   }
 
-  // Summing the lanes of every element would cost more than the product. Turning x instead, so
+  // Turning x, so
   // that its lanes are inputs, leaves a plain product whose rows lie as the parameters do.
   template <class D, class X>
   MANYNETS_INLINE void outer_across_inputs(T* out, const D& d, const X& x) const {
