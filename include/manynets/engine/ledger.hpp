@@ -132,7 +132,7 @@ class Ledger {
 
   /// Whether the frozen layers' last weights are the fleet's.
   bool frozen_alike(Index k) {
-    return std::ranges::all_of(settings_.frozen, [&](double layer) {
+    return std::all_of(settings_.frozen.begin(), settings_.frozen.end(), [&](double layer) {
       const auto [first, end] = parameters_of(fleet_.architecture, static_cast<Index>(layer));
       return std::equal(last(k) + first, last(k) + end, fleet_.weights(k) + first);
     });

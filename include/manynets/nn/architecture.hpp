@@ -73,10 +73,11 @@ inline Index parameter_count(const LayerShape& layer) {
 }
 
 inline bool same_layers(const std::vector<LayerShape>& a, const std::vector<LayerShape>& b) {
-  return std::ranges::equal(a, b, [](const LayerShape& x, const LayerShape& y) {
-    return x.kind == y.kind && x.activation == y.activation && x.inputs == y.inputs &&
-           x.width == y.width && same_layers(x.layers, y.layers);
-  });
+  return std::equal(
+      a.begin(), a.end(), b.begin(), b.end(), [](const LayerShape& x, const LayerShape& y) {
+        return x.kind == y.kind && x.activation == y.activation && x.inputs == y.inputs &&
+               x.width == y.width && same_layers(x.layers, y.layers);
+      });
 }
 
 /// Such as "rnn 7, residual 7 (dense 7 relu)".

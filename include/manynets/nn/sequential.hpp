@@ -44,9 +44,10 @@ struct Sequential {
   static constexpr int inputs = Inputs;
   static constexpr int outputs = widths[depth];
   static constexpr bool recurrent = ((detail::state_of<Layers> > 0) || ...);
-  static constexpr bool dynamic = std::ranges::count(widths.items, Dynamic) > 0;
+  static constexpr bool dynamic = std::count(widths.items, widths.items + depth + 1, Dynamic) > 0;
 
-  static_assert(std::ranges::all_of(widths.items, [](int w) { return w > 0 || w == Dynamic; }),
+  static_assert(std::all_of(widths.items, widths.items + depth + 1,
+                            [](int w) { return w > 0 || w == Dynamic; }),
                 "manynets: a width must be at least 1, or Dynamic");
 
   static_assert(
@@ -102,7 +103,9 @@ struct DescribedAs {
 };
 
 template <class Net>
-concept Described = requires(Net* net) { outline_of(net); };
+concept Described = requires(Net* net) {
+  outline_of(net);
+};
 
 template <class Net>
 struct OutlineOf : std::type_identity<Net> {};
@@ -126,6 +129,9 @@ MANYNETS_INLINE void with_recurrence([[maybe_unused]] const Architecture& net, c
 
 /// A `Sequential`, or a `runtime::Net`.
 template <class Net>
-concept Network = requires(Net* net) { detail::take_net(net); } || detail::Described<Net>;
+concept Network = requires(Net* net) {
+  detail::take_net(net);
+}
+|| detail::Described<Net>;
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -48,7 +48,8 @@ inline constexpr bool may_take_units<Sequential<Inputs, Layers...>> = (takes_uni
 
 template <class Net>
 bool net_takes_units(const Architecture& net) {
-  return may_take_units<Net> && std::ranges::all_of(net.layers, [](const LayerShape& layer) {
+  return may_take_units<Net> &&
+         std::all_of(net.layers.begin(), net.layers.end(), [](const LayerShape& layer) {
            return !Described<Net> || layer.code.takes_units;
          });
 }

@@ -215,6 +215,14 @@ MANYNETS_INLINE Doubles load_first(const double* from, Index count) {
   return _mm256_maskload_pd(from, _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), lane));
 }
 
+/// In pieces, since a masked store is slow on AMD's processors.
+MANYNETS_INLINE void store_first(float* to, Floats x, Index count) {
+  __m128 rest = _mm256_castps256_ps128(x);
+  if (count & 4) _mm_storeu_ps(to, rest), rest = _mm256_extractf128_ps(x, 1), to += 4;
+  if (count & 2) std::memcpy(to, &rest, 8), rest = _mm_movehl_ps(rest, rest), to += 2;
+  if (count & 1) _mm_store_ss(to, rest);
+}
+
 #elif defined(MANYNETS_SSE2)
 
 MANYNETS_INLINE Floats sqrt(Floats x) { return _mm_sqrt_ps(x); }
