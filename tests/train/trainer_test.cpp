@@ -5,6 +5,7 @@
 #include "engine/patience_tests.hpp"
 #include "engine/stopping_tests.hpp"
 #include "fleet/fleet_tests.hpp"
+#include "fleet/predict_tests.hpp"
 #include "supervised/standardizing_tests.hpp"
 #include "supervised/validation_tests.hpp"
 #include "train/lifetime_tests.hpp"

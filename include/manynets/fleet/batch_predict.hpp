@@ -6,6 +6,26 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
+/// A copy of the table that all models share, column by column in `values`, so that it is
+/// transposed once and not by each of them. It has no rows if that would not pay.
+template <Real T, Order O>
+Table<T> shared_by_column(const RowView<T, O>& source, Index threads, Buffer<T>& values) {
+  constexpr Index least_models = 16;       // for each thread, to repay the copy
+  constexpr Index most_numbers = 1 << 17;  // so that it stays in cache
+  if (source.size() / least_models < threads) return {};
+  const Table<T>& table = source.table(0);
+  const Index columns = table.inputs.count, stride = groups_of(lanes<T>, table.rows) * lanes<T>;
+  if (stride * columns > most_numbers) return {};
+  for (Index k = 1; k < source.size(); ++k) {
+    if (&source.table(k) != &table) return {};
+  }
+  values.resize(stride * columns);
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index i = 0; i < columns; ++i) values[i * stride + row] = table.inputs(row, i);
+  }
+  return {table.rows, {values.data(), columns, 1, stride}};
+}
+
 /// `states` is null, or K rows of state that are carried on.
 template <class Net, Real T, Source S>
 std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& source, Index threads,
@@ -35,10 +55,16 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
           });
     } else {
       check_order<Net, S>(shape);
+      Buffer<T> values;
+      Table<T> shared;
+      if constexpr (std::same_as<S, RowView<T, S::order>>) {
+        shared = shared_by_column(source, threads, values);
+      }
       share_out(
           fleet.size(), threads, [&] { return Predictor<Net, T, T, Dynamic>(fleet, noise); },
           [&](auto& predictor, Index k) {
-            predictor.samples(k, source, source.table(k), out[to_size(k)]);
+            predictor.samples(k, source, shared.rows > 0 ? shared : source.table(k),
+                              out[to_size(k)]);
           });
     }
   });

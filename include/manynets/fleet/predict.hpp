@@ -3,8 +3,8 @@
 
 #include <manynets/core/float_mode.hpp>
 #include <manynets/data/source.hpp>
+#include <manynets/fleet/table_feed.hpp>
 #include <manynets/nn/workspace.hpp>
-#include <manynets/packing/feed.hpp>
 
 #include <numeric>
 
@@ -50,6 +50,7 @@ class Predictor {
   using P = Pack<T>;
   using Members = Crew<T, W>;
   static constexpr Index most_steps = Samples == 1 ? 16 : 64;  // in one pass, which bounds memory
+  static constexpr Index most_slots = 4;
 
  public:
   /// The key of `noise` is the number of the draw.
@@ -86,12 +87,13 @@ class Predictor {
       feed_.forward(net_, weights, end - first, 1,
                     [&](Index /*slot*/, Index t) { return runs.at(first + t); });
       net_.carry_state();
+      Array<Matrix<T>*, lanes<T>> running{};
       for (Index m = 0; m < crew.size; ++m) {
-        if (table(m).rows < end) continue;
-        for (Index t = first; t < end; ++t) put(t - first, m, out(m), t);
+        if (table(m).rows >= end) running[m] = &out(m);
         if (table(m).rows == end)
           exchange(m, state(m), [](T inside, T& outside) { outside = inside; });
       }
+      put_steps(running, first, end - first);
       first = end;
     }
   }
@@ -99,7 +101,6 @@ class Predictor {
   /// Model k's predictions for the scored rows of `source`'s independent samples, in order.
   template <Source S>
   void samples(Index k, const S& source, const Table<T>& table, Matrix<T>& out) {
-    constexpr Index most_slots = 4;
     const bool last = source.reading().targets == Targets::Last;
     const Index count = source.samples(table);
     Index rows = 0;
@@ -144,16 +145,41 @@ class Predictor {
     }
   }
 
+  /// The same where the samples are the table's rows, which then move a pack at a time.
+  template <Order O>
+  void samples(Index k, const RowView<T, O>& /*source*/, const Table<T>& table, Matrix<T>& out) {
+    out.resize(table.rows, net_.outputs());
+    if (table.rows == 0) return;
+    const TableFeed<T> feed(fleet_, k, table);
+    bind_noise(Members::of(k));
+    net_.reserve(1, std::min(most_slots, groups_of(lanes<T>, table.rows)));
+    for (Index first = 0; first < table.rows; first += most_slots * lanes<T>) {
+      const Index count = std::min(most_slots * lanes<T>, table.rows - first);
+      const Index slots = groups_of(lanes<T>, count);
+      net_.begin({1, slots});
+      if (net_.dropout().on()) {
+        net_.dropout().key_rows(0, 1, slots, false, true,
+                                [first](Index slot) { return first + slot * lanes<T>; });
+      }
+      feed.read(first, count, net_.inputs(), net_.input());
+      net_.forward(fleet_.weights(k));
+      feed.write(net_.output(), first, count, out);
+    }
+  }
+
  private:
+  void bind_noise(const Members& crew) {
+    if (noise_.rate == 0) return;
+    net_.dropout().bind([&](Index lane) {
+      return Noise{noise_.rate,
+                   fleet_.stream(crew.position(lane), dropping_in_prediction, noise_.key).bits()};
+    });
+  }
+
   template <class TableOf>
   const W* bind(const Members& crew, const TableOf& table) {
     feed_.bind(fleet_, crew, table);
-    if (noise_.rate > 0) {
-      net_.dropout().bind([&](Index lane) {
-        return Noise{noise_.rate,
-                     fleet_.stream(crew.position(lane), dropping_in_prediction, noise_.key).bits()};
-      });
-    }
+    bind_noise(crew);
     if constexpr (Members::model_lanes) {
       weights_.grow(fleet_.architecture.parameters);
       crew.gather(fleet_.parameters.data(), fleet_.architecture.parameters, weights_.data());
@@ -166,6 +192,21 @@ class Predictor {
   void put(Index pack_row, Index lane, Matrix<T>& out, Index row) {
     const P* outputs = net_.output() + pack_row * net_.outputs();
     for (Index o = 0; o < net_.outputs(); ++o) out(row, o) = feed_.prediction(outputs[o], o)[lane];
+  }
+
+  /// A pass of a series goes to the rows from `first` on of each lane's matrix, if it has one.
+  void put_steps(const Array<Matrix<T>*, lanes<T>>& out, Index first, Index steps) {
+    for (Index o = 0; o < net_.outputs(); ++o) {
+      P column[most_steps];
+      for (Index t = 0; t < steps; ++t) {
+        column[t] = feed_.prediction(net_.output()[t * net_.outputs() + o], o);
+      }
+      T* to[lanes<T>];
+      for (Index lane = 0; lane < lanes<T>; ++lane) {
+        to[lane] = out[lane] ? out[lane]->data() + o * out[lane]->rows() + first : nullptr;
+      }
+      deinterleave(column, steps, to);
+    }
   }
 
   template <class Move>
