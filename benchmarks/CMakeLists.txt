@@ -2,7 +2,8 @@ find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 
 # Both sides compile slowly, so the program and the test share one build of them.
-add_library(bench_sides STATIC sequential.cpp batched.cpp)
+add_library(bench_sides STATIC sequential.cpp batched.cpp
+  predict_sequential.cpp predict_batched.cpp)
 target_link_libraries(bench_sides PUBLIC manynets_own)
 
 manynets_program(bench SOURCES main.cpp variants.cpp

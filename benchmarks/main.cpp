@@ -6,6 +6,7 @@
 
 #include "serve.hpp"
 #include "suites/costs.hpp"
+#include "suites/predict.hpp"
 #include "suites/rates.hpp"
 #include "suites/threads.hpp"
 
@@ -24,6 +25,7 @@ constexpr Entry suites[] = {
     {"table", "K-sequential against K-batched, K from 1 to 30,000", table_suite,
      plot_against_models, "rate-against-models.svg"},
     {"headline", "the same at each workload's own K only", headline_suite},
+    {"predict", "predictions of a fleet, of an ensemble and of one row", predict_suite},
     {"limits", "the machine's FMA, divider and load/store limits", limits_suite},
     {"widths", "the rate against the net's width", widths_suite, plot_against_width,
      "rate-against-width.svg"},
@@ -51,11 +53,12 @@ void run_suite(const Entry& entry, const Flags& flags, const std::string& folder
   output->commit();
 }
 
-void run_server(const Flags& flags, const std::string& folder) {
+void run_server(const Flags& flags, const std::string& folder, bool predicts) {
   if (flags.workloads.size() != 1 || folder.empty()) {
     throw std::invalid_argument("serve needs one --workload, and --out");
   }
   const Problem problem(flags.choose({workloads.begin(), workloads.end()}).front());
+  if (predicts) return serve_predictions(problem, folder, flags.threads);
   const Batched fit = batched(problem);
   serve(problem, folder,
         {{"sequential", [&] { return fit_sequential(problem, flags.threads); }},
@@ -63,7 +66,7 @@ void run_server(const Flags& flags, const std::string& folder) {
 }
 
 int run(int argc, char** argv) {
-  std::vector<std::string> suite_names{"serve"};
+  std::vector<std::string> suite_names{"serve", "serve-predict"};
   std::string footer = "Suites:\n";
   for (const Entry& entry : suites) {
     suite_names.emplace_back(entry.name);
@@ -71,7 +74,8 @@ int run(int argc, char** argv) {
     footer.append(entry.summary).append("\n");
   }
   footer +=
-      "  serve           answers the comparison with JAX and PyTorch\n\n"
+      "  serve           answers the comparison with JAX and PyTorch\n"
+      "  serve-predict   the same for predictions\n\n"
       "Google Benchmark's flags work too, such as --benchmark_filter=mlp_wide/16/ and\n"
       "--benchmark_out=FILE.json.";
   std::vector<std::string> workload_names(workloads.size());
@@ -105,8 +109,8 @@ int run(int argc, char** argv) {
   benchmark::Initialize(&count, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
 
-  if (suite == "serve") {
-    run_server(flags, folder);
+  if (suite.starts_with("serve")) {
+    run_server(flags, folder, suite == "serve-predict");
   } else {
     run_suite(*std::ranges::find(suites, suite, &Entry::name), flags, folder);
   }

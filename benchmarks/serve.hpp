@@ -1,4 +1,4 @@
-// The C++ end of peers/compare.py.
+// The C++ end of peers/compare.py and peers/predict.py.
 #pragma once
 
 #include <filesystem>
@@ -8,14 +8,16 @@
 #include <stdexcept>
 
 #include "common/output.hpp"
-#include "workloads.hpp"
+#include "predict.hpp"
 
 namespace bench {
 
 /// Writes the problem into `folder` as raw floats and describes it in a line of JSON. Then reads
 /// the names of sides, one a line, and answers each with a fit's seconds and losses.
+/// The files of `more` are written too, each from its matrices in turn.
 inline void serve(const Problem& problem, const std::filesystem::path& folder,
-                  const std::map<std::string, std::function<Outcome()>>& sides) {
+                  const std::map<std::string, std::function<Outcome()>>& sides,
+                  const std::map<std::string, std::vector<Eigen::MatrixXf>>& more = {}) {
   apps::Output output(folder);
   const auto append = [&](const std::string& name, const auto& matrix) {
     output.open(name + ".f32")
@@ -25,6 +27,9 @@ inline void serve(const Problem& problem, const std::filesystem::path& folder,
   for (const Table& table : problem.tables) {
     append("inputs", table.inputs);
     append("targets", table.targets);
+  }
+  for (const auto& [name, matrices] : more) {
+    for (const Eigen::MatrixXf& matrix : matrices) append(name, matrix);
   }
   output.commit();
 
@@ -57,6 +62,25 @@ inline void serve(const Problem& problem, const std::filesystem::path& folder,
     const Outcome outcome = sides.at(side)();
     std::cout << outcome.seconds << ' ' << outcome.losses.transpose() << '\n';
   }
+}
+
+/// Each task has the sides TASK-sequential and TASK-batched, which answer with seconds alone,
+/// and a file of the same name with their predictions.
+inline void serve_predictions(const Problem& problem, const std::filesystem::path& folder,
+                              int threads) {
+  std::map<std::string, std::function<Outcome()>> sides;
+  std::map<std::string, std::vector<Eigen::MatrixXf>> predictions;
+  for (const auto& [name, task, workload] : questions) {
+    if (!workload.same_net(problem.workload)) continue;
+    const auto add = [&](const std::string& side, const Predict& predict) {
+      sides[side] = [predict] { return Outcome{predict().seconds, {}, {}}; };
+      predictions[side] = predict().predictions;
+    };
+    add(std::string(name) + "-sequential", predict_sequential(problem, task, threads));
+    add(std::string(name) + "-batched", predict_batched(problem, task, threads));
+  }
+  if (sides.empty()) throw std::invalid_argument("serve-predict does not use that workload");
+  serve(problem, folder, sides, predictions);
 }
 
 }  // namespace bench

@@ -1,6 +1,7 @@
-// A ratio means something only if both sides do the same training.
+// A ratio means something only if both sides do the same work.
 
 #include "batched.hpp"
+#include "predict.hpp"
 #include "sequential.hpp"
 #include "support/catch.hpp"
 
@@ -35,10 +36,24 @@ TEST_CASE("Tuned Eigen reaches the library's loss from the same weights") {
   CHECK(largest_gap(loop, fit({})) > 100 * rounding);
 }
 
+TEST_CASE("Tuned Eigen gives the library's predictions") {
+  for (const auto& [name, task, workload] : questions) {
+    CAPTURE(name, workload.name);
+    Problem problem(workload.with_models(3), {37, 1, 70});
+    const Answer ours = predict_batched(problem, task, 2)();
+    CHECK(largest_gap(ours, predict_sequential(problem, task, 2)()) < prediction_tolerance);
+
+    problem.weights *= 1.01F;
+    CHECK(largest_gap(ours, predict_sequential(problem, task, 2)()) > 100 * prediction_tolerance);
+  }
+}
+
 TEST_CASE("A baseline refuses a shape that it was not built for") {
   Workload narrower = mlp_wide.with_models(1);
   narrower.width = 32;
   CHECK_THROWS_WITH(fit_sequential(Problem(narrower), 1), says("not built for this net"));
   CHECK_THROWS_WITH(fit_sequential(Problem(mlp_wide.with_models(1).with_batch(24)), 1),
                     says("batch 24"));
+  CHECK_THROWS_WITH(predict_sequential(Problem(narrower), Task::Fleet, 1),
+                    says("not built for this net"));
 }
