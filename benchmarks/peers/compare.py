@@ -3,14 +3,13 @@
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
 import with_jax
 import with_torch
-from problem import Server, race
+from problem import Server, positive, race, usable_cores
 
 WORKLOADS = ("rnn_online", "mlp_small", "mlp_wide", "lstm", "hjb")
 COLUMNS = ("PyTorch loop", "PyTorch bmm", "JAX", "tuned Eigen", "manynets")
@@ -36,12 +35,6 @@ def measure(workload: str, flags: argparse.Namespace) -> dict[str, float]:
         return race(server.problem, sides, flags.rounds, LOSS_TOLERANCE)
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is less than 1")
-    return int(text)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", required=True, help="path of the built `bench` program")
@@ -64,10 +57,6 @@ def main() -> None:
         ours, eigen, jax = rates["manynets"], rates["tuned Eigen"], rates["JAX"]
         figures = [*(rates[name] for name in COLUMNS), ours / jax, ours / eigen, eigen / jax]
         print(f"| `{workload}` |", " | ".join(f"{figure:.3g}" for figure in figures), "|")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """One workload as the C++ program serves it, and the two contenders that live in that program."""
 
+import argparse
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -112,3 +114,13 @@ def race(
         if not gap <= tolerance:
             raise SystemExit(f"{name} does not reach manynets' losses on {problem.name}")
     return rates
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

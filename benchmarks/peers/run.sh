@@ -3,6 +3,7 @@
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
+# Or predictions with JAX's: run.sh predict [flags of predict.py]
 # Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
 # that MANYNETS_PEERS_ENV names.
@@ -66,5 +67,8 @@ fi
 export JAX_PLATFORMS=cpu
 if [[ ${1:-} == orchard ]]; then
   exec "$python" "$here/orchard.py" --program "$root/build/bin/hjb_gallery" "${@:2}"
+fi
+if [[ ${1:-} == predict ]]; then
+  exec "$python" "$here/predict.py" --bench "$root/build/bin/bench" "${@:2}"
 fi
 exec "$python" "$here/compare.py" --bench "$root/build/bin/bench" "$@"
