@@ -15,6 +15,7 @@
 
 #define MANYNETS_INLINE [[gnu::always_inline]] inline
 #define MANYNETS_NOINLINE [[gnu::noinline]]
+#define MANYNETS_FLATTEN [[gnu::flatten]]
 #define MANYNETS_LAMBDA __attribute__((always_inline))
 #if defined(__CUDA_ARCH__)
 #define MANYNETS_UNROLL_BY(times) _Pragma(MANYNETS_QUOTE(unroll times))

@@ -39,9 +39,9 @@ class Word {
   template <std::unsigned_integral I>
   Word(I number) : unsigned_(number), size_(is_unsigned) {}
   template <class I>
-  requires(!std::is_floating_point_v<I> && !std::is_unsigned_v<I> && std::convertible_to<I, Index>)
-      Word(const I& number)
-      : signed_(static_cast<Index>(number)), size_(is_signed) {}
+    requires(!std::is_floating_point_v<I> && !std::is_unsigned_v<I> &&
+             std::convertible_to<I, Index>)
+  Word(const I& number) : signed_(static_cast<Index>(number)), size_(is_signed) {}
 
   /// Numbers are written the same way whatever the caller's locale.
   MANYNETS_NOINLINE static std::string join(std::initializer_list<Word> words) {

@@ -84,7 +84,8 @@ class WorkingFloatMode : KeepFloatMode {
   WorkingFloatMode() {
 #if defined(__SSE2__)
     constexpr unsigned no_traps = 0x1F80, flush_results = 0x8000, flush_operands = 0x40;
-    _mm_setcsr(no_traps | flush_results | flush_operands);
+    constexpr unsigned flags = 0x3F;  // which stay, since raising a cleared one is slow
+    _mm_setcsr((_mm_getcsr() & flags) | no_traps | flush_results | flush_operands);
     X87Mode::reset();
 #elif defined(__aarch64__)
     constexpr std::uint64_t flush = 1 << 24;

@@ -176,7 +176,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
                      : step.units             ? "one model's units in the lanes"
                                               : "one model's samples in the lanes",
                      options.layout != Layout::Auto ? ", as asked"
-                     : !summed                      ? ", which this way of sharing needs"
+                     : !summed ? ", which this way of sharing needs"
                                : text(", the cheaper layout for ", net.parameters,
                                       " parameters, batch ", step.batch, " and this many models"),
                      "; ", plan.threads_per_model,

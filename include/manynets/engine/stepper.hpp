@@ -62,7 +62,11 @@ class Stepper {
     }
     P* total = gradient_.total();
     evaluator.backward(updater_.weights(), Members::as_weights(total), false);
-    updater_.apply(update, total, updater_.clipped(total, 1), active, 0, updater_.size());
+    // The first layer's gradient comes last, so the processor can start on the others' before that.
+    const P scale = updater_.clipped(total, 1);
+    const Index second = Members::model_lanes ? 0 : updater_.second_layer();
+    updater_.apply(update, total, scale, active, second, updater_.size());
+    if (second > 0) updater_.apply(update, total, scale, active, 0, second);
     updater_.penalize(active);
     return tally;
   }

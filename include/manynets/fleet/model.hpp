@@ -45,7 +45,8 @@ class Model {
 
   /// Takes another model's weights, standardisation and mask, and keeps its own id and seed.
   template <bool OtherMutable>
-  requires Mutable void copy_from(const Model<Net, T, OtherMutable>& other) const {
+    requires Mutable
+  void copy_from(const Model<Net, T, OtherMutable>& other) const {
     detail::check_same_shape(other.architecture(), architecture());
     storage_->copy_function(position_, detail::Access::storage(other),
                             detail::Access::position(other));

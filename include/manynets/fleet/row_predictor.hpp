@@ -22,7 +22,7 @@ class RowRunner {
     net_.reserve(1, 1);
     reset();
     if constexpr (UnitLanes) {
-      net_.turn(fleet.weights(k));
+      weights_.take(shape, fleet.weights(k));
     } else {
       weights_.resize(shape.parameters);
       std::copy_n(fleet.weights(k), shape.parameters, weights_.data());
@@ -32,13 +32,13 @@ class RowRunner {
   void reset() { net_.begin({}); }
 
   /// Takes inputs that lie `stride` apart. The outputs stay until the next call.
-  MANYNETS_NOINLINE const T* next(const T* inputs, Index stride) {
+  MANYNETS_NOINLINE MANYNETS_FLATTEN const T* next(const T* inputs, Index stride) {
     const auto in = unit_count(net_.inputs());
     const auto out = unit_count(net_.outputs());
     const P* outputs = row_.data();
     if constexpr (UnitLanes) {
       feed_.inputs(inputs, stride, in, net_.input());
-      net_.forward_turned();
+      net_.forward_row(weights_);
       outputs = net_.output();
     } else {
       feed_.inputs(inputs, stride, in, row_.data());
@@ -47,7 +47,7 @@ class RowRunner {
       for (Index o = 0; o < out; ++o) scalars(row_.data())[o] = net_.output()[o][0];
     }
     for (Index j = 0; j < groups_of<lanes<T>>(out); ++j) row_[j] = feed_.predictions(outputs[j], j);
-    net_.carry_state();
+    net_.carry_row();
     return scalars(row_.data());
   }
 
@@ -62,7 +62,7 @@ class RowRunner {
  private:
   Workspace<Net, T, T, Jet<>, 1, UnitLanes> net_;
   RowFeed<T> feed_;
-  Buffer<T> weights_;
+  std::conditional_t<UnitLanes, TurnedWeights<T>, Buffer<T>> weights_;
   Buffer<P> row_;
 };
 
@@ -110,8 +110,9 @@ class RowPredictor {
       refuse_shape(inputs.rows(), inputs.cols());
     }
     const detail::WorkingFloatMode mode;
-    const auto [numbers, stride] = numbers_of(inputs);
-    return {with_runner([&](auto& runner) { return runner.next(numbers, stride); }), outputs_};
+    const std::pair<const T*, Index> row = numbers_of(inputs);
+    return {with_runner([&](auto& runner) { return runner.next(row.first, row.second); }),
+            outputs_};
   }
 
   /// Goes back to zero state, for another series.

@@ -59,31 +59,39 @@ MANYNETS_INLINE P held(P operand) {
   return Uses > 1 ? P(native::opaque(operand.native)) : operand;
 }
 
-/// For each term, the operands of the tile's shorter side stay in registers while the others pass.
+/// The operands of the tile's shorter side stay in registers while the others pass.
+template <class P, std::size_t Rows, std::size_t Columns, class A, class B>
+MANYNETS_INLINE void add_term(P (&sums)[Rows][Columns], Index row, Index column, Index k,
+                              const A& a, const B& b) {
+  constexpr bool wide = Rows < Columns;
+  constexpr Index shorter = wide ? Rows : Columns, longer = wide ? Columns : Rows;
+  P kept[to_size(shorter)];
+  MANYNETS_UNROLL
+  for (Index i = 0; i < shorter; ++i) {
+    kept[i] = held<longer>(wide ? P(a(row + i, k)) : P(b(k, column + i)));
+  }
+  MANYNETS_UNROLL
+  for (Index j = 0; j < longer; ++j) {
+    const P passing = held<shorter>(wide ? P(b(k, column + j)) : P(a(row + j, k)));
+    MANYNETS_UNROLL
+    for (Index i = 0; i < shorter; ++i) {
+      P& sum = wide ? sums[i][j] : sums[j][i];
+      sum = fma(kept[i], passing, sum);
+    }
+  }
+}
+
 template <class P, std::size_t Rows, std::size_t Columns, class... Parts>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
                                const Product<Parts...>& product) {
-  constexpr bool wide = Rows < Columns;
-  constexpr Index shorter = wide ? Rows : Columns, longer = wide ? Columns : Rows;
-  const auto& [a, b, start] = product;
-  fill_tile(sums, row, column, start);
-  const Index depth = a.columns;
-  MANYNETS_KEEP_LOOP
-  for (Index k = 0; k < depth; ++k) {
-    P kept[to_size(shorter)];
-    MANYNETS_UNROLL
-    for (Index i = 0; i < shorter; ++i) {
-      kept[i] = held<longer>(wide ? P(a(row + i, k)) : P(b(k, column + i)));
-    }
-    MANYNETS_UNROLL
-    for (Index j = 0; j < longer; ++j) {
-      const P passing = held<shorter>(wide ? P(b(k, column + j)) : P(a(row + j, k)));
-      MANYNETS_UNROLL
-      for (Index i = 0; i < shorter; ++i) {
-        P& sum = wide ? sums[i][j] : sums[j][i];
-        sum = fma(kept[i], passing, sum);
-      }
-    }
+  fill_tile(sums, row, column, product.start);
+  const Index depth = product.a.columns;
+  if constexpr (Rows * Columns == 1 && IsFixed<decltype(product.a.columns)>) {
+    MANYNETS_UNROLL_BY(16)  // counting would be most of the work
+    for (Index k = 0; k < depth; ++k) add_term(sums, row, column, k, product.a, product.b);
+  } else {
+    MANYNETS_KEEP_LOOP
+    for (Index k = 0; k < depth; ++k) add_term(sums, row, column, k, product.a, product.b);
   }
 }
 

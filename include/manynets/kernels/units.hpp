@@ -32,9 +32,7 @@ MANYNETS_INLINE auto plus(Units<T, Size, Gates> units) {
 }
 
 template <class E>
-concept IsUnits = requires {
-  E::gates;
-};
+concept IsUnits = requires { E::gates; };
 
 /// The units that a size stands for, and the packs that they take.
 template <class E>
@@ -58,28 +56,6 @@ MANYNETS_INLINE auto pack_count(E size) {
 template <class W, class Rows, class Columns>
 MANYNETS_INLINE Index matrix_size(Rows rows, Columns columns) {
   return (Real<W> ? Index{unit_count(rows)} : Index{rows}) * unit_count(columns);
-}
-
-/// Turns a matrix, whose gates have `width` rows each, so that a pack holds a column of as many
-/// rows as it has lanes. A forward pass on these is the plain product, with the other layouts'
-/// bits.
-template <Real T>
-MANYNETS_NOINLINE Pack<T>* turn_matrix(const T* matrix, Index height, Index width, Index columns,
-                                       Pack<T>* to) {
-  for (; height > 0; height -= width, matrix += width * columns) {
-    for (Index first = 0; first < width; first += lanes<T>, to += columns) {
-      if (columns == 1) {
-        *to = Pack<T>::load(matrix + first, std::min(lanes<T>, width - first));
-        continue;
-      }
-      const T* rows[lanes<T>];
-      for (Index lane = 0; lane < lanes<T>; ++lane) {
-        rows[lane] = matrix + std::min(first + lane, width - 1) * columns;
-      }
-      interleave(rows, columns, to);
-    }
-  }
-  return to;
 }
 
 template <class B>
@@ -196,7 +172,7 @@ MANYNETS_INLINE auto on_turned(const Product<A, B, Start>& product) {
 /// Adds to each of `sums` one unit's terms, not yet summed over the lanes, for `count` units from
 /// `first` on. Returns their biases.
 template <Real T, std::size_t Count, class B>
-MANYNETS_INLINE Pack<T> add_terms(Pack<T> (&/*sums*/)[Count], Index /*row*/, Index first,
+MANYNETS_INLINE Pack<T> add_terms(Pack<T> (& /*sums*/)[Count], Index /*row*/, Index first,
                                   Index count, const B& bias) {
   return Pack<T>::load(bias.data + first, count);
 }
@@ -305,8 +281,8 @@ struct UnitSink {
 
 /// `multiply` for the two products of a layer: x W' from a bias on, and d W from zero or `c` on.
 template <class C, class A, class B, class Start = detail::Zeros>
-requires detail::IsUnits<decltype(C::columns)> MANYNETS_INLINE void multiply(
-    const C& c, const A& a, const B& b, const Start& start = {}) {
+  requires detail::IsUnits<decltype(C::columns)>
+MANYNETS_INLINE void multiply(const C& c, const A& a, const B& b, const Start& start = {}) {
   using namespace detail;
   using W = std::remove_cvref_t<decltype(*b.data)>;
   if constexpr (!Real<W>) {

@@ -87,8 +87,8 @@ struct Jet {
 
 /// y = f(z) for planes of `n` packs:  y_a = f' z_a  and  y_ab = f'' z_a z_b + f' z_ab.
 template <Activation A, class J, class P>
-MANYNETS_NOINLINE void activate(const P* z, P* y, Index n) {
-  for (const P* end = z + n; z != end; ++z, ++y) {
+MANYNETS_INLINE void activate_here(const P* z, P* y, Index n) {
+  for (Index i = 0; i < n; ++i, ++z, ++y) {
     const P input = *z;
     const P value = A::value(input);
     const auto f = A::derivatives(input, value);
@@ -101,8 +101,8 @@ MANYNETS_NOINLINE void activate(const P* z, P* y, Index n) {
 
 /// Turns the loss's slopes by y into those by z, in place: the transpose of `activate`.
 template <Activation A, class J, class P>
-MANYNETS_NOINLINE void activate_backward(const P* z, const P* y, P* slopes, Index n) {
-  for (const P* end = z + n; z != end; ++z, ++y, ++slopes) {
+MANYNETS_INLINE void activate_backward_here(const P* z, const P* y, P* slopes, Index n) {
+  for (Index i = 0; i < n; ++i, ++z, ++y, ++slopes) {
     const auto f = A::derivatives(*z, *y);
     Array<P, J::size> dz;
     dz[0] = f[0] * slopes[0];
@@ -120,6 +120,29 @@ MANYNETS_NOINLINE void activate_backward(const P* z, const P* y, P* slopes, Inde
     MANYNETS_UNROLL
     for (int p = 0; p < J::size; ++p) slopes[p * n] = dz[p];
   }
+}
+
+template <Activation A, class J, class P>
+MANYNETS_NOINLINE void activate_apart(const P* z, P* y, Index n) {
+  activate_here<A, J>(z, y, n);
+}
+template <Activation A, class J, class P>
+MANYNETS_NOINLINE void activate_backward_apart(const P* z, const P* y, P* slopes, Index n) {
+  activate_backward_here<A, J>(z, y, slopes, n);
+}
+
+/// All layers share one copy of each loop, but a pack or two that are known at compile time stay in
+/// registers.
+template <Activation A, class J, class P>
+MANYNETS_INLINE void activate(const P* z, P* y, Index n) {
+  if (J::size == 1 && __builtin_constant_p(n) && n <= 2) return activate_here<A, J>(z, y, n);
+  activate_apart<A, J>(z, y, n);
+}
+template <Activation A, class J, class P>
+MANYNETS_INLINE void activate_backward(const P* z, const P* y, P* slopes, Index n) {
+  if (J::size == 1 && __builtin_constant_p(n) && n <= 2)
+    return activate_backward_here<A, J>(z, y, slopes, n);
+  activate_backward_apart<A, J>(z, y, slopes, n);
 }
 
 }  // namespace detail

@@ -66,13 +66,13 @@ namespace detail {
 template <class L>
 inline constexpr int state_of = 0;
 template <class L>
-requires requires { L::state; }
+  requires requires { L::state; }
 inline constexpr int state_of<L> = L::state;
 
 template <class L>
 inline constexpr int tape_of = 0;
 template <class L>
-requires requires { L::tape; }
+  requires requires { L::tape; }
 inline constexpr int tape_of<L> = L::tape;
 
 template <class L>

@@ -46,7 +46,7 @@ struct Recurrence {
 
   /// sums = start + W_hh h(t - 1).
   template <class Sums, class Start>
-  void project_state(const Sums& sums, Index t, const Start& start) const {
+  MANYNETS_INLINE void project_state(const Sums& sums, Index t, const Start& start) const {
     multiply(sums, at(by_unit(pass.y), t - 1),
              block(pass.weights + weight_hh(), units(), pass.width).transposed(), start);
   }
@@ -54,7 +54,7 @@ struct Recurrence {
   /// Adds what flows from the sums of step `t` to the slopes of the step before. Gradients stop at
   /// step 0.
   template <class Slopes>
-  void flow_back(const Slopes& slopes, Index t) const {
+  MANYNETS_INLINE void flow_back(const Slopes& slopes, Index t) const {
     if (t == 0) return;
     const auto before = at(by_unit(pass.dy), t - 1);
     multiply(before, at(slopes, t), block(pass.weights + weight_hh(), units(), pass.width), before);
@@ -62,7 +62,8 @@ struct Recurrence {
 
   /// Given the slopes by both projections, gives those by x, W_ih, W_hh and b_ih.
   template <class Slopes, class Sink>
-  void finish(const Slopes& by_input, const Slopes& by_state, const Sink& sink) const {
+  MANYNETS_INLINE void finish(const Slopes& by_input, const Slopes& by_state,
+                              const Sink& sink) const {
     if (pass.dx) {
       multiply(block(pass.dx, pass.rows(), pass.inputs), by_input,
                block(pass.weights, units(), pass.inputs));

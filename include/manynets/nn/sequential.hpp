@@ -103,9 +103,7 @@ struct DescribedAs {
 };
 
 template <class Net>
-concept Described = requires(Net* net) {
-  outline_of(net);
-};
+concept Described = requires(Net* net) { outline_of(net); };
 
 template <class Net>
 struct OutlineOf : std::type_identity<Net> {};
@@ -129,9 +127,6 @@ MANYNETS_INLINE void with_recurrence([[maybe_unused]] const Architecture& net, c
 
 /// A `Sequential`, or a `runtime::Net`.
 template <class Net>
-concept Network = requires(Net* net) {
-  detail::take_net(net);
-}
-|| detail::Described<Net>;
+concept Network = requires(Net* net) { detail::take_net(net); } || detail::Described<Net>;
 
 }  // namespace manynets::inline MANYNETS_ISA

@@ -3,6 +3,7 @@
 
 #include <manynets/nn/dropout.hpp>
 #include <manynets/nn/sequential.hpp>
+#include <manynets/nn/turned_weights.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -131,33 +132,29 @@ class Workspace {
   }
 
   /// Makes the state at the end of the last pass the start of the next.
-  void carry_state() {
-    visit_state([&](P* first, Index size, Index /*units*/) {
-      const P* last = first + extents_.rows() * size;
-      for (Index i = 0; i < extents_.samples * size; ++i) first[i] = last[i];
-    });
-  }
+  void carry_state() { carry(sizes()); }
 
   void set_steps(Index steps) { extents_.steps = steps; }
 
   /// Calls `body(packs, size, units)` for each part of the state at the start of a pass of one
   /// sample.
-  template <class Body>
+  template <int I = 0, class Body>
   MANYNETS_INLINE void visit_state(const Body& body) {
-    if constexpr (Known::recurrent) {
-      for (int i = 0; i < depth(); ++i) {
-        const LayerShape& layer = shape(i);
-        if (layer.state > 0) body(stores_[i].y.data(), packs(i), layer.width);
-        if (layer.state > layer.width)
-          body(stores_[i].memory.data(), memory_packs(i), layer.state - layer.width);
+    if constexpr (state_of<L<I>> > 0) {
+      for (int i = I; i < (described ? depth_ : I + 1); ++i) {
+        if (!takes_units<L<I>> && shape(i).state == 0) continue;
+        const Index width = shape(i).width, memory = memory_packs<I>(i);
+        body(stores_[i].y.data(), Index{size<Known::widths[I + 1]>(width)}, width);
+        if (memory > 0) body(stores_[i].memory.data(), memory, shape(i).state - width);
       }
     }
+    if constexpr (!described && I < last) visit_state<I + 1>(body);
   }
 
   const Extents& extents() const { return extents_; }
   P* input() { return x_.data(); }
   P* output() {
-    return y<last>(depth() - 1) + (head() == depth() ? skipped_rows() * outputs() : 0);
+    return y<last>(depth() - 1, samples()) + (head() == depth() ? skipped_rows() * outputs() : 0);
   }
   P* output_slopes() {
     return slopes_[(depth() - 1) & 1].data() + (head() == depth() ? skipped_rows() * outputs() : 0);
@@ -169,36 +166,32 @@ class Workspace {
     for (Index i = 0; i < count; ++i) slopes[i] *= factor;
   }
 
-  MANYNETS_INLINE void forward(const W* weights) {
-    if constexpr (UnitLanes && Samples != 1) {
-      if (extents_.samples > 2) return turn(weights), forward_turned();
-    }
-    forward_on(weights);
+  /// `weights` points to the parameters, or with `UnitLanes` may be `TurnedWeights`.
+  template <class Weights>
+  MANYNETS_NOINLINE void forward(const Weights& weights) {
+    forward_from<0>(weights, sizes());
   }
 
-  /// With `UnitLanes`: takes a copy of the weights, for any number of calls of `forward_turned`.
-  MANYNETS_NOINLINE void turn(const T* weights) {
-    for (int i = 0; i < depth(); ++i) {
-      const LayerShape& layer = shape(i);
-      Buffer<P>& turned = stores_[i].turned;
-      if (turned.empty()) turned.resize(parameter_count(layer) / layer.width * packs(i));
-      P* to = turned.data();
-      for (const Tensor& tensor : layer.tensors) {
-        to = turn_matrix(weights, tensor.rows, layer.width, std::max<Index>(tensor.columns, 1), to);
-        weights += tensor.size();
-      }
-    }
+  /// Whether the pass has one row and no dropout. Its work is then so little that the calls and
+  /// loops of the layers would take as long, so the functions for a row have none.
+  bool is_plain_row() const { return extents_.rows() == 1 && !drops(); }
+
+  template <class Weights>
+  MANYNETS_FLATTEN void forward_row(const Weights& weights) {
+    forward_from<0>(weights, Sizes{});
   }
-  MANYNETS_INLINE void forward_turned() { forward_on(Turned{}); }
+  MANYNETS_FLATTEN void carry_row() { carry(Sizes{}); }
 
   template <class Sink>
   void backward(const W* weights, const Sink& sink) {
-    if constexpr (described && UnitLanes) {
-      backward_described(weights, sink);
-    } else if constexpr (described) {
+    if constexpr (described && !UnitLanes) {
       backward_described(weights, AnySink<T>::of(sink));
+    } else if constexpr (described) {
+      backward_described(weights, sink);
+    } else if (UnitLanes && is_plain_row()) {
+      if constexpr (UnitLanes) backward_row(weights, sink);
     } else {
-      backward_from<last>(weights, sink);
+      backward_from<last>(weights, sink, sizes());
     }
   }
 
@@ -217,12 +210,22 @@ class Workspace {
 
  private:
   struct Store {
-    Buffer<P> y, memory, tape, turned;
+    Buffer<P> y, memory, tape;
     Buffer<P> kept, factors;  // with dropout: what the next layer sees, and y's factors in that
     bool frozen = false;
   };
 
-  struct Turned {};
+  /// What the layers' loops depend on. The defaults are a plain row's.
+  struct Sizes {
+    Index steps = 1, output_steps = 1, samples = 1;
+    bool drops = false;
+
+    Index skipped_rows() const { return (steps - output_steps) * samples; }
+  };
+
+  MANYNETS_INLINE Sizes sizes() const {
+    return {extents_.steps, extents_.output_steps(), samples(), drops()};
+  }
 
   static auto make_stores([[maybe_unused]] int count) {
     if constexpr (described) {
@@ -242,8 +245,7 @@ class Workspace {
   int head() const {
     constexpr int known = []<int... I>(std::integer_sequence<int, I...>) {
       return std::max({0, (state_of<L<I>> > 0 ? I + 1 : 0)...});
-    }
-    (std::make_integer_sequence<int, Known::depth>{});
+    }(std::make_integer_sequence<int, Known::depth>{});
     return described ? head_ : known;
   }
 
@@ -262,73 +264,74 @@ class Workspace {
     return size<Dynamic>(std::max<Index>(shape(i).state - shape(i).width, 0));
   }
 
+  template <int I>
+  MANYNETS_INLINE Index memory_packs(int i) const {
+    if constexpr (takes_units<L<I>> || state_of<L<I>> == 0) {
+      return std::max(state_of<L<I>> - 1, 0) * size<Known::widths[I + 1]>(shape(i).width);
+    } else {
+      return memory_packs(i);
+    }
+  }
+
   const W* weights_of(int i, const W* weights) const { return weights + shape(i).offset; }
-  const P* weights_of(int i, Turned /*tag*/) const { return stores_[i].turned.data(); }
+  static const P* weights_of(int i, const TurnedWeights<T>& weights) { return weights.layer(i); }
+
+  MANYNETS_INLINE void carry(const Sizes& sizes) {
+    visit_state([&](P* first, Index size, Index /*units*/) MANYNETS_LAMBDA {
+      const P* end = first + sizes.steps * sizes.samples * size;
+      for (Index i = 0; i < sizes.samples * size; ++i) first[i] = end[i];
+    });
+  }
 
   auto samples() const { return extent<Samples>(extents_.samples); }
   const LayerShape& shape(int i) const { return shapes_[i]; }
-  Index skipped_rows() const {
-    return extents_.rows() - extents_.output_steps() * extents_.samples;
-  }
+  Index skipped_rows() const { return sizes().skipped_rows(); }
 
   template <int I>
-  MANYNETS_INLINE P* y(int i) {
+  MANYNETS_INLINE P* y(int i, Index samples) {
     const bool has_state = described ? shape(i).state > 0 : state_of<L<I>> > 0;
     return stores_[i].y.data() +
-           (has_state ? samples() * size<Known::widths[I + 1]>(shape(i).width) : 0);
+           (has_state ? samples * size<Known::widths[I + 1]>(shape(i).width) : 0);
   }
 
   template <int I, class Weights>
-  MANYNETS_INLINE auto pass(int i, Weights weights) {
+  MANYNETS_INLINE auto pass(int i, const Weights& weights, const Sizes& sizes) {
     static_assert(J::size == 1 || CarriesDerivatives<L<I>>,
                   "manynets: derivatives by the inputs need a net of Dense layers, which may be in "
                   "a Residual");
     const LayerShape& layer = shape(i);
     auto in = size<Known::widths[I]>(layer.inputs);
     auto out = size<Known::widths[I + 1]>(layer.width);
-    const Index skipped = i == head() ? skipped_rows() * in : 0;
-    const Index history = state_of<L<I>> > 1 ? samples() * memory_packs(i) : 0;
+    const Index skipped = i == head() ? sizes.skipped_rows() * in : 0;
     using Weight = std::remove_cvref_t<decltype(*weights_of(i, weights))>;
     return Pass<T, Weight, decltype(in), decltype(out), J, Extent<Samples>>{
         .inputs = in,
         .width = out,
-        .steps = i < head() ? extents_.steps : extents_.output_steps(),
-        .samples = samples(),
+        .steps = i < head() ? sizes.steps : sizes.output_steps,
+        .samples = extent<Samples>(sizes.samples),
         .weights = weights_of(i, weights),
         .offset = layer.offset,
-        .x = i == 0    ? x_.data() + skipped
-             : drops() ? stores_[i - 1].kept.data()
-                       : y<std::max(I - 1, 0)>(i - 1) + skipped,
-        .y = y<I>(i),
-        .memory = stores_[i].memory.data() + history,
+        .x = i == 0        ? x_.data() + skipped
+             : sizes.drops ? stores_[i - 1].kept.data()
+                           : y<std::max(I - 1, 0)>(i - 1, sizes.samples) + skipped,
+        .y = y<I>(i, sizes.samples),
+        .memory = stores_[i].memory.data() + sizes.samples * memory_packs<I>(i),
         .tape = stores_[i].tape.data(),
         .dy = slopes_[i & 1].data(),
-        .dx = (i == 0 && !to_inputs_) || (can_skip_dx<L<I>> && i == first_trained_)
+        .dx = (i == 0 && (UnitLanes || !to_inputs_)) || (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
                   : slopes_[(i + 1) & 1].data() + skipped,
         .shape = &layer,
         .directions = directions_};
   }
 
-  template <class Weights>
-  MANYNETS_NOINLINE void forward_on(Weights weights) {
-    if constexpr (described) {
-      for (int i = 0; i < depth_; ++i) forward_layer<0>(i, weights);
-    } else {
-      forward_from<0>(weights);
+  template <int I, class Weights>
+  MANYNETS_INLINE void forward_from(const Weights& weights, const Sizes& sizes) {
+    for (int i = I; i < (described ? depth_ : I + 1); ++i) {
+      L<I>::forward(pass<I>(i, weights, sizes));
+      if (i + 1 < depth() && sizes.drops) drop(i, y<I>(i, sizes.samples));
     }
-  }
-
-  template <int I, class Weights>
-  MANYNETS_INLINE void forward_layer(int i, Weights weights) {
-    L<I>::forward(pass<I>(i, weights));
-    if (i + 1 < depth() && drops()) drop(i, y<I>(i));
-  }
-
-  template <int I, class Weights>
-  MANYNETS_INLINE void forward_from(Weights weights) {
-    forward_layer<I>(I, weights);
-    if constexpr (I < last) forward_from<I + 1>(weights);
+    if constexpr (!described && I < last) forward_from<I + 1>(weights, sizes);
   }
 
   bool drops() const { return J::size == 1 && dropout_.on(); }
@@ -355,25 +358,31 @@ class Workspace {
   }
 
   template <int I, class Sink>
-  MANYNETS_INLINE void backward_layer(int i, const W* weights, const Sink& sink) {
-    const auto current = pass<I>(i, weights);
-    if (i + 1 == head()) std::fill_n(current.dy, skipped_rows() * current.width, P(0));
+  MANYNETS_INLINE void backward_layer(int i, const W* weights, const Sink& sink,
+                                      const Sizes& sizes) {
+    const auto current = pass<I>(i, weights, sizes);
+    if (i + 1 == head()) std::fill_n(current.dy, sizes.skipped_rows() * current.width, P(0));
     L<I>::backward(current, UnlessFrozen<Sink>{sink, stores_[i].frozen});
-    if (i > 0 && i > first_trained_ && drops()) drop_backward(i - 1, current.dx);
+    if (i > 0 && i > first_trained_ && sizes.drops) drop_backward(i - 1, current.dx);
   }
 
   template <int I, class Sink>
-  MANYNETS_INLINE void backward_from(const W* weights, const Sink& sink) {
-    backward_layer<I>(I, weights, sink);
+  MANYNETS_INLINE void backward_from(const W* weights, const Sink& sink, const Sizes& sizes) {
+    backward_layer<I>(I, weights, sink, sizes);
     if constexpr (I > 0) {
-      if (I > first_trained_) backward_from<I - 1>(weights, sink);
+      if (I > first_trained_) backward_from<I - 1>(weights, sink, sizes);
     }
+  }
+
+  template <class Sink>
+  MANYNETS_NOINLINE MANYNETS_FLATTEN void backward_row(const W* weights, const Sink& sink) {
+    backward_from<last>(weights, sink, Sizes{});
   }
 
   template <class Sink>
   MANYNETS_NOINLINE void backward_described(const W* weights, const Sink& sink) {
     for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i)
-      backward_layer<0>(i, weights, sink);
+      backward_layer<0>(i, weights, sink, sizes());
   }
 
   Index directions_;

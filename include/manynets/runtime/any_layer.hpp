@@ -46,9 +46,8 @@ struct LayerTable {
 
   // No workspace asks a layer for derivatives, or for units in the lanes, if it has none.
   template <class L, class Pass>
-  static constexpr bool serves = (Pass::Jet::size == 1 ||
-                                  CarriesDerivatives<L>)&&(!IsUnits<decltype(Pass::width)> ||
-                                                           takes_units<L>);
+  static constexpr bool serves = (Pass::Jet::size == 1 || CarriesDerivatives<L>) &&
+                                 (!IsUnits<decltype(Pass::width)> || takes_units<L>);
 
   template <class L, class Pass>
   static void forward_of([[maybe_unused]] const Pass& pass) {

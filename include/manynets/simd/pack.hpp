@@ -43,10 +43,12 @@ struct Pack {
   Native native;
 
   Pack() = default;
-  MANYNETS_FORMULA explicit Pack(Native x) requires(lanes > 1) : native(x) {}
+  MANYNETS_FORMULA explicit Pack(Native x)
+    requires(lanes > 1)
+      : native(x) {}
   template <class Number>
-  requires std::is_arithmetic_v<Number> MANYNETS_FORMULA Pack(Number x)
-      : native(static_cast<T>(x) - Native{}) {}
+    requires std::is_arithmetic_v<Number>
+  MANYNETS_FORMULA Pack(Number x) : native(static_cast<T>(x) - Native{}) {}
 
   /// Reads `count` numbers from any address. The other lanes are zero.
   MANYNETS_FORMULA static Pack load(const T* from, Index count = lanes) {

@@ -114,7 +114,11 @@ class UnitPass {
 
  public:
   UnitPass(const Architecture& net, const L& loss)
-      : net_(net), scorer_(loss, net.outputs()), outputs_(net.outputs()), slopes_(net.outputs()) {}
+      : shape_(net),
+        net_(net),
+        scorer_(loss, net.outputs()),
+        outputs_(net.outputs()),
+        slopes_(net.outputs()) {}
 
   auto& net() { return net_; }
 
@@ -145,7 +149,12 @@ class UnitPass {
                          inputs_.column_stride, net_.inputs().size, x);
       }
     }
-    net_.forward(weights);
+    if (net_.is_plain_row()) {
+      net_.forward_row(weights);  // by dot products, which spare it the turning
+    } else {
+      turned_.take(shape_, weights);
+      net_.forward(turned_);
+    }
 
     Tally<T> tally;
     const auto size = net_.outputs();
@@ -182,7 +191,9 @@ class UnitPass {
     }
   }
 
+  const Architecture& shape_;
   Workspace<Net, T, T, Jet<>, series ? 1 : Dynamic, true> net_;
+  TurnedWeights<T> turned_;
   Scorer<L, T> scorer_;
   RowFeed<T> row_feed_;
   Columns<T> inputs_{};
