@@ -16,6 +16,7 @@ class Stepper {
   Stepper(const ObjectiveType& objective, const UpdateContext<O, T>& context,
           Microbatching division, Team& team)
       : form_(objective.step_form(division)),
+        second_layer_(Members::packs(parameter_count(context.net.layers[0]))),
         team_(team),
         updater_(context),
         gradient_(objective, division, team, updater_.size()) {}
@@ -51,7 +52,7 @@ class Stepper {
     const Tally<T> tally = evaluator.forward(updater_.weights(), step, 0, 0);
     const Mask<T> active = tally.weight > 0;
     const auto update = updater_.next_step(active);
-    evaluator.scale(select(active, 1 / tally.weight, 0));
+    if (any(tally.weight != 1)) evaluator.scale(select(active, 1 / tally.weight, 0));
 
     if constexpr (Members::model_lanes && may_take<ObjectiveType>(StepForm::SingleRow)) {
       if (form_ == StepForm::SingleRow && !updater_.clips() && !any(!active)) {
@@ -64,7 +65,7 @@ class Stepper {
     evaluator.backward(updater_.weights(), Members::as_weights(total), false);
     // The first layer's gradient comes last, so the processor can start on the others' before that.
     const P scale = updater_.clipped(total, 1);
-    const Index second = Members::model_lanes ? 0 : updater_.second_layer();
+    const Index second = Members::model_lanes ? 0 : second_layer_;
     updater_.apply(update, total, scale, active, second, updater_.size());
     if (second > 0) updater_.apply(update, total, scale, active, 0, second);
     updater_.penalize(active);
@@ -99,6 +100,7 @@ class Stepper {
   }
 
   StepForm form_;
+  Index second_layer_;  // its first whole pack
   Team& team_;
   Updater<O, T, W> updater_;
   Gradient<ObjectiveType, W> gradient_;

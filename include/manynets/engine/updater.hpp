@@ -41,7 +41,6 @@ class Updater {
   explicit Updater(const UpdateContext<O, T>& context)
       : context_(context),
         size_(Members::packs(context.parameters)),
-        second_layer_(Members::packs(parameter_count(context.net.layers[0]))),
         values_((1 + moment_count) * size_ + 1),
         trained_(context.net, context.options.frozen),
         penalties_(context.net, context.options) {
@@ -50,7 +49,6 @@ class Updater {
 
   /// The packs in the weights, in each moment, and in a gradient.
   Index size() const { return size_; }
-  Index second_layer() const { return second_layer_; }  // its first whole pack
   W* weights() { return Members::as_weights(values_.data()); }
   Buffer<P>& values() { return values_; }  // the weights, then each moment
   std::int64_t steps(Index lane) const { return static_cast<std::int64_t>(steps_[lane]); }
@@ -223,7 +221,7 @@ class Updater {
   }
 
   UpdateContext<O, T> context_;
-  Index size_, second_layer_;
+  Index size_;
   Buffer<P> values_;
   Trained<T, W> trained_;
   Penalties<T, W> penalties_;

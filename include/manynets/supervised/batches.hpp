@@ -91,7 +91,11 @@ class Batches {
     } else {
       if (S::order == Order::Sequences && pass > 0) return take_long_slot(pass - 1);
       samples_ = std::min(division_.samples, size_of(step) - microbatch * division_.samples);
-      Index steps = find_samples(step * stride_ + microbatch * division_.samples);
+      const Index first = step * stride_ + microbatch * division_.samples;
+      if constexpr (S::order == Order::Rows && !Members::model_lanes) {
+        if (samples_ == 1) return find_row(first), Extents{};
+      }
+      Index steps = find_samples(first);
       if (uneven()) long_slots_.clear();
       if (uneven() && steps > division_.long_rows) steps = set_long_samples_aside();
       return {steps, slots_for(samples_),
@@ -124,6 +128,17 @@ class Batches {
     slot.begin = first >= highest_floor_ ? P(0) : below(floors_, first, size);
     slot.end = present(first, size);
     if constexpr (!Members::model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
+  }
+
+  /// What `find_samples` does for one row of one model, which all lanes then have.
+  MANYNETS_INLINE void find_row(Index place) {
+    const Index pick = bases_[0] + place;
+    const Index row = source_.sample(*entries_[0]->table, ordered_ ? orders_[0][pick] : pick).first;
+    Slot<T>& slot = slots_[0];
+    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = row;
+    slot.place = place;
+    slot.begin = 0;
+    slot.end = select(lane_numbers<T>() == 0, 1, 0);
   }
 
   /// Returns the longest sample's length.
