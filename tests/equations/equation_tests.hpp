@@ -22,6 +22,22 @@ inline Solver growth_fleet(Index models, Index first_id = 0) {
   return {models, mn::Widths{1, 12, 1}, {.seed = 1, .first_id = first_id}};
 }
 
+TEST_CASE("A grid that is replaced after an epoch serves from the next one on") {
+  for (const Layout layout : layouts) {
+    auto equations = growth(VectorXd::Ones(1));
+    const auto move_to = [&](double x) {
+      std::get<1>(equations.terms).points = mn::Grid::point({x});
+    };
+    Solver once = growth_fleet(1), twice = growth_fleet(1);
+    const auto on_epoch = [&](const mn::EpochEvent&) { return move_to(0.5), mn::Action::Continue; };
+    mn::Trainer(once, mn::Mse{}, mn::Adam{})
+        .fit(equations, {.epochs = 2, .layout = layout, .on_epoch = on_epoch});
+    mn::Trainer trainer(twice, mn::Mse{}, mn::Adam{});
+    for (const double x : {0.0, 0.5}) move_to(x), trainer.fit(equations, {.layout = layout});
+    CHECK(same_bits(once.parameters(), twice.parameters()));
+  }
+}
+
 TEST_CASE("Adam and then polishing solve f' = c f") {
   const VectorXd rates{{1, -2, 0.5}}, highs{{1, 1, 3}};
   const auto equations = growth(rates, highs);

@@ -17,7 +17,9 @@ TEST_CASE("A row predictor carries its state on, and takes a row in any form") {
   CHECK_REFUSED("inputs is 6 by 3", rows.next(x));
   CHECK(same_bits(rows.next(x.row(4).array() * 1), expected.row(4)));
   rows.reset();
-  CHECK(same_bits(rows.next(x.row(0)), expected.row(0)));
+  const Eigen::RowVector3d first = x.row(0);
+  const Eigen::DenseBase<Eigen::RowVector3d>& generic = first;
+  CHECK(same_bits(rows.next(generic), expected.row(0)));
 }
 
 TEST_CASE("A row predictor outlives its fleet, may be moved, and never allocates") {

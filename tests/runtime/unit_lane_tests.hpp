@@ -113,6 +113,13 @@ TEST_CASE("row by row, any net predicts with the bits of the whole fleet's predi
         CHECK(same_bits(wide(rows.next(x.row(i))), expected.row(i)));
       CHECK(same_bits(wide(job.fleet[1].predict(x)), expected));
       CHECK(expected.allFinite());
+
+      auto twin = job.fleet[1].row_predictor();  // its last outputs, backwards, are its next inputs
+      rows.reset();
+      const Eigen::RowVectorXf copy = twin.next(x.row(0)).reverse();
+      const Eigen::Map<const Eigen::VectorXf, 0, Eigen::InnerStride<>> backwards(
+          rows.next(x.row(0)).data() + width - 1, width, Eigen::InnerStride<>(-1));
+      CHECK(same_bits(wide(rows.next(backwards)), wide(twin.next(copy))));
     }
   }
 }

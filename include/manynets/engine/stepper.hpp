@@ -63,8 +63,8 @@ class Stepper {
     }
     P* total = gradient_.total();
     evaluator.backward(updater_.weights(), Members::as_weights(total), false);
-    // The first layer's gradient comes last, so the processor can start on the others' before that.
     const P scale = updater_.clipped(total, 1);
+    // Layer 0's gradient is ready last, so its update goes last, and the others' can start sooner.
     const Index second = Members::model_lanes ? 0 : second_layer_;
     updater_.apply(update, total, scale, active, second, updater_.size());
     if (second > 0) updater_.apply(update, total, scale, active, 0, second);
@@ -100,7 +100,7 @@ class Stepper {
   }
 
   StepForm form_;
-  Index second_layer_;  // its first whole pack
+  Index second_layer_;  // the first pack with none of layer 0's parameters
   Team& team_;
   Updater<O, T, W> updater_;
   Gradient<ObjectiveType, W> gradient_;

@@ -144,6 +144,11 @@ class TermPass : public TermPoints<T, W, Part> {
 
   Workspace<Net, T, W, J>& net() { return net_; }
 
+  void bind(const Crew<T, W>& crew, const Eigen::MatrixXd& constants) {
+    Base::bind(crew, constants);
+    first_ = -1;  // a callback may have replaced a grid
+  }
+
   /// Runs `count` points from `first` on through the net.
   MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
                                  Index count) {
@@ -176,7 +181,7 @@ class TermPass : public TermPoints<T, W, Part> {
 
  private:
   Workspace<Net, T, W, J> net_;
-  Index first_ = 0;  // of the points in the net's input
+  Index first_ = -1;  // of the points in the net's input
 };
 
 /// A term may bring a pass of its own with the same members, whose `net()` stands for its nets.

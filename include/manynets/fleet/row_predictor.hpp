@@ -10,14 +10,16 @@ namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
 /// Runs a copy of one model along its rows, with the bits of any other prediction. It borrows the
-/// architecture. Without `UnitLanes`, which not all layers allow, every lane does the same work.
+/// architecture. Without `UnitLanes`, which not all layers allow, only the first lane counts.
 template <class Net, Real T, bool UnitLanes>
 class RowRunner {
   using P = Pack<T>;
 
  public:
   RowRunner(const Architecture& shape, const FleetStorage<T>& fleet, Index k)
-      : net_(shape), row_(groups_of(lanes<T>, std::max(shape.inputs(), shape.outputs()))) {
+      : net_(shape),
+        row_(groups_of(lanes<T>, shape.outputs())),
+        staged_(UnitLanes ? 0 : groups_of(lanes<T>, shape.inputs())) {
     feed_.bind(fleet, k);
     net_.reserve(1, 1);
     reset();
@@ -41,8 +43,8 @@ class RowRunner {
       net_.forward_row(weights_);
       outputs = net_.output();
     } else {
-      feed_.inputs(inputs, stride, in, row_.data());
-      std::copy_n(scalars(row_.data()), Index{in}, net_.input());
+      feed_.inputs(inputs, stride, in, staged_.data());
+      std::copy_n(scalars(staged_.data()), Index{in}, net_.input());
       net_.forward(weights_.data());
       for (Index o = 0; o < out; ++o) scalars(row_.data())[o] = net_.output()[o][0];
     }
@@ -60,10 +62,10 @@ class RowRunner {
   }
 
  private:
-  Workspace<Net, T, T, Jet<>, 1, UnitLanes> net_;
+  std::conditional_t<UnitLanes, UnitWorkspace<Net, T, true>, Workspace<Net, T, T, Jet<>, 1>> net_;
   RowFeed<T> feed_;
   std::conditional_t<UnitLanes, TurnedWeights<T>, Buffer<T>> weights_;
-  Buffer<P> row_;
+  Buffer<P> row_, staged_;  // the outputs, and without `UnitLanes` the inputs
 };
 
 /// Calls `body` with whether the net runs with its units in the lanes.
@@ -96,7 +98,8 @@ void predict_series(const FleetStorage<T>& fleet, Index k, const Table<T>& table
 }  // namespace detail
 
 /// What `fleet[k].row_predictor()` gives: a copy of the model as it was then, which predicts one
-/// row at a time and never allocates. It is for one thread.
+/// row at a time and never allocates, though an expression that it is given may. It is for one
+/// thread.
 template <Network Net, Real T>
 class RowPredictor {
  public:
@@ -109,8 +112,8 @@ class RowPredictor {
     if (inputs.size() != inputs_.size() || (inputs.rows() != 1 && inputs.cols() != 1)) {
       refuse_shape(inputs.rows(), inputs.cols());
     }
+    const std::pair<const T*, Index> row = numbers_of(inputs.derived());
     const detail::WorkingFloatMode mode;
-    const std::pair<const T*, Index> row = numbers_of(inputs);
     return {with_runner([&](auto& runner) { return runner.next(row.first, row.second); }),
             outputs_};
   }
@@ -147,6 +150,7 @@ class RowPredictor {
     if constexpr (std::same_as<typename X::Scalar, T> && (X::Flags & Eigen::DirectAccessBit) != 0) {
       return {inputs.data(), inputs.rows() == 1 ? inputs.colStride() : inputs.rowStride()};
     } else {
+      const detail::KeepFloatMode mode;
       using Any = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
       Eigen::Map<Any>(inputs_.data(), inputs.rows(), inputs.cols()) =
           inputs.matrix().template cast<T>();

@@ -54,7 +54,7 @@ struct SampleSink {
   /// The packs of scratch needed for `rows` rows of x and a matrix of `outputs` by `inputs`.
   static Index scratch_size(Index rows, Index outputs, Index inputs) {
     const Index packs = groups_of(lanes<T>, inputs);
-    return (rows * lanes<T> + outputs) * packs + std::max(outputs, band(inputs) * inputs) +
+    return (rows * lanes<T> + outputs) * packs + (few<T> + 1) * outputs + band(inputs) * inputs +
            lanes<T>;
   }
 
@@ -88,7 +88,7 @@ struct SampleSink {
   }
 
   /// Summing each element's lanes pays for a thin matrix, and over many rows for one whose inputs
-  /// would leave lanes empty. The two sides are half cycles.
+  /// would leave lanes empty. The last inequality compares the two costs, in half cycles.
   MANYNETS_INLINE static bool sums_each_element(Index rows, Index outputs, Index inputs) {
     if (outputs <= few<T> || inputs <= few<T>) return true;
     const Index padded = groups_of(lanes<T>, inputs) * lanes<T>;
@@ -123,8 +123,7 @@ struct SampleSink {
     }
   }
 
-  // Turning x, so
-  // that its lanes are inputs, leaves a plain product whose rows lie as the parameters do.
+  // With x turned so that its lanes are inputs, the product's rows lie as the parameters do.
   template <class D, class X>
   MANYNETS_INLINE void outer_across_inputs(T* out, const D& d, const X& x) const {
     const auto packs = groups_of<lanes<T>>(x.columns);

@@ -71,7 +71,7 @@ MANYNETS_INLINE auto as_numbers(const B& b, Index gate = 0) {
                times<side>(pack_count(b.row_stride)));
 }
 
-/// A row-major matrix among the parameters, read as packs. That reads up to a pack past its end.
+/// A row-major matrix among the parameters, read as packs. Those may reach past the matrix's end.
 template <Real T, class Size>
 struct WeightRows {
   const T* data;
@@ -102,7 +102,7 @@ struct GradientRows {
   }
 };
 
-/// For a kernel with a size that is not fixed, which layers of all sizes can so share.
+/// One copy of a kernel with run-time sizes serves all layers.
 template <class Kernel, class C, class Value>
 MANYNETS_NOINLINE void run_apart(const C& result, const Value& unsummed) {
   const C c = result;  // local copies stay in registers
@@ -110,10 +110,10 @@ MANYNETS_NOINLINE void run_apart(const C& result, const Value& unsummed) {
   Kernel::run(c, value);
 }
 
-/// A call would take as long as a small kernel does.
-template <class Kernel, bool InPlace, class C, class Value>
+/// A kernel of fixed sizes is inlined, since a call would take as long as it does.
+template <class Kernel, bool Inline, class C, class Value>
 MANYNETS_INLINE void run_kernel(const C& c, const Value& value) {
-  if constexpr (InPlace) {
+  if constexpr (Inline) {
     Kernel::run(c, value);
   } else {
     run_apart<Kernel>(c, value);
@@ -157,7 +157,7 @@ MANYNETS_INLINE void multiply_packs(const C& c, const A& a, const B& b, const St
   run_kernel<InTiles, IsFixed<decltype(c.columns)>>(c, Product{a, b, start});
 }
 
-/// A bias, or a product on one, for turned weights.
+/// A bias, or a product that starts from one, as it reads turned weights.
 template <class B>
 MANYNETS_INLINE auto on_turned(const B& bias) {
   return as_packs(bias);

@@ -258,7 +258,7 @@ class Workspace {
     }
   }
 
-  /// In a row of layer i's output, and of the rest of its state.
+  /// The packs in a row of layer i's output, and of the rest of its state.
   Index packs(int i) const { return size<Dynamic>(shape(i).width); }
   Index memory_packs(int i) const {
     return size<Dynamic>(std::max<Index>(shape(i).state - shape(i).width, 0));
@@ -396,5 +396,9 @@ class Workspace {
   int first_trained_ = 0;
   bool to_inputs_ = false;
 };
+
+/// With a layer's units in the lanes. Nets of run time have one kind, which halves their code.
+template <class Net, Real T, bool Series>
+using UnitWorkspace = Workspace<Net, T, T, Jet<>, Series && !Described<Net> ? 1 : Dynamic, true>;
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

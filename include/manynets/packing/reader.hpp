@@ -13,7 +13,7 @@ using LaneRows = Array<Index, lanes<T>>;
 template <Real T>
 class ColumnReader {
  public:
-  /// Every lane needs this, in order.
+  /// Call it for each lane, from lane 0 on.
   void bind(Index lane, const Columns<T>& source) {
     data_[lane] = source.data;
     row_stride_[lane] = source.row_stride;

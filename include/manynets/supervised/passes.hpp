@@ -192,7 +192,7 @@ class UnitPass {
   }
 
   const Architecture& shape_;
-  Workspace<Net, T, T, Jet<>, series ? 1 : Dynamic, true> net_;
+  UnitWorkspace<Net, T, series> net_;
   TurnedWeights<T> turned_;
   Scorer<L, T> scorer_;
   RowFeed<T> row_feed_;

@@ -46,7 +46,8 @@ void measure(const ObjectiveType& objective, const FleetStorage<T>& fleet,
     Array<typename ObjectiveType::Entry, Members::capacity> entries;
   };
   const auto make = [&] {
-    return Scratch{{objective, division}, Buffer<Pack<T>>(size), Buffer<Pack<T>>(size), {}};
+    // The weights get a spare pack, as in `Updater`.
+    return Scratch{{objective, division}, Buffer<Pack<T>>(size + 1), Buffer<Pack<T>>(size), {}};
   };
   share_out(groups_of(Members::capacity, fleet.size()), threads, make, [&](Scratch& s, Index item) {
     Members crew;
