@@ -66,6 +66,9 @@ function(manynets_test name)
   target_link_libraries(test_${name} PRIVATE manynets_test_main)
   target_compile_options(test_${name} PRIVATE
     $<$<CONFIG:Release>:$<IF:$<BOOL:${arg_SLOW_TO_COMPILE}>,-Og,-O2>>)
+  if(arg_SLOW_TO_COMPILE)
+    target_compile_definitions(test_${name} PRIVATE MANYNETS_COMPILE_QUICKLY)
+  endif()
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

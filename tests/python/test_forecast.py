@@ -256,6 +256,7 @@ def test_ctrl_c_stops_it_and_keeps_the_models(fitted: mn.Forecaster) -> None:
     forecaster = copy.copy(fitted)
     before, threads = forecaster.predict(), threading.active_count()
     forecaster.epochs = 100_000
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     # The timer could not run if the GIL were held.
     timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
     start = time.monotonic()

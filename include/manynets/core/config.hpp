@@ -13,10 +13,19 @@
 
 #include <manynets/core/instruction_set.hpp>
 
+// Forced inlining takes a third of the time to compile, and is in vain without optimisation.
+#if (defined(__OPTIMIZE__) && !defined(MANYNETS_COMPILE_QUICKLY)) || defined(__CUDACC__)
 #define MANYNETS_INLINE [[gnu::always_inline]] inline
-#define MANYNETS_NOINLINE [[gnu::noinline]]
 #define MANYNETS_FLATTEN [[gnu::flatten]]
 #define MANYNETS_LAMBDA __attribute__((always_inline))
+#define MANYNETS_UNROLL MANYNETS_UNROLL_BY(32)
+#else
+#define MANYNETS_INLINE inline
+#define MANYNETS_FLATTEN
+#define MANYNETS_LAMBDA
+#define MANYNETS_UNROLL
+#endif
+#define MANYNETS_NOINLINE [[gnu::noinline]]
 #if defined(__CUDA_ARCH__)
 #define MANYNETS_UNROLL_BY(times) _Pragma(MANYNETS_QUOTE(unroll times))
 #elif defined(__NVCC__)  // its host pass knows neither pragma
@@ -24,7 +33,6 @@
 #else
 #define MANYNETS_UNROLL_BY(times) _Pragma(MANYNETS_QUOTE(GCC unroll times))
 #endif
-#define MANYNETS_UNROLL MANYNETS_UNROLL_BY(32)
 #define MANYNETS_KEEP_LOOP MANYNETS_UNROLL_BY(1)
 
 // Formulas that the GPU's kernels share with the CPU.

@@ -68,12 +68,14 @@ MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layo
                     12 * parameters);
   }
   if (step.units) {
-    double weight_packs = 0, unit_packs = 0;
+    Index weights = 0, values = 0;  // in packs
     for (const LayerShape& layer : net.layers) {
-      const auto packs = static_cast<double>(groups_of(lanes<T>, layer.width));
-      weight_packs += packs * static_cast<double>(parameter_count(layer) / layer.width);
-      unit_packs += packs * static_cast<double>(1 + layer.tape / layer.width);
+      const Index packs = groups_of(lanes<T>, layer.width);
+      weights += packs * (parameter_count(layer) / layer.width);
+      values += packs * (1 + layer.tape / layer.width);
     }
+    const auto weight_packs = static_cast<double>(weights),
+               unit_packs = static_cast<double>(values);
     return static_cast<double>(step.batch) * rows * (1.7 * weight_packs + 12 * unit_packs + 25) +
            12 * parameters / lanes<T> + 4.5 * weight_packs + 150;
   }
