@@ -19,7 +19,7 @@ struct Crew {
 
   static Crew of(Index position) { return {{{position}}, 1}; }
 
-  Index member(Index lane) const { return model_lanes ? std::min(lane, size - 1) : 0; }
+  Index member(Index lane) const { return capacity > 1 ? std::min(lane, size - 1) : 0; }
   Index position(Index lane) const { return positions[member(lane)]; }
 
   /// `value(position)` for each lane's model.
