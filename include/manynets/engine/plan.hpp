@@ -60,12 +60,13 @@ MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layo
     // A pack's weights take `lanes` times the cache that one model's do.
     const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
     const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
+    const double update = kibibytes > 12 ? 15 : 12;  // with their moments, beyond the first cache
     // So do its rows, and with the widest packs an MLP's microbatch outgrows the first cache.
     const auto slots = static_cast<double>(std::min<Index>(step.batch, 32));
     const bool outgrown = sizeof(Pack<T>) == 64 && net.state() == 0 && slots * rows * units > 1024;
     return spill * (static_cast<double>(step.batch) * rows * (2 * parameters + 12 * units) *
                         (outgrown ? 1.25 : 1) +
-                    12 * parameters);
+                    update * parameters);
   }
   if (step.units) {
     Index weights = 0, values = 0;  // in packs
