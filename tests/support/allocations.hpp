@@ -6,7 +6,19 @@
 
 inline thread_local long allocations = 0;
 
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define MANYNETS_TEST_SANITIZER_ALLOCATES
+#endif
+#endif
+
 // NOLINTBEGIN(misc-definitions-in-headers)
+#ifdef MANYNETS_TEST_SANITIZER_ALLOCATES
+// Clang's ThreadSanitizer lets no program replace the operators, but reports each allocation.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*data*/, std::size_t /*size*/) {
+  ++allocations;
+}
+#else
 [[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
   ++allocations;
   void* aligned = nullptr;
@@ -22,4 +34,5 @@ inline thread_local long allocations = 0;
 void operator delete(void* aligned, std::size_t /*size*/, std::align_val_t alignment) noexcept {
   operator delete(aligned, alignment);
 }
+#endif
 // NOLINTEND(misc-definitions-in-headers)
