@@ -6,7 +6,7 @@
 
 inline thread_local long allocations = 0;
 
-#if defined(__has_feature)
+#ifdef __has_feature
 #if __has_feature(thread_sanitizer)
 #define MANYNETS_TEST_SANITIZER_ALLOCATES
 #endif
