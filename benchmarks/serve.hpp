@@ -7,7 +7,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "common/output.hpp"
+#include "support/output.hpp"
 #include "predict.hpp"
 
 namespace bench {

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/table.hpp"
+#include "support/table.hpp"
 #include "workloads.hpp"
 
 namespace bench {

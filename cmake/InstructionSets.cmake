@@ -42,7 +42,8 @@ function(manynets_shared_code target)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON INTERPROCEDURAL_OPTIMIZATION OFF
     CXX_SCAN_FOR_MODULES OFF)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include
+    ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_VECTORIZE EIGEN_MAX_ALIGN_BYTES=16)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2> "${MANYNETS_MINGW_FLAGS}")
   if(MANYNETS_PORTABLE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

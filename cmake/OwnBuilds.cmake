@@ -20,7 +20,7 @@ target_compile_options(manynets_own INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${manynets_arch_flags}>"
   $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${MANYNETS_ARCH}>>:-Xcompiler=${manynets_host_flags}>)
 target_include_directories(manynets_own INTERFACE
-  ${PROJECT_SOURCE_DIR}/apps ${PROJECT_SOURCE_DIR}/examples)
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(manynets_own INTERFACE manynets::manynets manynets_warnings)
 
 # Not every standard library has from_chars for floating point.

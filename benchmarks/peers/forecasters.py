@@ -3,7 +3,7 @@
     ./run peers forecast TRAIN.csv [--test TEST.csv] [--horizon H] [--season S] [FLAGS...]
     ./run peers forecast TABLE.csv --orange-juice [--rounds 135,137] [FLAGS...]
 
-FLAGS that are not listed here go to the program. apps/forecast/score.py defines the scores.
+FLAGS that are not listed here go to the program. src/forecast/score.py defines the scores.
 The program's time is its whole process, with reading and writing. A peer's is its fit and forecast
 on one thread, after a warm-up on a few series, so imports and compilation are left out.
 """

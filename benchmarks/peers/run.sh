@@ -23,7 +23,7 @@ sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "
     "$python" -m pip install --quiet 'statsforecast~=2.1' 'mlforecast~=1.1' 'lightgbm~=4.7' >&2
   fi
   # A thread that waits for work spins, which would count as a peer's time.
-  export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root/apps/forecast PYTHONDONTWRITEBYTECODE=1
+  export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root/src/forecast PYTHONDONTWRITEBYTECODE=1
   exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
 fi
 
@@ -33,7 +33,7 @@ if [[ ${1:-} == search || ${1:-} == python ]]; then
   "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
   # The package takes minutes to build, so that waits for a change in its sources.
   stamp=$environment/.manynets
-  sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,apps,bindings/c,bindings/python})
+  sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,src,bindings/python})
   if [[ ! -e $stamp || $(find "${sources[@]}" -type f ! -name '*.pyc' -newer "$stamp") ]]; then
     echo "Building the Python package" >&2
     touch "$stamp.new"

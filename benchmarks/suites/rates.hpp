@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../limits.hpp"
-#include "common/plot.hpp"
+#include "support/plot.hpp"
 #include "flags.hpp"
 
 namespace bench {

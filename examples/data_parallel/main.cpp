@@ -6,8 +6,8 @@
 #include <manynets/manynets.hpp>
 #include <random>
 
-#include "common/output.hpp"
-#include "common/page.hpp"
+#include "support/output.hpp"
+#include "support/page.hpp"
 
 namespace mn = manynets;
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "common/csv/flags.hpp"
-#include "common/csv/time_column.hpp"
-#include "common/gpu.hpp"
+#include "table/flags.hpp"
+#include "table/time_column.hpp"
+#include "support/gpu.hpp"
 #include "demo/tables.hpp"
 
 namespace demo {

@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-#include "common/interrupt.hpp"
-#include "common/text.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 #include "demo/flags.hpp"
 
 namespace mn = manynets;

@@ -6,8 +6,8 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "common/output.hpp"
-#include "common/table.hpp"
+#include "support/output.hpp"
+#include "support/table.hpp"
 #include "granger/graph.hpp"
 
 namespace mn = manynets;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/page.hpp"
+#include "support/page.hpp"
 
 namespace gallery {
 

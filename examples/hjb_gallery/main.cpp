@@ -3,8 +3,8 @@
 #include <iostream>
 #include <map>
 
-#include "common/interrupt.hpp"
-#include "common/output.hpp"
+#include "support/interrupt.hpp"
+#include "support/output.hpp"
 #include "hjb_gallery/gallery.hpp"
 
 namespace {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "common/text.hpp"
+#include "support/text.hpp"
 
 namespace growth {
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/text.hpp"
+#include "support/text.hpp"
 #include "hjb_growth/economy.hpp"
 
 namespace growth {

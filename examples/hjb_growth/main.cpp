@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "common/interrupt.hpp"
-#include "common/output.hpp"
+#include "support/interrupt.hpp"
+#include "support/output.hpp"
 #include "hjb_growth/flags.hpp"
 #include "hjb_growth/growth.hpp"
 #include "hjb_growth/report.hpp"

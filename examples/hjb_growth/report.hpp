@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "common/page.hpp"
+#include "support/page.hpp"
 #include "hjb_growth/score.hpp"
 
 namespace growth {

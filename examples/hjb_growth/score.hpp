@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "common/table.hpp"
+#include "support/table.hpp"
 #include "hjb_growth/finite_differences.hpp"
 #include "hjb_growth/flags.hpp"
 #include "hjb_growth/growth.hpp"

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/csv/flags.hpp"
-#include "common/gpu.hpp"
+#include "table/flags.hpp"
+#include "support/gpu.hpp"
 
 namespace lstm_fleet {
 

@@ -4,9 +4,9 @@
 #include <iostream>
 #include <ranges>
 
-#include "common/csv/writer.hpp"
-#include "common/output.hpp"
-#include "common/text.hpp"
+#include "table/writer.hpp"
+#include "support/output.hpp"
+#include "support/text.hpp"
 #include "lstm_fleet/user_data.hpp"
 
 namespace lstm_fleet {

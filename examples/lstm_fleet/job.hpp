@@ -5,8 +5,8 @@
 #include <manynets/cuda/stream.hpp>
 #endif
 
-#include "common/interrupt.hpp"
-#include "common/text.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 #include "lstm_fleet/user_data.hpp"
 
 namespace lstm_fleet {

@@ -9,7 +9,7 @@
 #include <iostream>
 #include <map>
 
-#include "common/text.hpp"
+#include "support/text.hpp"
 
 namespace lstm_fleet {
 

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <optional>
 
-#include "common/csv/table.hpp"
-#include "common/text.hpp"
+#include "table/table.hpp"
+#include "support/text.hpp"
 #include "lstm_fleet/flags.hpp"
 #include "lstm_fleet/history.hpp"
 

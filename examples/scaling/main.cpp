@@ -4,7 +4,7 @@
 #include <iostream>
 #include <manynets/manynets.hpp>
 
-#include "common/table.hpp"
+#include "support/table.hpp"
 
 namespace mn = manynets;
 

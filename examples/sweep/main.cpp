@@ -6,8 +6,8 @@
 #include <iostream>
 #include <random>
 
-#include "common/interrupt.hpp"
-#include "common/table.hpp"
+#include "support/interrupt.hpp"
+#include "support/table.hpp"
 
 namespace mn = manynets;
 

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <random>
 
-#include "common/table.hpp"
+#include "support/table.hpp"
 
 namespace mn = manynets;
 

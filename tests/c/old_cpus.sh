@@ -5,7 +5,7 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cc -std=c99 "$here/interface_test.c" -I"$here/../../bindings/c/include" -DMANYNETS_TESTS_DIR="\"$here/..\"" \
+cc -std=c99 "$here/interface_test.c" -I"$here/../../src/c/include" -DMANYNETS_TESTS_DIR="\"$here/..\"" \
   -L"$1" -lmanynets -Wl,-rpath,"$1" -o "$work/test"
 
 expect() { # expect SET COMMAND...

@@ -11,7 +11,7 @@ cd "$root"
 
 compilers=()
 for chip in sm_80 sm_90; do
-  nvcc "${nvcc_flags[@]}" -Werror all-warnings -arch=$chip -cubin -Xptxas -v -Iinclude -Iapps \
+  nvcc "${nvcc_flags[@]}" -Werror all-warnings -arch=$chip -cubin -Xptxas -v -Iinclude -Isrc \
     -isystem /usr/include/eigen3 benchmarks/gpu/bench.cu -o "$out/$chip.cubin" 2>"$out/$chip.log" &
   compilers+=("$chip:$!")
 done

@@ -16,10 +16,10 @@ tests=$root/tests/matlab
 work=$build_dir/octave
 copy="$work/a user's copy" # `mex` must cope with such a name
 rm -rf "$copy" "$work/scratch" "$work/expected"
-mkdir -p "$copy/c" "$work/scratch" "$work/expected"
-cp -R "$root/bindings/matlab" "$copy"
-cp -R "$root/bindings/c/include" "$copy/c"
-in_octave() { octave-cli --quiet --norc --path "$copy/matlab" --path "$tests" --eval "$1"; }
+mkdir -p "$copy"/{bindings,src/c} "$work/scratch" "$work/expected"
+cp -R "$root/bindings/matlab" "$copy/bindings"
+cp -R "$root/src/c/include" "$copy/src/c"
+in_octave() { octave-cli --quiet --norc --path "$copy/bindings/matlab" --path "$tests" --eval "$1"; }
 
 echo "Building the gateway"
 cd "$work/scratch"

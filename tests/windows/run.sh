@@ -55,7 +55,7 @@ library() {
   compile windows test_c test_c_manual test_unloading
   tables=$(x86_64-w64-mingw32-objdump -p "$out/bin/libmanynets.dll")
   diff <(printf '%s\n' KERNEL32.dll msvcrt.dll) <(sed -n 's/.*DLL Name: //p' <<<"$tables" | sort)
-  diff <(sed -n 's/^MN_API [^(]*\(mn_[a-z_]*\)(.*/\1/p' bindings/c/include/manynets.h | sort) \
+  diff <(sed -n 's/^MN_API [^(]*\(mn_[a-z_]*\)(.*/\1/p' src/c/include/manynets.h | sort) \
     <(sed -n '/Name Pointer\] Table/,/^$/s/^\t\[.*\] //p' <<<"$tables" | sort)
   for set in sse2 avx2 avx512; do # a CPU without one runs the best that it has
     MANYNETS_INSTRUCTION_SET=$set check 'c|c_manual|unloading'

@@ -39,7 +39,7 @@ function complaints(claims)
         constexpr bool same = std::is_same_v<typename Plain<A>::type, B>;
         $(join("static_assert($claim);\n" for claim in claims))"""
     errors = IOBuffer()
-    compiler = `g++ -std=c++20 -fsyntax-only -I$ROOT/bindings/c/include -x c++ -`
+    compiler = `g++ -std=c++20 -fsyntax-only -I$ROOT/src/c/include -x c++ -`
     success(pipeline(compiler; stdin=IOBuffer(source), stderr=errors))
     return String(take!(errors))
 end

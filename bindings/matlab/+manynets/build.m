@@ -20,7 +20,7 @@ mkdir(scratch);
 home = pwd();
 cleanup = onCleanup(@() leave(scratch, home));
 copy(library, fullfile(scratch, name));
-copy(fullfile(binding, '..', 'c', 'include', 'manynets.h'), fullfile(scratch, 'manynets.h'));
+copy(fullfile(binding, '..', '..', 'src', 'c', 'include', 'manynets.h'), fullfile(scratch, 'manynets.h'));
 cd(fullfile(binding, 'src'));
 files = dir('*.*pp');
 for file = {files.name}

@@ -18,21 +18,21 @@ install(TARGETS _forecast LIBRARY DESTINATION manynets)
 
 if(MANYNETS_FORECAST_BUILD)
   # Quick, but only for the CPU that the build was for.
-  set(built ${MANYNETS_FORECAST_BUILD}/apps)
+  set(built ${MANYNETS_FORECAST_BUILD}/src)
   find_package(OpenMP QUIET COMPONENTS CXX)
   target_link_libraries(_forecast PRIVATE ${built}/forecast/libforecast_command.a
     ${built}/forecast/libforecast_job.a ${built}/forecast/libforecast_input.a
-    ${built}/common/csv/libcsv_reader.a forecast_needs ${OpenMP_CXX_LIBRARIES})
+    ${built}/table/libcsv_reader.a forecast_needs ${OpenMP_CXX_LIBRARIES})
   return()
 endif()
 
 # Only the nets are compiled for each instruction set, and the rest for the oldest.
-set(app ${root}/apps/forecast)
+set(app ${root}/src/forecast)
 manynets_modules(nets forecast_nets SOURCES ${app}/models/nets.cpp LIBRARIES forecast_needs)
 list(LENGTH nets count)
 
-add_library(forecast_job OBJECT dispatch.cpp ${root}/apps/common/csv/table.cpp
-  ${root}/apps/common/csv/zones.cpp
+add_library(forecast_job OBJECT dispatch.cpp ${root}/src/table/table.cpp
+  ${root}/src/table/zones.cpp
   ${app}/calendar/calendar.cpp ${app}/command.cpp ${app}/job.cpp ${app}/models/models.cpp
   ${app}/reading/files.cpp ${app}/reading/input.cpp ${app}/saved/folder.cpp ${app}/saved/state.cpp)
 include(${app}/report/report.cmake)

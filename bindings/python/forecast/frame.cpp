@@ -5,11 +5,11 @@
 #include <memory>
 #include <optional>
 
-#include "common/csv/columns.hpp"
-#include "common/csv/duplicates.hpp"
-#include "common/csv/keys.hpp"
-#include "common/csv/values.hpp"
-#include "common/csv/zones.hpp"
+#include "table/columns.hpp"
+#include "table/duplicates.hpp"
+#include "table/keys.hpp"
+#include "table/values.hpp"
+#include "table/zones.hpp"
 
 namespace forecast::python {
 namespace {

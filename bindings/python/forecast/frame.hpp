@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/csv/table.hpp"
+#include "table/table.hpp"
 
 namespace forecast::python {
 

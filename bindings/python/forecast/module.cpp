@@ -10,7 +10,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "common/text.hpp"
+#include "support/text.hpp"
 #include "fitted.hpp"
 #include "forecast/command.hpp"
 #include "keywords.hpp"

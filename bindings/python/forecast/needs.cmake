@@ -1,7 +1,7 @@
 # Finds or fetches what the forecast program needs beyond the library: CLI11::CLI11, and the rest as
 # the target forecast_needs.
 add_library(forecast_needs INTERFACE)
-target_include_directories(forecast_needs INTERFACE ${root}/apps)
+target_include_directories(forecast_needs INTERFACE ${root}/src)
 find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED)
 

@@ -1,1 +1,0 @@
-manynets_add_folders()

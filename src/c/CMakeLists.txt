@@ -1,0 +1,48 @@
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  message(FATAL_ERROR "libmanynets needs nlohmann/json 3.9 or later, and found none")
+endif()
+include(${PROJECT_SOURCE_DIR}/cmake/InstructionSets.cmake)
+
+add_library(manynets_c_header INTERFACE)
+target_include_directories(manynets_c_header INTERFACE include)
+manynets_modules(modules manynets_module SOURCES ../engine/module.cpp LIBRARIES manynets_c_header)
+
+if(MANYNETS_BUILD_TESTS AND TARGET manynets_module_native) # which compiles far sooner
+  target_compile_options(manynets_module_native PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
+
+add_library(manynets_front OBJECT choose.cpp handles.cpp interface.cpp session.cpp)
+manynets_shared_code(manynets_front)
+target_link_libraries(manynets_front PRIVATE manynets_c_header)
+target_compile_definitions(manynets_front PRIVATE MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}"
+  $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)
+
+add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_front> ${modules})
+add_library(manynets::c ALIAS manynets_c)
+target_include_directories(manynets_c INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(manynets_c PRIVATE Threads::Threads)
+set_target_properties(manynets_c PROPERTIES OUTPUT_NAME manynets EXPORT_NAME c SOVERSION 1
+  LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+  # Idle threads outlive a call, so the code that they wait in must outlive `dlclose`.
+  target_link_options(manynets_c PRIVATE LINKER:-z,nodelete
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+elseif(MINGW)
+  # With MinGW's runtime inside, since MATLAB, Julia and Octave each bring their own version or none.
+  target_link_options(manynets_c PRIVATE -static)
+  if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    set_target_properties(manynets_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
+endif()
+
+file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH prefix_to_headers ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(manynets.pc.in manynets.pc @ONLY)
+install(TARGETS manynets_c EXPORT manynets_cTargets COMPONENT c)
+install(FILES include/manynets.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT c)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/manynets.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+  COMPONENT c)
+install(EXPORT manynets_cTargets NAMESPACE manynets:: FILE manynets_cConfig.cmake
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/manynets_c COMPONENT c)
