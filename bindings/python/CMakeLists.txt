@@ -73,6 +73,11 @@ target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion)
 target_include_directories(_core SYSTEM PRIVATE ${NB_DIR}/include)
 target_link_libraries(_core PRIVATE manynets::c)
 install(TARGETS _core LIBRARY DESTINATION manynets)
+add_custom_command(OUTPUT _options.py VERBATIM DEPENDS write_options.py $<TARGET_FILE:manynets::c>
+  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/write_options.py $<TARGET_FILE:manynets::c>
+    _options.py)
+add_custom_target(options ALL DEPENDS _options.py)
+install(FILES ${PROJECT_BINARY_DIR}/_options.py DESTINATION manynets)
 install(DIRECTORY ${root}/include/ ${root}/src/c/include/ DESTINATION manynets/include)
 
 if(MANYNETS_PYTHON_FORECAST)

@@ -11,7 +11,8 @@ if(MANYNETS_BUILD_TESTS AND TARGET manynets_module_native) # which compiles far 
   target_compile_options(manynets_module_native PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
 
-add_library(manynets_front OBJECT choose.cpp handles.cpp interface.cpp session.cpp)
+add_library(manynets_front OBJECT choose.cpp fleets.cpp handles.cpp interface.cpp options.cpp
+  session.cpp training.cpp)
 manynets_shared_code(manynets_front)
 target_link_libraries(manynets_front PRIVATE manynets_c_header)
 target_compile_definitions(manynets_front PRIVATE MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}"

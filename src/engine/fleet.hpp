@@ -34,8 +34,10 @@ class FleetOf final : public Fleet {
   }
 
   mn_fleet_info describe() override {
-    return {sizeof(mn_fleet_info), summary_.c_str(), net().inputs(),  net().outputs(),
-            net().state(),         parameters_,      tensors_.data(), std::ssize(tensors_)};
+    return {sizeof(mn_fleet_info),   summary_.c_str(),     net().inputs(),
+            net().outputs(),         net().state(),        parameters_,
+            tensors_.data(),         std::ssize(tensors_), layers_,
+            std::ssize(net().layers)};
   }
 
   void models(std::int64_t first, std::int64_t count, std::uint64_t* ids, std::uint64_t* seeds,
@@ -146,9 +148,21 @@ class FleetOf final : public Fleet {
  private:
   const mn::Architecture& net() const { return own.architecture(); }
 
+  const mn_layer* listed(const std::vector<mn::LayerShape>& layers) {
+    std::vector<mn_layer>& list = lists_.emplace_back();
+    for (const mn::LayerShape& layer : layers) {
+      list.push_back({layer.kind.c_str(), layer.activation.c_str(), layer.width,
+                      layer.layers.empty() ? nullptr : listed(layer.layers),
+                      std::ssize(layer.layers)});
+    }
+    return list.data();
+  }
+
   std::string summary_;
   mutable Names names_;
   std::vector<mn_tensor> tensors_;
+  std::deque<std::vector<mn_layer>> lists_;
+  const mn_layer* layers_ = listed(net().layers);
   mn_matrix parameters_ = pointing_at(own.parameters());  // they never move
 };
 

@@ -5,19 +5,11 @@
 
 #include "c/session.hpp"
 #include "matrices.hpp"
+#include "settings.hpp"
 
 namespace capi::inline MANYNETS_ISA {
 
 using Net = mn::runtime::Net;
-
-inline mn::Numbers list_of(const mn_numbers& numbers, std::string_view name) {
-  return given_list(numbers.list, numbers.count, name);
-}
-
-inline mn::PerModel per_model(const mn_numbers& numbers, std::string_view name) {
-  if (numbers.list == nullptr && numbers.count == 0) return numbers.value;
-  return list_of(numbers, name);
-}
 
 inline mn::FleetOptions fleet_options(const mn_fleet_options& options) {
   return {.seed = options.seed, .first_id = options.first_id};
@@ -63,9 +55,13 @@ struct Method {
     set(given_list(given.settings, given.setting_count, "settings"));
   }
 
-  void set(std::span<const mn_setting> settings) {
+  void set(Settings settings) {
     for (const mn_setting& setting : settings) {
-      set(given_text(setting.name, "a setting's name"), setting.numbers);
+      Assignment assignment(setting, count_from);
+      optimizer.visit([&](auto& own) { assignment.offer(own); });
+      assignment.offer(options);
+      assignment.offer(options.schedule);
+      assignment.finish("with this optimizer must be one of:");
     }
   }
 
@@ -78,53 +74,7 @@ struct Method {
               first + layer, "must be a whole number from ", first, " to ", first + depth - 1);
     }
   }
-
- private:
-  void set(std::string_view name, const mn_numbers& numbers) {
-    using mn::detail::find_setting;
-    if (name == "frozen" || name == "anchor") {
-      require(numbers.list != nullptr || numbers.value == 0, name, numbers.value, "must be a list");
-      const mn::Numbers given = list_of(numbers, name);
-      std::vector<double> list(given.begin(), given.end());
-      for (double& x : list) x -= name == "frozen" ? static_cast<double>(count_from) : 0;
-      (name == "frozen" ? options.frozen : options.anchor) = list;
-    } else if (name == "unit") {
-      require(
-          numbers.list == nullptr && (numbers.value == +MN_STEPS || numbers.value == +MN_EPOCHS),
-          name, numbers.value, "must be MN_STEPS or MN_EPOCHS, for all models");
-      options.schedule.unit = numbers.value == +MN_STEPS ? mn::Unit::Steps : mn::Unit::Epochs;
-    } else {
-      std::string names;
-      auto* field = optimizer.visit([&](auto& own) { return find_setting(own, name, names); });
-      if (!field) field = find_setting(options, name, names);
-      if (!field) field = find_setting(options.schedule, name, names);
-      require(field != nullptr, "a setting's name", mn::detail::in_quotes(name),
-              "with this optimizer must be one of:", names, " frozen anchor unit");
-      *field = per_model(numbers, name);
-    }
-  }
 };
-
-inline mn::Split split_of(const mn_fit_options& options) {
-  const auto count = [&] {
-    const double x = options.split_amount;
-    require(std::abs(x) <= static_cast<double>(mn::Count::largest) && x == std::floor(x),
-            "the split's count", x, "must be a whole number of at most ", mn::Count::largest);
-    return static_cast<Index>(x);
-  };
-  switch (given_choice<int>(options.split, "split", MN_SPLIT_BOOTSTRAP)) {
-    case MN_SPLIT_LAST:
-      return mn::Split::last(options.split_amount);
-    case MN_SPLIT_LAST_SAMPLES:
-      return mn::Split::last_samples(count());
-    case MN_SPLIT_FOLDS:
-      return mn::Split::folds(count());
-    case MN_SPLIT_BOOTSTRAP:
-      return mn::Split::bootstrap();
-    default:
-      return {};
-  }
-}
 
 inline mn_outcome outcome_of(std::uint64_t id, const mn::Outcome& o, const char* reason) {
   return {id,
@@ -162,26 +112,14 @@ Shared<Report> report_of(const Own& own) {
 /// The options of one fit, tied to its session.
 class Fit {
  public:
-  Fit(const mn_fit_options& o, Session& session)
-      : session_(session),
-        options_{.epochs = o.epochs,
-                 .batch_size = o.batch_size,
-                 .shuffle = o.shuffle != 0,
-                 .threads = o.threads,
-                 .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
-                 .progress = o.progress != 0,
-                 .standardize = given_choice<mn::Standardize>(o.standardize, "standardize",
-                                                              MN_STANDARDIZE_AUTO),
-                 .split = split_of(o),
-                 .patience = o.patience,
-                 .epoch_limit = o.epoch_limit,
-                 .history = o.history != 0,
-                 .stop = &session.stop(),
-                 .threads_per_model = o.threads_per_model,
-                 .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
-                 .average_every = o.average_every,
-                 .gauge = session.callbacks().poll ? &gauge_ : nullptr} {
-    if (o.tolerance) options_.tolerance = per_model(*o.tolerance, "tolerance");
+  Fit(Settings settings, Session& session) : session_(session) {
+    for (const mn_setting& setting : settings) {
+      Assignment assignment(setting, 0);
+      assignment.offer(options_);
+      assignment.finish("a fit takes only:");
+    }
+    options_.stop = &session.stop();
+    if (session.callbacks().poll) options_.gauge = &gauge_;
     if (!session.callbacks().on_epoch) return;
     options_.on_epoch = [&session](const mn::EpochEvent& event) {
       session.on_epoch(event.position, outcome_of(event.id, event.outcome, ""));
@@ -199,7 +137,7 @@ class Fit {
 
  private:
   Session& session_;
-  mn::detail::Gauge gauge_;
+  mn::Gauge gauge_;
   mn::FitOptions options_;
 };
 

@@ -41,7 +41,7 @@ class StreamOf final : public Stream {
     with([](std::uint64_t /*id*/) { return mn::ModelData<T>{}; });  // which checks the rest
   }
 
-  mn_stream_needs_info needs(const mn_view& view, const mn_fit_options& options,
+  mn_stream_needs_info needs(const mn_view& view, Settings options,
                              Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     Fit call(options, session);
@@ -56,8 +56,8 @@ class StreamOf final : public Stream {
             needs.models_at_once};
   }
 
-  Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view,
-                     const mn_fit_options& options, Session& session) const override {
+  Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view, Settings options,
+                     Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     Fit call(options, session);
     mn::StreamReport result{.interrupted = true};
@@ -93,7 +93,7 @@ class StreamOf final : public Stream {
                          Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     auto report = std::make_shared<Report>();
-    mn::detail::Gauge gauge;
+    mn::Gauge gauge;
     const auto on_chunk = [&](Index models) {
       gauge.advance(static_cast<double>(models), static_cast<double>(models_), 0);
     };
@@ -163,7 +163,7 @@ class StoreOf final : public Store {
     require(options.dropout == 0 && !options.states, "dropout or states", "given",
             "a store's predictions take neither");
     const auto models = static_cast<double>(own_.written());
-    mn::detail::Gauge gauge;
+    mn::Gauge gauge;
     const auto take = [&](std::uint64_t id, const mn::detail::Matrix<T>& predictions) {
       session.take(id, pointing_at(predictions));
       gauge.advance(1, models, predictions.rows());

@@ -389,6 +389,47 @@ static void files_of_every_kind(void) {
   OK(mn_store_open(MANYNETS_TESTS_DIR "/io/version_1/store", &again));
 }
 
+static void options_by_name(void) {
+  const mn_fleet named = fleet_of(mlp), plain = fleet_of(mlp);
+  const mn_trainer trainer = trainer_of(named);
+  const mn_dataset data = dataset(table());
+  const mn_fit_options usual = MN_FIT_OPTIONS_INIT;
+  const double folds[] = {MN_SPLIT_FOLDS, 3};
+  const mn_setting wrong[] = {{"epoch", {1, NULL, 0}},   {"epochs", {1.5, NULL, 0}},
+                              {"epochs", {0, folds, 2}}, {"layout", {3, NULL, 0}},
+                              {"shuffle", {2, NULL, 0}}, {"split", {0, folds, 1}}};
+  const char* const reasons[] = {"only: epochs", "whole number", "one number",
+                                 "at most 2",    "at most 1",    "must be 2"};
+  mn_setting defaults[64];
+  mn_report report = 0;
+  const mn_option* row = NULL;
+  int count = 0, settings = 0;
+  for (int i = 0; (row = mn_option_at(i)) != NULL; ++i) {
+    const mn_setting setting = {row->name, row->preset};
+    CHECK(row->help[0] != 0 && row->least <= row->most);
+    if (strcmp(row->group, "fit") == 0 && count < 64) defaults[count++] = setting;
+    if (strstr("Adam trainer schedule", row->group) == NULL) continue;
+    OK(mn_trainer_set(trainer, &setting, 1));
+    ++settings;
+  }
+  CHECK(count >= 15 && settings >= 21 && mn_option_at(-1) == NULL);
+  for (int i = 0; i < 6; ++i) {
+    REFUSED(reasons[i], mn_trainer_fit_with(trainer, data, NULL, wrong + i, 1, NULL, &report));
+  }
+  REFUSED("null", mn_trainer_fit_with(trainer, data, NULL, NULL, 1, NULL, &report));
+  OK(mn_trainer_fit_with(trainer, data, NULL, defaults, count, NULL, &report));
+  OK(mn_trainer_fit(trainer_of(plain), data, NULL, &usual, NULL, &report));
+  CHECK(same_weights(named, plain) && !same_weights(named, fleet_of(mlp)));
+}
+
+static void layers_of_a_net(void) {
+  const mn_fleet_info info = fleet_info(fleet_of("2, gru 3, residual (layernorm, dense 3 relu)"));
+  const mn_layer* inner = info.layers[1].layers;
+  CHECK(info.layer_count == 2 && strcmp(info.layers[0].kind, "gru") == 0);
+  CHECK(info.layers[0].layer_count == 0 && info.layers[1].layer_count == 2);
+  CHECK(strcmp(inner[1].activation, "relu") == 0 && inner[1].width == 3);
+}
+
 int main(int count, char** arguments) {
   if (count != 2) return 2;
   folder = arguments[1];
@@ -403,6 +444,8 @@ int main(int count, char** arguments) {
   settings_and_classes();
   progress_and_stopping();
   files_of_every_kind();
+  options_by_name();
+  layers_of_a_net();
   if (failures == 0) printf("All passed with %s.\n", mn_instruction_set());
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -49,7 +49,7 @@ TEST_CASE("a wrong description names its fault") {
   CHECK_REFUSED("at least 1", rt::Net(3, {}));
 
   CHECK_REFUSED("must be one of: Mse Mae Huber", rt::Loss("hinge"));
-  CHECK_REFUSED("only Huber takes a number", rt::Loss("Mse 2"));
+  CHECK_REFUSED("Mse takes no more numbers", rt::Loss("Mse 2"));
   CHECK_REFUSED("Huber.delta is -1", rt::Loss("Huber -1"));
   CHECK_REFUSED("must be a number", rt::Loss("Quantile 0,5"));
   CHECK_REFUSED("must be one of: Adam AdamW Sgd", rt::Optimizer("Lion"));

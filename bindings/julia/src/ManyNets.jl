@@ -7,9 +7,8 @@ module ManyNets
 import Libdl, Serialization
 using LinearAlgebra: Adjoint, Transpose
 
+# objectives.jl exports the losses and the optimizers.
 export Sequential, Dense, Rnn, Gru, Lstm, LayerNorm, Residual
-export Mse, Mae, Huber, Quantile, GaussianLikelihood, BinaryCrossEntropy, SoftmaxCrossEntropy
-export Adam, AdamW, Sgd
 export Fleet, parameters, tensor, replicate, mask_inputs!, input_mask, name_columns!, column_names
 export Dataset, repeat!, series, windows, sequences
 export predict, predict!, initial_state, class_probabilities, class_labels
@@ -19,7 +18,7 @@ export Stream, Store, retrain!, restore!
 
 # Rarely needed, or too common a word to put into the user's namespace.
 public save, load, find, tensors, scaling, folded_parameters, moments, needs, changed, written
-public library_info
+public library_info, option_help
 public Model, Outcome, Report, StreamReport, FileError
 
 include("header.jl")
@@ -27,6 +26,7 @@ include("library.jl")
 include("arguments.jl")
 include("arrays.jl")
 include("nets.jl")
+include("options.jl")
 include("objectives.jl")
 include("fleets.jl")
 include("data.jl")

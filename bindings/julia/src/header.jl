@@ -1,7 +1,7 @@
-# manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
+# manynets.h in Julia. `FleetInfo` is `mn_fleet_info`; the tests compare all of it with C.
 module C
 
-const INTERFACE_VERSION = 2
+const INTERFACE_VERSION = 3
 
 # The names of each enumeration, in the order of its values from 0.
 const ERRORS = (:ok, :usage_error, :file_error, :busy, :out_of_memory, :other_error, :stopped)
@@ -9,11 +9,7 @@ const KINDS = (:rows, :series, :windows, :sequences)
 const TARGETS = (:last, :every)
 const STATUSES = (:untrained, :finished, :converged, :stopped_early, :interrupted, :diverged,
     :bad_data, :no_data, :load_failed, :running)
-const LAYOUTS = (:auto, :models, :samples)
-const SHARINGS = (:summed_gradients, :averaged_weights, :hogwild)
-const UNITS = (:steps, :epochs)
-const STANDARDIZE = (:none, :inputs, :inputs_and_targets, :auto)
-const SPLITS = (:none, :last, :last_samples, :folds, :bootstrap)
+const OPTION_KINDS = (:group, :count, :flag, :choice, :number, :per_model, :list, :layers, :split)
 const CONTINUE, STOP, FAIL = Cint(0), Cint(1), Cint(2)
 
 const Address = Ptr{Cvoid}
@@ -60,6 +56,18 @@ struct Outcome
     reason::Cstring
 end
 
+struct Option
+    group::Cstring
+    name::Cstring
+    kind::Int64
+    preset::Numbers
+    optional::Int64
+    least::Float64
+    most::Float64
+    choices::Cstring
+    help::Cstring
+end
+
 struct Setting
     name::Cstring
     numbers::Numbers
@@ -87,6 +95,8 @@ end
     parameters::Matrix = Matrix()
     tensors::Ptr{Tensor} = C_NULL
     tensor_count::Int64 = 0
+    layers::Address = C_NULL
+    layer_count::Int64 = 0
 end
 
 @kwdef mutable struct Table <: Sized
@@ -157,26 +167,6 @@ end
     count_from::Int64 = 0
 end
 
-@kwdef mutable struct FitOptions <: Sized
-    size::Int64 = sizeof(FitOptions)
-    epochs::Int64 = 1
-    batch_size::Int64 = 32
-    shuffle::Int64 = 1
-    threads::Int64 = 0
-    layout::Int64 = 0
-    progress::Int64 = 0
-    standardize::Int64 = 3
-    split::Int64 = 0
-    split_amount::Float64 = 0
-    patience::Int64 = 0
-    tolerance::Address = C_NULL
-    epoch_limit::Int64 = 0
-    history::Int64 = 0
-    threads_per_model::Int64 = 0
-    sharing::Int64 = 0
-    average_every::Int64 = 0
-end
-
 @kwdef mutable struct StreamOptions <: Sized
     size::Int64 = sizeof(StreamOptions)
     fleet::Address = C_NULL
@@ -213,7 +203,7 @@ end
 
 # The arguments of each function that the package calls for a status, without its `mn_`.
 const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M = Ptr{Matrix},
-    Samples = (Handle, Ptr{View}), Fit = (Ptr{View}, Ptr{FitOptions}, Ptr{Callbacks})
+    Samples = (Handle, Ptr{View}), Fit = (Ptr{View}, Ptr{Setting}, Int64, Ptr{Callbacks})
 
     (fleet_create=(Cstring, Int64, Ptr{FleetOptions}, Made),
         fleet_describe=(Handle, Ptr{FleetInfo}),
@@ -246,7 +236,7 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         report_history=(Handle, Int64, M),
         trainer_create=(Handle, Ptr{TrainerOptions}, Made),
         trainer_set=(Handle, Ptr{Setting}, Int64),
-        trainer_fit=(Handle, Handle, Fit..., Made),
+        trainer_fit_with=(Handle, Handle, Fit..., Made),
         trainer_outcomes=(Handle, Made),
         trainer_reset=(Handle, Ptr{Int64}),
         trainer_measure=(Handle, Samples..., Int64, Ptr{Callbacks}, M, M),
@@ -255,9 +245,8 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         trainer_save=(Handle, Cstring),
         trainer_load_with=(Handle, Cstring, Int64),
         stream_create=(Cstring, Int64, Ptr{StreamOptions}, Made),
-        stream_needs=(Handle, Fit..., Ptr{StreamNeedsInfo}),
-        stream_fit=(Handle, Cstring, Fit..., Made),
-        stream_retrain=(Handle, Cstring, Ids, Int64, Fit..., Made),
+        stream_needs_with=(Handle, Fit..., Ptr{StreamNeedsInfo}),
+        stream_fit_with=(Handle, Cstring, Ids, Int64, Fit..., Made),
         stream_changed=(Handle, Cstring, Int64, Ptr{Callbacks}, Made),
         store_open=(Cstring, Made),
         store_describe=(Handle, Ptr{StoreInfo}),

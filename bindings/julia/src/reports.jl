@@ -88,9 +88,11 @@ end
 
 outcomes_of(handle::Handle) = read_report((_, outcomes) -> outcomes, handle)
 
-plan_of(info::C.ReportInfo) = Plan((C.LAYOUTS[info.layout+1], info.threads, info.threads_per_model,
-    C.SHARINGS[info.sharing+1], text_from(:mn_instruction_set), info.lanes,
-    unsafe_string(info.reason)))
+chosen(name, number) = option_named(name, options_of(:fit)).choices[number+1]
+
+plan_of(info::C.ReportInfo) = Plan((chosen(:layout, info.layout), info.threads,
+    info.threads_per_model, chosen(:sharing, info.sharing), text_from(:mn_instruction_set),
+    info.lanes, unsafe_string(info.reason)))
 
 function history_of(handle::Handle, k)
     matrix = Ref{C.Matrix}()

@@ -14,9 +14,9 @@ Base.show(io::IO, layer::Residual) = show_call(io, layer, layer.layers)
 Base.show(io::IO, layer::Dense) =
     show_call(io, layer, filter(!=(:none), (layer.width, layer.activation)))
 
-function Base.show(io::IO, optimizer::Optimizer)
-    settings = ("$name=$(brief(getfield(optimizer, name)))" for name in propertynames(optimizer))
-    print(io, text(optimizer), '(', join(settings, ", "), ')')
+function Base.show(io::IO, x::Named)
+    given = ("$name=$(brief(value))" for (name, value) in pairs(settings(x)))
+    print(io, name_of(typeof(x)), '(', join(given, ", "), ')')
 end
 
 Base.show(io::IO, fleet::Fleet{T}) where {T} =
@@ -42,8 +42,8 @@ function Base.show(io::IO, samples::Samples)
 end
 
 Base.show(io::IO, trainer::Trainer) =
-    print(io, "Trainer(", trainer.fleet, ", ", trainer.loss, ", ", nameof(trainer.optimizer_type),
-        ')')
+    print(io, "Trainer(", trainer.fleet, ", ", trainer.loss, ", ",
+        name_of(trainer.optimizer_type), ')')
 
 Base.show(io::IO, stream::Stream{T}) where {T} =
     print(io, "Stream{$T} of ", counted(stream.models, "model"), ": ", stream.net)

@@ -3,15 +3,8 @@
 """
     Trainer(fleet, loss, optimizer; options...)
 
-Holds the optimizer's state for `fleet`, which is also its property. These options take one number
-for all models, or a vector with one for each:
-
-- `clip_norm`, `dropout`, `l1`, `group_lasso` and `pull`;
-- the schedule's `warmup`, `cosine`, `cosine_floor`, `step_every`, `step_factor`, `plateau_factor`,
-  `plateau_patience`, `plateau_threshold` and `plateau_floor`.
-
-`unit` is `:steps` or `:epochs`, for the schedule. `frozen` lists the layers that do not train, and
-`anchor` is one model's parameters, for `pull`.
+Holds the optimizer's state for `fleet`, which is also its property.
+`ManyNets.option_help(:trainer, :schedule)` lists the options, such as `dropout` and `warmup`.
 """
 mutable struct Trainer{T} <: Owner
     const fleet::Fleet{T}
@@ -39,7 +32,7 @@ end
 Changes the optimizer's settings, such as `learning_rate`, or the trainer's options. The rest stay.
 """
 function configure!(trainer::Trainer; options...)
-    known = (fieldnames(trainer.optimizer_type)..., TRAINER_OPTIONS...)
+    known = options_of(name_of(trainer.optimizer_type), :trainer, :schedule)
     with_roots() do roots
         settings = c_settings(roots, options, known)
         changes = pairs(map(snapshot, values(options)))
@@ -51,61 +44,17 @@ function configure!(trainer::Trainer; options...)
     return trainer
 end
 
-const FIT_COUNTS = (:epochs, :batch_size, :threads, :patience, :epoch_limit, :threads_per_model,
-    :average_every)
-const FIT_FLAGS = (:shuffle, :progress, :history)
-const FIT_CHOICES = (layout=C.LAYOUTS, standardize=C.STANDARDIZE, sharing=C.SHARINGS)
-const FIT_OPTIONS = (FIT_COUNTS..., FIT_FLAGS..., keys(FIT_CHOICES)..., :split, :tolerance)
-
-function c_fit_options(roots::Roots, @nospecialize(options), callbacks...)
-    c = C.FitOptions()
-    for (name, value) in options
-        if name in FIT_COUNTS
-            setproperty!(c, name, whole(name, value))
-        elseif name in FIT_FLAGS
-            setproperty!(c, name, flag(name, value))
-        elseif name in keys(FIT_CHOICES)
-            setproperty!(c, name, choice(name, value, FIT_CHOICES[name]))
-        elseif name == :split
-            c.split, c.split_amount = c_split(value)
-        elseif name == :tolerance
-            value === nothing || (c.tolerance = address(roots, Ref(c_numbers(roots, name, value))))
-        else
-            unknown(name, (FIT_OPTIONS..., callbacks...))
-        end
-    end
-    return c
-end
-
-function c_split(split)
-    kind, amount = split isa Pair ? split : (something(split, :none), nothing)
-    sound = kind in (:none, :bootstrap) ? amount === nothing : kind in C.SPLITS && amount isa Real
-    sound || refuse(:split, split,
-        "must be :last => fraction, :last_samples => count, :folds => count, :bootstrap or :none")
-    kind in (:last_samples, :folds) && whole("the count in split", amount)
-    return choice(:split, kind, C.SPLITS), something(amount, 0)
-end
-
 """
     fit!(trainer, data; epochs=1, batch_size=32, options...)
 
 Trains every model on its own table, and returns a `Report`. A second call continues. `data` is a
 `Dataset`, or its `series`, `windows` or `sequences`.
 
-| option | takes |
-|:--|:--|
-| `patience`, `epoch_limit`, `threads`, `threads_per_model`, `average_every` | a count |
-| `shuffle`, `progress`, `history` | `true` or `false` |
-| `standardize` | `:auto`, `:none`, `:inputs` or `:inputs_and_targets` |
-| `split` | `:last => 0.2`, `:last_samples => 50`, `:folds => 5` or `:bootstrap` |
-| `tolerance` | the loss to stop at, or one for each model |
-| `layout` | `:auto`, `:models` or `:samples` |
-| `sharing` | `:summed_gradients`, `:averaged_weights` or `:hogwild` |
-| `on_epoch` | a function of `(k, outcome)` |
-| `on_progress` | a function of `(share_done, samples)`, called about ten times a second |
+`ManyNets.option_help(:fit)` lists the options. `split` is `:last => 0.2`, `:last_samples => 50`,
+`:folds => 5` or `:bootstrap`. There are also `on_epoch`, a function of `(k, outcome)`, and
+`on_progress`, one of `(share_done, samples)` that is called about ten times a second.
 
-With `:auto`, the default, a model that has not trained is standardised if its data is far from
-order 1. If models fail, there is one warning with their count and the first reason.
+If models fail, there is one warning with their count and the first reason.
 
 A callback ends the run by returning `:stop`. What it throws arrives as a `CapturedException`. After
 either, or Ctrl-C, each model is as after its last whole epoch.
@@ -115,9 +64,9 @@ function fit!(trainer::Trainer{T}, data::Data; on_epoch=nothing, on_progress=not
     return with_roots() do roots
         c_options = c_fit_options(roots, options, :on_epoch, :on_progress)
         report = watched(Watch(; on_epoch, on_progress)) do callbacks
-            Handle(mn_trainer_fit, trainer.handle, c_data(T, data)..., c_options, callbacks)
+            Handle(mn_trainer_fit_with, trainer.handle, c_data(T, data)..., c_options..., callbacks)
         end
-        Report(report, c_options.history != 0)
+        Report(report, get(options, :history, false))
     end
 end
 

@@ -56,8 +56,7 @@ initial(S) = "($(c_name(S)) $(uppercase(c_name(S)))_INIT)"
 @test complaints(["same<decltype(mn_$name), mn_status($(join(c_type.(types), ", ")))>"
                 for (name, types) in pairs(C.SIGNATURES)]) == ""
 
-enumerations = [C.ERRORS, C.KINDS, C.TARGETS, C.STATUSES, C.LAYOUTS, C.SHARINGS, C.UNITS,
-    replace(C.STANDARDIZE, :auto => :standardize_auto), "split_" .* string.(C.SPLITS)]
+enumerations = [C.ERRORS, C.KINDS, C.TARGETS, C.STATUSES, "option_" .* string.(C.OPTION_KINDS)]
 @test complaints([
     ["MN_$(uppercase(string(name))) == $(i - 1)" for names in enumerations
      for (i, name) in enumerate(names)]

@@ -46,7 +46,7 @@ classdef Dataset < manynets.internal.Owner
 
     methods (Static)
         function self = loadobj(saved)
-            self = manynets.internal.rebuild(saved, @(own) rebuilt(own));
+            self = manynets.internal.rebuild(saved, @rebuilt);
         end
     end
 end

@@ -79,7 +79,7 @@ classdef Stream < manynets.internal.Owner
 
     methods (Static)
         function self = loadobj(saved)
-            self = manynets.internal.rebuild(saved, @(own) rebuilt(own));
+            self = manynets.internal.rebuild(saved, @rebuilt);
         end
     end
 

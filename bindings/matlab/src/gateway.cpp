@@ -21,12 +21,17 @@ Results about(Arguments&) {
                   {"InstructionSet", text(LIBRARY(mn_instruction_set)())}})};
 }
 
+Results list_options(Arguments& in) {
+  const Words names = option_names(in.take("the group").text());
+  return {cell_column(count_of(names), [&](std::int64_t i) { return text(names[to_size(i)]); })};
+}
+
 Commands start_up() {
   mexLock();      // `clear mex` must not unload the code that a job's thread runs
   mexAtExit([] {  // the newest first, since a job may be using an older one's thread
     while (!jobs().empty()) jobs().erase(jobs().rbegin()->first);
   });
-  Commands all = {{"free", free_handle}, {"about", about}};
+  Commands all = {{"free", free_handle}, {"about", about}, {"option_names", list_options}};
   for (const Commands& part : {data_commands(), fleet_commands(), prediction_commands(),
                                trainer_commands(), stream_commands(), job_commands()}) {
     all.insert(part.begin(), part.end());

@@ -1,57 +1,105 @@
 #include "options.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <iomanip>
 #include <locale>
 #include <sstream>
 
+#include "library.hpp"
+
 namespace gateway {
 namespace {
 
-/// "LearningRate" is the library's "learning_rate".
-const char* const per_model_settings[][2] = {{"LearningRate", "learning_rate"},
-                                             {"Beta1", "beta1"},
-                                             {"Beta2", "beta2"},
-                                             {"Epsilon", "epsilon"},
-                                             {"WeightDecay", "weight_decay"},
-                                             {"Momentum", "momentum"},
-                                             {"ClipNorm", "clip_norm"},
-                                             {"Dropout", "dropout"},
-                                             {"L1", "l1"},
-                                             {"GroupLasso", "group_lasso"},
-                                             {"Pull", "pull"},
-                                             {"Warmup", "warmup"},
-                                             {"Cosine", "cosine"},
-                                             {"CosineFloor", "cosine_floor"},
-                                             {"StepEvery", "step_every"},
-                                             {"StepFactor", "step_factor"},
-                                             {"PlateauFactor", "plateau_factor"},
-                                             {"PlateauPatience", "plateau_patience"},
-                                             {"PlateauThreshold", "plateau_threshold"},
-                                             {"PlateauFloor", "plateau_floor"}};
+using Rows = std::vector<const mn_option*>;
 
-std::string chosen(const Value& value, std::initializer_list<const char*> names) {
-  return names.begin()[value.given() ? value.choice(names) : 0];
+/// The rows of the library's table in a group. Two groups are ours: "any loss" has the options of
+/// every loss, and "any optimizer" those of every optimizer.
+Rows rows_of(const std::string& group) {
+  Rows rows;
+  const auto at = LIBRARY(mn_option_at);
+  for (std::int64_t i = 0; const mn_option* row = at(i); ++i) {
+    if (row->group == group) rows.push_back(row);
+    if (std::string("any ") + row->group != group) continue;
+    for (const mn_option* inner : rows_of(row->name)) rows.push_back(inner);
+  }
+  return rows;
 }
 
+/// "learning_rate" becomes "LearningRate", or as a choice "learningRate".
+std::string camel(const std::string& name, bool capital = true) {
+  std::string result;
+  for (const char c : name) {
+    if (c != '_') result += capital ? static_cast<char>(std::toupper(c)) : c;
+    capital = c == '_';
+  }
+  return result;
+}
+
+Words choices_of(const mn_option& row) {
+  Words words;
+  std::istringstream all(row.choices);
+  for (std::string word; all >> word;) words.push_back(camel(word, false));
+  return words;
+}
+
+std::string chosen(const Value& value, const Words& names) {
+  return names[value.given() ? to_size(value.choice(names)) : 0];
+}
+
+/// Its name, and the numbers of its options.
 std::string read_loss(const Value& options) {
-  const std::string name =
-      chosen(options.field("Loss"), {"Mse", "Mae", "Huber", "Quantile", "GaussianLikelihood",
-                                     "BinaryCrossEntropy", "SoftmaxCrossEntropy"});
-  const Value delta = options.field("Delta"), levels = options.field("Levels");
-  if (delta.given() && name != "Huber") delta.reject("only the loss Huber has one");
-  if (levels.given() && name != "Quantile") levels.reject("only the loss Quantile has them");
-  if (levels.given() && levels.count() == 0) levels.reject("must not be empty");
+  const std::string name = chosen(options.field("Loss"), option_names("loss"));
   std::ostringstream loss;
   loss.imbue(std::locale::classic());
   loss << name << std::setprecision(17);
-  if (delta.given()) loss << ' ' << delta.number();
-  if (levels.given()) {
-    for (const double level : levels.numbers()) loss << ' ' << level;
+  Words own;
+  for (const mn_option* row : rows_of(name)) {
+    own.push_back(camel(row->name));
+    const Value value = options.field(own.back().c_str());
+    if (row->kind == MN_OPTION_NUMBER) {
+      loss << ' ' << (value.given() ? value.number() : row->preset.value);
+    } else if (value.given()) {
+      if (value.count() == 0) value.reject("must not be empty");
+      for (const double number : value.numbers()) loss << ' ' << number;
+    }
+  }
+  for (const mn_option* row : rows_of("any loss")) {
+    const Value value = options.field(camel(row->name).c_str());
+    if (value.given() && std::count(own.begin(), own.end(), value.name()) == 0)
+      value.reject(std::string("only the loss ") + row->group + " has that");
   }
   return loss.str();
 }
 
+std::vector<double> read_split(const Value& split, const Words& kinds) {
+  const std::int64_t kind =
+      (split.is_cell() && split.count() > 0 ? split.cell(0) : split).choice(kinds);
+  const bool has_amount = kind != MN_SPLIT_NONE && kind != MN_SPLIT_BOOTSTRAP;
+  if ((split.is_cell() ? split.count() : 1) != (has_amount ? 2U : 1U)) {
+    split.reject("must be like {'last', 0.2}, {'lastSamples', 8}, {'folds', 5} or 'bootstrap'");
+  }
+  if (has_amount && kind != MN_SPLIT_LAST) split.cell(1).integer();
+  return {static_cast<double>(kind), has_amount ? split.cell(1).number() : 0};
+}
+
 }  // namespace
+
+Words option_names(const std::string& group) {
+  Words names;
+  for (const mn_option* row : rows_of(group)) {
+    const std::string name = camel(row->name);
+    if (std::count(names.begin(), names.end(), name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+std::string fit_choice(const std::string& option, std::int64_t number) {
+  for (const mn_option* row : rows_of("fit")) {
+    if (row->name == option) return choices_of(*row).at(to_size(number));
+  }
+  return "";
+}
 
 std::int64_t read_precision(const Value& options) {
   return chosen(options.field("Precision"), {"single", "double"}) == "single" ? MN_FLOAT
@@ -103,15 +151,6 @@ std::int64_t read_change_settings(const Value& options) {
   return change;
 }
 
-mn_numbers Pinned::keep_list(const Value& value) {
-  lists_.push_back(value.numbers());
-  return {0, list_of(lists_.back()), count_of(lists_.back())};
-}
-
-mn_numbers Pinned::keep_per_model(const Value& value) {
-  return value.count() == 1 ? mn_numbers{value.number(), nullptr, 0} : keep_list(value);
-}
-
 Texts::Texts(std::vector<std::string> words) : words_(std::move(words)) {
   for (const std::string& word : words_) pointers_.push_back(word.c_str());
 }
@@ -121,65 +160,51 @@ Names::Names(const Value& options)
       targets_(options.field("TargetNames").texts()),
       values{inputs_.list(), inputs_.count(), targets_.list(), targets_.count()} {}
 
+Settings::Settings(const Value& options, const Words& groups) {
+  for (const std::string& group : groups) {
+    for (const mn_option* row : rows_of(group)) {
+      const Value value = options.field(camel(row->name).c_str());
+      if (value.given()) settings_.push_back({row->name, read(*row, value)});
+    }
+  }
+}
+
+mn_numbers Settings::read(const mn_option& row, const Value& value) {
+  if (row.optional != 0 && value.absent()) return row.preset;
+  switch (row.kind) {
+    case MN_OPTION_COUNT:
+      return {static_cast<double>(value.integer()), nullptr, 0};
+    case MN_OPTION_FLAG:
+      return {value.flag() ? 1.0 : 0.0, nullptr, 0};
+    case MN_OPTION_CHOICE:
+      return {static_cast<double>(value.choice(choices_of(row))), nullptr, 0};
+    case MN_OPTION_LAYERS:
+      if (value.is_logical()) value.reject("must list the numbers of layers: use find");
+      break;
+    default:
+      if (row.kind == MN_OPTION_NUMBER || (row.kind == MN_OPTION_PER_MODEL && value.count() == 1))
+        return {value.number(), nullptr, 0};
+  }
+  lists_.push_back(row.kind == MN_OPTION_SPLIT ? read_split(value, choices_of(row))
+                                               : value.numbers());
+  return {0, list_of(lists_.back()), count_of(lists_.back())};
+}
+
 TrainerOptions::TrainerOptions(const Value& options)
-    : loss_(read_loss(options)),
-      optimizer_(chosen(options.field("Optimizer"), {"Adam", "AdamW", "Sgd"})) {
-  for (const auto& names : per_model_settings) {
-    const Value value = options.field(names[0]);
-    if (value.given()) settings_.push_back({names[1], keep_per_model(value)});
-  }
-  const Value frozen = options.field("Frozen"), anchor = options.field("Anchor");
-  if (frozen.is_logical()) frozen.reject("must list the numbers of layers: use find");
-  if (frozen.given()) settings_.push_back({"frozen", keep_list(frozen)});
-  if (anchor.given()) settings_.push_back({"anchor", keep_list(anchor)});
-  const Value unit = options.field("Unit");
-  if (unit.given()) {
-    settings_.push_back(
-        {"unit", {static_cast<double>(unit.choice({"steps", "epochs"})), nullptr, 0}});
-  }
+    : Settings(options, {"any optimizer", "trainer", "schedule"}),
+      loss_(read_loss(options)),
+      optimizer_(chosen(options.field("Optimizer"), option_names("optimizer"))) {
   values.loss = loss_.c_str();
   values.optimizer = optimizer_.c_str();
-  values.settings = list_of(settings_);
-  values.setting_count = count_of(settings_);
+  values.settings = list();
+  values.setting_count = count();
   values.count_from = 1;
 }
 
 FitOptions::FitOptions(const Value& options)
-    : view(read_view(options)), wants_epochs(options.field("OnEpoch").given()) {
-  values.threads = read_threads(options);
-  options.field("Epochs").read(values.epochs);
-  options.field("BatchSize").read(values.batch_size);
-  options.field("Shuffle").read_flag(values.shuffle);
-  options.field("Layout").read_choice(values.layout, {"auto", "models", "samples"});
-  options.field("Standardize")
-      .read_choice(values.standardize, {"none", "inputs", "inputsAndTargets", "auto"});
-  options.field("Patience").read(values.patience);
-  options.field("EpochLimit").read(values.epoch_limit);
-  options.field("History").read_flag(values.history);
-  options.field("ThreadsPerModel").read(values.threads_per_model);
-  options.field("Sharing").read_choice(values.sharing,
-                                       {"summedGradients", "averagedWeights", "hogwild"});
-  options.field("AverageEvery").read(values.average_every);
-  read_split(options.field("Split"));
-  const Value tolerance = options.field("Tolerance");
-  if (!tolerance.absent()) {
-    tolerance_ = keep_per_model(tolerance);
-    values.tolerance = &tolerance_;
-  }
-}
-
-void FitOptions::read_split(const Value& split) {
-  if (split.absent()) return;
-  const Value kind = split.is_cell() && split.count() > 0 ? split.cell(0) : split;
-  values.split = kind.choice({"none", "last", "lastSamples", "folds", "bootstrap"});
-  const bool has_amount = values.split != MN_SPLIT_NONE && values.split != MN_SPLIT_BOOTSTRAP;
-  if ((split.is_cell() ? split.count() : 1) != (has_amount ? 2U : 1U)) {
-    split.reject("must be like {'last', 0.2}, {'lastSamples', 8}, {'folds', 5} or 'bootstrap'");
-  }
-  if (!has_amount) return;
-  const Value amount = split.cell(1);
-  values.split_amount =
-      values.split == MN_SPLIT_LAST ? amount.number() : static_cast<double>(amount.integer());
-}
+    : Settings(options, {"fit"}),
+      view(read_view(options)),
+      wants_epochs(options.field("OnEpoch").given()),
+      wants_history(options.field("History").given() && options.field("History").flag()) {}
 
 }  // namespace gateway

@@ -7,6 +7,11 @@
 
 namespace gateway {
 
+/// The names in a group of the library's table of options, as MATLAB spells them.
+Words option_names(const std::string& group);
+/// The name of a choice of one of a fit's options.
+std::string fit_choice(const std::string& option, std::int64_t number);
+
 std::int64_t read_precision(const Value& options);
 mn_fleet_options read_fleet_options(const Value& options);
 mn_view read_view(const Value& options);
@@ -20,13 +25,6 @@ class Pinned {
   Pinned() = default;
   Pinned(const Pinned&) = delete;
   Pinned& operator=(const Pinned&) = delete;
-
- protected:
-  mn_numbers keep_list(const Value& value);
-  mn_numbers keep_per_model(const Value& value);
-
- private:
-  std::list<std::vector<double>> lists_;
 };
 
 /// A list of texts, as the library takes one.
@@ -52,7 +50,22 @@ class Names {
   const mn_names values;
 };
 
-class TrainerOptions : Pinned {
+/// The options that were given of these groups of the library's table.
+class Settings : Pinned {
+ public:
+  Settings(const Value& options, const Words& groups);
+
+  const mn_setting* list() const { return list_of(settings_); }
+  std::int64_t count() const { return count_of(settings_); }
+
+ private:
+  mn_numbers read(const mn_option& row, const Value& value);
+
+  std::list<std::vector<double>> lists_;
+  std::vector<mn_setting> settings_;
+};
+
+class TrainerOptions : Settings {
  public:
   explicit TrainerOptions(const Value& options);
 
@@ -60,21 +73,13 @@ class TrainerOptions : Pinned {
 
  private:
   std::string loss_, optimizer_;
-  std::vector<mn_setting> settings_;
 };
 
-class FitOptions : Pinned {
- public:
+struct FitOptions : Settings {
   explicit FitOptions(const Value& options);
 
-  mn_fit_options values = MN_FIT_OPTIONS_INIT;
   mn_view view;
-  bool wants_epochs;
-
- private:
-  void read_split(const Value& split);
-
-  mn_numbers tolerance_{};
+  bool wants_epochs, wants_history;
 };
 
 }  // namespace gateway

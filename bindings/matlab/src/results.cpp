@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "library.hpp"
+#include "options.hpp"
 
 namespace gateway {
 namespace {
@@ -38,15 +39,13 @@ mxArray* status_name(const mn_outcome& outcome) {
 }
 
 void add_work(Fields& fields, const mn_report_info& report) {
-  const char* const layouts[] = {"auto", "models", "samples"};
-  const char* const sharings[] = {"summedGradients", "averagedWeights", "hogwild"};
   fields.emplace_back("Warning", text(report.warning));
   fields.emplace_back("Seconds", scalar(report.seconds));
   fields.emplace_back("Samples", scalar(report.samples));
-  fields.emplace_back("Plan", record({{"Layout", text(layouts[report.layout])},
+  fields.emplace_back("Plan", record({{"Layout", text(fit_choice("layout", report.layout))},
                                       {"Threads", scalar(report.threads)},
                                       {"ThreadsPerModel", scalar(report.threads_per_model)},
-                                      {"Sharing", text(sharings[report.sharing])},
+                                      {"Sharing", text(fit_choice("sharing", report.sharing))},
                                       {"InstructionSet", text(LIBRARY(mn_instruction_set)())},
                                       {"Lanes", scalar(report.lanes)},
                                       {"Reason", text(report.reason)}}));

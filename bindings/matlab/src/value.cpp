@@ -182,14 +182,14 @@ std::string Value::path() const {
   return home != nullptr && path.compare(0, 2, "~/") == 0 ? home + path.substr(1) : path;
 }
 
-std::int64_t Value::choice(std::initializer_list<const char*> names) const {
+std::int64_t Value::choice(const Words& names) const {
   const std::string word =
       given() && (is_text(array_) || mxIsClass(array_, "string")) ? text() : "";
   std::string all;
   std::int64_t place = 0;
-  for (const char* name : names) {
+  for (const std::string& name : names) {
     if (plain(name) == plain(word)) return place;
-    all += (place++ == 0 ? "'" : ", '") + std::string(name) + "'";
+    all += (place++ == 0 ? "'" : ", '") + name + "'";
   }
   reject("must be one of " + all);
 }

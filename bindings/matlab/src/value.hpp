@@ -1,7 +1,6 @@
 // An argument from the interpreter, with the name that errors give it. Every reading is checked.
 #pragma once
 
-#include <initializer_list>
 #include <utility>
 #include <vector>
 
@@ -10,6 +9,8 @@
 #include "mex.h"
 
 namespace gateway {
+
+using Words = std::vector<std::string>;
 
 /// Real numbers as the library takes them. Integers and logicals become doubles, which it owns.
 class Matrix {
@@ -49,7 +50,7 @@ class Value {
   std::vector<std::string> texts() const;
   std::string path() const;
   /// The place of the text among `names`, whatever its case and underscores.
-  std::int64_t choice(std::initializer_list<const char*> names) const;
+  std::int64_t choice(const Words& names) const;
 
   double number() const;
   std::int64_t integer() const;
@@ -69,7 +70,7 @@ class Value {
   void read(std::uint64_t& into) const { into = given() ? id() : into; }
   void read(double& into) const { into = given() ? number() : into; }
   void read_flag(std::int64_t& into) const { into = given() ? flag() : into; }
-  void read_choice(std::int64_t& into, std::initializer_list<const char*> names) const {
+  void read_choice(std::int64_t& into, const Words& names) const {
     into = given() ? choice(names) : into;
   }
 

@@ -2,10 +2,21 @@
 #include "callbacks.hpp"
 #include "names.hpp"
 
+#include <span>
+
 namespace binding {
 namespace {
 
 using Path = const nb::bytes&;
+
+nb::list layers_of(const mn_layer* layers, int64_t count) {
+  nb::list list;
+  for (const mn_layer& one : std::span(layers, static_cast<std::size_t>(count))) {
+    list.append(nb::make_tuple(one.kind, one.activation, one.width,
+                               layers_of(one.layers, one.layer_count)));
+  }
+  return list;
+}
 
 nb::tuple fleet_describe(const Handle& fleet) {
   mn_fleet_info info = MN_FLEET_INFO_INIT;
@@ -15,7 +26,8 @@ nb::tuple fleet_describe(const Handle& fleet) {
     const mn_tensor& one = info.tensors[i];
     tensors.append(nb::make_tuple(one.name, one.layer, one.offset, one.rows, one.columns));
   }
-  return nb::make_tuple(info.net, info.state, array_of(info.parameters, nb::find(fleet)), tensors);
+  return nb::make_tuple(info.inputs, layers_of(info.layers, info.layer_count), info.state,
+                        array_of(info.parameters, nb::find(fleet)), tensors);
 }
 
 nb::tuple fleet_models(const Handle& fleet, int64_t first, std::size_t count) {

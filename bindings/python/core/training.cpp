@@ -37,33 +37,6 @@ struct TrainerOptions {
   }
 };
 
-struct Fit {
-  mn_view view;
-  mn_numbers tolerance{};
-  mn_fit_options options = MN_FIT_OPTIONS_INIT;
-
-  Fit(const Cut& cut, const nb::dict& given) : view(view_of(cut)) {
-    read(given, "epochs", options.epochs);
-    read(given, "batch_size", options.batch_size);
-    read(given, "shuffle", options.shuffle);
-    read(given, "threads", options.threads);
-    read(given, "layout", options.layout);
-    read(given, "standardize", options.standardize);
-    read(given, "split", options.split);
-    read(given, "split_amount", options.split_amount);
-    read(given, "patience", options.patience);
-    read(given, "epoch_limit", options.epoch_limit);
-    read(given, "history", options.history);
-    read(given, "threads_per_model", options.threads_per_model);
-    read(given, "sharing", options.sharing);
-    read(given, "average_every", options.average_every);
-    if (const nb::object value = given.get("tolerance", nb::none()); !value.is_none()) {
-      tolerance = numbers_of(value);
-      options.tolerance = &tolerance;
-    }
-  }
-};
-
 /// The report that `function(arguments..., &callbacks, &report)` makes.
 template <class Function, class... Arguments>
 Handle reported(const nb::dict& functions, Function function, const Arguments&... arguments) {
@@ -154,10 +127,12 @@ Handle stream_create(const Job& job, const Names& names, const Handle* start_fro
 
 nb::tuple stream_needs(const Handle& stream, const Cut& cut, const nb::dict& given,
                        const nb::dict& functions) {
-  const Fit fit(cut, given);
+  const mn_view view = view_of(cut);
+  const std::vector<mn_setting> options = settings_of(given);
   mn_stream_needs_info needs = MN_STREAM_NEEDS_INFO_INIT;
   Callbacks(functions).run([&](const mn_callbacks* callbacks) {
-    return mn_stream_needs(stream.value, &fit.view, &fit.options, callbacks, &needs);
+    return mn_stream_needs_with(stream.value, &view, options.data(), std::ssize(options), callbacks,
+                                &needs);
   });
   return nb::make_tuple(needs.memory_bytes, needs.disk_bytes, needs.chunk_size,
                         needs.models_at_once);
@@ -167,12 +142,11 @@ nb::tuple stream_needs(const Handle& stream, const Cut& cut, const nb::dict& giv
 Handle stream_fit(const Handle& stream, Path folder,
                   const std::optional<std::vector<uint64_t>>& ids, const Cut& cut,
                   const nb::dict& given, const nb::dict& functions) {
-  const Fit fit(cut, given);
-  if (!ids)
-    return reported(functions, mn_stream_fit, stream.value, folder.c_str(), &fit.view,
-                    &fit.options);
-  return reported(functions, mn_stream_retrain, stream.value, folder.c_str(), ids->data(),
-                  std::ssize(*ids), &fit.view, &fit.options);
+  const mn_view view = view_of(cut);
+  const std::vector<mn_setting> options = settings_of(given);
+  return reported(functions, mn_stream_fit_with, stream.value, folder.c_str(),
+                  ids ? ids->data() : nullptr, ids ? std::ssize(*ids) : -1, &view, options.data(),
+                  std::ssize(options));
 }
 
 void store_predict(const Handle& store, const Cut& cut, int64_t threads, int64_t memory_mb,
@@ -197,8 +171,10 @@ void add_trainers(nb::module_& module) {
   });
   module.def("trainer_fit", [](const Handle& trainer, const Handle& data, const Cut& cut,
                                const nb::dict& given, const nb::dict& functions) {
-    const Fit fit(cut, given);
-    return reported(functions, mn_trainer_fit, trainer.value, data.value, &fit.view, &fit.options);
+    const mn_view view = view_of(cut);
+    const std::vector<mn_setting> options = settings_of(given);
+    return reported(functions, mn_trainer_fit_with, trainer.value, data.value, &view,
+                    options.data(), std::ssize(options));
   });
   module.def("trainer_outcomes",
              [](const Handle& trainer) { return made(mn_trainer_outcomes, trainer.value); });

@@ -12,26 +12,16 @@ Names mean what they do in the C++ library. `manynets.sklearn` has estimators fo
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _core
+from . import _core, _options
+from ._classes import class_labels, class_probabilities
 from ._data import Dataset
 from ._files import export_model, import_model, load, load_checkpoint, save, save_checkpoint
-from ._fit import Action, EpochEvent, FitOptions, Split
+from ._fit import Action, EpochEvent, FitOptions
 from ._fleet import Fleet, Model
-from ._losses import (
-    BinaryCrossEntropy,
-    GaussianLikelihood,
-    Huber,
-    Loss,
-    Mae,
-    Mse,
-    Quantile,
-    SoftmaxCrossEntropy,
-    class_labels,
-    class_probabilities,
-)
+from ._kinds import Split
 from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
+from ._options import *  # noqa: F403  (the losses, the optimizers and their options)
 from ._report import FitWarning, Outcome, Plan, Report, Status
-from ._settings import Adam, AdamW, Optimizer, Schedule, Sgd, TrainerOptions
 from ._store import Store
 from ._stream import Stream, StreamNeeds, StreamReport, stream
 from ._tables import ModelData
@@ -42,16 +32,15 @@ __version__: str = _core.version()
 
 # Without the names below, so that `import *` needs nothing but NumPy.
 __all__ = [
-    "Action", "Adam", "AdamW", "BinaryCrossEntropy", "Dataset", "Dense", "EpochEvent",
-    "FitOptions", "FitWarning", "Fleet", "GaussianLikelihood", "Gru", "Huber", "Layer", "LayerNorm",
-    "Loss", "Lstm", "Mae", "Model", "ModelData", "Mse", "Net", "Optimizer", "Outcome", "Plan",
-    "Quantile", "Report", "Residual", "Rnn", "Schedule", "Sequential", "Sgd", "SoftmaxCrossEntropy",
-    "Split", "Status", "Store", "Stream", "StreamNeeds", "StreamReport", "Trainer",
-    "TrainerOptions", "View",
+    "Action", "Dataset", "Dense", "EpochEvent", "FitOptions", "FitWarning", "Fleet", "Gru", "Layer",
+    "LayerNorm", "Lstm", "Model", "ModelData", "Net", "Outcome", "Plan", "Report", "Residual",
+    "Rnn", "Sequential", "Split", "Status", "Store", "Stream", "StreamNeeds", "StreamReport",
+    "Trainer", "View",
     "class_labels", "class_probabilities", "export_model", "get_include", "import_model",
     "instruction_set", "load", "load_checkpoint", "save", "save_checkpoint", "sequences", "series",
     "stream", "windows",
 ]  # fmt: skip
+__all__ += _options.__all__
 
 if _TYPE_CHECKING:
     from ._forecasting import Forecaster as Forecaster

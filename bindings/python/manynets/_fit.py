@@ -4,44 +4,11 @@ import enum
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
 
 from . import _checks as check
-from . import _core, _native
+from . import _core, _native, _options
 from ._progress import Bar
-from ._report import LAYOUTS, SHARINGS, Outcome, outcome_from
-
-
-@dataclass(frozen=True)
-class Split:
-    """Which of a model's samples validate. Make one with the functions below."""
-
-    _kind: int = 0
-    _amount: float = 0
-
-    @staticmethod
-    def last(fraction: float) -> "Split":
-        """This share of the samples, at the table's end."""
-        return Split(1, check.number("fraction", fraction))
-
-    @staticmethod
-    def last_samples(count: int) -> "Split":
-        """So many samples, at the table's end."""
-        return Split(2, check.integer("count", count))
-
-    @staticmethod
-    def folds(count: int) -> "Split":
-        """Fold `id % count` of so many consecutive ones, so shuffle a sorted table first."""
-        return Split(3, check.integer("count", count))
-
-    @staticmethod
-    def bootstrap() -> "Split":
-        """The samples that the model's own resample missed."""
-        return Split(4)
-
-    def __repr__(self) -> str:
-        name = ("", ".last", ".last_samples", ".folds", ".bootstrap")[self._kind]
-        return f"Split{name}({self._amount if 0 < self._kind < 4 else ''})"
+from ._report import Outcome, outcome_from
 
 
 class Action(enum.Enum):
@@ -60,54 +27,21 @@ class EpochEvent:
     outcome: Outcome
 
 
-class FitOptions(TypedDict, total=False):
+class FitOptions(_options.Fit, total=False):
     """The keywords of `Trainer.fit`, which describes them, and of `Stream.fit`."""
 
-    epochs: int
-    batch_size: int
-    shuffle: bool
-    threads: int
-    layout: Literal["auto", "models", "samples"]
-    progress: bool
-    standardize: Literal["auto", "none", "inputs", "inputs_and_targets"]
-    split: Split | None
-    patience: int
-    tolerance: check.PerModel | None
-    epoch_limit: int
-    history: bool
     on_epoch: Callable[[EpochEvent], Action | None] | None
     stop: threading.Event | None
-    threads_per_model: int
-    sharing: Literal["summed_gradients", "averaged_weights", "hogwild"]
-    average_every: int
 
 
-_CHOICES = {
-    "layout": LAYOUTS,
-    "sharing": SHARINGS,
-    "standardize": ("none", "inputs", "inputs_and_targets", "auto"),
-}
-
-
-def native_options(options: FitOptions) -> dict[str, Any]:
-    """The fields of mn_fit_options that were given. The others keep the library's defaults."""
+def native_options(options: FitOptions) -> _native.Settings:
+    """Those that were given, and are not the `Watcher`'s. The others keep their defaults."""
     check.keywords(options, FitOptions.__annotations__)
-    native: dict[str, Any] = {}
-    for name, value in options.items():
-        if name in ("progress", "on_epoch", "stop"):
-            continue
-        if name in _CHOICES:
-            native[name] = check.choice(name, value, _CHOICES[name])
-        elif name in ("shuffle", "history"):
-            native[name] = int(check.flag(name, value))
-        elif name == "split":
-            split = Split() if value is None else check.instance(name, value, Split)
-            native.update(split=split._kind, split_amount=split._amount)
-        elif name == "tolerance":
-            native[name] = None if value is None else check.per_model(name, value)
-        else:
-            native[name] = check.integer(name, value)
-    return native
+    return {
+        name: _options.TABLE["fit"][name].numbers(name, value)
+        for name, value in options.items()
+        if name not in ("progress", "on_epoch", "stop")
+    }
 
 
 class Watcher:

@@ -45,8 +45,8 @@ class Fleet:
 
     def _take(self, handle: _core.Handle) -> Self:
         self._handle = handle
-        summary, self._state, self._parameters, self._tensors = _core.fleet_describe(handle)
-        self._net = _nets.from_summary(summary)
+        inputs, layers, self._state, self._parameters, self._tensors = _core.fleet_describe(handle)
+        self._net = Sequential(inputs, *_nets.layers_from(layers))
         return self
 
     @classmethod

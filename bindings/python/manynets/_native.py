@@ -18,6 +18,7 @@ Table = tuple[Floats, Floats | None, Vector | None, Vector | None]
 Cut = tuple[int, int, int, int, int]  # mn_view
 Names = tuple[list[bytes], list[bytes]]
 Tensor = tuple[str, int, int, int, int]
+Layer = tuple[str, str, int, list["Layer"]]
 Outcome = tuple[int, int, int, int, int, float, float, float, str]
 Recipe = tuple[str, str, Settings]  # mn_trainer_options
 

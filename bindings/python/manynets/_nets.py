@@ -1,11 +1,10 @@
 """The description of one net."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 from . import _checks as check
+from . import _native
 
 Activation = Literal["none", "tanh", "relu", "sigmoid", "softplus", "silu"]
 
@@ -131,25 +130,12 @@ def text_of(net: Sequential | str) -> str:
     return str(net)
 
 
-def from_summary(summary: str) -> Sequential:
-    """Reads what the library prints, which needs no checks."""
-    inputs, _, rest = summary.partition(", ")
-    return Sequential(int(inputs), *_layers(re.finditer(r"(\w+) (\d+)(?: (\w+))?|\)", rest)))
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Layer)}
 
 
-def _layers(tokens: Iterator[re.Match[str]]) -> list[Layer]:
-    recurrent: dict[str, type[Rnn | Gru | Lstm]] = {"rnn": Rnn, "gru": Gru, "lstm": Lstm}
-    layers: list[Layer] = []
-    for token in tokens:
-        kind, width, activation = token.groups()
-        if kind is None:
-            break
-        if kind in ("residual", "net"):
-            layers.append((Net if kind == "net" else Residual)(*_layers(tokens)))
-        elif kind == "layernorm":
-            layers.append(LayerNorm())
-        elif kind == "dense":
-            layers.append(Dense(int(width), activation or "none"))  # type: ignore[arg-type]
-        else:
-            layers.append(recurrent[kind](int(width)))
-    return layers
+def layers_from(described: list[_native.Layer]) -> list[Layer]:
+    """A kind takes its inner layers, or as many of width and activation as it has fields."""
+    return [
+        _KINDS[kind](*layers_from(inner) or (width, activation)[: len(fields(_KINDS[kind]))])
+        for kind, activation, width, inner in described
+    ]

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from . import _checks as check
 from . import _core, _native
-
-LAYOUTS = ("auto", "models", "samples")
-SHARINGS = ("summed_gradients", "averaged_weights", "hogwild")
+from ._options import TABLE
 
 
 class FitWarning(UserWarning):
@@ -85,8 +83,11 @@ class Plan:
 
 def plan_from(info: dict[str, Any]) -> Plan:
     layout, threads, team, sharing, lanes, reason = info["plan"]
-    isa = _core.instruction_set()
-    return Plan(LAYOUTS[layout], threads, team, SHARINGS[sharing], isa, lanes, reason)
+    layout, sharing = (
+        TABLE["fit"]["layout"].choices[layout],
+        TABLE["fit"]["sharing"].choices[sharing],
+    )
+    return Plan(layout, threads, team, sharing, _core.instruction_set(), lanes, reason)
 
 
 class Report:

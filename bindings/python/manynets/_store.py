@@ -19,7 +19,7 @@ class Store:
         self._folder = os.path.abspath(check.existing("folder", folder))
         self._handle = _core.store_open(self._folder)
         summary, size, self._size, _ = _core.store_describe(self._handle)
-        self._net, self._dtype = _nets.from_summary(summary), check.float_type(f"f{size}")
+        self._net, self._dtype = Fleet(summary, 0).net, check.float_type(f"f{size}")
 
     @property
     def net(self) -> _nets.Sequential:

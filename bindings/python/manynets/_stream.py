@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks as check
-from . import _core, _frames, _losses, _native, _nets, _settings, _tables
+from . import _core, _frames, _native, _nets, _recipes, _tables
 from ._data import Dataset
 from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, Model, fleet_options
 from ._frames import UNNAMED, BothNames
 from ._native import Cut
+from ._options import Adam, Loss, Mse, Optimizer, TrainerOptions
 from ._report import Plan, Report, Status, outcome_from, plan_from, warn_of_failures
 from ._tables import ModelData
 from ._views import ROWS, View
@@ -216,8 +217,8 @@ def stream(
     net: _nets.Sequential | str,
     models: int,
     load: Loader,
-    loss: _losses.Loss | None = None,
-    optimizer: _settings.Optimizer | None = None,
+    loss: Loss | None = None,
+    optimizer: Optimizer | None = None,
     *,
     seed: int = 0,
     first_id: int = 0,
@@ -229,7 +230,7 @@ def stream(
     shard: tuple[int, int] = (0, 1),
     record_data: bool = True,
     input_mask: ArrayLike | None = None,
-    **options: Unpack[_settings.TrainerOptions],
+    **options: Unpack[TrainerOptions],
 ) -> Stream:
     """A job that trains so many `models` within `memory_mb`, into a folder that `Store` opens.
 
@@ -240,11 +241,11 @@ def stream(
     finds the data that has changed. `notes` must be the same on resuming. The other keywords are
     those of `Fleet` and `Trainer`.
     """
-    optimizer = _settings.Adam() if optimizer is None else optimizer
+    optimizer = Adam() if optimizer is None else optimizer
     recipe = (
-        _losses.text_of(_losses.Mse() if loss is None else loss),
-        _settings.name_of(optimizer),
-        _settings.flatten(optimizer, _settings.options_from(options)),
+        _recipes.text_of(Mse() if loss is None else loss),
+        _recipes.name_of(optimizer),
+        _recipes.flatten(optimizer, _recipes.options_from(options)),
     )
     shards = [check.integer("shard", part) for part in check.listed("shard", shard)]
     if len(shards) != 2:

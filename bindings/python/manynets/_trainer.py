@@ -1,37 +1,30 @@
 """Trains a fleet."""
 
+import inspect
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks as check
-from . import _core, _frames, _losses, _settings
+from . import _core, _frames, _recipes
 from ._checks import Floats
 from ._data import Dataset
 from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, assign
-from ._losses import Loss, Mse
+from ._options import HELP, Adam, Loss, Mse, Optimizer, Options, TrainerOptions
 from ._pickles import read_from, written_by
 from ._report import Report, warn_of_failures
-from ._settings import Adam, Optimizer, TrainerOptions
 from ._views import View, unpack
 
 
 class Trainer:
     """Trains a fleet in place, by default with `Mse()` and `Adam()`, and keeps it alive.
 
-    The options are off by default. Those marked * may have a value for each model.
+    The fields of `optimizer` and `options` may be changed between calls. Layers count from 0.
 
-    schedule       a `Schedule` for the learning rate
-    clip_norm *    scales a model's gradient down to this length if it is longer
-    dropout *      the share of outputs to drop after every layer but the last
-    l1 *           the strength of a penalty on each entry of a weight matrix
-    group_lasso *  the same on each input's column in the first layer
-    frozen         the layers that do not train, from 0
-    anchor, pull * one model's parameters, and the strength that draws the weights to them
-
-    The fields of `optimizer` and `options` may be changed between calls.
+    schedule=Schedule()
+        the course of the learning rate
     """
 
     __slots__ = (
@@ -49,11 +42,11 @@ class Trainer:
         self._fleet = check.instance("fleet", fleet, Fleet)
         self._loss = Mse() if loss is None else loss
         self.optimizer: Optimizer = Adam() if optimizer is None else optimizer
-        self._options = _settings.options_from(options)
-        self._kind = _settings.name_of(self.optimizer)
-        self._sent = _settings.flatten(self.optimizer, self._options)
+        self._options = _recipes.options_from(options)
+        self._kind = _recipes.name_of(self.optimizer)
+        self._sent = _recipes.flatten(self.optimizer, self._options)
         self._gradients: Floats | None = None
-        recipe = _losses.text_of(self._loss), self._kind, self._sent
+        recipe = _recipes.text_of(self._loss), self._kind, self._sent
         self._handle = _core.trainer_create(fleet._handle, recipe)
 
     @property
@@ -67,7 +60,7 @@ class Trainer:
         return self._loss
 
     @property
-    def options(self) -> _settings.Options:
+    def options(self) -> Options:
         """The constructor's keywords as attributes, as in `trainer.options.dropout = 0.2`."""
         return self._options
 
@@ -77,23 +70,10 @@ class Trainer:
         It releases the GIL. Ctrl-C, or an exception from `on_epoch`, leaves each model as after
         its last whole epoch, and is then raised here. If models fail, it gives one `FitWarning`.
 
-        epochs=1           more epochs for each model that has not stopped
-        batch_size=32      not used for a series
-        shuffle=True       anew for each model and epoch; a series is never shuffled
-        threads=0          0 takes OMP_NUM_THREADS, or all the cores that it may use
-        layout="auto"      what a register's lanes hold: "models", or one model's "samples"
-        progress=False     a bar on sys.stderr
-        standardize="auto" scales a new model's data if that is far from order 1; or "none",
-                           "inputs" or "inputs_and_targets"; the model keeps its scaling
-        split=None         a `Split`, which says which samples validate
-        patience=0         stops a model after so many epochs without a lower validation loss
-        tolerance=None     stops a model at this training loss; it may be one for each model
-        epoch_limit=0      the most epochs over all calls
-        history=False      keeps each epoch's losses in the report
-        on_epoch=None      gets an `EpochEvent` on this thread, and may return `Action.Stop`
-        stop=None          a `threading.Event`, read ten times a second, that ends the run
-        threads_per_model=0, sharing="summed_gradients", average_every=0
-                           how several threads share one model
+        on_epoch=None
+            gets an `EpochEvent` on this thread, and may return `Action.Stop`
+        stop=None
+            a `threading.Event`, read ten times a second, that ends the run
         """
         report = self._fit(data, **options)
         warn_of_failures(report._warning)
@@ -171,11 +151,11 @@ class Trainer:
 
     def _current(self) -> _core.Handle:
         """The handle, once it has the settings that were changed."""
-        kind = _settings.name_of(self.optimizer)
+        kind = _recipes.name_of(self.optimizer)
         if kind != self._kind:
             rule = f"stay {self._kind}: make a new Trainer"
             raise TypeError(check.complaint("the kind of optimizer", kind, rule))
-        now = _settings.flatten(self.optimizer, self._options)
+        now = _recipes.flatten(self.optimizer, self._options)
         changed = {name: v for name, v in now.items() if not _same(v, self._sent[name])}
         if changed:
             _core.trainer_set(self._handle, changed)
@@ -197,8 +177,12 @@ class Trainer:
         # The options may be halfway through a change, which a new trainer would refuse, and the
         # file has them as they were at the last call.
         Trainer.__init__(self, *state["arguments"])
-        self._options = _settings.options_from(state["options"])
+        self._options = _recipes.options_from(state["options"])
         read_from(state["file"], lambda path: _core.trainer_load(self._current(), path, True))
+
+
+Trainer.__doc__ = inspect.cleandoc(Trainer.__doc__ or "") + HELP["trainer"]
+Trainer.fit.__doc__ = inspect.cleandoc(Trainer.fit.__doc__ or "") + HELP["fit"]
 
 
 def _same(a: float | NDArray[np.float64], b: float | NDArray[np.float64]) -> bool:

@@ -123,6 +123,7 @@ struct Setting {
   const char* name;
   PerModel Owner::* field;
   Range range;
+  const char* help = "";  ///< one line, which the bindings show
 };
 
 namespace detail {
@@ -140,13 +141,6 @@ inline bool any_above_zero(const PerModel& setting, Index models) {
     if (setting[k] > 0) return true;
   }
   return false;
-}
-
-template <class Owner>
-void check_settings(const Owner& owner, std::string_view prefix, Index models) {
-  for (const Setting<Owner>& setting : Owner::settings()) {
-    (owner.*setting.field).check(text(prefix, '.', setting.name), models, setting.range);
-  }
 }
 
 }  // namespace detail

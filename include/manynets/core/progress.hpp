@@ -13,7 +13,21 @@
 #include <unistd.h>
 #endif
 
-namespace manynets::inline MANYNETS_ISA::detail {
+namespace manynets::inline MANYNETS_ISA {
+
+/// How far a run has come, for another thread to read while it goes on.
+struct Gauge {
+  std::atomic<double> done = 0;  ///< a share of the work
+  std::atomic<std::int64_t> samples = 0;
+
+  /// For the run itself, whose threads call it one at a time.
+  void advance(double work, double total, std::int64_t more_samples) {
+    done = total > 0 ? std::min(done + work / total, 1.0) : 1;
+    samples += more_samples;
+  }
+};
+
+namespace detail {
 
 class Stopwatch {
  public:
@@ -22,18 +36,6 @@ class Stopwatch {
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
-};
-
-/// How far a run has come, for another thread to show.
-struct Gauge {
-  std::atomic<double> done = 0;  // a share of the work
-  std::atomic<std::int64_t> samples = 0;
-
-  /// One thread at a time may call this.
-  void advance(double work, double total, std::int64_t more_samples) {
-    done = total > 0 ? std::min(done + work / total, 1.0) : 1;
-    samples += more_samples;
-  }
 };
 
 /// How a bar names its work.
@@ -89,4 +91,5 @@ class ProgressBar {
   Stopwatch clock_;
 };
 
-}  // namespace manynets::inline MANYNETS_ISA::detail
+}  // namespace detail
+}  // namespace manynets::inline MANYNETS_ISA

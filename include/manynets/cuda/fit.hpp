@@ -10,7 +10,7 @@ namespace manynets::inline MANYNETS_ISA::detail::gpu {
 /// Refuses the regularisers, and the options that say how to share a CPU's lanes and cores.
 inline void check_for_device(const TrainerOptions& settings, const FitOptions& options,
                              Index models) {
-  for (const auto& [name, field, range] : TrainerOptions::settings()) {
+  for (const auto& [name, field, range, help] : TrainerOptions::settings()) {
     require(field == &TrainerOptions::clip_norm || !any_above_zero(settings.*field, models), name,
             "on", "a GPU does not have it: use the CPU's Trainer");
   }

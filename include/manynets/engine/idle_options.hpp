@@ -28,7 +28,7 @@ inline void clear_idle_options(TrainerOptions& options, const Architecture& net,
   const auto needs = [&](PerModel Schedule::* part, const char* reason,
                          std::initializer_list<PerModel Schedule::*> details) {
     if (differs(own.*part, (usual.*part)[0])) return;
-    for (const auto& [name, field, range] : Schedule::settings()) {
+    for (const auto& [name, field, range, help] : Schedule::settings()) {
       if (std::ranges::count(details, field) == 0 || !differs(own.*field, (usual.*field)[0]))
         continue;
       own.*field = usual.*field;

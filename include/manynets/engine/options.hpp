@@ -1,8 +1,9 @@
-// The options of a trainer and of one call of `fit`. New fields only ever go at the end.
+// The options of a trainer and of one call of `fit`. New fields only ever go at the end. A field's
+// row in its struct's table says what it means, and gives it to every language.
 #pragma once
 
 #include <manynets/core/cpus.hpp>
-#include <manynets/core/numbers.hpp>
+#include <manynets/core/option.hpp>
 #include <manynets/core/progress.hpp>
 #include <manynets/data/split.hpp>
 #include <manynets/engine/report.hpp>
@@ -17,21 +18,30 @@ namespace manynets::inline MANYNETS_ISA {
 /// These work with any optimizer.
 struct TrainerOptions {
   Schedule schedule{};
-  PerModel clip_norm = 0;  ///< scales a longer gradient down to this length; 0 is off
-
-  PerModel dropout = 0;      ///< the share of outputs to drop after every layer but the last
-  PerModel l1 = 0;           ///< adds l1 |w| to the loss for each weight, but not for biases
-  PerModel group_lasso = 0;  ///< adds this times the length of each input's first weights
-  Numbers frozen{};          ///< the layers that do not train, from 0
-  Numbers anchor{};          ///< one model's parameters
-  PerModel pull = 0;         ///< adds pull / 2 |w - anchor|^2
+  PerModel clip_norm = 0;
+  PerModel dropout = 0;
+  PerModel l1 = 0;
+  PerModel group_lasso = 0;
+  Numbers frozen{};
+  Numbers anchor{};
+  PerModel pull = 0;
 
   static std::vector<Setting<TrainerOptions>> settings() {
-    return {{"clip_norm", &TrainerOptions::clip_norm, range::non_negative},
-            {"dropout", &TrainerOptions::dropout, range::below_one},
-            {"l1", &TrainerOptions::l1, range::non_negative},
-            {"group_lasso", &TrainerOptions::group_lasso, range::non_negative},
-            {"pull", &TrainerOptions::pull, range::non_negative}};
+    using O = TrainerOptions;
+    return {{"clip_norm", &O::clip_norm, range::non_negative,
+             "scales a longer gradient down to this length; 0 is off"},
+            {"dropout", &O::dropout, range::below_one,
+             "the share of outputs to drop after every layer but the last"},
+            {"l1", &O::l1, range::non_negative,
+             "adds l1 |w| to the loss for each weight, but not for biases"},
+            {"group_lasso", &O::group_lasso, range::non_negative,
+             "adds this times the length of each input's first weights"},
+            {"pull", &O::pull, range::non_negative, "adds pull / 2 |w - anchor|^2"}};
+  }
+
+  static void options(const auto& row) {
+    row("frozen", &TrainerOptions::frozen, "the layers that do not train", {.layers = true});
+    row("anchor", &TrainerOptions::anchor, "one model's parameters, to which pull draws all");
   }
 };
 
@@ -53,35 +63,56 @@ inline constexpr Range tolerance_range{never, -never, "must be a number"};
 }  // namespace detail
 
 struct FitOptions {
-  Count epochs = 1;  ///< more epochs for each model that has not stopped
+  Count epochs = 1;
   Count batch_size = 32;
   bool shuffle = true;
-  Count threads = 0;  ///< 0 means `default_threads()`, and 1 starts none
+  Count threads = 0;
   Layout layout = Layout::Auto;
-  bool progress = false;  ///< shows a bar on standard error
-
-  /// Fitted on the training rows, for each model that has no standardisation yet.
+  bool progress = false;
   Standardize standardize = Standardize::Auto;
   Split split{};
-  /// Stops a model after this many epochs without a lower validation loss, and leaves its best
-  /// weights in the fleet. 0 is off.
   Count patience = 0;
-  PerModel tolerance = detail::never;  ///< stops a model once an epoch's loss is at most this
-  /// No model goes past this many epochs in all; 0 is no limit. With it, repeating an interrupted
-  /// call finishes just what is left.
+  PerModel tolerance = detail::never;
   Count epoch_limit = 0;
-
-  bool history = false;  ///< keeps each epoch's losses in the report
+  bool history = false;
   EpochCallback on_epoch{};
   const std::atomic<bool>* stop = nullptr;  ///< set it, from a signal handler say, to end the run
-
-  Count threads_per_model = 0;  ///< 0 lets the library choose
+  Count threads_per_model = 0;
   Sharing sharing = Sharing::SummedGradients;
-  Count average_every = 0;  ///< each worker's steps between averages; 0 is once an epoch
-
+  Count average_every = 0;
   Count steps_per_epoch = 1;  ///< for `Equations`, which have no rows to pass over
+  Gauge* gauge = nullptr;     ///< the run advances it
 
-  detail::Gauge* gauge = nullptr;
+  static void options(const auto& row) {
+    using O = FitOptions;
+    row("epochs", &O::epochs, "more epochs for each model that has not stopped");
+    row("batch_size", &O::batch_size, "samples in a step; not used for a series", {.least = 1});
+    row("shuffle", &O::shuffle, "anew for each model and epoch; a series is never shuffled");
+    row("threads", &O::threads, "0 takes OMP_NUM_THREADS, or all the cores that it may use",
+        {.most = detail::most_threads, .decides_weights = false});
+    row("layout", &O::layout, "what a register's lanes hold: models, or one model's samples",
+        {.choices = {"auto", "models", "samples"}});
+    row("progress", &O::progress, "shows a bar on standard error", {.decides_weights = false});
+    row("standardize", &O::standardize,
+        "scales a new model's data, by default if it is far from order 1; the model keeps that",
+        {.choices = {"none", "inputs", "inputs and targets", "auto"}});
+    row("split", &O::split, "which samples validate",
+        {.choices = {"none", "last", "last samples", "folds", "bootstrap"}});
+    row("patience", &O::patience,
+        "stops a model, at its best weights, after so many epochs without a lower validation loss");
+    row("tolerance", &O::tolerance, "stops a model once an epoch's training loss is at most this",
+        {.range = detail::tolerance_range});
+    row("epoch_limit", &O::epoch_limit,
+        "the most epochs over all calls, so that repeating a stopped call does just the rest");
+    row("history", &O::history, "keeps each epoch's losses in the report",
+        {.decides_weights = false});
+    row("threads_per_model", &O::threads_per_model, "0 lets the library choose",
+        {.most = detail::most_team});
+    row("sharing", &O::sharing, "how several threads train one model",
+        {.choices = {"summed gradients", "averaged weights", "Hogwild"}});
+    row("average_every", &O::average_every,
+        "each thread's steps between averages of the weights; 0 is once an epoch");
+  }
 };
 
 /// For `evaluate`, `backward` and `update`.
@@ -99,14 +130,7 @@ MANYNETS_NOINLINE inline void check_options(const TrainerOptions& options, Index
 }
 
 MANYNETS_NOINLINE inline void check_options(const FitOptions& options, Index models) {
-  options.epochs.checked("epochs");
-  options.batch_size.checked("batch_size", 1);
-  options.threads.checked("threads", 0, most_threads);
-  options.patience.checked("patience");
-  options.tolerance.check("tolerance", models, tolerance_range);
-  options.epoch_limit.checked("epoch_limit");
-  options.threads_per_model.checked("threads_per_model", 0, most_team);
-  options.average_every.checked("average_every");
+  check_settings(options, "", models);
   options.steps_per_epoch.checked("steps_per_epoch", 1);
   require(options.patience == 0 || options.split.validates(), "patience", options.patience,
           "there is nothing to validate on: set split, to Split::last(0.2) say");

@@ -1,7 +1,7 @@
 // Losses for targets that are quantities.
 #pragma once
 
-#include <manynets/core/numbers.hpp>
+#include <manynets/core/option.hpp>
 #include <manynets/loss/loss.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
@@ -27,9 +27,10 @@ struct Mae {
 struct Huber {
   double delta = 1;
 
-  void check() const {
-    detail::require(range::positive.holds(delta), "Huber.delta", delta, range::positive.rule);
+  static void options(const auto& row) {
+    row("delta", &Huber::delta, "the error at which the line starts", {.range = range::positive});
   }
+  void check() const { detail::check_settings(*this, "Huber", 0); }
 
   template <class V>
   MANYNETS_FORMULA V operator()(const V& output, const V& target) const {
@@ -59,6 +60,9 @@ MANYNETS_FORMULA P pinball(const double* levels, std::span<const P> outputs, P t
 struct Quantile {
   Numbers levels{0.5};
 
+  static void options(const auto& row) {
+    row("levels", &Quantile::levels, "each above 0 and below 1", {.range = range::fraction});
+  }
   void check() const {
     detail::require(!levels.empty(), "the length of Quantile.levels", 0, "must be at least 1");
     for (const double level : levels) {

@@ -10,10 +10,10 @@ inline constexpr std::array<std::string_view, 2> adam_moments{"exp_avg", "exp_av
 
 template <class O>
 std::vector<Setting<O>> adam_settings() {
-  return {{"learning_rate", &O::learning_rate, range::non_negative},
-          {"beta1", &O::beta1, range::below_one},
-          {"beta2", &O::beta2, range::below_one},
-          {"epsilon", &O::epsilon, range::positive}};
+  return {{"learning_rate", &O::learning_rate, range::non_negative, "the size of a step"},
+          {"beta1", &O::beta1, range::below_one, "the decay of the gradient's running mean"},
+          {"beta2", &O::beta2, range::below_one, "the decay of its square's running mean"},
+          {"epsilon", &O::epsilon, range::positive, "is added to the root of that mean"}};
 }
 
 struct AdamConstant {
@@ -129,7 +129,8 @@ struct AdamW {
   static constexpr auto moments = detail::adam_moments;
   static std::vector<Setting<AdamW>> settings() {
     auto list = detail::adam_settings<AdamW>();
-    list.push_back({"weight_decay", &AdamW::weight_decay, range::non_negative});
+    list.push_back({"weight_decay", &AdamW::weight_decay, range::non_negative,
+                    "each step shrinks the weights by the rate times this"});
     return list;
   }
 

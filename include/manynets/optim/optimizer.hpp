@@ -3,7 +3,7 @@
 #pragma once
 
 #include <manynets/core/choice.hpp>
-#include <manynets/core/numbers.hpp>
+#include <manynets/core/option.hpp>
 #include <manynets/simd/math.hpp>
 
 #include <array>

@@ -14,29 +14,42 @@ enum class Unit : std::uint8_t { Steps, Epochs };
 /// A factor on the learning rate: the product of the parts that are on. A length of 0 turns a part
 /// off. Time t is the model's own count of finished steps or epochs, over all calls of `fit`.
 struct Schedule {
-  PerModel warmup = 0;        ///< min(1, (t + 1) / warmup)
-  PerModel cosine = 0;        ///< half a cosine, from 1 at t = 0 to the floor at t = cosine
-  PerModel cosine_floor = 0;  ///< the factor from then on
-  PerModel step_every = 0;    ///< step_factor ^ floor(t / step_every)
+  PerModel warmup = 0;
+  PerModel cosine = 0;
+  PerModel cosine_floor = 0;
+  PerModel step_every = 0;
   PerModel step_factor = 0.1;
-  /// Below 1 turns on reduce-on-plateau, as PyTorch's `ReduceLROnPlateau`. It watches each epoch's
-  /// validation loss, or the training loss of a model without validation rows.
+  /// As PyTorch's `ReduceLROnPlateau`. It watches each epoch's validation loss, or the training
+  /// loss of a model without validation rows.
   PerModel plateau_factor = 1;
-  PerModel plateau_patience = 10;     ///< epochs without improvement that are let pass
-  PerModel plateau_threshold = 1e-4;  ///< the relative gain that counts as an improvement
-  PerModel plateau_floor = 0;         ///< the least that this part's factor becomes
-  Unit unit = Unit::Steps;            ///< of warmup, cosine and step_every
+  PerModel plateau_patience = 10;
+  PerModel plateau_threshold = 1e-4;
+  PerModel plateau_floor = 0;
+  Unit unit = Unit::Steps;
 
   static std::vector<Setting<Schedule>> settings() {
-    return {{"warmup", &Schedule::warmup, range::non_negative},
-            {"cosine", &Schedule::cosine, range::non_negative},
-            {"cosine_floor", &Schedule::cosine_floor, range::fraction},
-            {"step_every", &Schedule::step_every, range::non_negative},
-            {"step_factor", &Schedule::step_factor, range::non_negative},
-            {"plateau_factor", &Schedule::plateau_factor, range::fraction},
-            {"plateau_patience", &Schedule::plateau_patience, range::non_negative},
-            {"plateau_threshold", &Schedule::plateau_threshold, range::below_one},
-            {"plateau_floor", &Schedule::plateau_floor, range::fraction}};
+    using S = Schedule;
+    return {{"warmup", &S::warmup, range::non_negative,
+             "the rate is multiplied by min(1, (t + 1) / warmup) at time t; 0 is off"},
+            {"cosine", &S::cosine, range::non_negative,
+             "the length of half a cosine, from 1 down to cosine_floor; 0 is off"},
+            {"cosine_floor", &S::cosine_floor, range::fraction, "the factor after the cosine"},
+            {"step_every", &S::step_every, range::non_negative,
+             "the rate is multiplied by step_factor this often; 0 is off"},
+            {"step_factor", &S::step_factor, range::non_negative, "the factor of each such step"},
+            {"plateau_factor", &S::plateau_factor, range::fraction,
+             "multiplies the rate when the loss stops improving; 1 is off"},
+            {"plateau_patience", &S::plateau_patience, range::non_negative,
+             "epochs without improvement that are let pass"},
+            {"plateau_threshold", &S::plateau_threshold, range::below_one,
+             "the relative gain that counts as an improvement"},
+            {"plateau_floor", &S::plateau_floor, range::fraction,
+             "the least that the product of the plateaus' factors becomes"}};
+  }
+
+  static void options(const auto& row) {
+    row("unit", &Schedule::unit, "what warmup, cosine and step_every count, for each model",
+        {.choices = {"steps", "epochs"}});
   }
 };
 

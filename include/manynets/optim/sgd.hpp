@@ -14,9 +14,11 @@ struct Sgd {
   static constexpr std::string_view name = "Sgd";
   static constexpr std::array<std::string_view, 1> moments{"momentum_buffer"};
   static std::vector<Setting<Sgd>> settings() {
-    return {{"learning_rate", &Sgd::learning_rate, range::non_negative},
-            {"momentum", &Sgd::momentum, range::below_one},
-            {"weight_decay", &Sgd::weight_decay, range::non_negative}};
+    return {
+        {"learning_rate", &Sgd::learning_rate, range::non_negative, "the size of a step"},
+        {"momentum", &Sgd::momentum, range::below_one, "the share of the last step that is kept"},
+        {"weight_decay", &Sgd::weight_decay, range::non_negative,
+         "adds this times a weight to its gradient"}};
   }
 
   std::array<double, 3> constants(Index k) const {

@@ -4,11 +4,18 @@
 #include <manynets/loss/names.hpp>
 #include <manynets/runtime/one_of.hpp>
 
-namespace manynets::inline MANYNETS_ISA::runtime {
+namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+template <class... L>
+OneOf<L..., SoftmaxFromOne> one_of_losses(const std::tuple<NamedLoss<L>...>&);
+
+}  // namespace detail
+
+namespace runtime {
 
 /// Made from a built-in loss, or from the text that `summary()` prints.
-class Loss : public detail::OneOf<Mse, Mae, Huber, Quantile, GaussianLikelihood, BinaryCrossEntropy,
-                                  SoftmaxCrossEntropy, detail::SoftmaxFromOne> {
+class Loss : public decltype(detail::one_of_losses(detail::built_in_losses)) {
  public:
   using OneOf::OneOf;
   explicit Loss(std::string_view summary) : Loss(detail::Words(summary)) {}
@@ -46,18 +53,23 @@ class Loss : public detail::OneOf<Mse, Mae, Huber, Quantile, GaussianLikelihood,
   explicit Loss(detail::Words words)
       : OneOf(words, "the loss", []<class L>(const L&) { return detail::loss_name<L>(); }) {
     visit([&]<class L>(L& loss) {
-      if (words.done()) return;
-      if constexpr (std::same_as<L, Huber>) loss.delta = words.number("Huber.delta");
-      if constexpr (std::same_as<L, Quantile>) {
-        detail::Buffer<double> levels;
-        while (!words.done()) levels.push_back(words.number("a level in Quantile.levels"));
-        loss.levels = levels;
-      }
+      detail::each_option<L>([&]<class F>(const char* name, F L::* field, const auto&... /*rest*/) {
+        if (words.done()) return;
+        const std::string whole = detail::text(detail::loss_name<L>(), '.', name);
+        if constexpr (std::same_as<F, Numbers>) {
+          detail::Buffer<double> list;
+          while (!words.done()) list.push_back(words.number("a number in " + whole));
+          loss.*field = list;
+        } else {
+          loss.*field = words.number(whole);
+        }
+      });
+      detail::require(words.done(), "the rest of the loss", words.rest(), detail::loss_name<L>(),
+                      " takes no more numbers");
     });
-    detail::require(words.done(), "the rest of the loss", words.rest(),
-                    "only Huber takes a number, and Quantile several");
     check();
   }
 };
 
-}  // namespace manynets::inline MANYNETS_ISA::runtime
+}  // namespace runtime
+}  // namespace manynets::inline MANYNETS_ISA

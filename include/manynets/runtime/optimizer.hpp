@@ -7,20 +7,6 @@
 #include <manynets/runtime/one_of.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
-namespace detail {
-
-/// The field of this name, or null. `names` gains those that it passes.
-template <class Owner>
-PerModel* find_setting(Owner& owner, std::string_view name, std::string& names) {
-  for (const Setting<Owner>& setting : Owner::settings()) {
-    if (setting.name == name) return &(owner.*setting.field);
-    names += text(' ', setting.name);
-  }
-  return nullptr;
-}
-
-}  // namespace detail
-
 namespace runtime {
 
 /// Made from a built-in optimizer, or from the text that `summary()` prints.
@@ -34,7 +20,10 @@ class Optimizer : public detail::OneOf<Adam, AdamW, Sgd> {
   PerModel& setting(std::string_view name) {
     return visit([&]<class O>(O& optimizer) -> PerModel& {
       std::string names;
-      if (PerModel* found = detail::find_setting(optimizer, name, names)) return *found;
+      for (const Setting<O>& setting : O::settings()) {
+        if (setting.name == name) return optimizer.*setting.field;
+        names += detail::text(' ', setting.name);
+      }
       detail::refuse("the setting's name", detail::in_quotes(name), O::name, " has only", names);
     });
   }

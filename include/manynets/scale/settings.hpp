@@ -18,23 +18,36 @@ void add_source(Metadata& all, const S& source) {
   if constexpr (requires { Index{source.stride}; }) all["data.stride"] = text(source.stride);
 }
 
+template <class F>
+std::string describe_option(const F& value, const OptionRule& rule, Index models) {
+  if constexpr (std::is_enum_v<F>) {
+    return rule.choices.begin()[static_cast<int>(value)];
+  } else if constexpr (std::same_as<F, bool>) {
+    return value ? "on" : "off";
+  } else if constexpr (std::same_as<F, Count>) {
+    return std::to_string(value);
+  } else if constexpr (std::same_as<F, Split>) {
+    return value.summary();
+  } else {
+    return describe(value, models);
+  }
+}
+
 /// The options that decide the weights. The others only decide how soon they come.
 inline void add_options(Metadata& all, const FitOptions& fit, Index models) {
-  constexpr const char* standardize[] = {"none", "inputs", "inputs and targets", "auto"};
-  constexpr const char* sharing[] = {"summed gradients", "averaged weights", "Hogwild"};
-  all["epochs"] = std::to_string(fit.epochs);
-  all["batch_size"] = std::to_string(fit.batch_size);
-  all["shuffle"] = fit.shuffle ? "on" : "off";
-  all["layout"] = to_string(fit.layout);
-  all["standardize"] = standardize[static_cast<int>(fit.standardize)];
-  all["split"] = fit.split.summary();
-  all["patience"] = std::to_string(fit.patience);
-  all["tolerance"] = describe(fit.tolerance, models);
-  all["epoch_limit"] = std::to_string(fit.epoch_limit);
-  all["sharing"] = sharing[static_cast<int>(fit.sharing)];
-  if (fit.sharing == Sharing::SummedGradients) return;
-  all["threads_per_model"] = std::to_string(fit.threads_per_model);
-  all["average_every"] = std::to_string(fit.average_every);
+  // Every store has these. Later options are left out at their default, as an older store has them.
+  const std::set<std::string_view> first{
+      "epochs",   "batch_size", "shuffle",     "layout",  "standardize",       "split",
+      "patience", "tolerance",  "epoch_limit", "sharing", "threads_per_model", "average_every"};
+  const FitOptions usual;
+  each_option<FitOptions>(
+      [&](const char* name, auto field, const char* /*help*/, const OptionRule& rule) {
+        if (rule.decides_weights && (first.contains(name) || fit.*field != usual.*field))
+          all[name] = describe_option(fit.*field, rule, models);
+      });
+  if (fit.sharing != Sharing::SummedGradients) return;
+  all.erase("threads_per_model");
+  all.erase("average_every");
 }
 
 /// Lets a job resume a store whose settings it can no longer state, as they had no effect and are
@@ -64,9 +77,9 @@ inline PerModel pick(const PerModel& setting, const Buffer<Index>& positions) {
 /// `owner` with each per-model list cut down to the models at these positions.
 template <class Owner>
 Owner pick_settings(Owner owner, const Buffer<Index>& positions) {
-  for (const Setting<Owner>& setting : Owner::settings()) {
-    owner.*setting.field = pick(owner.*setting.field, positions);
-  }
+  each_option<Owner>([&]<class F>(const char* /*name*/, F Owner::* field, const auto&... /*rest*/) {
+    if constexpr (std::same_as<F, PerModel>) owner.*field = pick(owner.*field, positions);
+  });
   return owner;
 }
 

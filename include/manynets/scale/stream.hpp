@@ -326,7 +326,7 @@ class Stream {
     options.schedule = pick_settings(options.schedule, part.positions);
     // What the job's other models need may be idle in this part.
     clear_idle_options(options, net_, part.positions.size(), [](const char*, const char*) {});
-    fit.tolerance = pick(fit.tolerance, part.positions);
+    fit = pick_settings(std::move(fit), part.positions);
     fit.progress = false;
     fit.gauge = nullptr;
     if (fit.on_epoch) {

@@ -32,7 +32,7 @@ extern "C" {
 /* ---- The library ---- */
 
 /* Grows whenever this header does. A library serves programs of its own version or an earlier one. */
-#define MN_INTERFACE_VERSION 2
+#define MN_INTERFACE_VERSION 3
 
 typedef int mn_status;
 enum {
@@ -83,6 +83,42 @@ typedef struct {
   int64_t target_count;
 } mn_names;
 
+/* ---- The table of options ---- */
+
+/* How an option's value goes into `mn_numbers`. */
+enum {
+  MN_OPTION_GROUP,     /* it has no value: a loss or an optimizer, whose options have it as their group */
+  MN_OPTION_COUNT,     /* a whole number */
+  MN_OPTION_FLAG,      /* 0 or 1 */
+  MN_OPTION_CHOICE,    /* the position of one of `choices` */
+  MN_OPTION_NUMBER,
+  MN_OPTION_PER_MODEL, /* a number, or a list with one for each model */
+  MN_OPTION_LIST,
+  MN_OPTION_LAYERS,    /* a list of positions of layers */
+  MN_OPTION_SPLIT      /* a list of two: the position of one of `choices`, and the amount */
+};
+
+typedef struct {
+  /* "fit", "trainer", "schedule", "loss", "optimizer", or the name of a loss or an optimizer. */
+  const char* group;
+  const char* name;
+  int64_t kind;
+  mn_numbers preset;   /* the default */
+  int64_t optional;    /* 1 if the default stands for none, as an empty list does */
+  double least, most;  /* the range of its numbers */
+  const char* choices; /* with a blank between two, such as "steps epochs"; never null */
+  const char* help;    /* one line */
+} mn_option;
+
+/* The table's rows, from 0, and null past the last. They stay valid, and may gain fields. */
+MN_API const mn_option* mn_option_at(int64_t position);
+
+/* An option's value, by its name in the table. */
+typedef struct {
+  const char* name;
+  mn_numbers numbers;
+} mn_setting;
+
 /* ---- Fleets ---- */
 
 typedef struct {
@@ -97,6 +133,13 @@ typedef struct {
   int64_t layer, offset, rows, columns; /* row-major, from `offset` on; a vector has 0 columns */
 } mn_tensor;
 
+typedef struct mn_layer {
+  const char *kind, *activation; /* such as "dense" and "tanh"; empty where there is no choice */
+  int64_t width;
+  const struct mn_layer* layers; /* those within a residual or a net */
+  int64_t layer_count;
+} mn_layer;
+
 typedef struct {
   int64_t size;
   const char* net;
@@ -104,8 +147,10 @@ typedef struct {
   mn_matrix parameters;           /* the weights themselves, writable: a row for each model */
   const mn_tensor* tensors;
   int64_t tensor_count;
+  const mn_layer* layers;
+  int64_t layer_count;
 } mn_fleet_info;
-#define MN_FLEET_INFO_INIT {sizeof(mn_fleet_info), 0, 0, 0, 0, {0, 0, 0, 0, 0, 0}, 0, 0}
+#define MN_FLEET_INFO_INIT {sizeof(mn_fleet_info), 0, 0, 0, 0, {0, 0, 0, 0, 0, 0}, 0, 0, 0, 0}
 
 /* `net` is such as "14, lstm 8, residual 8 (layernorm 8, dense 8 relu), dense 1". */
 MN_API mn_status mn_fleet_create(const char* net, int64_t models, const mn_fleet_options* options,
@@ -274,13 +319,9 @@ struct mn_callbacks {
 
 /* ---- Training ---- */
 
-/* A field of the optimizer, of `TrainerOptions` or of its `Schedule`, such as "learning_rate",
- * "dropout" or "cosine". "frozen" and "anchor" are plain lists, and "unit" is one of: */
+/* A trainer's settings are the options of the groups "trainer" and "schedule" and of its optimizer,
+ * such as "dropout", "cosine" or "learning_rate". "unit" is one of: */
 enum { MN_STEPS, MN_EPOCHS };
-typedef struct {
-  const char* name;
-  mn_numbers numbers;
-} mn_setting;
 
 typedef struct {
   int64_t size;
@@ -296,6 +337,7 @@ typedef struct {
 enum { MN_NONE, MN_INPUTS, MN_INPUTS_AND_TARGETS, MN_STANDARDIZE_AUTO };
 enum { MN_SPLIT_NONE, MN_SPLIT_LAST, MN_SPLIT_LAST_SAMPLES, MN_SPLIT_FOLDS, MN_SPLIT_BOOTSTRAP };
 
+/* This gains no fields. The functions that end in _with take any option of the group "fit". */
 typedef struct {
   int64_t size;
   int64_t epochs, batch_size, shuffle, threads, layout, progress, standardize;
@@ -315,6 +357,9 @@ MN_API mn_status mn_trainer_set(mn_trainer trainer, const mn_setting* settings, 
 MN_API mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* view,
                                 const mn_fit_options* options, const mn_callbacks* callbacks,
                                 mn_report* report);
+MN_API mn_status mn_trainer_fit_with(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                                     const mn_setting* options, int64_t count,
+                                     const mn_callbacks* callbacks, mn_report* report);
 MN_API mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report);
 MN_API mn_status mn_trainer_reset(mn_trainer trainer, const int64_t* position); /* null for all */
 /* `losses` takes one column, with a row for each model. */
@@ -371,6 +416,13 @@ MN_API mn_status mn_stream_fit(mn_stream stream, const char* folder, const mn_vi
 MN_API mn_status mn_stream_retrain(mn_stream stream, const char* folder, const uint64_t* ids,
                                    int64_t count, const mn_view* view, const mn_fit_options* options,
                                    const mn_callbacks* callbacks, mn_report* report);
+/* The same with options by name. An `id_count` of -1 makes it `fit`, and any other `retrain`. */
+MN_API mn_status mn_stream_needs_with(mn_stream stream, const mn_view* view, const mn_setting* options,
+                                      int64_t count, const mn_callbacks* callbacks,
+                                      mn_stream_needs_info* needs);
+MN_API mn_status mn_stream_fit_with(mn_stream stream, const char* folder, const uint64_t* ids,
+                                    int64_t id_count, const mn_view* view, const mn_setting* options,
+                                    int64_t count, const mn_callbacks* callbacks, mn_report* report);
 /* The report's outcomes hold just the ids, and it is `interrupted` if the search was stopped. */
 MN_API mn_status mn_stream_changed(mn_stream stream, const char* folder, int64_t threads,
                                    const mn_callbacks* callbacks, mn_report* report);

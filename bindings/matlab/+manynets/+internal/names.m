@@ -6,15 +6,15 @@ switch group
     case 'table'
         list = {'Weights', 'Lengths'};
     case 'settings'
-        list = {'LearningRate', 'Beta1', 'Beta2', 'Epsilon', 'WeightDecay', 'Momentum', ...
-            'ClipNorm', 'Dropout', 'L1', 'GroupLasso', 'Frozen', 'Anchor', 'Pull', ...
-            'Warmup', 'Cosine', 'CosineFloor', 'StepEvery', 'StepFactor', 'PlateauFactor', ...
-            'PlateauPatience', 'PlateauThreshold', 'PlateauFloor', 'Unit'};
+        list = [listed('any optimizer'), listed('trainer'), listed('schedule')];
     case 'trainer'
-        list = [{'Loss', 'Delta', 'Levels', 'Optimizer'}, manynets.internal.names('settings')];
+        list = [{'Loss', 'Optimizer'}, listed('any loss'), manynets.internal.names('settings')];
     case 'fit'
-        list = {'View', 'Epochs', 'BatchSize', 'Shuffle', 'Threads', 'Layout', 'Progress', ...
-            'Standardize', 'Split', 'Patience', 'Tolerance', 'EpochLimit', 'History', ...
-            'OnEpoch', 'ThreadsPerModel', 'Sharing', 'AverageEvery'};
+        list = [listed('fit'), {'View', 'OnEpoch'}];
 end
+end
+
+function list = listed(group)
+% From the library's table.
+list = manynets.internal.gateway('option_names', group)';
 end
