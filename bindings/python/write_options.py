@@ -16,7 +16,7 @@ TYPES = {
     "flag": "bool",
     "number": "float",
     "per_model": "PerModel",
-    "list": "ArrayLike",
+    "list": "Sequence[float]",
     "layers": "Sequence[int]",
     "split": "Split",
 }
@@ -58,10 +58,12 @@ class Entry:
         self.default = preset
         if kind == "choice":
             self.default = choices[int(preset)]
+            self.help += f"; one of {', '.join(map(repr, choices))}"
         elif kind in ("count", "flag"):
             self.default = int(preset) if kind == "count" else bool(preset)
         elif row.optional and kind != "layers":
-            self.default, self.type = None, f"{self.type} | None"
+            self.default = None
+            self.type = f"{'ArrayLike' if kind == 'list' else self.type} | None"
         if kind == "per_model":
             self.help += "; may be one for each model"
         none = repr(preset).replace("inf", 'float("inf")') if self.default is None else None

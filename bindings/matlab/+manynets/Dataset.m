@@ -46,7 +46,8 @@ classdef Dataset < manynets.internal.Owner
 
     methods (Static)
         function self = loadobj(saved)
-            self = manynets.internal.rebuild(saved, @rebuilt);
+            % Octave 7 cannot call @rebuilt, a handle to a local function of a class.
+            self = manynets.internal.rebuild(saved, @(own) rebuilt(own));
         end
     end
 end
