@@ -17,7 +17,6 @@ namespace capi {
 
 using Path = std::filesystem::path;
 using Ids = std::span<const std::uint64_t>;
-using Settings = std::span<const mn_setting>;
 template <class X>
 using Shared = std::shared_ptr<X>;
 
@@ -128,8 +127,9 @@ struct Trainer : Object {
 
   Shared<Fleet> fleet;
 
-  virtual void set(Settings settings) = 0;
-  virtual Shared<Report> fit(const Samples& samples, Settings options, Session& session) = 0;
+  virtual void set(std::span<const mn_setting> settings) = 0;
+  virtual Shared<Report> fit(const Samples& samples, const mn_fit_options& options,
+                             Session& session) = 0;
   virtual Shared<Report> outcomes() const = 0;
   virtual void reset(const std::int64_t* position) = 0;
   virtual void evaluate(const Samples& samples, std::int64_t threads, const mn_matrix* losses,
@@ -145,11 +145,11 @@ struct Trainer : Object {
 struct Stream : Object {
   static constexpr const char* noun = "stream";
 
-  virtual mn_stream_needs_info needs(const mn_view& view, Settings options,
+  virtual mn_stream_needs_info needs(const mn_view& view, const mn_fit_options& options,
                                      Session& session) const = 0;
   /// With `ids` it trains those again.
   virtual Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view,
-                             Settings options, Session& session) const = 0;
+                             const mn_fit_options& options, Session& session) const = 0;
   virtual Shared<Report> changed(const Path& folder, std::int64_t threads,
                                  Session& session) const = 0;
 };

@@ -1,6 +1,5 @@
 // The functions of manynets.h on trainers, streams and stores.
 
-#include <array>
 #include <optional>
 
 #include "calls.hpp"
@@ -24,70 +23,13 @@ struct UsingTrainer {
 using ReadingTrainer = UsingTrainer<Use::reading>;
 using WritingTrainer = UsingTrainer<Use::writing>;
 
-/// The fields of `mn_fit_options` as options by name, or else those that the caller gave by name.
-class FitSettings {
- public:
-  FitSettings(const mn_setting* options, int64_t count) : list_(options), count_(count) {}
-  explicit FitSettings(const mn_fit_options* options) : fields_(options) {}
-
-  Settings read() {
-    if (fields_ == nullptr) return given_list(list_, count_, "options");
-    const mn_fit_options o = completed(fields_, MN_FIT_OPTIONS_INIT);
-    const std::pair<const char*, int64_t> numbers[] = {{"epochs", o.epochs},
-                                                       {"batch_size", o.batch_size},
-                                                       {"shuffle", o.shuffle != 0},
-                                                       {"threads", o.threads},
-                                                       {"layout", o.layout},
-                                                       {"progress", o.progress != 0},
-                                                       {"standardize", o.standardize},
-                                                       {"patience", o.patience},
-                                                       {"epoch_limit", o.epoch_limit},
-                                                       {"history", o.history != 0},
-                                                       {"threads_per_model", o.threads_per_model},
-                                                       {"sharing", o.sharing},
-                                                       {"average_every", o.average_every}};
-    for (const auto& [name, x] : numbers)
-      named_.push_back({name, {static_cast<double>(x), nullptr, 0}});
-    split_ = {static_cast<double>(o.split), o.split_amount};
-    named_.push_back({"split", {0, split_.data(), 2}});
-    if (o.tolerance) named_.push_back({"tolerance", *o.tolerance});
-    return named_;
-  }
-
- private:
-  const mn_fit_options* fields_ = nullptr;
-  const mn_setting* list_ = nullptr;
-  int64_t count_ = 0;
-  std::vector<mn_setting> named_;
-  std::array<double, 2> split_{};
-};
-
-mn_status fit(mn_trainer trainer, mn_dataset data, const mn_view* view, FitSettings options,
-              const mn_callbacks* callbacks, mn_report* report) {
+mn_status fit_stream(mn_stream stream, const char* folder, const Ids* ids, const mn_view* view,
+                     const mn_fit_options* options, const mn_callbacks* callbacks,
+                     mn_report* report) {
   return making(report, [&] {
-    const WritingTrainer own(trainer);
-    Session session(callbacks, &own.fleet);
-    return own->fit(ReadSamples(data, view).samples, options.read(), session);
-  });
-}
-
-mn_status needs_of(mn_stream stream, const mn_view* view, FitSettings options,
-                   const mn_callbacks* callbacks, mn_stream_needs_info* needs) {
-  return guarded([&] {
     Session session(callbacks);
-    deliver(find<Stream>(stream)->needs(view_of(view), options.read(), session), needs);
-  });
-}
-
-/// With `again` it trains the models with these ids again.
-mn_status fit_stream(mn_stream stream, const char* folder, bool again, const uint64_t* ids,
-                     int64_t count, const mn_view* view, FitSettings options,
-                     const mn_callbacks* callbacks, mn_report* report) {
-  return making(report, [&] {
-    const Ids chosen = again ? given_list(ids, count, "ids") : Ids();
-    Session session(callbacks);
-    return find<Stream>(stream)->fit(given_path(folder, "the folder"), again ? &chosen : nullptr,
-                                     view_of(view), options.read(), session);
+    return find<Stream>(stream)->fit(given_path(folder, "the folder"), ids, view_of(view),
+                                     completed(options, MN_FIT_OPTIONS_INIT), session);
   });
 }
 
@@ -109,13 +51,12 @@ mn_status mn_trainer_set(mn_trainer trainer, const mn_setting* settings, int64_t
 mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* view,
                          const mn_fit_options* options, const mn_callbacks* callbacks,
                          mn_report* report) {
-  return fit(trainer, data, view, FitSettings(options), callbacks, report);
-}
-
-mn_status mn_trainer_fit_with(mn_trainer trainer, mn_dataset data, const mn_view* view,
-                              const mn_setting* options, int64_t count,
-                              const mn_callbacks* callbacks, mn_report* report) {
-  return fit(trainer, data, view, {options, count}, callbacks, report);
+  return making(report, [&] {
+    const WritingTrainer own(trainer);
+    Session session(callbacks, &own.fleet);
+    return own->fit(ReadSamples(data, view).samples, completed(options, MN_FIT_OPTIONS_INIT),
+                    session);
+  });
 }
 
 mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report) {
@@ -187,34 +128,28 @@ mn_status mn_stream_create(const char* net, int64_t models, const mn_stream_opti
 
 mn_status mn_stream_needs(mn_stream stream, const mn_view* view, const mn_fit_options* options,
                           const mn_callbacks* callbacks, mn_stream_needs_info* needs) {
-  return needs_of(stream, view, FitSettings(options), callbacks, needs);
-}
-
-mn_status mn_stream_needs_with(mn_stream stream, const mn_view* view, const mn_setting* options,
-                               int64_t count, const mn_callbacks* callbacks,
-                               mn_stream_needs_info* needs) {
-  return needs_of(stream, view, {options, count}, callbacks, needs);
+  return guarded([&] {
+    Session session(callbacks);
+    deliver(find<Stream>(stream)->needs(view_of(view), completed(options, MN_FIT_OPTIONS_INIT),
+                                        session),
+            needs);
+  });
 }
 
 mn_status mn_stream_fit(mn_stream stream, const char* folder, const mn_view* view,
                         const mn_fit_options* options, const mn_callbacks* callbacks,
                         mn_report* report) {
-  return fit_stream(stream, folder, false, nullptr, 0, view, FitSettings(options), callbacks,
-                    report);
+  return fit_stream(stream, folder, nullptr, view, options, callbacks, report);
 }
 
 mn_status mn_stream_retrain(mn_stream stream, const char* folder, const uint64_t* ids,
                             int64_t count, const mn_view* view, const mn_fit_options* options,
                             const mn_callbacks* callbacks, mn_report* report) {
-  return fit_stream(stream, folder, true, ids, count, view, FitSettings(options), callbacks,
-                    report);
-}
-
-mn_status mn_stream_fit_with(mn_stream stream, const char* folder, const uint64_t* ids,
-                             int64_t id_count, const mn_view* view, const mn_setting* options,
-                             int64_t count, const mn_callbacks* callbacks, mn_report* report) {
-  return fit_stream(stream, folder, id_count != -1, ids, id_count, view, {options, count},
-                    callbacks, report);
+  if (report != nullptr) *report = 0;
+  Ids chosen;
+  const mn_status status = guarded([&] { chosen = given_list(ids, count, "ids"); });
+  return status != MN_OK ? status
+                         : fit_stream(stream, folder, &chosen, view, options, callbacks, report);
 }
 
 mn_status mn_stream_changed(mn_stream stream, const char* folder, int64_t threads,

@@ -52,12 +52,14 @@ struct Method {
     if (count_from == 1 && loss.summary() == mn::detail::loss_name<mn::SoftmaxCrossEntropy>()) {
       loss = mn::detail::SoftmaxFromOne{};
     }
-    set(given_list(given.settings, given.setting_count, "settings"));
+    set(given_list(given.settings, given.setting_count, "settings"), true);
   }
 
-  void set(Settings settings) {
+  /// Only a new trainer takes the options of its loss.
+  void set(std::span<const mn_setting> settings, bool is_new = false) {
     for (const mn_setting& setting : settings) {
       Assignment assignment(setting, count_from);
+      if (is_new) loss.visit([&](auto& own) { assignment.offer(own); });
       optimizer.visit([&](auto& own) { assignment.offer(own); });
       assignment.offer(options);
       assignment.offer(options.schedule);
@@ -112,14 +114,28 @@ Shared<Report> report_of(const Own& own) {
 /// The options of one fit, tied to its session.
 class Fit {
  public:
-  Fit(Settings settings, Session& session) : session_(session) {
-    for (const mn_setting& setting : settings) {
-      Assignment assignment(setting, 0);
-      assignment.offer(options_);
-      assignment.finish("a fit takes only:");
-    }
-    options_.stop = &session.stop();
-    if (session.callbacks().poll) options_.gauge = &gauge_;
+  Fit(const mn_fit_options& o, Session& session)
+      : session_(session),
+        options_{.epochs = o.epochs,
+                 .batch_size = o.batch_size,
+                 .shuffle = o.shuffle != 0,
+                 .threads = o.threads,
+                 .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
+                 .progress = o.progress != 0,
+                 .standardize = given_choice<mn::Standardize>(o.standardize, "standardize",
+                                                              MN_STANDARDIZE_AUTO),
+                 .patience = o.patience,
+                 .epoch_limit = o.epoch_limit,
+                 .history = o.history != 0,
+                 .stop = &session.stop(),
+                 .threads_per_model = o.threads_per_model,
+                 .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
+                 .average_every = o.average_every,
+                 .gauge = session.callbacks().poll ? &gauge_ : nullptr} {
+    const double split[] = {static_cast<double>(o.split), o.split_amount};
+    set({"split", {0, split, 2}});
+    if (o.tolerance) set({"tolerance", *o.tolerance});
+    for (const mn_setting& one : given_list(o.settings, o.setting_count, "settings")) set(one);
     if (!session.callbacks().on_epoch) return;
     options_.on_epoch = [&session](const mn::EpochEvent& event) {
       session.on_epoch(event.position, outcome_of(event.id, event.outcome, ""));
@@ -136,6 +152,12 @@ class Fit {
   }
 
  private:
+  void set(const mn_setting& setting) {
+    Assignment assignment(setting, 0);
+    assignment.offer(options_);
+    assignment.finish("a fit takes only:");
+  }
+
   Session& session_;
   mn::Gauge gauge_;
   mn::FitOptions options_;

@@ -41,7 +41,7 @@ class StreamOf final : public Stream {
     with([](std::uint64_t /*id*/) { return mn::ModelData<T>{}; });  // which checks the rest
   }
 
-  mn_stream_needs_info needs(const mn_view& view, Settings options,
+  mn_stream_needs_info needs(const mn_view& view, const mn_fit_options& options,
                              Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     Fit call(options, session);
@@ -56,8 +56,8 @@ class StreamOf final : public Stream {
             needs.models_at_once};
   }
 
-  Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view, Settings options,
-                     Session& session) const override {
+  Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view,
+                     const mn_fit_options& options, Session& session) const override {
     const Own stream = with(loader_of<T>(session));
     Fit call(options, session);
     mn::StreamReport result{.interrupted = true};

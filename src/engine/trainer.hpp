@@ -19,7 +19,7 @@ class TrainerOf final : public Trainer {
     fleet = trained;
   }
 
-  void set(Settings settings) override {
+  void set(std::span<const mn_setting> settings) override {
     Method changed = method_;
     changed.set(settings);
     method_ = checked(std::move(changed), own.fleet());
@@ -27,7 +27,8 @@ class TrainerOf final : public Trainer {
     own.options() = method_.options;
   }
 
-  Shared<Report> fit(const Samples& samples, Settings options, Session& session) override {
+  Shared<Report> fit(const Samples& samples, const mn_fit_options& options,
+                     Session& session) override {
     Fit call(options, session);
     mn::Report result;
     std::vector<bool> passed_over(to_size(own.fleet().size()));

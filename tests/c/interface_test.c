@@ -393,13 +393,15 @@ static void options_by_name(void) {
   const mn_fleet named = fleet_of(mlp), plain = fleet_of(mlp);
   const mn_trainer trainer = trainer_of(named);
   const mn_dataset data = dataset(table());
-  const mn_fit_options usual = MN_FIT_OPTIONS_INIT;
+  mn_fit_options how = MN_FIT_OPTIONS_INIT;
   const double folds[] = {MN_SPLIT_FOLDS, 3};
   const mn_setting wrong[] = {{"epoch", {1, NULL, 0}},   {"epochs", {1.5, NULL, 0}},
                               {"epochs", {0, folds, 2}}, {"layout", {3, NULL, 0}},
                               {"shuffle", {2, NULL, 0}}, {"split", {0, folds, 1}}};
   const char* const reasons[] = {"only: epochs", "whole number", "one number",
                                  "at most 2",    "at most 1",    "must be 2"};
+  const mn_setting delta = {"delta", {-1, NULL, 0}};
+  mn_trainer_options method = MN_TRAINER_OPTIONS_INIT;
   mn_setting defaults[64];
   mn_report report = 0;
   const mn_option* row = NULL;
@@ -413,12 +415,20 @@ static void options_by_name(void) {
     ++settings;
   }
   CHECK(count >= 15 && settings >= 21 && mn_option_at(-1) == NULL);
+  how.setting_count = 1;
+  REFUSED("null", mn_trainer_fit(trainer, data, NULL, &how, NULL, &report));
   for (int i = 0; i < 6; ++i) {
-    REFUSED(reasons[i], mn_trainer_fit_with(trainer, data, NULL, wrong + i, 1, NULL, &report));
+    how.settings = wrong + i;
+    REFUSED(reasons[i], mn_trainer_fit(trainer, data, NULL, &how, NULL, &report));
   }
-  REFUSED("null", mn_trainer_fit_with(trainer, data, NULL, NULL, 1, NULL, &report));
-  OK(mn_trainer_fit_with(trainer, data, NULL, defaults, count, NULL, &report));
-  OK(mn_trainer_fit(trainer_of(plain), data, NULL, &usual, NULL, &report));
+  how.settings = defaults, how.setting_count = count, how.epochs = 5; /* which they override */
+  OK(mn_trainer_fit(trainer, data, NULL, &how, NULL, &report));
+  OK(mn_trainer_fit(trainer_of(plain), data, NULL, NULL, NULL, &report));
+  method.loss = "Huber", method.settings = &delta, method.setting_count = 1;
+  REFUSED("Huber.delta is -1", mn_trainer_create(plain, &method, &report));
+  method.setting_count = 0;
+  OK(mn_trainer_create(plain, &method, &report));
+  REFUSED("\"delta\"", mn_trainer_set(report, &delta, 1));
   CHECK(same_weights(named, plain) && !same_weights(named, fleet_of(mlp)));
 }
 

@@ -26,7 +26,7 @@ Dataset({0: x[0]}) | inputs is <class 'dict'>, but must be a list
 Dataset(None, y) | inputs is None, but must be a sequence
 Trainer(fleet, Mse) | loss is <class 'manynets.Mse'>, but must be a built-in loss
 Trainer(fleet, Adam()) | must be a built-in loss
-Trainer(fleet, Mse(), "adam") | optimizer is 'adam', but must be Adam()
+Trainer(fleet, Mse(), "adam") | optimizer is 'adam', but must be a built-in optimizer: Adam()
 Trainer(fleet, Mse(), Adam("0.1")) | learning_rate is '0.1', but must be a number
 Trainer(fleet, drop_out=0.1) | there is no option 'drop_out': did you mean 'dropout'?
 Trainer(fleet, frozen=0) | frozen is 0, but must be a sequence

@@ -1,4 +1,4 @@
-# manynets.h in Julia. `FleetInfo` is `mn_fleet_info`; the tests compare all of it with C.
+# manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
 const INTERFACE_VERSION = 3
@@ -167,6 +167,28 @@ end
     count_from::Int64 = 0
 end
 
+@kwdef mutable struct FitOptions <: Sized
+    size::Int64 = sizeof(FitOptions)
+    epochs::Int64 = 1
+    batch_size::Int64 = 32
+    shuffle::Int64 = 1
+    threads::Int64 = 0
+    layout::Int64 = 0
+    progress::Int64 = 0
+    standardize::Int64 = 3
+    split::Int64 = 0
+    split_amount::Float64 = 0
+    patience::Int64 = 0
+    tolerance::Address = C_NULL
+    epoch_limit::Int64 = 0
+    history::Int64 = 0
+    threads_per_model::Int64 = 0
+    sharing::Int64 = 0
+    average_every::Int64 = 0
+    settings::Address = C_NULL
+    setting_count::Int64 = 0
+end
+
 @kwdef mutable struct StreamOptions <: Sized
     size::Int64 = sizeof(StreamOptions)
     fleet::Address = C_NULL
@@ -203,7 +225,7 @@ end
 
 # The arguments of each function that the package calls for a status, without its `mn_`.
 const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M = Ptr{Matrix},
-    Samples = (Handle, Ptr{View}), Fit = (Ptr{View}, Ptr{Setting}, Int64, Ptr{Callbacks})
+    Samples = (Handle, Ptr{View}), Fit = (Ptr{View}, Ptr{FitOptions}, Ptr{Callbacks})
 
     (fleet_create=(Cstring, Int64, Ptr{FleetOptions}, Made),
         fleet_describe=(Handle, Ptr{FleetInfo}),
@@ -236,7 +258,7 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         report_history=(Handle, Int64, M),
         trainer_create=(Handle, Ptr{TrainerOptions}, Made),
         trainer_set=(Handle, Ptr{Setting}, Int64),
-        trainer_fit_with=(Handle, Handle, Fit..., Made),
+        trainer_fit=(Handle, Handle, Fit..., Made),
         trainer_outcomes=(Handle, Made),
         trainer_reset=(Handle, Ptr{Int64}),
         trainer_measure=(Handle, Samples..., Int64, Ptr{Callbacks}, M, M),
@@ -245,8 +267,9 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         trainer_save=(Handle, Cstring),
         trainer_load_with=(Handle, Cstring, Int64),
         stream_create=(Cstring, Int64, Ptr{StreamOptions}, Made),
-        stream_needs_with=(Handle, Fit..., Ptr{StreamNeedsInfo}),
-        stream_fit_with=(Handle, Cstring, Ids, Int64, Fit..., Made),
+        stream_needs=(Handle, Fit..., Ptr{StreamNeedsInfo}),
+        stream_fit=(Handle, Cstring, Fit..., Made),
+        stream_retrain=(Handle, Cstring, Ids, Int64, Fit..., Made),
         stream_changed=(Handle, Cstring, Int64, Ptr{Callbacks}, Made),
         store_open=(Cstring, Made),
         store_describe=(Handle, Ptr{StoreInfo}),

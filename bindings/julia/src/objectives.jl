@@ -10,11 +10,8 @@ struct Named{family,name}
         length(values) <= length(known) ||
             refuse("the number of arguments", length(values), "$name takes $(length(known))")
         foreach(key -> option_named(key, known), keys(keywords))
-        settings = map(enumerate(known)) do (i, option)
-            value = get(keywords, option.name, get(values, i, default(option)))
-            option.name => family == :loss ? fixed(option, value) : value
-        end
-        return new((; settings...))
+        return new((; (option.name => get(keywords, option.name, get(values, i, default(option)))
+                       for (i, option) in enumerate(known))...))
     end
 end
 
@@ -24,12 +21,6 @@ for (family, names) in (Optimizer => (:Adam, :AdamW, :Sgd), Loss => (:Mse, :Mae,
         :GaussianLikelihood, :BinaryCrossEntropy, :SoftmaxCrossEntropy)), name in names
     @eval const $name = $(family{name})
     @eval export $name
-end
-
-function fixed(option::Option, value)
-    option.kind == :number && return real_number(option.name, value)
-    isempty(value) && refuse(option.name, value, "must have at least one")
-    return Float64[value...]
 end
 
 settings(x::Named) = getfield(x, :settings)
@@ -42,16 +33,20 @@ function Docs.getdoc(::Type{Named{family,name}}) where {family,name}
     return Text("$name: $help\n\n$(option_help(name))")
 end
 
-text(loss::Loss) = join(vcat(name_of(typeof(loss)), settings(loss)...), ' ')
+text(x::Named) = string(name_of(typeof(x)))
 
 # A setting as it is now, whatever later happens to the caller's array.
 snapshot(value) = value
 snapshot(values::Union{AbstractArray,AbstractDict}) = collect(values)
-snapshot(optimizer::O) where {O<:Optimizer} = O(map(snapshot, settings(optimizer))...)
+snapshot(x::Named) = typeof(x)(map(snapshot, settings(x))...)
 
-function c_trainer_options(roots::Roots, loss::Loss, optimizer::O, options) where {O<:Optimizer}
+c_settings(roots::Roots, x::Named) =
+    c_settings(roots, pairs(settings(x)), options_of(name_of(typeof(x))))
+
+function c_trainer_options(roots::Roots, loss::Loss, optimizer::Optimizer, options)
     list = [c_settings(roots, options, options_of(:trainer, :schedule))
-        c_settings(roots, pairs(settings(optimizer)), options_of(name_of(O)))]
-    return C.TrainerOptions(loss=c_text(roots, text(loss)), optimizer=c_text(roots, name_of(O)),
-        settings=address(roots, list), setting_count=length(list), count_from=1)
+        c_settings(roots, loss); c_settings(roots, optimizer)]
+    return C.TrainerOptions(loss=c_text(roots, text(loss)),
+        optimizer=c_text(roots, text(optimizer)), settings=address(roots, list),
+        setting_count=length(list), count_from=1)
 end

@@ -79,8 +79,7 @@ c_settings(roots::Roots, @nospecialize(given), known::Vector{Option}, others...)
     C.Setting[c_setting(roots, option_named(name, known, others...), value)
               for (name, value) in given]
 
-# The two arguments that stand for a fit's options in the library's calls.
 function c_fit_options(roots::Roots, @nospecialize(given), callbacks...)
     settings = c_settings(roots, given, options_of(:fit), callbacks...)
-    return settings, length(settings)
+    return C.FitOptions(settings=address(roots, settings), setting_count=length(settings))
 end

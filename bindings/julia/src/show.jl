@@ -16,7 +16,7 @@ Base.show(io::IO, layer::Dense) =
 
 function Base.show(io::IO, x::Named)
     given = ("$name=$(brief(value))" for (name, value) in pairs(settings(x)))
-    print(io, name_of(typeof(x)), '(', join(given, ", "), ')')
+    print(io, text(x), '(', join(given, ", "), ')')
 end
 
 Base.show(io::IO, fleet::Fleet{T}) where {T} =

@@ -44,7 +44,7 @@ mutable struct Stream{T} <: Owner
             Handle(mn_stream_create, text(net), count, c), c.loaders > 1
         end
         return new{T}(load, shape.net, count, concurrent, made,
-            (deepcopy(loss), snapshot(optimizer)),
+            (snapshot(loss), snapshot(optimizer)),
             (; map(snapshot, values(options))..., start_from=start))
     end
 end
@@ -92,17 +92,12 @@ end
 Watch(stream::Stream; callbacks...) =
     Watch(; stream.load, stream.concurrent, lenient=true, callbacks...)
 
-# `ids` are those to train again, or `nothing`.
-function train_stream(stream::Stream, folder, ids, cut::Cut; on_epoch=nothing, on_progress=nothing,
+function train_stream(call, stream::Stream, cut::Cut; on_epoch=nothing, on_progress=nothing,
     options...)
     watch = Watch(stream; on_epoch, on_progress)
-    chosen = ids === nothing ? (C_NULL, -1) : (ids, length(ids))
     report = with_roots() do roots
         c_options = c_fit_options(roots, options, :on_epoch, :on_progress)
-        watched(watch) do calls
-            Handle(mn_stream_fit_with, stream.handle, folder, chosen..., cut.view, c_options...,
-                calls)
-        end
+        watched(callbacks -> call(cut.view, c_options, callbacks), watch)
     end
     return StreamReport(report, watch.load_errors)
 end
@@ -117,15 +112,21 @@ If a sound model's table has changed it refuses: give the ids of `ManyNets.chang
 `history`. After Ctrl-C or a kill, the same call does the rest.
 """
 fit!(stream::Stream, folder::AbstractString, cut::Cut=rows(); options...) =
-    train_stream(stream, folder, nothing, cut; options...)
+    train_stream(stream, cut; options...) do arguments...
+        Handle(mn_stream_fit, stream.handle, folder, arguments...)
+    end
 
 """
     retrain!(stream, folder, ids, [samples]; options...)
 
 Trains those models of a store again, from their first weights.
 """
-retrain!(stream::Stream, folder::AbstractString, ids, cut::Cut=rows(); options...) =
-    train_stream(stream, folder, id_list(ids), cut; options...)
+function retrain!(stream::Stream, folder::AbstractString, ids, cut::Cut=rows(); options...)
+    list = id_list(ids)
+    return train_stream(stream, cut; options...) do arguments...
+        Handle(mn_stream_retrain, stream.handle, folder, list, length(list), arguments...)
+    end
+end
 
 """
     ManyNets.needs(stream, [samples]; options...)
@@ -137,7 +138,7 @@ function needs(stream::Stream, cut::Cut=rows(); options...)
     with_roots() do roots
         c_options = c_fit_options(roots, options)
         watched(Watch(stream)) do callbacks
-            mn_stream_needs_with(stream.handle, cut.view, c_options..., callbacks, c)
+            mn_stream_needs(stream.handle, cut.view, c_options, callbacks, c)
         end
     end
     return (; c.memory_bytes, c.disk_bytes, c.chunk_size, c.models_at_once)

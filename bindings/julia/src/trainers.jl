@@ -21,7 +21,7 @@ mutable struct Trainer{T} <: Owner
             Handle(mn_trainer_create, handle(fleet), c_options)
         end
         account!(made, 2handle(fleet).bytes)
-        return new{T}(fleet, deepcopy(loss), typeof(optimizer), made,
+        return new{T}(fleet, snapshot(loss), typeof(optimizer), made,
             (snapshot(optimizer), map(snapshot, values(options))), Dict())
     end
 end
@@ -64,7 +64,7 @@ function fit!(trainer::Trainer{T}, data::Data; on_epoch=nothing, on_progress=not
     return with_roots() do roots
         c_options = c_fit_options(roots, options, :on_epoch, :on_progress)
         report = watched(Watch(; on_epoch, on_progress)) do callbacks
-            Handle(mn_trainer_fit_with, trainer.handle, c_data(T, data)..., c_options..., callbacks)
+            Handle(mn_trainer_fit, trainer.handle, c_data(T, data)..., c_options, callbacks)
         end
         Report(report, get(options, :history, false))
     end

@@ -31,6 +31,6 @@ end
     @test occursin(unsafe_string(entry.row.help), string(Docs.getdoc(typeof(made))))
 end
 
-@test Huber(2).delta === Huber(delta=2).delta === 2.0 && Quantile().levels == [0.5]
+@test Huber(2).delta == Huber(delta=2).delta == 2 && Quantile().levels == [0.5]
 @refused "there is no option beta1" Sgd(beta1=0.5)
 @refused "Mse takes 0" Mse(1)

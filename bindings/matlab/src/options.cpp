@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <iomanip>
-#include <locale>
 #include <sstream>
 
 #include "library.hpp"
@@ -45,31 +43,6 @@ Words choices_of(const mn_option& row) {
 
 std::string chosen(const Value& value, const Words& names) {
   return names[value.given() ? to_size(value.choice(names)) : 0];
-}
-
-/// Its name, and the numbers of its options.
-std::string read_loss(const Value& options) {
-  const std::string name = chosen(options.field("Loss"), option_names("loss"));
-  std::ostringstream loss;
-  loss.imbue(std::locale::classic());
-  loss << name << std::setprecision(17);
-  Words own;
-  for (const mn_option* row : rows_of(name)) {
-    own.push_back(camel(row->name));
-    const Value value = options.field(own.back().c_str());
-    if (row->kind == MN_OPTION_NUMBER) {
-      loss << ' ' << (value.given() ? value.number() : row->preset.value);
-    } else if (value.given()) {
-      if (value.count() == 0) value.reject("must not be empty");
-      for (const double number : value.numbers()) loss << ' ' << number;
-    }
-  }
-  for (const mn_option* row : rows_of("any loss")) {
-    const Value value = options.field(camel(row->name).c_str());
-    if (value.given() && std::count(own.begin(), own.end(), value.name()) == 0)
-      value.reject(std::string("only the loss ") + row->group + " has that");
-  }
-  return loss.str();
 }
 
 std::vector<double> read_split(const Value& split, const Words& kinds) {
@@ -160,11 +133,11 @@ Names::Names(const Value& options)
       targets_(options.field("TargetNames").texts()),
       values{inputs_.list(), inputs_.count(), targets_.list(), targets_.count()} {}
 
-Settings::Settings(const Value& options, const Words& groups) {
+void Settings::take(const Value& options, const Words& groups) {
   for (const std::string& group : groups) {
     for (const mn_option* row : rows_of(group)) {
       const Value value = options.field(camel(row->name).c_str());
-      if (value.given()) settings_.push_back({row->name, read(*row, value)});
+      if (value.given()) settings.push_back({row->name, read(*row, value)});
     }
   }
 }
@@ -191,20 +164,28 @@ mn_numbers Settings::read(const mn_option& row, const Value& value) {
 }
 
 TrainerOptions::TrainerOptions(const Value& options)
-    : Settings(options, {"any optimizer", "trainer", "schedule"}),
-      loss_(read_loss(options)),
+    : loss_(chosen(options.field("Loss"), option_names("loss"))),
       optimizer_(chosen(options.field("Optimizer"), option_names("optimizer"))) {
+  const Words own = option_names(loss_);
+  for (const mn_option* row : rows_of("any loss")) {
+    const Value value = options.field(camel(row->name).c_str());
+    if (value.given() && std::count(own.begin(), own.end(), value.name()) == 0)
+      value.reject(std::string("only the loss ") + row->group + " has that");
+  }
+  take(options, {loss_, "any optimizer", "trainer", "schedule"});
   values.loss = loss_.c_str();
   values.optimizer = optimizer_.c_str();
-  values.settings = list();
-  values.setting_count = count();
+  values.settings = list_of(settings);
+  values.setting_count = count_of(settings);
   values.count_from = 1;
 }
 
 FitOptions::FitOptions(const Value& options)
-    : Settings(options, {"fit"}),
-      view(read_view(options)),
-      wants_epochs(options.field("OnEpoch").given()),
-      wants_history(options.field("History").given() && options.field("History").flag()) {}
+    : view(read_view(options)), wants_epochs(options.field("OnEpoch").given()) {
+  take(options, {"fit"});
+  options.field("History").read_flag(values.history);  // for the report
+  values.settings = list_of(settings);
+  values.setting_count = count_of(settings);
+}
 
 }  // namespace gateway

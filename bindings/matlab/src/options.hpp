@@ -50,19 +50,18 @@ class Names {
   const mn_names values;
 };
 
-/// The options that were given of these groups of the library's table.
+/// Options by their names in the library's table.
 class Settings : Pinned {
- public:
-  Settings(const Value& options, const Words& groups);
+ protected:
+  /// Adds those of these groups that were given.
+  void take(const Value& options, const Words& groups);
 
-  const mn_setting* list() const { return list_of(settings_); }
-  std::int64_t count() const { return count_of(settings_); }
+  std::vector<mn_setting> settings;
 
  private:
   mn_numbers read(const mn_option& row, const Value& value);
 
   std::list<std::vector<double>> lists_;
-  std::vector<mn_setting> settings_;
 };
 
 class TrainerOptions : Settings {
@@ -78,8 +77,9 @@ class TrainerOptions : Settings {
 struct FitOptions : Settings {
   explicit FitOptions(const Value& options);
 
+  mn_fit_options values = MN_FIT_OPTIONS_INIT;
   mn_view view;
-  bool wants_epochs, wants_history;
+  bool wants_epochs;
 };
 
 }  // namespace gateway

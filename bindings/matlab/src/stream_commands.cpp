@@ -60,12 +60,11 @@ Results needs(Arguments& in) {
   const auto options = std::make_shared<FitOptions>(in.options());
   const mn_stream_needs_info nothing = MN_STREAM_NEEDS_INFO_INIT;
   const auto info = std::make_shared<mn_stream_needs_info>(nothing);
-  const auto call = LIBRARY(mn_stream_needs_with);
+  const auto call = LIBRARY(mn_stream_needs);
   job.start(
       false,
       [=](const mn_callbacks* callbacks) {
-        return call(stream, &options->view, options->list(), options->count(), callbacks,
-                    info.get());
+        return call(stream, &options->view, &options->values, callbacks, info.get());
       },
       [=] {
         return record({{"MemoryBytes", scalar(info->memory_bytes)},
@@ -86,12 +85,15 @@ Results fit(Arguments& in) {
   const bool again = chosen.given();
   const auto ids = again ? chosen.ids() : std::vector<std::uint64_t>();
   const auto report = std::make_shared<Owned>();
-  const auto call = LIBRARY(mn_stream_fit_with);
+  const auto train = LIBRARY(mn_stream_fit);
+  const auto retrain = LIBRARY(mn_stream_retrain);
   job.start(
       options->wants_epochs,
       [=](const mn_callbacks* callbacks) {
-        return call(stream, folder.c_str(), list_of(ids), again ? count_of(ids) : -1,
-                    &options->view, options->list(), options->count(), callbacks, &report->handle);
+        return again ? retrain(stream, folder.c_str(), list_of(ids), count_of(ids), &options->view,
+                               &options->values, callbacks, &report->handle)
+                     : train(stream, folder.c_str(), &options->view, &options->values, callbacks,
+                             &report->handle);
       },
       [=] { return stream_report(report->handle); });
   return {};

@@ -31,14 +31,13 @@ Results fit(Arguments& in) {
   const mn_dataset data = in.handle("the dataset");
   const auto options = std::make_shared<FitOptions>(in.options());
   const auto report = std::make_shared<Owned>();
-  const auto call = LIBRARY(mn_trainer_fit_with);
+  const auto call = LIBRARY(mn_trainer_fit);
   job.start(
       options->wants_epochs,
       [=](const mn_callbacks* callbacks) {
-        return call(trainer, data, &options->view, options->list(), options->count(), callbacks,
-                    &report->handle);
+        return call(trainer, data, &options->view, &options->values, callbacks, &report->handle);
       },
-      [=] { return fit_report(report->handle, options->wants_history); }, tables_of(data));
+      [=] { return fit_report(report->handle, options->values.history != 0); }, tables_of(data));
   return {};
 }
 

@@ -37,6 +37,17 @@ struct TrainerOptions {
   }
 };
 
+struct Fit {
+  mn_view view;
+  std::vector<mn_setting> settings;
+  mn_fit_options options = MN_FIT_OPTIONS_INIT;
+
+  Fit(const Cut& cut, const nb::dict& given) : view(view_of(cut)), settings(settings_of(given)) {
+    options.settings = settings.data();
+    options.setting_count = std::ssize(settings);
+  }
+};
+
 /// The report that `function(arguments..., &callbacks, &report)` makes.
 template <class Function, class... Arguments>
 Handle reported(const nb::dict& functions, Function function, const Arguments&... arguments) {
@@ -127,12 +138,10 @@ Handle stream_create(const Job& job, const Names& names, const Handle* start_fro
 
 nb::tuple stream_needs(const Handle& stream, const Cut& cut, const nb::dict& given,
                        const nb::dict& functions) {
-  const mn_view view = view_of(cut);
-  const std::vector<mn_setting> options = settings_of(given);
+  const Fit fit(cut, given);
   mn_stream_needs_info needs = MN_STREAM_NEEDS_INFO_INIT;
   Callbacks(functions).run([&](const mn_callbacks* callbacks) {
-    return mn_stream_needs_with(stream.value, &view, options.data(), std::ssize(options), callbacks,
-                                &needs);
+    return mn_stream_needs(stream.value, &fit.view, &fit.options, callbacks, &needs);
   });
   return nb::make_tuple(needs.memory_bytes, needs.disk_bytes, needs.chunk_size,
                         needs.models_at_once);
@@ -142,11 +151,12 @@ nb::tuple stream_needs(const Handle& stream, const Cut& cut, const nb::dict& giv
 Handle stream_fit(const Handle& stream, Path folder,
                   const std::optional<std::vector<uint64_t>>& ids, const Cut& cut,
                   const nb::dict& given, const nb::dict& functions) {
-  const mn_view view = view_of(cut);
-  const std::vector<mn_setting> options = settings_of(given);
-  return reported(functions, mn_stream_fit_with, stream.value, folder.c_str(),
-                  ids ? ids->data() : nullptr, ids ? std::ssize(*ids) : -1, &view, options.data(),
-                  std::ssize(options));
+  const Fit fit(cut, given);
+  if (!ids)
+    return reported(functions, mn_stream_fit, stream.value, folder.c_str(), &fit.view,
+                    &fit.options);
+  return reported(functions, mn_stream_retrain, stream.value, folder.c_str(), ids->data(),
+                  std::ssize(*ids), &fit.view, &fit.options);
 }
 
 void store_predict(const Handle& store, const Cut& cut, int64_t threads, int64_t memory_mb,
@@ -171,10 +181,8 @@ void add_trainers(nb::module_& module) {
   });
   module.def("trainer_fit", [](const Handle& trainer, const Handle& data, const Cut& cut,
                                const nb::dict& given, const nb::dict& functions) {
-    const mn_view view = view_of(cut);
-    const std::vector<mn_setting> options = settings_of(given);
-    return reported(functions, mn_trainer_fit_with, trainer.value, data.value, &view,
-                    options.data(), std::ssize(options));
+    const Fit fit(cut, given);
+    return reported(functions, mn_trainer_fit, trainer.value, data.value, &fit.view, &fit.options);
   });
   module.def("trainer_outcomes",
              [](const Handle& trainer) { return made(mn_trainer_outcomes, trainer.value); });

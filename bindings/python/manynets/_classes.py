@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from . import _checks as check
 from . import _core
 from ._options import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
-from ._recipes import text_of
+from ._recipes import name_of
 
 
 def class_probabilities(
@@ -34,5 +34,5 @@ def _classes(logits: ArrayLike, loss: Loss, labels: bool) -> check.Floats:
     rows = values.reshape(-1, values.shape[-1])
     columns = 1 if labels and isinstance(loss, SoftmaxCrossEntropy) else rows.shape[1]
     into = np.empty((len(rows), columns), rows.dtype)
-    (_core.class_labels if labels else _core.class_probabilities)(text_of(loss), rows, into)
+    (_core.class_labels if labels else _core.class_probabilities)(name_of("loss", loss), rows, into)
     return into.reshape(*values.shape[:-1], columns)

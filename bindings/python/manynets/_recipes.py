@@ -1,11 +1,9 @@
 """A loss, an optimizer and a trainer's options, as the library takes them."""
 
-from typing import get_args
-
-import numpy as np
+from typing import Any, get_args
 
 from . import _checks as check
-from ._native import Settings
+from ._native import Recipe, Settings
 from ._options import TABLE, Loss, Optimizer, Options, Schedule, TrainerOptions
 
 
@@ -14,28 +12,26 @@ def options_from(given: TrainerOptions) -> Options:
     return Options(**given)
 
 
-def text_of(loss: Loss) -> str:
-    for kind in get_args(Loss):
-        if isinstance(loss, kind):
-            numbers = (np.ravel(getattr(loss, name)).tolist() for name in TABLE[kind.__name__])
-            return " ".join([kind.__name__, *(repr(x) for part in numbers for x in part)])
-    raise TypeError(check.complaint("loss", loss, "be a built-in loss, such as Mse()"))
-
-
-def name_of(optimizer: Optimizer) -> str:
-    for kind in get_args(Optimizer):
-        if isinstance(optimizer, kind):
+def name_of(field: str, value: Any) -> str:
+    """`field` is "loss" or "optimizer"."""
+    for kind in get_args(Loss if field == "loss" else Optimizer):
+        if isinstance(value, kind):
             return str(kind.__name__)
-    rule = "be " + " or ".join(f"{name}()" for name in TABLE["optimizer"])
-    raise TypeError(check.complaint("optimizer", optimizer, rule))
+    rule = f"be a built-in {field}: " + ", ".join(f"{name}()" for name in TABLE[field])
+    raise TypeError(check.complaint(field, value, rule))
+
+
+def _numbers(group: str, part: object) -> Settings:
+    return {name: one.numbers(name, getattr(part, name)) for name, one in TABLE[group].items()}
 
 
 def flatten(optimizer: Optimizer, options: Options) -> Settings:
-    """A copy of every setting, by name."""
-    schedule = check.instance("schedule", options.schedule, Schedule)
-    parts = {name_of(optimizer): optimizer, "schedule": schedule, "trainer": options}
-    return {
-        name: option.numbers(name, getattr(part, name))
-        for group, part in parts.items()
-        for name, option in TABLE[group].items()
-    }
+    """A copy of every setting that may change, by name."""
+    schedule = _numbers("schedule", check.instance("schedule", options.schedule, Schedule))
+    own = _numbers(name_of("optimizer", optimizer), optimizer)
+    return own | schedule | _numbers("trainer", options)
+
+
+def recipe(loss: Loss, optimizer: Optimizer, options: Options) -> Recipe:
+    names = name_of("loss", loss), name_of("optimizer", optimizer)
+    return *names, _numbers(names[0], loss) | flatten(optimizer, options)

@@ -242,10 +242,8 @@ def stream(
     those of `Fleet` and `Trainer`.
     """
     optimizer = Adam() if optimizer is None else optimizer
-    recipe = (
-        _recipes.text_of(Mse() if loss is None else loss),
-        _recipes.name_of(optimizer),
-        _recipes.flatten(optimizer, _recipes.options_from(options)),
+    recipe = _recipes.recipe(
+        Mse() if loss is None else loss, optimizer, _recipes.options_from(options)
     )
     shards = [check.integer("shard", part) for part in check.listed("shard", shard)]
     if len(shards) != 2:

@@ -43,10 +43,9 @@ class Trainer:
         self._loss = Mse() if loss is None else loss
         self.optimizer: Optimizer = Adam() if optimizer is None else optimizer
         self._options = _recipes.options_from(options)
-        self._kind = _recipes.name_of(self.optimizer)
-        self._sent = _recipes.flatten(self.optimizer, self._options)
         self._gradients: Floats | None = None
-        recipe = _recipes.text_of(self._loss), self._kind, self._sent
+        recipe = _recipes.recipe(self._loss, self.optimizer, self._options)
+        _, self._kind, self._sent = recipe
         self._handle = _core.trainer_create(fleet._handle, recipe)
 
     @property
@@ -151,7 +150,7 @@ class Trainer:
 
     def _current(self) -> _core.Handle:
         """The handle, once it has the settings that were changed."""
-        kind = _recipes.name_of(self.optimizer)
+        kind = _recipes.name_of("optimizer", self.optimizer)
         if kind != self._kind:
             rule = f"stay {self._kind}: make a new Trainer"
             raise TypeError(check.complaint("the kind of optimizer", kind, rule))

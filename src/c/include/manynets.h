@@ -320,7 +320,8 @@ struct mn_callbacks {
 /* ---- Training ---- */
 
 /* A trainer's settings are the options of the groups "trainer" and "schedule" and of its optimizer,
- * such as "dropout", "cosine" or "learning_rate". "unit" is one of: */
+ * such as "dropout", "cosine" or "learning_rate". A new trainer also takes those of its loss.
+ * "unit" is one of: */
 enum { MN_STEPS, MN_EPOCHS };
 
 typedef struct {
@@ -337,7 +338,6 @@ typedef struct {
 enum { MN_NONE, MN_INPUTS, MN_INPUTS_AND_TARGETS, MN_STANDARDIZE_AUTO };
 enum { MN_SPLIT_NONE, MN_SPLIT_LAST, MN_SPLIT_LAST_SAMPLES, MN_SPLIT_FOLDS, MN_SPLIT_BOOTSTRAP };
 
-/* This gains no fields. The functions that end in _with take any option of the group "fit". */
 typedef struct {
   int64_t size;
   int64_t epochs, batch_size, shuffle, threads, layout, progress, standardize;
@@ -346,10 +346,13 @@ typedef struct {
   int64_t patience;
   const mn_numbers* tolerance; /* or null */
   int64_t epoch_limit, history, threads_per_model, sharing, average_every;
+  /* Any options of the group "fit", also those without a field here. They override the fields. */
+  const mn_setting* settings;
+  int64_t setting_count;
 } mn_fit_options;
 #define MN_FIT_OPTIONS_INIT \
   {sizeof(mn_fit_options), 1, 32, 1, 0, MN_AUTO, 0, MN_STANDARDIZE_AUTO, MN_SPLIT_NONE, \
-   0, 0, 0, 0, 0, 0, 0, 0}
+   0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 
 MN_API mn_status mn_trainer_create(mn_fleet fleet, const mn_trainer_options* options,
                                    mn_trainer* trainer);
@@ -357,9 +360,6 @@ MN_API mn_status mn_trainer_set(mn_trainer trainer, const mn_setting* settings, 
 MN_API mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* view,
                                 const mn_fit_options* options, const mn_callbacks* callbacks,
                                 mn_report* report);
-MN_API mn_status mn_trainer_fit_with(mn_trainer trainer, mn_dataset data, const mn_view* view,
-                                     const mn_setting* options, int64_t count,
-                                     const mn_callbacks* callbacks, mn_report* report);
 MN_API mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report);
 MN_API mn_status mn_trainer_reset(mn_trainer trainer, const int64_t* position); /* null for all */
 /* `losses` takes one column, with a row for each model. */
@@ -416,13 +416,6 @@ MN_API mn_status mn_stream_fit(mn_stream stream, const char* folder, const mn_vi
 MN_API mn_status mn_stream_retrain(mn_stream stream, const char* folder, const uint64_t* ids,
                                    int64_t count, const mn_view* view, const mn_fit_options* options,
                                    const mn_callbacks* callbacks, mn_report* report);
-/* The same with options by name. An `id_count` of -1 makes it `fit`, and any other `retrain`. */
-MN_API mn_status mn_stream_needs_with(mn_stream stream, const mn_view* view, const mn_setting* options,
-                                      int64_t count, const mn_callbacks* callbacks,
-                                      mn_stream_needs_info* needs);
-MN_API mn_status mn_stream_fit_with(mn_stream stream, const char* folder, const uint64_t* ids,
-                                    int64_t id_count, const mn_view* view, const mn_setting* options,
-                                    int64_t count, const mn_callbacks* callbacks, mn_report* report);
 /* The report's outcomes hold just the ids, and it is `interrupted` if the search was stopped. */
 MN_API mn_status mn_stream_changed(mn_stream stream, const char* folder, int64_t threads,
                                    const mn_callbacks* callbacks, mn_report* report);
