@@ -46,7 +46,7 @@ end
 
 structs = [S for S in getglobal.(Ref(C), names(C; all=true))
            if S isa DataType && isstructtype(S) && parentmodule(S) == C && !(S <: Function)]
-@test length(structs) == 18
+@test length(structs) == 19
 @test complaints(reduce(vcat, struct_claims.(structs))) == ""
 
 initial(S) = "($(c_name(S)) $(uppercase(c_name(S)))_INIT)"
