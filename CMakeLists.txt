@@ -22,6 +22,7 @@ target_include_directories(manynets INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+set(manynets_engine ${PROJECT_SOURCE_DIR}/src/engine)
 include(cmake/Dependencies.cmake)
 if(manynets_lacks)
   message(FATAL_ERROR "${manynets_lacks}")
@@ -34,7 +35,7 @@ if(MANYNETS_BUILD_TESTS OR MANYNETS_BUILD_EXAMPLES OR MANYNETS_BUILD_BENCHMARKS
    OR MANYNETS_BUILD_FUZZERS)
   include(cmake/OwnBuilds.cmake)
 endif()
-if(MANYNETS_BUILD_C)
+if(MANYNETS_BUILD_C OR (MANYNETS_BUILD_EXAMPLES AND TARGET manynets::io))
   add_subdirectory(src/c)
 endif()
 if(MANYNETS_BUILD_TESTS)

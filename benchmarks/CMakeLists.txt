@@ -1,10 +1,11 @@
 find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 
-# Both sides compile slowly, so the program and the test share one build of them.
+# Both sides compile slowly, so the program and the test share one build of them. Ours is timed as
+# headers only.
 add_library(bench_sides STATIC sequential.cpp batched.cpp
   predict_sequential.cpp predict_batched.cpp)
-target_link_libraries(bench_sides PUBLIC manynets_own)
+target_link_libraries(bench_sides PUBLIC manynets_flags)
 
 manynets_program(bench SOURCES main.cpp variants.cpp
   LIBRARIES bench_sides benchmark::benchmark CLI11::CLI11)

@@ -7,8 +7,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "support/output.hpp"
 #include "predict.hpp"
+#include "support/output.hpp"
 
 namespace bench {
 

@@ -80,6 +80,20 @@ if(TARGET nlohmann_json::nlohmann_json AND NOT TARGET manynets::io)
   manynets_optional_target(io manynets::manynets nlohmann_json::nlohmann_json)
 endif()
 
+# The engine is built within the consumer's project, so that it has that compiler and those flags.
+if(NOT TARGET manynets::compiled AND (manynets_SOURCE_DIR OR "compiled" IN_LIST manynets_FIND_COMPONENTS))
+  add_library(manynets_compiled STATIC EXCLUDE_FROM_ALL ${manynets_engine}/training.cpp
+    ${manynets_engine}/nets.cpp ${manynets_engine}/polishing.cpp)
+  add_library(manynets::compiled ALIAS manynets_compiled)
+  set_target_properties(manynets_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(manynets_compiled PUBLIC MANYNETS_COMPILED)
+  target_link_libraries(manynets_compiled PUBLIC manynets::manynets)
+  if(TARGET manynets::io)
+    target_sources(manynets_compiled PRIVATE ${manynets_engine}/files.cpp)
+    target_link_libraries(manynets_compiled PUBLIC manynets::io)
+  endif()
+endif()
+
 if(TARGET manynets::io AND NOT TARGET manynets::mpi
    AND (MANYNETS_MPI OR "mpi" IN_LIST manynets_FIND_COMPONENTS))
   set(MPI_CXX_SKIP_MPICXX ON)

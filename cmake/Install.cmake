@@ -11,3 +11,6 @@ install(EXPORT manynetsTargets NAMESPACE manynets:: DESTINATION ${manynets_packa
 install(FILES cmake/manynetsConfig.cmake cmake/Dependencies.cmake
   ${PROJECT_BINARY_DIR}/manynetsConfigVersion.cmake DESTINATION ${manynets_package_dir}
   COMPONENT library)
+get_target_property(manynets_sources manynets_compiled SOURCES)
+install(FILES ${manynets_sources} ${manynets_engine}/files.cpp  # which the consumer may have JSON for
+  DESTINATION ${manynets_package_dir}/engine COMPONENT library)

@@ -3,6 +3,7 @@
 set(MANYNETS_ARCH "-march=native" CACHE STRING "Instruction-set flags of our own programs")
 option(MANYNETS_WERROR "Treat warnings as errors in our own programs" ON)
 
+include(${CMAKE_CURRENT_LIST_DIR}/OneUnit.cmake)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -13,25 +14,37 @@ target_compile_options(manynets_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wconversion>"
   $<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${MANYNETS_WERROR}>>:-Werror>)
 
-add_library(manynets_own INTERFACE)
+add_library(manynets_flags INTERFACE)
 separate_arguments(manynets_arch_flags UNIX_COMMAND "${MANYNETS_ARCH}")
 list(JOIN manynets_arch_flags "," manynets_host_flags)
-target_compile_options(manynets_own INTERFACE
+target_compile_options(manynets_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${manynets_arch_flags}>"
   $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${MANYNETS_ARCH}>>:-Xcompiler=${manynets_host_flags}>)
-target_include_directories(manynets_own INTERFACE
+target_include_directories(manynets_flags INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(manynets_own INTERFACE manynets::manynets manynets_warnings)
+target_link_libraries(manynets_flags INTERFACE manynets::manynets manynets_warnings)
 
 # Not every standard library has from_chars for floating point.
 find_path(MANYNETS_FAST_FLOAT fast_float/fast_float.h REQUIRED)
-target_include_directories(manynets_own SYSTEM INTERFACE ${MANYNETS_FAST_FLOAT})
+target_include_directories(manynets_flags SYSTEM INTERFACE ${MANYNETS_FAST_FLOAT})
 
 # GCC 12 warns falsely about the undefined operands inside its own AVX-512 intrinsics, which
 # Eigen uses (bug 105593), and about overlap when strings are joined (bug 105651).
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   target_compile_options(manynets_warnings INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized;-Wno-uninitialized;-Wno-restrict>")
+endif()
+
+target_link_libraries(manynets_compiled PRIVATE manynets_flags)
+target_compile_options(manynets_compiled PRIVATE $<$<CONFIG:Release>:-O2>)
+set_target_properties(manynets_compiled PROPERTIES CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS OFF
+  CXX_SCAN_FOR_MODULES OFF EXPORT_COMPILE_COMMANDS ON)
+
+# Where the tests need the compiled engine anyway, every program links it.
+add_library(manynets_own INTERFACE)
+target_link_libraries(manynets_own INTERFACE manynets_flags)
+if(MANYNETS_BUILD_TESTS AND NOT MANYNETS_CUDA)
+  target_link_libraries(manynets_own INTERFACE manynets::compiled)
 endif()
 
 # manynets_program(NAME SOURCES a.cpp ... [LIBRARIES ...])
@@ -55,20 +68,20 @@ function(manynets_may_use_gpu name source)
   endif()
 endfunction()
 
-# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...] [SLOW_TO_COMPILE]): a Catch2 program
-# test_NAME, if tests are on. One that takes far longer to compile than to run is optimised less.
+# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...] [OPTIMIZE -O2]): a Catch2 program test_NAME,
+# if tests are on. Most take far longer to compile than to run, so the default is -Og.
 function(manynets_test name)
   if(NOT MANYNETS_BUILD_TESTS)
     return()
   endif()
-  cmake_parse_arguments(arg SLOW_TO_COMPILE "" "" ${ARGN})
+  cmake_parse_arguments(arg "" OPTIMIZE "" ${ARGN})
   manynets_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test_${name} PRIVATE manynets_test_main)
-  target_compile_options(test_${name} PRIVATE
-    $<$<CONFIG:Release>:$<IF:$<BOOL:${arg_SLOW_TO_COMPILE}>,-Og,-O2>>)
-  if(arg_SLOW_TO_COMPILE)
+  if(NOT arg_OPTIMIZE)
+    set(arg_OPTIMIZE -Og)
     target_compile_definitions(test_${name} PRIVATE MANYNETS_COMPILE_QUICKLY)
   endif()
+  target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:${arg_OPTIMIZE}>)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

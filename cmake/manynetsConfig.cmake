@@ -1,3 +1,4 @@
+set(manynets_engine ${CMAKE_CURRENT_LIST_DIR}/engine)
 include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
 
 foreach(manynets_part IN LISTS manynets_FIND_COMPONENTS)

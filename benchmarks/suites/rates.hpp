@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../limits.hpp"
-#include "support/plot.hpp"
 #include "flags.hpp"
+#include "support/plot.hpp"
 
 namespace bench {
 

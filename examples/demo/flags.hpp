@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "demo/tables.hpp"
+#include "support/gpu.hpp"
 #include "table/flags.hpp"
 #include "table/time_column.hpp"
-#include "support/gpu.hpp"
-#include "demo/tables.hpp"
 
 namespace demo {
 

@@ -4,9 +4,9 @@
 
 #include <iostream>
 
+#include "demo/flags.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"
-#include "demo/flags.hpp"
 
 namespace mn = manynets;
 using demo::Product;

@@ -6,9 +6,9 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "granger/graph.hpp"
 #include "support/output.hpp"
 #include "support/table.hpp"
-#include "granger/graph.hpp"
 
 namespace mn = manynets;
 using granger::variables;

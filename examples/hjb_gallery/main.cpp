@@ -3,9 +3,9 @@
 #include <iostream>
 #include <map>
 
+#include "hjb_gallery/gallery.hpp"
 #include "support/interrupt.hpp"
 #include "support/output.hpp"
-#include "hjb_gallery/gallery.hpp"
 
 namespace {
 

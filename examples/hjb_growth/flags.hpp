@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "support/text.hpp"
 #include "hjb_growth/economy.hpp"
+#include "support/text.hpp"
 
 namespace growth {
 

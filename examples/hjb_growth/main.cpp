@@ -11,11 +11,11 @@
 #include <string>
 #include <vector>
 
-#include "support/interrupt.hpp"
-#include "support/output.hpp"
 #include "hjb_growth/flags.hpp"
 #include "hjb_growth/growth.hpp"
 #include "hjb_growth/report.hpp"
+#include "support/interrupt.hpp"
+#include "support/output.hpp"
 
 namespace {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "support/page.hpp"
 #include "hjb_growth/score.hpp"
+#include "support/page.hpp"
 
 namespace growth {
 

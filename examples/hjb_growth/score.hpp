@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "support/table.hpp"
 #include "hjb_growth/finite_differences.hpp"
 #include "hjb_growth/flags.hpp"
 #include "hjb_growth/growth.hpp"
 #include "hjb_growth/reference.hpp"
+#include "support/table.hpp"
 
 namespace growth {
 

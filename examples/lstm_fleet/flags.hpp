@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "table/flags.hpp"
 #include "support/gpu.hpp"
+#include "table/flags.hpp"
 
 namespace lstm_fleet {
 

@@ -4,10 +4,10 @@
 #include <iostream>
 #include <ranges>
 
-#include "table/writer.hpp"
+#include "lstm_fleet/user_data.hpp"
 #include "support/output.hpp"
 #include "support/text.hpp"
-#include "lstm_fleet/user_data.hpp"
+#include "table/writer.hpp"
 
 namespace lstm_fleet {
 

@@ -5,9 +5,9 @@
 #include <manynets/cuda/stream.hpp>
 #endif
 
+#include "lstm_fleet/user_data.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"
-#include "lstm_fleet/user_data.hpp"
 
 namespace lstm_fleet {
 

@@ -6,10 +6,10 @@
 #include <iostream>
 #include <optional>
 
-#include "table/table.hpp"
-#include "support/text.hpp"
 #include "lstm_fleet/flags.hpp"
 #include "lstm_fleet/history.hpp"
+#include "support/text.hpp"
+#include "table/table.hpp"
 
 namespace lstm_fleet {
 

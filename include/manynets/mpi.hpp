@@ -83,7 +83,7 @@ StreamReport fit_on_ranks(MPI_Comm communicator, const Stream<Net, T, L, O, Engi
     detail::JobProgress progress(fit, missing, ranks.rank() == 0);
     ranks.deal(progress.callback(), [&](detail::Dealer& dealer) {
       const auto store = detail::Folder::create(folder, job->manifest);
-      report = detail::StreamRun<T>(*job, store, dealer).run();
+      report = detail::run_stream(*job, store, dealer, nullptr);
       return !report.interrupted;
     });
   }

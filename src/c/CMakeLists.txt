@@ -5,19 +5,38 @@ include(${PROJECT_SOURCE_DIR}/cmake/InstructionSets.cmake)
 
 add_library(manynets_c_header INTERFACE)
 target_include_directories(manynets_c_header INTERFACE include)
-manynets_modules(modules manynets_module SOURCES ../engine/module.cpp LIBRARIES manynets_c_header)
+set(front choose.cpp handles.cpp interface.cpp session.cpp)
+set(front_definitions MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}")
 
-if(MANYNETS_BUILD_TESTS AND TARGET manynets_module_native) # which compiles far sooner
-  target_compile_options(manynets_module_native PRIVATE $<$<CONFIG:Release>:-O1>)
+# For our own programs: this CPU alone, on the engine that the tests link too.
+if(TARGET manynets_own)
+  add_library(manynets_c_static STATIC EXCLUDE_FROM_ALL ${front} ${manynets_engine}/module.cpp)
+  add_library(manynets::c_static ALIAS manynets_c_static)
+  set_target_properties(manynets_c_static PROPERTIES POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden)
+  target_compile_options(manynets_c_static PRIVATE $<$<CONFIG:Release>:-O1>)  # it only passes calls on
+  target_compile_definitions(manynets_c_static PRIVATE ${front_definitions} MANYNETS_ONE_MODULE
+    MANYNETS_MODULE=native)
+  target_link_libraries(manynets_c_static PUBLIC manynets_c_header PRIVATE manynets_flags manynets::compiled)
+endif()
+if(NOT MANYNETS_BUILD_C)
+  return()
 endif()
 
-add_library(manynets_front OBJECT choose.cpp handles.cpp interface.cpp session.cpp)
-manynets_shared_code(manynets_front)
-target_link_libraries(manynets_front PRIVATE manynets_c_header)
-target_compile_definitions(manynets_front PRIVATE MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}"
-  $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)
-
-add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_front> ${modules})
+if(MANYNETS_BUILD_TESTS AND NOT MANYNETS_PORTABLE)
+  add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_c_static>)
+  target_link_libraries(manynets_c PRIVATE manynets::compiled)
+else()
+  set(engine training.cpp nets.cpp files.cpp module.cpp)
+  list(TRANSFORM engine PREPEND ${manynets_engine}/)
+  manynets_modules(modules manynets_module SOURCES ${engine} LIBRARIES manynets_c_header)
+  add_library(manynets_front OBJECT ${front})
+  manynets_shared_code(manynets_front)
+  target_link_libraries(manynets_front PRIVATE manynets_c_header)
+  target_compile_definitions(manynets_front PRIVATE ${front_definitions}
+    $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)
+  add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_front> ${modules})
+endif()
 add_library(manynets::c ALIAS manynets_c)
 target_include_directories(manynets_c INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -4,9 +4,9 @@
 
 #include <iostream>
 
-#include "table/flags.hpp"
-#include "support/interrupt.hpp"
 #include "forecast/job.hpp"
+#include "support/interrupt.hpp"
+#include "table/flags.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-manynets_test(control SOURCES control_test.cpp SLOW_TO_COMPILE)
+manynets_test(control SOURCES control_test.cpp)
 
 if(MANYNETS_BUILD_EXAMPLES)
   add_test(NAME hjb_gallery COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:hjb_gallery>

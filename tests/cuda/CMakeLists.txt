@@ -2,5 +2,6 @@
 # builds the same files with nvcc.
 if(TARGET manynets::io)
   manynets_test(cuda_on_cpu SOURCES layers_test.cpp recurrent_test.cpp losses_test.cpp fit_test.cpp
-    LIBRARIES manynets::io SLOW_TO_COMPILE)
+    LIBRARIES manynets::io)
+  manynets_one_unit(test_cuda_on_cpu -Og)
 endif()

@@ -3,11 +3,9 @@
 
 namespace {
 
-const mn::Adam adam{.learning_rate = 3e-3};
-
 TEST_CASE("every activation trains as on the CPU", "[sanitized]") {
   const auto data = dataset<float>(awkward(3, 70, 3, 6));
-  check_against_cpu(make_fleet<Activations, float>(3), mn::Mse{}, adam, data,
+  check_against_cpu(make_fleet<Activations, float>(3), mn::Mse{}, gentle_adam, data,
                     {.epochs = 10, .batch_size = 7});
 }
 
@@ -15,7 +13,7 @@ TEST_CASE("widths given at run time train as on the CPU, in one pass or several"
   const auto data = dataset<float>(awkward(3, 90));
   for (const int batch : {1, 16, 41, 1000}) {
     CAPTURE(batch);
-    check_against_cpu(make_fleet<Mlp, float>(3), mn::Mse{}, adam, data,
+    check_against_cpu(make_fleet<Mlp, float>(3), mn::Mse{}, gentle_adam, data,
                       {.epochs = batch == 1 ? 2 : 12, .batch_size = batch});
   }
 }

@@ -3,13 +3,11 @@
 
 namespace {
 
-const mn::Adam adam{.learning_rate = 3e-3};
-
 TEST_CASE("Rnn, Gru and Lstm train along a series as on the CPU", "[sanitized]") {
   const auto data = dataset<float>(awkward(5, 40));
   for (const int truncation : {1, 6, 100}) {
     CAPTURE(truncation);
-    check_against_cpu(make_fleet<Cells, float>(5), mn::Mse{}, adam,
+    check_against_cpu(make_fleet<Cells, float>(5), mn::Mse{}, gentle_adam,
                       mn::series(data, {.truncation = truncation}),
                       {.epochs = 6,
                        .standardize = mn::Standardize::InputsAndTargets,
@@ -22,7 +20,7 @@ TEST_CASE("Rnn, Gru and Lstm train on windows as on the CPU", "[sanitized]") {
   for (const auto targets : {mn::Targets::Last, mn::Targets::Every}) {
     for (const int batch : {5, 19}) {
       CAPTURE(targets, batch);
-      check_against_cpu(make_fleet<Cells, float>(3), mn::Mse{}, adam,
+      check_against_cpu(make_fleet<Cells, float>(3), mn::Mse{}, gentle_adam,
                         mn::windows(data, {.length = 5, .stride = 2, .targets = targets}),
                         {.epochs = 8, .batch_size = batch, .split = mn::Split::last_samples(4)});
     }
@@ -46,7 +44,7 @@ TEST_CASE("predictions carry a series' state on", "[sanitized]") {
   Examples tables = awkward(6, 5);
   tables[2] = tables[2].rows(0, 0);
   const auto data = dataset<float>(tables);
-  const mn::cuda::Trainer trainer(fleet, mn::Mse{}, adam);
+  const mn::cuda::Trainer trainer(fleet, mn::Mse{}, gentle_adam);
   auto expected = fleet.initial_state(), states = fleet.initial_state();
   for (int call = 0; call < 2; ++call) {
     CHECK(gap(stacked(trainer.predict(data, states)), stacked(fleet.predict(data, expected))) <

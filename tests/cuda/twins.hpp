@@ -81,3 +81,5 @@ void check_against_cpu(const mn::Fleet<Net>& start, const L& loss, const O& opti
     first = standing(trainer);
   });
 }
+
+inline const mn::Adam gentle_adam{.learning_rate = 3e-3};

@@ -1,5 +1,5 @@
-manynets_test(promises SOURCES promises_test.cpp LIBRARIES Threads::Threads)
+manynets_test(promises SOURCES promises_test.cpp LIBRARIES Threads::Threads OPTIMIZE -O2)
 if(TARGET manynets::io)
   manynets_test(regularizers SOURCES regularizers_test.cpp regularizers_in_float_test.cpp
-    LIBRARIES manynets::io SLOW_TO_COMPILE)
+    LIBRARIES manynets::io)
 endif()

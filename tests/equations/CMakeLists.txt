@@ -1,1 +1,1 @@
-manynets_test(equations SOURCES equations_test.cpp SLOW_TO_COMPILE)
+manynets_test(equations SOURCES equations_test.cpp)

@@ -14,9 +14,9 @@ endforeach()
 add_test(NAME manual_covered COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/covered.sh ${blocks})
 
 # Snippets. One program has them all, so that pages share what is compiled for a net.
-manynets_test(manual SOURCES manual_test.cpp LIBRARIES manynets::io)
+manynets_test(manual SOURCES manual_test.cpp LIBRARIES manynets::io OPTIMIZE -O0)
 target_include_directories(test_manual PRIVATE ${extracted})
-target_compile_options(test_manual PRIVATE -O0 -Wno-unused-variable)
+target_compile_options(test_manual PRIVATE -Wno-unused-variable)
 if(TARGET manynets::mpi)
   target_link_libraries(test_manual PRIVATE manynets::mpi)
   target_compile_definitions(test_manual PRIVATE MANUAL_MPI)

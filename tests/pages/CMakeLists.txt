@@ -1,1 +1,1 @@
-manynets_test(pages_and_output SOURCES pages_and_output_test.cpp)
+manynets_test(pages_and_output SOURCES pages_and_output_test.cpp OPTIMIZE -O0)

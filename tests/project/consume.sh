@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 mkdir library user
-cp -r "$checkout"/{CMakeLists.txt,cmake,include} library
+cp -r "$checkout"/{CMakeLists.txt,cmake,include,src} library
 # Fewer models, since this builds without optimisation.
 sed 's/products = [0-9]*/products = 5/' "$program" >user/main.cpp
 

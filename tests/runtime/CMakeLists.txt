@@ -1,5 +1,5 @@
 if(TARGET manynets::io)
-  manynets_test(runtime SOURCES runtime_test.cpp SLOW_TO_COMPILE
+  manynets_test(runtime SOURCES runtime_test.cpp
     LIBRARIES manynets::io $<TARGET_NAME_IF_EXISTS:manynets_c>)
 endif()
 if(TARGET test_runtime AND TARGET manynets_c)

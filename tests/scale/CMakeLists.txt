@@ -1,4 +1,4 @@
-manynets_test(scale SOURCES scale_test.cpp LIBRARIES manynets::io SLOW_TO_COMPILE)
+manynets_test(scale SOURCES scale_test.cpp LIBRARIES manynets::io)
 manynets_fuzzer(manifest SOURCES fuzz_manifest.cpp LIBRARIES manynets::io)
 target_include_directories(fuzz_manifest PRIVATE ..)
 

@@ -1,4 +1,2 @@
-#define CATCH_CONFIG_RUNNER
-#include "support/catch.hpp"
-
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#define CATCH_CONFIG_MAIN
+#include <catch2/catch.hpp>

@@ -2,10 +2,11 @@ if(NOT WIN32)
   return()
 endif()
 
-target_sources(manynets_test_main PRIVATE support.cpp)
+target_sources(manynets_test_runner PRIVATE support.cpp)
+target_include_directories(manynets_test_runner PRIVATE ..)
 target_link_options(manynets_test_main INTERFACE LINKER:--wrap=WriteFile)
 
-manynets_test(windows SOURCES windows_test.cpp LIBRARIES manynets::io SLOW_TO_COMPILE)
+manynets_test(windows SOURCES windows_test.cpp LIBRARIES manynets::io)
 target_link_options(test_windows PRIVATE LINKER:--wrap=SetFileInformationByHandle)
 
 foreach(place FIRST LAST)
@@ -16,6 +17,6 @@ foreach(place FIRST LAST)
 endforeach()
 
 if(TARGET manynets::c)
-  manynets_test(unloading SOURCES unloading_test.cpp LIBRARIES manynets_c_header SLOW_TO_COMPILE)
+  manynets_test(unloading SOURCES unloading_test.cpp LIBRARIES manynets_c_header)
   add_dependencies(test_unloading manynets_c)
 endif()

@@ -10,10 +10,10 @@
 #include <csignal>
 #include <iostream>
 
-#include "support/text.hpp"
 #include "fitted.hpp"
 #include "forecast/command.hpp"
 #include "keywords.hpp"
+#include "support/text.hpp"
 
 namespace forecast::python {
 namespace {

@@ -18,7 +18,7 @@ template <class Net, Real T, class W, class Part>
 class BellmanPass : public TermPoints<T, W, Part> {
   using P = Pack<T>;
   using Base = TermPoints<T, W, Part>;
-  using Members = Crew<T, W>;
+  static constexpr LaneUse<T> use = lane_use<T, W>;
   using J = typename Part::Jet;
   using Model = typename Part::Model;
   static constexpr Index copies = has_jump<Model> ? 2 : 1;  // the points, and where they jump to
@@ -44,7 +44,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
         parameters_(architecture.parameters),
         first_(architecture),
         second_(architecture, shocks_),
-        states_(Members::packs(most_points)),
+        states_(use.packs(most_points)),
         x_(states_.size() * this->dimension()),
         motion_((3 + shocks_) * this->dimension()) {
     first_.reserve(1, states_.size());
@@ -55,10 +55,10 @@ class BellmanPass : public TermPoints<T, W, Part> {
   static constexpr Index outputs() { return 1; }
   void freeze(const Numbers& layers) { second_.freeze(layers); }
 
-  void bind(const Members& crew, const Eigen::MatrixXd& constants) {
+  void bind(const Crew<T>& crew, const Eigen::MatrixXd& constants) {
     Base::bind(crew, constants);
     if (!this->part().before) return;
-    before_.grow(Members::packs(parameters_));
+    before_.grow(use.packs(parameters_));
     crew.gather(this->part().before, parameters_, before_.data());
   }
 
@@ -77,7 +77,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
     }
     if (looks_back) {
       first_.begin({1, slots()});
-      first_.forward(this->part().before ? Members::as_weights(before_.data()) : weights);
+      first_.forward(this->part().before ? as_weights<W>(before_.data()) : weights);
     }
     for (Index slot = 0; slot < slots(); ++slot) prepare(slot);
     second_.begin({1, copies * slots()});
@@ -103,10 +103,7 @@ class BellmanPass : public TermPoints<T, W, Part> {
   void backward(const W* weights, W* gradient, bool add, Index samples) {
     second_.backward(weights, gradient, add, samples);
   }
-  void backward(const W* weights, const LaneSink<T>& sink) {
-    static_assert(Real<W>);
-    second_.backward(weights, sink);
-  }
+  void backward(const W* weights, const LaneSink<T>& sink) { second_.backward(weights, sink); }
 
   // For those who read a solution, or simulate it, after `forward`.
   Formulas<T, Model> formulas() const { return {this->part().model, this->constants()}; }

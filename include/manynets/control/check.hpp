@@ -50,7 +50,7 @@ class Checker {
 
   Verdict check(Index k, const Trial& trial) {
     weights_ = fleet_.weights(k);
-    pass_.bind(Crew<T, T>::of(k), constants_);
+    pass_.bind(Crew<T>::of(k), constants_);
     verdict_ = {};
     check_fresh_points(k);
     if (verdict_.leaves < 0) check_paths(k, trial);

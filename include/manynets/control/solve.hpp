@@ -140,7 +140,7 @@ class Solver {
     const Random random;
     for (Index k = 0; k < fleet_.size(); ++k) {
       if (flaw_of_constants<T>(equations_.constants, k)) continue;
-      pass.bind(Crew<T, T>::of(k), equations_.constants);
+      pass.bind(Crew<T>::of(k), equations_.constants);
       pass.forward(storage_.weights(k), &random, 0, 1);
       const double rho = pass.state(0).discount[0];
       if (!(rho > 0)) refuse(text("the discount rate of model ", k), rho, "must be above 0");
@@ -234,7 +234,7 @@ Solution solution(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, 
 
   BellmanPass<Net, T, T, std::remove_cvref_t<decltype(term)>> pass(storage.architecture, term,
                                                                    lanes<T>);
-  pass.bind(Crew<T, T>::of(position), equations.constants);
+  pass.bind(Crew<T>::of(position), equations.constants);
   const Index controls = std::ssize(each_control(pass.state(0).controls));
   Solution found{Eigen::VectorXd(x.rows()), Eigen::MatrixXd(x.rows(), controls),
                  Eigen::VectorXd(x.rows())};

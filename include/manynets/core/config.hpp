@@ -11,6 +11,7 @@
 #error "manynets needs IEEE arithmetic: remove -ffast-math, -Ofast and -ffinite-math-only"
 #endif
 
+#include <manynets/core/compiled.hpp>
 #include <manynets/core/instruction_set.hpp>
 
 // Forced inlining takes a third of the time to compile, and is in vain without optimisation.
@@ -26,6 +27,8 @@
 #define MANYNETS_UNROLL
 #endif
 #define MANYNETS_NOINLINE [[gnu::noinline]]
+// For what runs once in a call. It is optimised for size, which compiles faster.
+#define MANYNETS_COLD [[gnu::noinline, gnu::cold]]
 #if defined(__CUDA_ARCH__)
 #define MANYNETS_UNROLL_BY(times) _Pragma(MANYNETS_QUOTE(unroll times))
 #elif defined(__NVCC__)  // its host pass knows neither pragma

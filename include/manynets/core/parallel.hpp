@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <exception>
-#include <functional>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -35,7 +34,7 @@ class FirstError {
 /// Runs `body(rank)` on up to `threads` threads: there may be fewer, so no body may wait for
 /// a rank to start. One thread means the caller's own. An exception is thrown again after the
 /// join, and `errors.failed()` lets the other threads stop early.
-inline void parallel(Index threads, FirstError& errors, const std::function<void(Index)>& body) {
+inline void parallel(Index threads, FirstError& errors, Callable<void(Index)> body) {
   if (threads <= 1 || ThreadPool::busy()) return body(0);
   const auto guarded = [&](Index rank) { errors.guard([&] { body(rank); }); };
 #ifdef _OPENMP

@@ -31,10 +31,8 @@ class Team {
       for (Index item = 0; item < items; ++item) body(item, Index{0});
       return;
     }
-    body_ = &body;
-    call_ = [](const void* erased, Index item, Index member) {
-      (*static_cast<const Body*>(erased))(item, member);
-    };
+    const Callable<void(Index, Index)> shared = body;
+    body_ = &shared;
     run(items);
   }
 
@@ -77,7 +75,7 @@ class Team {
       std::atomic<Round>& latest = marks_[to_size(item)].latest;
       Round before = latest.load(std::memory_order_relaxed);
       if (before >= round || !latest.compare_exchange_strong(before, round)) continue;
-      errors_.guard([&] { call_(body_, item, member); });
+      errors_.guard([&] { (*body_)(item, member); });
       unfinished_.fetch_sub(1, std::memory_order_release);
     }
   }
@@ -98,8 +96,7 @@ class Team {
   std::unique_ptr<Mark[]> marks_;
   FirstError errors_;
   alignas(cache_line) std::atomic<Round> round_ = 0;
-  const void* body_ = nullptr;
-  void (*call_)(const void*, Index, Index) = nullptr;
+  const Callable<void(Index, Index)>* body_ = nullptr;
   alignas(cache_line) std::atomic<Index> unfinished_ = 0;
 };
 

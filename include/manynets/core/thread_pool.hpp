@@ -2,10 +2,9 @@
 // GCC's runtime would wait for ever for the parent's threads.
 #pragma once
 
-#include <manynets/core/config.hpp>
+#include <manynets/core/callable.hpp>
 
 #include <condition_variable>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -31,7 +30,7 @@ inline const long first_process = process_id();
 /// Each calling thread has a pool of its own, as under OpenMP.
 class ThreadPool {
  public:
-  using Body = std::function<void(Index)>;
+  using Body = Callable<void(Index)>;
 
   /// Calls `body(rank)`, which must not throw, on this thread and up to `threads - 1` others.
   static void run(Index threads, const Body& body) {

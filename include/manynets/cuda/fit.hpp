@@ -4,6 +4,7 @@
 
 #include <manynets/cuda/fit_launcher.hpp>
 #include <manynets/engine/run.hpp>
+#include <manynets/supervised/supervised.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail::gpu {
 
@@ -32,16 +33,18 @@ inline bool watches_epochs(const FitOptions& options, const Schedule& schedule, 
   return options.patience > 0 || options.on_epoch;
 }
 
-template <class Launcher, class ObjectiveType, Optimizer O>
+template <class Launcher, Optimizer O>
 class DeviceFit {
   static constexpr Index moment_count = O::moments.size();
 
  public:
-  DeviceFit(Launcher& launcher, const ObjectiveType& objective, const FleetStorage<float>& fleet,
-            const UpdateContext<O, float>& update, const FitOptions& options, Ledger<float>& ledger)
+  DeviceFit(Launcher& launcher, const Objective<float>& objective, const FleetStorage<float>& fleet,
+            const O& optimizer, const UpdateContext<float>& update, const FitOptions& options,
+            Ledger<float>& ledger)
       : launcher_(launcher),
         objective_(objective),
         fleet_(fleet),
+        optimizer_(optimizer),
         update_(update),
         options_(options),
         ledger_(ledger) {}
@@ -85,7 +88,7 @@ class DeviceFit {
       job.epoch = record.outcome.epochs;
       job.steps = record.outcome.steps;
       job.tolerance = options_.tolerance[k];
-      const auto constants = update_.optimizer.constants(k);
+      const auto constants = optimizer_.constants(k);
       std::ranges::transform(constants, job.update.constants.begin(),
                              [](double x) { return static_cast<float>(x); });
       job.update.plateau = static_cast<float>(record.plateau.factor);
@@ -137,9 +140,10 @@ class DeviceFit {
   }
 
   Launcher& launcher_;
-  const ObjectiveType& objective_;
+  const Objective<float>& objective_;
   const FleetStorage<float>& fleet_;
-  UpdateContext<O, float> update_;
+  const O& optimizer_;
+  UpdateContext<float> update_;
   const FitOptions& options_;
   Ledger<float>& ledger_;
   bool stopped_ = false;
@@ -164,7 +168,8 @@ Report fit(Rig& rig, FleetStorage<float>& fleet, TrainerState<float>& state, con
            const O& optimizer, const TrainerOptions& settings, const S& source,
            const FitOptions& options) {
   check_for_device(settings, options, fleet.size());
-  const Supervised<Net, L, S> objective(fleet, loss, source, settings, options);
+  const Task<float> data = make_task<Net>(fleet, loss, source, settings, options);
+  const auto objective = supervised(data);
   for (Index k = 0; k < fleet.size(); ++k) {
     const std::int64_t* idle = state.idle_of(k);
     require(std::count(idle, idle + state.layers(), *idle) == state.layers(), "the trainer's state",
@@ -182,11 +187,9 @@ Report fit(Rig& rig, FleetStorage<float>& fleet, TrainerState<float>& state, con
   const Stopwatch clock;
   Report report;
   with_launcher<Net>(task, [&](auto& launcher) {
-    Ledger<float> ledger(fleet, state, settings, options,
-                         longest_first(fleet.size(), [&](Index k) { return objective.length(k); }));
-    const UpdateContext<O, float> update{optimizer, settings, state, ledger.weights(),
-                                         fleet.architecture};
-    DeviceFit(launcher, objective, fleet, update, options, ledger).run();
+    Ledger<float> ledger(fleet, state, settings, options, objective->order(fleet.size()));
+    const UpdateContext<float> update{settings, state, ledger.weights(), fleet.architecture};
+    DeviceFit(launcher, *objective, fleet, optimizer, update, options, ledger).run();
     report = ledger.finish(plan_of(launcher, rig));
   });
   report.seconds = clock.seconds();
@@ -202,16 +205,16 @@ Eigen::VectorXd evaluate(Rig& rig, FleetStorage<float>& fleet, const L& loss, co
                            .threads = step.threads,
                            .standardize = Standardize::None};
   const TrainerOptions settings;
-  const Supervised<Net, L, S> objective(fleet, loss, source, settings, options);
-  const Buffer<Index> order =
-      longest_first(fleet.size(), [&](Index k) { return objective.length(k); });
+  const Task<float> data = make_task<Net>(fleet, loss, source, settings, options);
+  const auto objective = supervised(data);
+  const Buffer<Index> order = objective->order(fleet.size());
   Eigen::VectorXd losses = Eigen::VectorXd::Constant(fleet.size(), Outcome{}.loss);
   with_launcher<Net>(
       FitTask<L, O, S>{rig, fleet, loss, source, options, false, 1}, [&](auto& launcher) {
         launcher.run(
             {order.begin(), order.end()},
             [&](DataEntry<float>& entry, Index k) {
-              return !fleet.failed(k) && !objective.admit(entry, k);
+              return !fleet.failed(k) && !objective->admit(entry, k);
             },
             [&](FitChunk& chunk, Berth& berth) {
               launcher.launch(chunk, berth, [&](FitJob<O>& job, float* values, Index m) {

@@ -22,7 +22,7 @@ class DevicePrediction {
                                         float* states) {
     if constexpr (order == Order::Sequences) check_order<Net, S>(fleet.architecture);
     const Architecture& net = fleet.architecture;
-    check_source(source, fleet.size(), net.inputs(), -1);
+    SourceAs(source).check(fleet.size(), net.inputs(), -1);
     DevicePrediction own(fleet, source, threads);
     const Index stretch = std::min<Index>(longest_table(source), form.series ? 8 : 1);
     const ChipNeeds needs{order == Order::Sequences ? source.reading().steps : stretch,

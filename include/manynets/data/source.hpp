@@ -119,32 +119,6 @@ concept Data = requires(const D& data) { as_source(data); };
 template <Data D>
 using SourceOf = std::remove_cvref_t<decltype(as_source(std::declval<const D&>()))>;
 
-/// Refuses a source that does not fit `models` nets of this shape. `targets` < 0 takes any.
-template <Source S>
-void check_source(const S& source, Index models, Index inputs, Index targets) {
-  require(source.size() == models, "the number of tables", source.size(),
-          "must be the number of models, ", models);
-  Count(source.reading().steps).checked("Reading.steps", 1);
-  for (Index k = 0; k < models; ++k) {
-    const auto& table = source.table(k);
-    if (table.rows == 0) continue;
-    if constexpr (S::order == Order::Series) {
-      const Index count = source.samples(table);
-      require(count == table.rows && source.sample(table, 0).first == 0,
-              "the number of samples of a series", count, "they must be its table's ", table.rows,
-              " rows, in order");
-    }
-    if (table.inputs.count != inputs) {
-      refuse(text("the number of input columns of table ", k), table.inputs.count, "the net takes ",
-             inputs, " (a row is a sample)");
-    }
-    if (targets >= 0 && table.targets.count != targets) {
-      refuse(text("the number of target columns of table ", k), table.targets.count,
-             "this net and loss need ", targets);
-    }
-  }
-}
-
 }  // namespace detail
 
 /// Each model's rows are one sequence. State is carried along it and reset each epoch, and there is

@@ -9,42 +9,38 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// What all the teams of one call of `fit` share.
-template <Objective ObjectiveType, Optimizer O, Real T = typename ObjectiveType::Scalar>
+template <Real T>
 struct FitContext {
-  const ObjectiveType& objective;
+  StepContext<T> step;
   const FleetStorage<T>& fleet;
-  UpdateContext<O, T> update;
   const FitOptions& options;
   const Plan& plan;
-  Microbatching division;
   Ledger<T>& ledger;
 };
 
-template <Objective ObjectiveType, Optimizer O, class W>
+template <Real T>
 class CrewTrainer {
-  using T = typename ObjectiveType::Scalar;
-  using Members = Crew<T, W>;
-  using Results = Array<EpochResult, Members::capacity>;
+  using Results = Array<EpochResult, lanes<T>>;
 
  public:
-  CrewTrainer(const FitContext<ObjectiveType, O>& fit, Team& team) : fit_(fit), team_(team) {}
+  CrewTrainer(const FitContext<T>& fit, Team& team)
+      : fit_(fit),
+        objective_(fit.step.objective),
+        team_(team),
+        crew_(objective_.roster(fit.step.layout)) {}
 
   void run() {
-    if constexpr (!Members::model_lanes && !ObjectiveType::series) {
-      if (fit_.plan.sharing != Sharing::SummedGradients) {
-        Replicas<ObjectiveType, O> replicas(fit_.objective, fit_.update, fit_.division,
-                                            fit_.plan.threads_per_model);
-        while (fill_crew()) {
-          close_epoch(replicas.result(),
-                      replicas.train(crew_, entries_.items, team_, fit_.options, monitor()));
-        }
-        return;
+    if (fit_.plan.sharing != Sharing::SummedGradients) {
+      Replicas<T> replicas(fit_.step, fit_.plan.threads_per_model);
+      while (fill_crew()) {
+        close_epoch(replicas.result(), replicas.train(crew_, team_, fit_.options, monitor()));
       }
+      return;
     }
-    Stepper<ObjectiveType, O, W> stepper(fit_.objective, fit_.update, fit_.division, team_);
+    Stepper<T> stepper(fit_.step, team_);
     while (fill_crew()) {
       EpochTally<T> tally;
-      const Index steps = stepper.begin_epoch(crew_, entries_.items);
+      const Index steps = stepper.begin_epoch(crew_);
       for (Index step = 0; step < steps && !monitor().stopping(); ++step) {
         tally += stepper.step(step);
       }
@@ -54,27 +50,27 @@ class CrewTrainer {
 
  private:
   Monitor& monitor() { return fit_.ledger.monitor(); }
-  const Outcome& outcome(Index k) const { return fit_.update.state.records[k].outcome; }
+  const Outcome& outcome(Index k) const { return fit_.step.update.state.records[k].outcome; }
 
   /// Fills the free lanes from the queue and readies an epoch. False if there is none to run.
   MANYNETS_NOINLINE bool fill_crew() {
-    while (crew_.size < Members::capacity && !monitor().stopping()) {
-      const auto claimed = fit_.ledger.claim(Members::capacity - crew_.size);
+    while (crew_.size < crew_.capacity() && !monitor().stopping()) {
+      const auto claimed = fit_.ledger.claim(crew_.capacity() - crew_.size);
       if (claimed.empty()) break;
       for (const Index k : claimed) {
-        if (fit_.ledger.admit(fit_.objective, entries_[crew_.size], k))
+        if (fit_.ledger.admit(objective_, *crew_.entries[crew_.size], k))
           crew_.positions[crew_.size++] = k;
       }
     }
     for (Index m = 0; m < crew_.size; ++m) {
       const Index k = crew_.positions[m];
-      fit_.objective.begin_epoch(entries_[m], k, outcome(k).epochs);
+      crew_.entries[m]->epoch = outcome(k).epochs;
+      objective_.begin_epoch(*crew_.entries[m], k);
     }
     return crew_.size > 0 && !monitor().stopping();
   }
 
-  MANYNETS_NOINLINE void close_epoch(Stepper<ObjectiveType, O, W>& stepper,
-                                     const EpochTally<T>& training) {
+  MANYNETS_NOINLINE void close_epoch(Stepper<T>& stepper, const EpochTally<T>& training) {
     if (monitor().stopping()) {  // the epoch may be cut short, so it is dropped
       crew_.size = 0;
       return;
@@ -84,19 +80,19 @@ class CrewTrainer {
       const auto lock = monitor().lock_for_writing();
       Pack<T> kept = 0;
       for (Index m = 0; m < crew_.size; ++m) kept.set(m, results[m].flaw ? 0 : 1);
-      stepper.updater().store(crew_, kept > 0);
+      stepper.updater().store(kept > 0);
       for (Index m = 0; m < crew_.size; ++m) {
-        if (!results[m].flaw) fit_.objective.keep(entries_[m], crew_.positions[m]);
+        if (!results[m].flaw) objective_.keep(*crew_.entries[m], crew_.positions[m]);
         fit_.ledger.close_epoch(crew_.positions[m], results[m]);
       }
     }
     announce(results);
   }
 
-  Results judge(Stepper<ObjectiveType, O, W>& stepper, const EpochTally<T>& training) {
-    const auto validate = [&](const W* weights) {
+  Results judge(Stepper<T>& stepper, const EpochTally<T>& training) {
+    const auto validate = [&](const Pack<T>* weights) {
       if (!fit_.options.split.validates()) return EpochTally<T>{};
-      return stepper.gradient().validate(crew_, entries_.items, weights);
+      return run_phase(stepper.gradient().leader(), crew_, Phase::Validation, weights);
     };
     const EpochTally<T> validation = validate(stepper.updater().weights());
     EpochTally<T> former;
@@ -104,14 +100,14 @@ class CrewTrainer {
                     [&](Index k) { return fit_.ledger.needs_former_loss(k); })) {
       Pack<T>* spare = stepper.gradient().total();
       const auto lock = monitor().lock_for_writing();
-      crew_.gather(fit_.fleet.parameters.data(), fit_.update.parameters, spare);
-      former = validate(Members::as_weights(spare));
+      crew_.gather(fit_.fleet.parameters.data(), fit_.step.update.parameters, spare);
+      former = validate(spare);
     }
 
     const Mask<T> finite = stepper.updater().finite();
     Results results;
     for (Index m = 0; m < crew_.size; ++m) {
-      const LossUnits& units = entries_[m].units;
+      const LossUnits& units = crew_.entries[m]->units;
       const double loss = units.convert(training.mean(m)),
                    held_out = units.convert(validation.mean(m));
       const Flaw flaw =
@@ -120,7 +116,7 @@ class CrewTrainer {
                     loss,
                     held_out,
                     stepper.updater().steps(m),
-                    entries_[m].samples,
+                    crew_.entries[m]->samples,
                     units.convert(former.mean(m))};
     }
     return results;
@@ -139,17 +135,17 @@ class CrewTrainer {
       if (results[m].flaw || !fit_.ledger.goes_on(k)) continue;
       if (lock) fit_.ledger.after_callback(k);
       crew_.positions[staying] = k;
-      if (staying != m) std::swap(entries_[staying], entries_[m]);
+      crew_.entries[staying].swap(crew_.entries[m]);
       ++staying;
     }
     crew_.size = staying;
     errors.rethrow();
   }
 
-  const FitContext<ObjectiveType, O>& fit_;
+  const FitContext<T>& fit_;
+  const Objective<T>& objective_;
   Team& team_;
-  Members crew_;
-  Array<typename ObjectiveType::Entry, Members::capacity> entries_;
+  Roster<T> crew_;
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

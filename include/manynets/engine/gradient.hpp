@@ -7,8 +7,8 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Runs one microbatch forward, adds it to `total`, and calls `after()` for each of its passes.
-template <class Evaluator, class W, class Total, class After>
-MANYNETS_INLINE void run_microbatch(Evaluator& evaluator, const W* weights, Index step,
+template <Real T, class Total, class After>
+MANYNETS_INLINE void run_microbatch(Evaluator<T>& evaluator, const Pack<T>* weights, Index step,
                                     Index microbatch, Total& total, const After& after) {
   Index pass = 0;
   do {
@@ -17,59 +17,55 @@ MANYNETS_INLINE void run_microbatch(Evaluator& evaluator, const W* weights, Inde
   } while (++pass < evaluator.passes());
 }
 
-/// The same for every microbatch of the bound phase.
-template <Real T, class Evaluator, class W, class After>
-EpochTally<T> run_phase(Evaluator& evaluator, const W* weights, const After& after) {
+/// The same for every microbatch of one phase of a crew's epoch.
+template <Real T>
+MANYNETS_NOINLINE EpochTally<T> run_phase(
+    Evaluator<T>& evaluator, const Roster<T>& crew, Phase phase, const Pack<T>* weights,
+    Callable<void()> after = [] {}) {
   EpochTally<T> total;
-  for (Index step = 0; step < evaluator.steps(); ++step) {
-    for (Index microbatch = 0; microbatch < evaluator.microbatches(step); ++microbatch) {
-      run_microbatch(evaluator, weights, step, microbatch, total, after);
-    }
+  const Index steps = evaluator.bind(crew, phase);
+  for (Index step = 0; step < steps; ++step) {
+    const Index microbatches = evaluator.microbatches(step);
+    for (Index i = 0; i < microbatches; ++i)
+      run_microbatch(evaluator, weights, step, i, total, after);
   }
   return total;
 }
 
-template <Objective ObjectiveType, class W>
+template <Real T>
 class Gradient {
-  using T = typename ObjectiveType::Scalar;
   using P = Pack<T>;
-  using Members = Crew<T, W>;
-  using Entry = typename ObjectiveType::Entry;
-  using Evaluator = typename ObjectiveType::template Evaluator<W>;
 
  public:
   /// `size` counts the packs of a gradient.
-  Gradient(const ObjectiveType& objective, Microbatching division, Team& team, Index size)
-      : division_(division),
-        team_(team),
-        size_(size),
-        evaluators_(team.size(), objective, division) {}
+  Gradient(const Objective<T>& objective, Layout layout, Microbatching division, Team& team,
+           Index size)
+      : division_(division), team_(team), size_(size), evaluators_(to_size(team.size())) {
+    for (auto& evaluator : evaluators_) evaluator = objective.evaluator(layout, division);
+  }
 
   /// Returns the number of steps in the crew's epoch.
-  Index begin_epoch(const Members& crew, const Entry* entries) {
-    for (Index i = 0; i < team_.size(); ++i) evaluators_[i].bind(crew, entries, Phase::Training);
+  Index begin_epoch(const Roster<T>& crew) {
+    Index steps = 0;
+    for (auto& evaluator : evaluators_) steps = evaluator->bind(crew, Phase::Training);
     partials_.grow(division_.partials(leader().microbatches(0)) * size_);
-    return leader().steps();
+    return steps;
   }
 
-  EpochTally<T> validate(const Members& crew, const Entry* entries, const W* weights) {
-    leader().bind(crew, entries, Phase::Validation);
-    return run_phase<T>(leader(), weights, [] {});
-  }
-
-  /// For a whole step, which needs no team.
-  Evaluator& leader() { return evaluators_[0]; }
+  /// For validation and for a whole step, which need no team.
+  Evaluator<T>& leader() { return *evaluators_[0]; }
 
   /// Where a whole step stores its gradient, and `combine` the sum of the partial ones.
   P* total() { return partials_.data(); }
   Index partials() const { return count_; }
 
   /// Leaves the gradient of the tally's loss in partial sums.
-  Tally<T> accumulate(const W* weights, Index step) {
+  Tally<T> accumulate(const P* weights, Index step) {
     const Index microbatches = leader().microbatches(step);
     count_ = division_.partials(microbatches);
     team_.for_each(count_, [&](Index partial, Index member) {
-      tallies_[partial] = sum_partial(evaluators_[member], weights, step, microbatches, partial);
+      tallies_[partial] =
+          sum_partial(*evaluators_[to_size(member)], weights, step, microbatches, partial);
     });
     Tally<T> tally;
     for (Index partial = 0; partial < count_; ++partial) tally += tallies_[partial];
@@ -86,16 +82,17 @@ class Gradient {
   }
 
  private:
-  MANYNETS_NOINLINE Tally<T> sum_partial(Evaluator& evaluator, const W* weights, Index step,
+  MANYNETS_NOINLINE Tally<T> sum_partial(Evaluator<T>& evaluator, const P* weights, Index step,
                                          Index microbatches, Index partial) {
     const Index task = division_.per_task, stride = Microbatching::most_partials * task;
-    W* gradient = Members::as_weights(total() + partial * size_);
+    P* gradient = total() + partial * size_;
     Tally<T> tally;
     bool begun = false;
     for (Index first = partial * task; first < microbatches; first += stride) {
       for (Index i = first; i < std::min(first + task, microbatches); ++i) {
-        run_microbatch(evaluator, weights, step, i, tally,
-                       [&] { evaluator.backward(weights, gradient, std::exchange(begun, true)); });
+        run_microbatch(evaluator, weights, step, i, tally, [&] {
+          evaluator.backward(weights, {gradient, std::exchange(begun, true)});
+        });
       }
     }
     return tally;
@@ -104,7 +101,7 @@ class Gradient {
   Microbatching division_;
   Team& team_;
   Index size_, count_ = 1;
-  Several<Evaluator> evaluators_;  // one for each member of the team
+  std::vector<std::unique_ptr<Evaluator<T>>> evaluators_;  // one for each member of the team
   Buffer<P> partials_;
   Array<Tally<T>, Microbatching::most_partials> tallies_;
 };

@@ -3,6 +3,7 @@
 
 #include <manynets/core/work_queue.hpp>
 #include <manynets/engine/monitor.hpp>
+#include <manynets/engine/objective.hpp>
 #include <manynets/engine/state.hpp>
 #include <manynets/packing/storage.hpp>
 
@@ -62,8 +63,7 @@ class Ledger {
   }
 
   /// Readies a claimed model, unless its data has a flaw. True if it has an epoch to run.
-  template <class ObjectiveType>
-  bool admit(const ObjectiveType& objective, typename ObjectiveType::Entry& entry, Index k) {
+  bool admit(const Objective<T>& objective, Entry& entry, Index k) {
     const Flaw flaw = objective.admit(entry, k);
     const auto lock = monitor_.lock_for_writing();
     if (flaw) return fail(k, flaw);

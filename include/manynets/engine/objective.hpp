@@ -1,7 +1,10 @@
-// What the training loop asks of the thing it minimises: a loss on data, or on equations.
+// What the training loop asks of the thing it minimises: a loss on data, or on equations. Templates
+// on the net stop at these virtual calls, so the loop is compiled once for each number type.
 #pragma once
 
 #include <manynets/engine/plan.hpp>
+#include <manynets/fleet/predict.hpp>
+#include <manynets/kernels/sinks.hpp>
 #include <manynets/loss/units.hpp>
 #include <manynets/packing/crew.hpp>
 
@@ -45,9 +48,6 @@ struct EpochTally {
   double mean(Index lane) const { return empty(lane) ? Outcome{}.loss : loss[lane] / weight[lane]; }
 };
 
-template <class W>
-inline constexpr Layout layout_of = Real<W> ? Layout::Samples : Layout::Models;
-
 /// What is wrong with a step or an epoch, if anything.
 MANYNETS_FORMULA Flaw flaw_of_step(bool empty, double loss, bool finite) {
   if (empty) return {Flaw::no_targets};
@@ -70,44 +70,89 @@ enum class StepForm : std::uint8_t {
   SingleRow      // the same, and each gradient may go straight to the optimizer
 };
 
-/// A thread's means to run a net on an objective. It is bound to a crew and a phase.
-template <class E, class Entry, class T, class W>
-concept StepEvaluator = requires(E evaluator, Crew<T, W> crew, const Entry* entries, W* weights,
-                                 Index step, Index microbatch, Index pass, bool add) {
-  evaluator.bind(crew, entries, Phase::Training);
-  { evaluator.steps() } -> std::same_as<Index>;  // in the phase, for the crew's longest member
-  { evaluator.microbatches(step) } -> std::same_as<Index>;
-  { evaluator.forward(weights, step, microbatch, pass) } -> std::same_as<Tally<T>>;
-  { evaluator.passes() } -> std::same_as<Index>;  // that the microbatch takes; known after pass 0
-  evaluator.backward(weights, weights, add);      // the gradient of the last pass's loss
+/// What a thread keeps of a model while it trains it. An objective may add to this.
+struct Entry {
+  virtual ~Entry() = default;
+
+  std::int64_t epoch = 0;    // the model's own count
+  std::int64_t samples = 0;  // in an epoch
+  LossUnits units;           // converts a mean loss for the caller
 };
 
-/// An objective is shared by all threads. A thread keeps an `Entry` for each model that it trains,
-/// and an `Evaluator<W>`. For `Whole` steps that also has `scale(factor)`, which multiplies the
-/// slopes of the last pass, and for `SingleRow` ones `backward(weights, sink)`.
-template <class O>
-concept Objective =
-    StepEvaluator<typename O::template Evaluator<typename O::Scalar>, typename O::Entry,
-                  typename O::Scalar, typename O::Scalar> &&
-    requires(const O& objective, typename O::Entry& entry, Index k, Microbatching division) {
-      { O::series } -> std::convertible_to<bool>;  // steps carry state on, so all are whole
-      { O::simplest_form } -> std::convertible_to<StepForm>;  // that `step_form` may give
-      { objective.step_form(division) } -> std::same_as<StepForm>;
-      { objective.step_shape() } -> std::same_as<StepShape>;
-      { objective.length(k) } -> std::same_as<Index>;
-      { objective.admit(entry, k) } -> std::same_as<Flaw>;  // it changes only the entry
-      // Gives the fleet what cannot wait for an epoch. True if a trained model's units changed.
-      { objective.prepare(entry, k) } -> std::same_as<bool>;
-      objective.begin_epoch(entry, k, std::int64_t{});
-      objective.keep(entry, k);  // gives the fleet what belongs to an epoch's weights
-      { entry.samples } -> std::convertible_to<std::int64_t>;  // in an epoch
-      { entry.units.convert(0.0) } -> std::same_as<double>;    // a mean loss, for the caller
-    };
+/// A crew, and an entry for each member.
+template <Real T>
+struct Roster : Crew<T> {
+  Array<std::unique_ptr<Entry>, lanes<T>> entries{};
+};
 
-/// Forms that an objective never takes are not compiled.
-template <Objective O>
-constexpr bool may_take(StepForm form) {
-  return form <= O::simplest_form && !(O::series && form == StepForm::Microbatches);
+/// One thread's means to run the net. Weights and gradients are packed for the bound crew.
+template <Real T>
+class alignas(cache_line) Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  /// Returns the number of steps in that phase, for the crew's longest member.
+  virtual Index bind(const Roster<T>& crew, Phase phase) = 0;
+  virtual Index microbatches(Index step) const = 0;
+  virtual Tally<T> forward(const Pack<T>* weights, Index step, Index microbatch, Index pass) = 0;
+  /// The passes that the microbatch takes. It is known after pass 0.
+  virtual Index passes() const { return 1; }
+  /// Multiplies the slopes of the last pass. Only steps that are not in `Microbatches` call it.
+  virtual void scale(Pack<T> /*factor*/) {}
+  /// The gradient of the last pass's loss. `to.update` is set only for a `SingleRow` of a crew with
+  /// models in its lanes.
+  virtual void backward(const Pack<T>* weights, const LaneSink<T>& to) = 0;
+};
+
+/// `Evaluator::backward` for a workspace whose weights are a W each.
+template <class W, class Workspace, Real T>
+MANYNETS_INLINE void backward_into(Workspace& net, const Pack<T>* weights, const LaneSink<T>& to,
+                                   [[maybe_unused]] Index samples) {
+  if constexpr (Real<W>) {
+    net.backward(scalars(weights), scalars(to.gradient), to.add, samples);
+  } else {
+    net.backward(weights, to);
+  }
 }
+
+/// All threads share it. k is a model's position.
+template <Real T>
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  /// Whether each step carries state on to the next.
+  virtual bool is_series() const { return false; }
+  virtual StepShape step_shape() const = 0;
+  virtual StepForm step_form(Microbatching /*division*/) const { return StepForm::Microbatches; }
+  virtual std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const = 0;
+
+  /// Models of like length are put into one crew.
+  virtual Index length(Index /*k*/) const { return 0; }
+
+  virtual std::unique_ptr<Entry> entry() const { return std::make_unique<Entry>(); }
+  /// Looks the model's data over and fills in its entry. It changes nothing else.
+  virtual Flaw admit(Entry& entry, Index k) const = 0;
+  /// Gives the fleet what cannot wait for an epoch. True if a trained model's units changed.
+  virtual bool prepare(Entry& /*entry*/, Index /*k*/) const { return false; }
+  /// Draws the random choices of `entry.epoch`, or of one step of a caller's own loop.
+  virtual void begin_epoch(Entry& /*entry*/, Index /*k*/) const {}
+  virtual void begin_own_step(Entry& /*entry*/, Index /*k*/, std::int64_t /*step*/) const {}
+  /// Gives the fleet what belongs to the weights of an epoch that is kept.
+  virtual void keep(Entry& /*entry*/, Index /*k*/) const {}
+
+  /// Without members yet.
+  Roster<T> roster(Layout layout) const {
+    Roster<T> crew;
+    crew.model_lanes = layout == Layout::Models;
+    for (Index m = 0; m < crew.capacity(); ++m) crew.entries[m] = entry();
+    return crew;
+  }
+
+  /// The positions of the first `models` models, in the order to train them.
+  Buffer<Index> order(Index models) const {
+    return longest_first(models, [this](Index k) { return length(k); });
+  }
+};
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

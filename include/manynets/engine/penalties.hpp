@@ -10,14 +10,12 @@
 #pragma once
 
 #include <manynets/engine/options.hpp>
-#include <manynets/loss/loss.hpp>
+#include <manynets/engine/rule.hpp>
 #include <manynets/nn/architecture.hpp>
-#include <manynets/optim/optimizer.hpp>
-#include <manynets/packing/crew.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-inline void check_anchor(const Numbers& anchor, const Architecture& net) {
+MANYNETS_COLD inline void check_anchor(const Numbers& anchor, const Architecture& net) {
   require(anchor.size() == net.parameters, "the length of anchor", anchor.size(),
           "pull needs one model's ", net.parameters, " parameters");
   for (const double x : anchor) {
@@ -26,11 +24,9 @@ inline void check_anchor(const Numbers& anchor, const Architecture& net) {
   }
 }
 
-template <Real T, class W>
+template <Real T>
 class Penalties {
   using P = Pack<T>;
-  using Members = Crew<T, W>;
-  static constexpr Index at_once = Members::model_lanes ? 1 : lanes<T>;  // parameters in a pack
 
  public:
   Penalties(const Architecture& net, const TrainerOptions& options)
@@ -38,7 +34,8 @@ class Penalties {
 
   bool on() const { return on_; }
 
-  MANYNETS_NOINLINE void load(const Members& crew) {
+  MANYNETS_NOINLINE void load(const Crew<T>& crew) {
+    use_ = crew;
     l1_ = crew.pack([&](Index k) { return options_.l1[k]; });
     group_ = crew.pack([&](Index k) { return options_.group_lasso[k]; });
     pull_ = crew.pack([&](Index k) { return options_.pull[k]; });
@@ -48,20 +45,20 @@ class Penalties {
     for (const double x : options_.anchor) anchor_.push_back(static_cast<T>(x));
   }
 
-  /// Up to a pack of parameters from `i` on, in an array of them.
-  static P read(const P* array, Index i, Index count) {
-    return Members::model_lanes ? array[i] : P::load(scalars(array) + i, count);
-  }
-
-  /// `step_size(i, count)` gives those parameters' step sizes. None moves by more than `longest`.
-  template <class StepSize>
-  MANYNETS_NOINLINE void apply(P* weights, Index first_layer, Index end_layer, Mask<T> active,
-                               P longest, const StepSize& step_size) {
-    const auto move = [=](Index i, Index count, P to) MANYNETS_LAMBDA {
+  /// For these layers, whose parameters have had their update at this `age`.
+  void apply(P* weights, Index first_layer, Index end_layer, Mask<T> active, const Rule<T>& rule,
+             P age) {
+    const bool pulls = any(pull_ > 0), thins = any(l1_ > 0), groups = any(group_ > 0);
+    const Index begin = parameters_of(net_, first_layer).first;
+    const Index reach = parameters_of(net_, pulls || thins ? end_layer - 1 : 0).end;
+    steps_.grow(use_.packs(net_.parameters));
+    const P longest =
+        rule.step_sizes(age, use_.packs(begin + 1) - 1, use_.packs(reach), steps_.data());
+    const Index at_once = parameters_in_a_pack();
+    const auto move = [=, this](Index i, Index count, P to) MANYNETS_LAMBDA {
       const P from = read(weights, i, count);
       write(weights, i, count, select(active, min(from + longest, max(from - longest, to)), from));
     };
-    const bool pulls = any(pull_ > 0), thins = any(l1_ > 0), groups = any(group_ > 0);
     for (Index number = first_layer; number < end_layer; ++number) {
       if (contains(frozen_, number)) continue;
       const LayerShape& layer = net_.layers[to_size(number)];
@@ -69,12 +66,12 @@ class Penalties {
       for (const Tensor& tensor : layer.tensors) {
         const bool thinned = thins && tensor.columns > 0, grouped = groups && first == 0;
         const Index end = first + tensor.size();
-        if (grouped) steps_.grow(Members::packs(end)), columns_.grow(Members::packs(end));
+        if (grouped) columns_.grow(use_.packs(end));
         for (Index i = first; (pulls || thinned || grouped) && i < end; i += at_once) {
           const Index count = std::min(at_once, end - i);
-          P w = read(weights, i, count), s = step_size(i, count);
+          P w = read(weights, i, count), s = read(steps_.data(), i, count);
           if (pulls) {
-            const P anchor = Members::model_lanes ? P(anchor_[i]) : P::load(&anchor_[i], count);
+            const P anchor = use_.model_lanes ? P(anchor_[i]) : P::load(&anchor_[i], count);
             const Mask<T> pulled = pull_ > 0 && abs(anchor) >= 0;  // not for NaN
             const P kept = select(pulled, 1 / fma(s, pull_, 1), 1);
             w = select(pulled, fma(w - anchor, kept, anchor), w);
@@ -96,8 +93,15 @@ class Penalties {
   }
 
  private:
-  MANYNETS_INLINE static void write(P* array, Index i, Index count, P x) {
-    if constexpr (Members::model_lanes) {
+  Index parameters_in_a_pack() const { return use_.model_lanes ? 1 : lanes<T>; }
+
+  /// Up to a pack of parameters from `i` on, in an array of them.
+  MANYNETS_INLINE P read(const P* array, Index i, Index count) const {
+    return use_.model_lanes ? array[i] : P::load(scalars(array) + i, count);
+  }
+
+  MANYNETS_INLINE void write(P* array, Index i, Index count, P x) const {
+    if (use_.model_lanes) {
       array[i] = x;
     } else {
       x.store(scalars(array) + i, count);
@@ -110,7 +114,7 @@ class Penalties {
   template <class Move>
   void shrink_columns(const Tensor& tensor, Index first, const Move& move) const {
     constexpr int iterations = 5;
-    const Index count = std::min(at_once, tensor.columns - first);
+    const Index count = std::min(parameters_in_a_pack(), tensor.columns - first);
     const auto each = [&](const auto& body) {
       for (Index i = first; i < tensor.size(); i += tensor.columns) {
         body(i, read(columns_.data(), i, count), read(steps_.data(), i, count));
@@ -143,50 +147,11 @@ class Penalties {
   const TrainerOptions& options_;
   Numbers frozen_;
   Buffer<T> anchor_;
-  Buffer<P> columns_, steps_;  // z and d, for the first tensor
+  LaneUse<T> use_;
+  Buffer<P> columns_;  // z, for the first tensor
+  Buffer<P> steps_;    // s, and then d for the first tensor
   P l1_ = 0, group_ = 0, pull_ = 0;
   bool on_ = false;
 };
-
-inline void check_frozen(const Numbers& layers, const Architecture& net) {
-  const auto depth = static_cast<double>(net.layers.size());
-  for (const double layer : layers) {
-    require(layer >= 0 && layer < depth && layer == std::floor(layer), "a layer in frozen", layer,
-            "must be a whole number from 0 and below ", depth);
-  }
-  Index frozen = 0;
-  for (Index i = 0; i < std::ssize(net.layers); ++i) frozen += contains(layers, i);
-  require(frozen < std::ssize(net.layers), "frozen", "every layer", "at least one must train");
-}
-
-/// Refuses regularisers that do not fit the net or the optimizer.
-template <Optimizer O>
-void check_regularizers(const TrainerOptions& options, const Architecture& net, Index models) {
-  check_frozen(options.frozen, net);
-
-  const bool pulls = any_above_zero(options.pull, models);
-  const bool groups = any_above_zero(options.group_lasso, models);
-  if (pulls || !options.anchor.empty()) check_anchor(options.anchor, net);
-  const LayerShape& first = net.layers[0];
-  require(!groups || (first.layers.empty() && !first.tensors.empty() &&
-                      first.tensors[0].columns == first.inputs),
-          "the first layer", first.kind,
-          "group_lasso needs one that begins with a column for each input");
-  require(!groups || !contains(options.frozen, 0), "layer 0", "frozen", "group_lasso acts on it");
-  require(HasStepSize<O> || !(pulls || groups || any_above_zero(options.l1, models)),
-          "the optimizer", O::name, "l1, group_lasso and pull need one that has a step_size");
-}
-
-/// Refuses any setting of a trainer that does not fit these models.
-template <class L, Optimizer O>
-void check_training(const L& loss, const O& optimizer, const TrainerOptions& options,
-                    const Architecture& net, Index models) {
-  check_loss(loss, net.outputs());
-  as_chosen(optimizer, [&]<class Own>(const Own& own) {
-    check_settings(own, Own::name, models);
-    check_options(options, models);
-    check_regularizers<Own>(options, net, models);
-  });
-}
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -8,30 +8,28 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Each worker has its own copy of the weights, its own moments and its own count of steps. An
 /// epoch ends with the mean of the copies in `result`, and the count of the busiest worker.
-template <Objective ObjectiveType, Optimizer O>
+template <Real T>
 class Replicas {
-  using T = typename ObjectiveType::Scalar;
   using P = Pack<T>;
 
  public:
-  Replicas(const ObjectiveType& objective, const UpdateContext<O, T>& context,
-           Microbatching division, Index workers)
-      : parameters_(context.parameters), replicas_(workers, objective, context, division) {}
+  Replicas(const StepContext<T>& context, Index workers)
+      : parameters_(context.update.parameters), replicas_(workers, context) {}
 
-  Stepper<ObjectiveType, O, T>& result() { return replicas_[0].stepper; }
+  Stepper<T>& result() { return replicas_[0].stepper; }
 
-  EpochTally<T> train(const Crew<T, T>& crew, const typename ObjectiveType::Entry* entries,
-                      Team& team, const FitOptions& options, const Monitor& monitor) {
+  EpochTally<T> train(const Roster<T>& crew, Team& team, const FitOptions& options,
+                      const Monitor& monitor) {
     Index steps = 0;
     for (Index w = 0; w < replicas_.size(); ++w) {
-      steps = replicas_[w].stepper.begin_epoch(crew, entries);
+      steps = replicas_[w].stepper.begin_epoch(crew);
       replicas_[w].tally = {};
     }
     const Index count = std::min(replicas_.size(), steps);
     const Index most = groups_of(count, steps);
     const bool hogwild = options.sharing == Sharing::Hogwild;
     const Index round = hogwild || options.average_every == 0 ? most : Index{options.average_every};
-    if (hogwild) share(result().updater().weights());
+    if (hogwild) share(scalars(result().updater().weights()));
 
     // Worker w takes batches w, w + count, w + 2 count, ...
     for (Index first = 0; first < most && !monitor.stopping(); first += round) {
@@ -42,10 +40,10 @@ class Replicas {
           replica.tally += hogwild ? unlocked_step(replica, step) : replica.stepper.step(step);
         }
       });
-      average(count, crew.position(0));
+      average(count);
     }
-    if (hogwild) read_shared(result().updater().weights());
-    result().updater().restore_frozen(crew.position(0));
+    if (hogwild) read_shared(scalars(result().updater().weights()));
+    result().updater().restore_frozen();
 
     EpochTally<T> total;
     for (Index w = 0; w < count; ++w) {
@@ -57,12 +55,11 @@ class Replicas {
 
  private:
   struct Replica {
-    Replica(const ObjectiveType& objective, const UpdateContext<O, T>& context,
-            Microbatching division)
-        : stepper(objective, context, division, alone), before(context.parameters) {}
+    explicit Replica(const StepContext<T>& context)
+        : stepper(context, alone), before(context.update.parameters) {}
 
     Team alone;
-    Stepper<ObjectiveType, O, T> stepper;
+    Stepper<T> stepper;
     Buffer<T> before;
     EpochTally<T> tally;
   };
@@ -79,7 +76,7 @@ class Replicas {
 
   // A change made between the load and the store is lost: that is Hogwild's bargain.
   Tally<T> unlocked_step(Replica& replica, Index step) {
-    T* weights = replica.stepper.updater().weights();
+    T* weights = scalars(replica.stepper.updater().weights());
     read_shared(weights);
     std::copy_n(weights, parameters_, replica.before.data());
     const Tally<T> tally = replica.stepper.step(step);
@@ -92,14 +89,14 @@ class Replicas {
   }
 
   /// Gives the first `count` workers the mean of their weights and moments.
-  void average(Index count, Index position) {
+  void average(Index count) {
     Buffer<P>& mean = result().updater().values();
     for (Index w = 1; w < count; ++w) {
       const Buffer<P>& values = replicas_[w].stepper.updater().values();
       for (Index i = 0; i < mean.size(); ++i) mean[i] += values[i];
     }
     for (P& value : mean) value *= 1 / static_cast<double>(count);
-    result().updater().restore_frozen(position);
+    result().updater().restore_frozen();
     for (Index w = 1; w < count; ++w) {
       std::copy(mean.begin(), mean.end(), replicas_[w].stepper.updater().values().begin());
     }

@@ -2,13 +2,11 @@
 #pragma once
 
 #include <manynets/engine/crew_trainer.hpp>
-#include <manynets/fleet/predict.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Starts the plan's threads in teams, and calls `lead(team)` on the first thread of each.
-inline void run_teams(const Plan& plan, FirstError& errors,
-                      const std::function<void(Team&)>& lead) {
+inline void run_teams(const Plan& plan, FirstError& errors, Callable<void(Team&)> lead) {
   const Index size = std::min(plan.threads_per_model, plan.threads);
   Several<Team> teams(plan.threads / size, size);
   parallel(plan.threads, errors, [&](Index rank) {
@@ -49,9 +47,9 @@ class FitScope {
   TrainerState<T>& state_;
 };
 
-template <Objective ObjectiveType, Optimizer O, Real T>
-Report run_fit(const ObjectiveType& objective, FleetStorage<T>& fleet, TrainerState<T>& state,
-               const O& optimizer, const TrainerOptions& trainer_options,
+template <Real T>
+Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerState<T>& state,
+               MakeRule<T> make_rule, const TrainerOptions& trainer_options,
                const FitOptions& options) {
   const FitScope<T> scope(fleet, state, trainer_options, options);
   const Architecture& net = fleet.architecture;
@@ -62,17 +60,15 @@ Report run_fit(const ObjectiveType& objective, FleetStorage<T>& fleet, TrainerSt
     state.layout = layout;
     state.layout_batch = step.batch;
   }
-  Ledger<T> ledger(fleet, state, trainer_options, options,
-                   longest_first(fleet.size(), [&](Index k) { return objective.length(k); }));
+  Ledger<T> ledger(fleet, state, trainer_options, options, objective.order(fleet.size()));
   const Plan plan = make_plan<T>(net, step, layout, ledger.waiting(), options);
-  const FitContext<ObjectiveType, O> fit{
-      objective, fleet, {optimizer, trainer_options, state, ledger.weights(), net},
-      options,   plan,  Microbatching::of<T>(net, step, layout),
-      ledger};
-  run_teams(plan, ledger.monitor().errors, [&](Team& team) {
-    if (layout == Layout::Models) return CrewTrainer<ObjectiveType, O, Pack<T>>(fit, team).run();
-    CrewTrainer<ObjectiveType, O, T>(fit, team).run();
-  });
+  const StepContext<T> steps{objective,
+                             {trainer_options, state, ledger.weights(), net},
+                             make_rule,
+                             layout,
+                             Microbatching::of<T>(net, step, layout)};
+  const FitContext<T> fit{steps, fleet, options, plan, ledger};
+  run_teams(plan, ledger.monitor().errors, [&](Team& team) { CrewTrainer<T>(fit, team).run(); });
   return ledger.finish(plan);
 }
 

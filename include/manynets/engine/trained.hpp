@@ -6,52 +6,34 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-template <Real T, class W>
+template <Real T>
 class Trained {
-  using Members = Crew<T, W>;
   using Range = ParameterRange;
 
  public:
-  /// With `by_layer`, no run goes on from one layer into the next.
-  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen, bool by_layer = false)
-      : parameters_(net.parameters) {
+  MANYNETS_COLD Trained(const Architecture& net, const Numbers& frozen, LaneUse<T> use)
+      : use_(use), parameters_(net.parameters) {
     for (Index i = 0; i < std::ssize(net.layers); ++i) {
       if (contains(frozen, i)) continue;
       const auto [first, end] = parameters_of(net, i);
-      if (ranges_.empty() || by_layer || ranges_.back().end < first) {
-        ranges_.push_back({first, end});
-        layers_.push_back(i);
-      }
+      if (ranges_.empty() || ranges_.back().end < first) ranges_.push_back({first, end});
       ranges_.back().end = end;
+      layers_.push_back(i);
+      add_runs({first, end}, i, by_layer_);
     }
-    for (const Range& range : ranges_) {
-      const auto add = [&](Index first, Index end, Range within) {
-        add_run(first, end, within, layers_[&range - ranges_.begin()]);
-      };
-      if constexpr (Members::model_lanes) {
-        add(range.first, range.end, range);
-      } else {  // a pack at either end may hold frozen parameters too
-        const Index inner = Members::packs(range.first);
-        const Index outer = std::max(
-            inner, range.end == parameters_ ? Members::packs(range.end) : range.end / lanes<T>);
-        add(range.first / lanes<T>, inner, range);
-        add(inner, outer, {0, Count::largest});
-        add(outer, Members::packs(range.end), range);
-      }
-    }
+    for (const Range& range : ranges_) add_runs(range, 0, runs_);
   }
 
-  /// Calls `body(first, end, lanes that train, first layer)` for the runs of packs within [first,
-  /// end).
+  /// Calls `body(first, end, lanes that train, layer)` for the runs of packs within [first, end).
+  /// Unless they are `by_layer`, runs go on from one layer into the next, and name none.
   template <class Body>
-  MANYNETS_INLINE void each(Index first, Index end, const Body& body) const {
-    for (const Run& run : runs_) {
+  MANYNETS_INLINE void each(Index first, Index end, bool by_layer, const Body& body) const {
+    for (const Run& run : by_layer ? by_layer_ : runs_) {
       const Index from = std::max(first, run.first), to = std::min(end, run.end);
       if (from < to) body(from, to, run.own, run.layer);
     }
   }
 
-  /// The first layer of each range of parameters that train.
   const Buffer<Index>& layers() const { return layers_; }
 
   /// Copies the frozen ones of one model's parameters.
@@ -71,18 +53,29 @@ class Trained {
     Index layer;
   };
 
-  void add_run(Index first, Index end, Range range, Index layer) {
-    const Pack<T> own = pack_of<T>([&](Index lane) {
-      const Index i = Members::model_lanes ? first : first * lanes<T> + lane;
-      return i >= range.first && i < range.end;
-    });
-    if (first < end) runs_.push_back({first, end, own > 0, layer});
+  MANYNETS_COLD void add_runs(Range range, Index layer, Buffer<Run>& runs) const {
+    const auto add = [&](Index first, Index end, bool whole) {
+      const Pack<T> own = pack_of<T>([&](Index lane) {
+        const Index i = first * lanes<T> + lane;
+        return whole || (i >= range.first && i < range.end);
+      });
+      if (first < end) runs.push_back({first, end, own > 0, layer});
+    };
+    if (use_.model_lanes) return add(range.first, range.end, true);
+    // A pack at either end may hold other parameters too.
+    const Index inner = use_.packs(range.first);
+    const Index outer =
+        std::max(inner, range.end == parameters_ ? use_.packs(range.end) : range.end / lanes<T>);
+    add(range.first / lanes<T>, inner, false);
+    add(inner, outer, true);
+    add(outer, use_.packs(range.end), false);
   }
 
+  LaneUse<T> use_;
   Index parameters_;
   Buffer<Range> ranges_;
   Buffer<Index> layers_;
-  Buffer<Run> runs_;
+  Buffer<Run> runs_, by_layer_;
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -50,7 +50,7 @@ class DiffusionPass : public TermPoints<T, W, Part> {
       : Base(part, architecture.inputs()),
         first_(architecture),
         second_(architecture, part.process.shocks) {
-    const Index most = Crew<T, W>::packs(std::min(most_points, this->size()));
+    const Index most = lane_use<T, W>.packs(std::min(most_points, this->size()));
     if (feeds_back) second_.want_input_slopes();
     if (two_passes) first_.reserve(1, most);
     second_.reserve(1, most);

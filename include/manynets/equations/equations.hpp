@@ -3,7 +3,7 @@
 
 #include <manynets/equations/points.hpp>
 #include <manynets/nn/jet.hpp>
-#include <manynets/simd/standard_names.hpp>
+#include <manynets/simd/mixed_array.hpp>
 
 #include <tuple>
 

@@ -1,10 +1,10 @@
 // Levenberg-Marquardt on each model's residuals, to go far below the loss that Adam reaches.
 #pragma once
 
+#include <manynets/engine/checks.hpp>
 #include <manynets/engine/monitor.hpp>
 #include <manynets/engine/objective.hpp>
-#include <manynets/engine/penalties.hpp>
-#include <manynets/equations/term_pass.hpp>
+#include <manynets/equations/least_squares.hpp>
 #include <manynets/fleet/fleet.hpp>
 
 #include <Eigen/Cholesky>
@@ -28,88 +28,6 @@ struct PolishOptions {
 };
 
 namespace detail {
-
-/// One model's weighted residuals r, whose squares sum to the loss, and their Jacobian J.
-template <class Net, Real T, class... Terms>
-class LeastSquares {
- public:
-  Eigen::VectorXd r;
-  Eigen::MatrixXd jacobian;
-
-  LeastSquares(const FleetStorage<T>& fleet, const Equations<Terms...>& equations)
-      : fleet_(fleet),
-        constants_(equations.constants),
-        passes_(std::apply(
-            [&](const Terms&... parts) {
-              return std::tuple{PassOf<Net, T, T, Terms>(fleet.architecture, parts, lanes<T>)...};
-            },
-            equations.terms)),
-        row_(fleet.architecture.parameters) {
-    std::apply([&](auto&... pass) { r.resize((rows_of(pass) + ...)); }, passes_);
-    jacobian.resize(r.size(), row_.size());
-  }
-
-  Index points() const {
-    return std::apply([](const auto&... pass) { return (pass.size() + ...); }, passes_);
-  }
-
-  /// A sampler's points are drawn once, since steps compare losses on the same points.
-  void bind(Index k, Purpose purpose = polishing) {
-    stream_ = fleet_.stream(k, purpose);
-    std::apply([&](auto&... pass) { (pass.bind(Crew<T, T>::of(k), constants_), ...); }, passes_);
-  }
-
-  double evaluate(const T* weights, bool with_jacobian) {
-    Index row = 0, number = 0;
-    std::apply(
-        [&](auto&... pass) {
-          (add(pass, weights, stream_.branch(number++), with_jacobian, row), ...);
-        },
-        passes_);
-    return r.squaredNorm();
-  }
-
- private:
-  template <class Pass>
-  static Index rows_of(Pass& pass) {
-    return pass.size() * Index{std::tuple_size_v<decltype(pass.residuals(0, 0))>};
-  }
-
-  // With one row of samples and no sum over the lanes, a backward pass gives a row of J in each.
-  template <class Pass>
-  void add(Pass& pass, const T* weights, Random stream, bool with_jacobian, Index& row) {
-    for (Index first = 0; first < pass.size(); first += lanes<T>) {
-      const Index count = std::min(lanes<T>, pass.size() - first);
-      pass.forward(weights, &stream, first, count);
-      const Pack<T> root = sqrt(pass.weight(0));
-      const auto residuals = pass.residuals(0, 0);
-      for (std::size_t i = 0; i < residuals.size(); ++i, row += count) {
-        put(select(root > 0, residuals[i].value * root, 0), count, &r[row]);
-        if (!with_jacobian) continue;
-        // A backward pass may use up its layer's tape, as `Lstm` and `Gru` do.
-        if constexpr (!Pass::differentiates) {
-          if (i > 0) pass.net().forward(weights);
-        }
-        for (Index output = 0; output < pass.net().outputs(); ++output) {
-          pass.set_slopes(0, output,
-                          ((output == 0 ? residuals : pass.residuals(0, output))[i] * root).slopes);
-        }
-        pass.net().backward(weights, LaneSink<T>{row_.data(), false});
-        for (Index p = 0; p < row_.size(); ++p) put(row_[p], count, &jacobian(row, p));
-      }
-    }
-  }
-
-  static void put(const Pack<T>& values, Index count, double* to) {
-    std::copy_n(scalars(&values), count, to);
-  }
-
-  const FleetStorage<T>& fleet_;
-  const Eigen::MatrixXd& constants_;
-  std::tuple<PassOf<Net, T, T, Terms>...> passes_;
-  Buffer<Pack<T>> row_;
-  Random stream_;
-};
 
 /// Solves (J'J + damping I) step = J'r. With fewer residuals than parameters the same step is
 /// J' (J J' + damping I)^-1 r, a smaller system. `rankUpdate` and `LLT` never start threads, so
@@ -146,14 +64,14 @@ class DampedSolver {
   Eigen::VectorXd right_;
 };
 
-template <class Net, Real T, class... Terms>
+template <Real T>
 class Polisher {
   using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 
  public:
-  Polisher(FleetStorage<T>& fleet, const Equations<Terms...>& equations,
+  Polisher(FleetStorage<T>& fleet, std::unique_ptr<LeastSquares<T>> system,
            const PolishOptions& options, Monitor& monitor)
-      : fleet_(fleet), options_(options), monitor_(monitor), system_(fleet, equations) {}
+      : fleet_(fleet), options_(options), monitor_(monitor), system_(std::move(system)) {}
 
   void run(Index k, Outcome& outcome) {
     minimize(k, outcome);
@@ -162,8 +80,8 @@ class Polisher {
       fleet_.mark_failed(k);
     }
     if (outcome.status == Status::Diverged) return;
-    system_.bind(k, checking);
-    const double fresh = outcome.validation_loss = system_.evaluate(fleet_.weights(k), false);
+    system_->bind(k, checking);
+    const double fresh = outcome.validation_loss = loss_at(fleet_.weights(k));
     const double asked = options_.fresh_tolerance[k];
     const double most = asked > 0 ? asked : std::max(1e3 * options_.tolerance[k], 1e-8);
     if (outcome.status == Status::Converged && !(fresh <= most)) {
@@ -172,30 +90,35 @@ class Polisher {
   }
 
  private:
+  double loss_at(const T* weights) {
+    system_->evaluate(weights, false);
+    return system_->r.squaredNorm();
+  }
+
   void minimize(Index k, Outcome& outcome) {
     Eigen::Map<Vector> weights(fleet_.weights(k), fleet_.architecture.parameters);
-    system_.bind(k);
-    outcome.loss = system_.evaluate(weights.data(), false);
+    system_->bind(k, polishing);
+    outcome.loss = loss_at(weights.data());
     if (const Flaw flaw = flaw_of_step(false, outcome.loss, true)) return set_status(outcome, flaw);
     double damping = options_.damping[k];
 
     while (outcome.loss > options_.tolerance[k]) {
       if (outcome.epochs == options_.iterations) return set_status(outcome, Status::Finished);
       if (monitor_.stopping()) return;
-      system_.evaluate(weights.data(), true);
+      system_->evaluate(weights.data(), true);
       for (Index layer = 0; layer < std::ssize(fleet_.architecture.layers); ++layer) {
         if (options_.frozen ? !contains(*options_.frozen, layer) : !fleet_.frozen.holds(layer))
           continue;
         const auto [first, end] = parameters_of(fleet_.architecture, layer);
-        system_.jacobian.middleCols(first, end - first).setZero();  // so their step is exactly 0
+        system_->jacobian.middleCols(first, end - first).setZero();  // so their step is exactly 0
       }
-      const double size = solver_.prepare(system_.jacobian, system_.r);
+      const double size = solver_.prepare(system_->jacobian, system_->r);
       if (!std::isfinite(size)) return set_status(outcome, Flaw{Flaw::update});
       if (outcome.epochs == 0) damping *= size;
       if (!descend(k, weights, damping, outcome.loss))
         return set_status(outcome, Status::StoppedEarly);
       outcome.steps = ++outcome.epochs;
-      monitor_.advance(1, system_.points());
+      monitor_.advance(1, system_->points());
       const auto lock = monitor_.lock_for_callback();
       monitor_.epoch_done({k, fleet_.ids[k], outcome});
     }
@@ -209,7 +132,7 @@ class Polisher {
     for (int tries = 0; tries < most_tries; ++tries, damping *= raise, raise *= 2) {
       if (!solver_.solve(damping, step_)) continue;
       trial_ = weights - step_.cast<T>();
-      const double trial_loss = system_.evaluate(trial_.data(), false);
+      const double trial_loss = loss_at(trial_.data());
       if (!(trial_loss < loss) || !trial_.allFinite()) continue;
       const auto lock = monitor_.lock_for_writing();
       weights = trial_;
@@ -224,24 +147,17 @@ class Polisher {
   FleetStorage<T>& fleet_;
   const PolishOptions& options_;
   Monitor& monitor_;
-  LeastSquares<Net, T, Terms...> system_;
+  std::unique_ptr<LeastSquares<T>> system_;
   DampedSolver<std::conditional_t<Real<T>, Eigen::MatrixXd, void>> solver_;
   Eigen::VectorXd step_;
   Vector trial_;
 };
 
-}  // namespace detail
-
-/// Minimises the loss that `fit` with `Mse` does, one model to a thread. A step is taken only if
-/// it lowers the loss. With n residuals and p parameters it costs about n p min(n, p) operations.
-template <Network Net, Real T, class... Terms>
-Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
-              const PolishOptions& options = {}) {
-  using namespace detail;
-  const KeepFloatMode mode;
-  FleetStorage<T>& storage = Access::storage(fleet);
-  const Index models = fleet.size(), iterations = options.iterations.checked("iterations");
-  check_equations(equations, storage);
+template <Real T>
+Report polish_fleet(FleetStorage<T>& storage, const Eigen::MatrixXd& constants,
+                    const PolishOptions& options,
+                    Callable<std::unique_ptr<LeastSquares<T>>()> make_system) {
+  const Index models = storage.size(), iterations = options.iterations.checked("iterations");
   options.tolerance.check("tolerance", models, tolerance_range);
   options.fresh_tolerance.check("fresh_tolerance", models, range::non_negative);
   options.damping.check("damping", models, range::positive);
@@ -254,11 +170,10 @@ Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
   Monitor monitor(options, models, static_cast<double>(models) * static_cast<double>(iterations));
   std::vector<Outcome> outcomes(to_size(models), {.status = Status::Interrupted});
   share_out(
-      models, plan.threads,
-      [&] { return Polisher<Net, T, Terms...>(storage, equations, options, monitor); },
+      models, plan.threads, [&] { return Polisher<T>(storage, make_system(), options, monitor); },
       [&](auto& polisher, Index k) {
         Outcome& outcome = outcomes[to_size(k)];
-        if (const Flaw flaw = flaw_of_constants<T>(equations.constants, k)) {
+        if (const Flaw flaw = flaw_of_constants<T>(constants, k)) {
           set_status(outcome, flaw);
           const auto lock = monitor.lock_for_writing();
           storage.mark_failed(k);
@@ -269,6 +184,25 @@ Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
         monitor.advance(static_cast<double>(iterations - outcome.epochs));
       });
   return monitor.finish(plan, std::move(outcomes));
+}
+
+#define MANYNETS_POLISHING(X, T) X(polish_fleet<T>)
+MANYNETS_PRECOMPILED(MANYNETS_POLISHING)
+
+}  // namespace detail
+
+/// Minimises the loss that `fit` with `Mse` does, one model to a thread. A step is taken only if
+/// it lowers the loss. With n residuals and p parameters it costs about n p min(n, p) operations.
+template <Network Net, Real T, class... Terms>
+Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
+              const PolishOptions& options = {}) {
+  using namespace detail;
+  const KeepFloatMode mode;
+  FleetStorage<T>& storage = Access::storage(fleet);
+  check_equations(equations, storage);
+  return polish_fleet<T>(storage, equations.constants, options, [&] {
+    return std::unique_ptr<LeastSquares<T>>(new SquaresOf<Net, T, Terms...>(storage, equations));
+  });
 }
 
 }  // namespace manynets::inline MANYNETS_ISA

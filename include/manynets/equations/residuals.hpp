@@ -9,20 +9,11 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// A step takes every point of every term. A microbatch holds points of one term.
 template <class Net, Real T, class L, class... Terms>
-class Residuals {
+class Residuals final : public Objective<T> {
   using P = Pack<T>;
   static_assert(!HasGroups<L>, "manynets: equations need a loss of one number, such as Mse");
 
  public:
-  using Scalar = T;
-  struct Entry {
-    std::int64_t epoch = 0;
-    std::int64_t samples = 0;
-    LossUnits units;
-  };
-  static constexpr bool series = false;
-  static constexpr StepForm simplest_form = StepForm::Microbatches;
-
   Residuals(const FleetStorage<T>& fleet, const L& loss, const Equations<Terms...>& equations,
             const TrainerOptions& settings, const FitOptions& options)
       : fleet_(fleet),
@@ -39,30 +30,30 @@ class Residuals {
             "standardize", "on", "equations have no data to fit it on");
   }
 
-  StepShape step_shape() const {
+  StepShape step_shape() const override {
     const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
     const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
     return {std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
   }
 
-  StepForm step_form(Microbatching /*division*/) const { return simplest_form; }
-  Index length(Index /*k*/) const { return 0; }
+  std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const override {
+    using Made = std::unique_ptr<Evaluator<T>>;
+    return layout == Layout::Models ? Made(new Passes<P>(*this, division))
+                                    : Made(new Passes<T>(*this, division));
+  }
 
-  Flaw admit(Entry& entry, Index k) const {
+  Flaw admit(Entry& entry, Index k) const override {
     entry.samples = steps_ * step_shape().batch;
     return flaw_of_constants<T>(equations_.constants, k);
   }
 
-  bool prepare(Entry& /*entry*/, Index /*k*/) const { return false; }
-  void begin_epoch(Entry& entry, Index /*k*/, std::int64_t epoch) const { entry.epoch = epoch; }
-  void keep(Entry& /*entry*/, Index /*k*/) const {}
-
+ private:
   template <class W>
-  class Evaluator {
-    using Members = Crew<T, W>;
+  class Passes final : public Evaluator<T> {
+    static constexpr LaneUse<T> use = lane_use<T, W>;
 
    public:
-    Evaluator(const Residuals& objective, Microbatching division)
+    Passes(const Residuals& objective, Microbatching division)
         : objective_(objective),
           microbatch_size_(division.samples),
           passes_(std::apply(
@@ -74,41 +65,40 @@ class Residuals {
       each_pass([&](auto& pass, Index /*number*/) { pass.net().freeze(objective.frozen_); });
     }
 
-    void bind(const Members& crew, const Entry* entries, Phase /*phase*/) {
+    Index bind(const Roster<T>& crew, Phase /*phase*/) override {
       members_ = crew.size;
       for (Index m = 0; m < crew.size; ++m) {
-        streams_[m] = objective_.fleet_.stream(crew.positions[m], sampling, entries[m].epoch);
+        streams_[m] = objective_.fleet_.stream(crew.positions[m], sampling, crew.entries[m]->epoch);
       }
       microbatches_ = 0;
       each_pass([&](auto& pass, Index /*number*/) {
         pass.bind(crew, objective_.equations_.constants);
         microbatches_ += groups_of(microbatch_size_, pass.size());
       });
+      return objective_.steps_;
     }
 
-    Index steps() const { return objective_.steps_; }
-    Index microbatches(Index /*step*/) const { return microbatches_; }
-    Index passes() const { return 1; }
+    Index microbatches(Index /*step*/) const override { return microbatches_; }
 
-    Tally<T> forward(const W* weights, Index step, Index microbatch, Index /*pass*/) {
+    Tally<T> forward(const P* weights, Index step, Index microbatch, Index /*pass*/) override {
       Tally<T> tally{0, microbatch == 0 ? 1 : 0};  // the terms' weights already make a mean
       each_pass([&](auto& pass, Index number) {
         const Index first = microbatch * microbatch_size_;
         microbatch -= groups_of(microbatch_size_, pass.size());
         if (first < 0 || microbatch >= 0) return;
-        Array<Random, Members::capacity> streams = streams_;
+        Array<Random, use.capacity()> streams = streams_;
         for (Index m = 0; m < members_; ++m) streams[m] = streams[m].branch(step).branch(number);
-        pass.forward(weights, streams.items, first,
+        pass.forward(as_weights<W>(weights), streams.items, first,
                      std::min(microbatch_size_, pass.size() - first));
-        tally.loss = Members::total(score_microbatch(pass));
+        tally.loss = use.total(score_microbatch(pass));
         current_ = number;
       });
       return tally;
     }
 
-    void backward(const W* weights, W* gradient, bool add) {
+    void backward(const P* weights, const LaneSink<T>& to) override {
       each_pass([&](auto& pass, Index number) {
-        if (number == current_) pass.net().backward(weights, gradient, add, pass.points());
+        if (number == current_) backward_into<W>(pass.net(), weights, to, pass.points());
       });
     }
 
@@ -146,11 +136,10 @@ class Residuals {
     const Residuals& objective_;
     Index microbatch_size_;
     std::tuple<PassOf<Net, T, W, Terms>...> passes_;
-    Array<Random, Members::capacity> streams_;
+    Array<Random, use.capacity()> streams_;
     Index members_ = 0, microbatches_ = 0, current_ = 0;
   };
 
- private:
   const FleetStorage<T>& fleet_;
   const L& loss_;
   const Equations<Terms...>& equations_;

@@ -43,7 +43,7 @@ Flaw flaw_of_constants(const Eigen::MatrixXd& constants, Index k) {
 template <Real T, class W, class Part>
 class TermPoints {
   using P = Pack<T>;
-  using Members = Crew<T, W>;
+  static constexpr LaneUse<T> use = lane_use<T, W>;
 
  public:
   /// Whether all models and steps have the same points.
@@ -54,9 +54,9 @@ class TermPoints {
   Index size() const { return part_.points.size(); }
   Index dimension() const { return point_.size(); }
   Index points() const { return points_; }
-  Index slots() const { return Members::packs(points_); }
+  Index slots() const { return use.packs(points_); }
 
-  void bind(const Members& crew, const Eigen::MatrixXd& constants) {
+  void bind(const Crew<T>& crew, const Eigen::MatrixXd& constants) {
     crew_ = crew;
     constants_.resize(constants.cols());
     for (Index j = 0; j < constants.cols(); ++j) {
@@ -67,7 +67,7 @@ class TermPoints {
 
   /// The weight of each point in a slot, which is 0 for padding.
   P weight(Index slot) const {
-    if constexpr (Members::model_lanes) return weight_;
+    if constexpr (use.model_lanes) return weight_;
     return select(lane_numbers<T>() < points_ - slot * lanes<T>, weight_, 0);
   }
 
@@ -76,15 +76,15 @@ class TermPoints {
     const Index inputs = point_.size();
     points_ = count;
     for (Index s = 0; s < slots(); ++s, x += inputs) {
-      for (Index lane = 0; lane < (on_grid && Members::model_lanes ? 1 : lanes<T>); ++lane) {
+      for (Index lane = 0; lane < (on_grid && use.model_lanes ? 1 : lanes<T>); ++lane) {
         const Index index =
-            first + (Members::model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
+            first + (use.model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
         Random random =
             streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
         part_.points(crew_.position(lane), index, random,
                      std::span(point_.data(), to_size(inputs)));
         for (Index i = 0; i < inputs; ++i) {
-          if constexpr (on_grid && Members::model_lanes) {
+          if constexpr (on_grid && use.model_lanes) {
             x[i] = point_[i];
           } else {
             scalars(x + i)[lane] = static_cast<T>(point_[i]);
@@ -108,7 +108,7 @@ class TermPoints {
 
  private:
   const Part& part_;
-  Members crew_;
+  Crew<T> crew_;
   Buffer<double> point_;
   Buffer<P> constants_;
   P weight_ = 0;
@@ -139,12 +139,12 @@ class TermPass : public TermPoints<T, W, Part> {
 
   TermPass(const Architecture& architecture, const Part& part, Index most_points)
       : Base(part, architecture.inputs()), net_(architecture) {
-    net_.reserve(1, Crew<T, W>::packs(std::min(most_points, this->size())));
+    net_.reserve(1, lane_use<T, W>.packs(std::min(most_points, this->size())));
   }
 
   Workspace<Net, T, W, J>& net() { return net_; }
 
-  void bind(const Crew<T, W>& crew, const Eigen::MatrixXd& constants) {
+  void bind(const Crew<T>& crew, const Eigen::MatrixXd& constants) {
     Base::bind(crew, constants);
     first_ = -1;  // a callback may have replaced a grid
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/work_queue.hpp>
+#include <manynets/data/any_source.hpp>
 #include <manynets/fleet/predict.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -32,7 +33,7 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
                                      Noise noise, const std::atomic<bool>* stop,
                                      [[maybe_unused]] T* states) {
   const Architecture& shape = fleet.architecture;
-  check_source(source, fleet.size(), shape.inputs(), -1);
+  SourceAs(source).check(fleet.size(), shape.inputs(), -1);
   std::vector<Matrix<T>> out(to_size(fleet.size()), Matrix<T>(0, shape.outputs()));
   const auto finish = [&](Index k) { Finishing<T>(fleet, k).all(out[to_size(k)]); };
 
@@ -46,7 +47,7 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
           groups_of(lanes<T>, order.size()), threads,
           [&] { return Predictor<Net, T, Pack<T>, 1>(fleet, noise, stop); },
           [&](auto& predictor, Index pack) {
-            Crew<T, Pack<T>> crew{.size = std::min(lanes<T>, order.size() - pack * lanes<T>)};
+            Crew<T> crew{{true}, std::min(lanes<T>, order.size() - pack * lanes<T>)};
             std::copy_n(&order[pack * lanes<T>], crew.size, crew.positions.items);
             predictor.series(
                 crew, [&](Index m) -> const Table<T>& { return source.table(crew.positions[m]); },

@@ -23,7 +23,7 @@ Matrix<T> derivative(const FleetStorage<T>& fleet, Index k, const Table<T>& poin
   if (D::second >= 0) input_units *= fleet.scaling_entry(k, row.input_scale(D::second));
 
   Feed<T> feed;
-  feed.bind(fleet, Crew<T, T>::of(k), [&](Index) { return points; });
+  feed.bind(fleet, Crew<T>::of(k), [&](Index) { return points; });
   net.reserve(1, 1);
   net.begin({});
   J::seed(net.input(), 1, in);

@@ -6,6 +6,27 @@
 #include <manynets/fleet/row_predictor.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+/// Model k's predictions for the one table of `data`. `state` is null, or is carried on.
+template <class Net, Real T>
+Matrix<T> predict_model(const FleetStorage<T>& fleet, Index k, const Dataset<T>& data,
+                        [[maybe_unused]] T* state) {
+  const WorkingFloatMode mode;
+  const Table<T>& table = data.table(0);
+  Matrix<T> out(0, fleet.architecture.outputs());
+  with_recurrence<Net>(fleet.architecture, [&](auto recurrent) {
+    if constexpr (recurrent) {
+      predict_series<Net>(fleet, k, table, state, out);
+    } else {
+      Predictor<Net, T, T, Dynamic>(fleet).samples(k, as_source(data), table, out);
+      Finishing<T>(fleet, k).all(out);
+    }
+  });
+  return out;
+}
+
+}  // namespace detail
 
 /// What `fleet[k]` gives. It borrows the fleet, and `Mutable` says whether it may change it.
 template <Network Net, Real T, bool Mutable>
@@ -63,7 +84,7 @@ class Model {
   /// zero state. Several threads may call this at once.
   template <detail::EigenMatrix X>
   Matrix predict(const X& inputs) const {
-    return run(inputs, nullptr);
+    return detail::predict_model<Net, T>(*storage_, position_, checked(inputs), nullptr);
   }
 
   /// The same, starting from `state` and leaving the final state there.
@@ -71,7 +92,7 @@ class Model {
   Matrix predict(const X& inputs, Eigen::Ref<State> state) const {
     detail::require(state.size() == architecture().state(), "the state's size", state.size(),
                     "this net carries ", architecture().state(), " numbers");
-    return run(inputs, state.data());
+    return detail::predict_model<Net, T>(*storage_, position_, checked(inputs), state.data());
   }
 
   /// For rows that come one at a time.
@@ -105,24 +126,6 @@ class Model {
     Dataset<T> data;
     data.add(inputs);
     return data;
-  }
-
-  template <class X>
-  Matrix run(const X& inputs, [[maybe_unused]] T* state) const {
-    const Dataset<T> data = checked(inputs);
-    const detail::WorkingFloatMode mode;
-    const Table<T>& table = data.table(0);
-    Matrix out(0, architecture().outputs());
-    detail::with_recurrence<Net>(architecture(), [&](auto recurrent) {
-      if constexpr (recurrent) {
-        detail::predict_series<Net>(*storage_, position_, table, state, out);
-      } else {
-        detail::Predictor<Net, T, T, Dynamic>(*storage_).samples(position_, detail::as_source(data),
-                                                                 table, out);
-        detail::Finishing<T>(*storage_, position_).all(out);
-      }
-    });
-    return out;
   }
 
   Storage* storage_;

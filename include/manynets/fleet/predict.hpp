@@ -50,7 +50,7 @@ Buffer<Index> longest_first(Index models, const RowsOf& rows_of) {
 template <class Net, Real T, class W, int Samples>
 class Predictor {
   using P = Pack<T>;
-  using Members = Crew<T, W>;
+  static constexpr LaneUse<T> use = lane_use<T, W>;
   static constexpr Index most_steps = Samples == 1 ? 16 : 64;  // in one pass, which bounds memory
   static constexpr Index most_slots = 4;
 
@@ -63,7 +63,7 @@ class Predictor {
   /// Runs each member along its table, which has rows. `out(member)` takes its predictions.
   /// `state(member)` is null, or holds the state to start from and takes the final one.
   template <class TableOf, class OutOf, class StateOf>
-  void series(const Members& crew, const TableOf& table, const OutOf& out, const StateOf& state) {
+  void series(const Crew<T>& crew, const TableOf& table, const OutOf& out, const StateOf& state) {
     const auto count = [&](Index m) {
       return RowCount<T>(noise_.rate > 0 ? state(m) : nullptr, fleet_.architecture.state());
     };
@@ -119,7 +119,7 @@ class Predictor {
     for (Index i = 0; i < count; ++i) rows += last ? 1 : source.sample(table, i).length;
     out.resize(rows, net_.outputs());
     if (count == 0) return;
-    const W* weights = bind(Members::of(k), [&](Index) { return table; });
+    const W* weights = bind(Crew<T>::of(k), [&](Index) { return table; });
 
     for (Index first = 0, row = 0; first < count; first += most_slots * lanes<T>) {
       const Index size = std::min(most_slots * lanes<T>, count - first);
@@ -164,7 +164,7 @@ class Predictor {
     out.resize(table.rows, net_.outputs());
     if (table.rows == 0) return;
     const TableFeed<T> feed(fleet_, k, table);
-    bind_noise(Members::of(k));
+    bind_noise(Crew<T>::of(k));
     net_.reserve(1, std::min(most_slots, groups_of(lanes<T>, table.rows)));
     for (Index first = 0; first < table.rows; first += most_slots * lanes<T>) {
       heed(stop_);
@@ -182,7 +182,7 @@ class Predictor {
   }
 
  private:
-  void bind_noise(const Members& crew, const Array<std::uint32_t, lanes<T>>& rows_before = {}) {
+  void bind_noise(const Crew<T>& crew, const Array<std::uint32_t, lanes<T>>& rows_before = {}) {
     if (noise_.rate == 0) return;
     net_.dropout().bind([&](Index lane) {
       return Noise{noise_.rate,
@@ -192,11 +192,11 @@ class Predictor {
   }
 
   template <class TableOf>
-  const W* bind(const Members& crew, const TableOf& table,
+  const W* bind(const Crew<T>& crew, const TableOf& table,
                 const Array<std::uint32_t, lanes<T>>& rows_before = {}) {
     feed_.bind(fleet_, crew, table);
     bind_noise(crew, rows_before);
-    if constexpr (Members::model_lanes) {
+    if constexpr (use.model_lanes) {
       weights_.grow(fleet_.architecture.parameters);
       crew.gather(fleet_.parameters.data(), fleet_.architecture.parameters, weights_.data());
       return weights_.data();

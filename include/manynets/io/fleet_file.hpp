@@ -87,6 +87,11 @@ void write_models(const Path& path, const FleetStorage<T>& fleet, Metadata metad
   write_fleet(path, fleet, std::move(metadata), std::move(more));
 }
 
+#define MANYNETS_MODEL_FILES(X, T) \
+  X(read_models<T>)                \
+  X(write_models<T>)
+MANYNETS_PRECOMPILED(MANYNETS_MODEL_FILES)
+
 }  // namespace detail
 
 /// Writes a safetensors file. An older file of that name stays until the new one is on disk.

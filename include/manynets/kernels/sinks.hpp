@@ -12,15 +12,28 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
+/// For a single row: makes each parameter's step from its gradient, which is never stored.
+template <Real T>
+struct RowUpdate {
+  virtual void outer(Index offset, const Pack<T>* d, Index outputs, const Pack<T>* x,
+                     Index inputs) const = 0;
+  virtual void sum(Index offset, const Pack<T>* d, Index outputs) const = 0;
+
+ protected:
+  ~RowUpdate() = default;
+};
+
 /// Keeps a pack for each parameter. That is each model's gradient when the lanes are models, and
 /// each sample's row of the Jacobian when they are samples.
 template <Real T>
 struct LaneSink {
   Pack<T>* gradient;
-  bool add;  // to what is there
+  bool add;                              // to what is there
+  const RowUpdate<T>* update = nullptr;  // if set, it takes the gradients instead
 
   template <class D, class X>
   MANYNETS_INLINE void outer(Index offset, const D& d, const X& x) const {
+    if (update) return update->outer(offset, d.data, d.columns, x.data, x.columns);
     constexpr Index most_rows = 32;  // whose operands stay in the first cache
     for (Index first = 0; first < d.rows; first += most_rows) {
       const Index rows = std::min(most_rows, d.rows - first);
@@ -31,6 +44,7 @@ struct LaneSink {
 
   template <class D>
   MANYNETS_INLINE void sum(Index offset, const D& d) const {
+    if (update) return update->sum(offset, d.data, d.columns);
     put(block(gradient + offset, Fixed<1>{}, d.columns), Ones{d.rows}, d, add);
   }
 
@@ -168,34 +182,6 @@ struct SampleSink {
   }
 };
 
-/// For a single row: hands each gradient to `update(parameter, gradient)` and never stores it.
-template <class Update>
-struct FusedSink {
-  Update update;
-
-  template <class D, class X>
-  MANYNETS_NOINLINE void outer(Index offset, const D& d, const X& x) const {
-    const Update local = update;  // a copy stays in registers
-    const Index outputs = d.columns, inputs = x.columns;
-    const auto *lefts = d.data, *rights = x.data;
-    MANYNETS_KEEP_LOOP
-    for (Index o = 0; o < outputs; ++o) {
-      const auto left = lefts[o];
-      MANYNETS_KEEP_LOOP
-      for (Index i = 0; i < inputs; ++i) local(offset++, fma(left, rights[i], 0));
-    }
-  }
-
-  template <class D>
-  MANYNETS_NOINLINE void sum(Index offset, const D& d) const {
-    const Update local = update;
-    const Index outputs = d.columns;
-    const auto* slopes = d.data;
-    MANYNETS_KEEP_LOOP
-    for (Index o = 0; o < outputs; ++o) local(offset + o, slopes[o]);
-  }
-};
-
 /// Borrows any other sink, so that layers that are chosen at run time are compiled once for all.
 template <Real T>
 struct AnySink {
@@ -205,7 +191,6 @@ struct AnySink {
   void (*outer_of)(const void*, Index, const Rows&, const Rows&);
   void (*sum_of)(const void*, Index, const Rows&);
 
-  static AnySink of(const AnySink& sink) { return sink; }
   template <class Sink>
   static AnySink of(const Sink& sink) {
     return {&sink,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <manynets/core/error.hpp>
-#include <manynets/simd/standard_names.hpp>
+#include <manynets/simd/mixed_array.hpp>
 
 #include <span>
 

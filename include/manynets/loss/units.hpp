@@ -14,10 +14,7 @@ concept ScaleFree = std::same_as<L, Mse> || std::same_as<L, Mae> || std::same_as
 
 /// Whether `Standardize::Auto` may scale this loss's targets.
 template <class L>
-bool has_known_units(const L& loss) {
-  return as_chosen(
-      loss, []<class Own>(const Own&) { return ScaleFree<Own> || std::same_as<Own, Huber>; });
-}
+inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber>;
 
 /// The share of the targets, at either end, that could be of any size without moving the best fit
 /// far.
@@ -44,20 +41,18 @@ struct LossUnits {
 };
 
 template <class L>
-LossUnits loss_units(const L& loss, double divisor) {
-  return as_chosen(loss, [=]<class Own>([[maybe_unused]] const Own& own) -> LossUnits {
-    if constexpr (std::same_as<Own, Mse>) {
-      return {.factor = divisor * divisor};
-    } else if constexpr (std::same_as<Own, GaussianLikelihood>) {
-      return {.shift = std::log(divisor)};
-    } else if constexpr (ScaleFree<Own>) {
-      return {.factor = divisor};
-    } else if constexpr (std::same_as<Own, Huber>) {  // so that its slopes are of order 1
-      return {.gain = 1 / (divisor * std::min(divisor, own.delta))};
-    } else {
-      return {.gain = 1};
-    }
-  });
+LossUnits loss_units([[maybe_unused]] const L& loss, [[maybe_unused]] double divisor) {
+  if constexpr (std::same_as<L, Mse>) {
+    return {.factor = divisor * divisor};
+  } else if constexpr (std::same_as<L, GaussianLikelihood>) {
+    return {.shift = std::log(divisor)};
+  } else if constexpr (ScaleFree<L>) {
+    return {.factor = divisor};
+  } else if constexpr (std::same_as<L, Huber>) {  // so that its slopes are of order 1
+    return {.gain = 1 / (divisor * std::min(divisor, loss.delta))};
+  } else {
+    return {.gain = 1};
+  }
 }
 
 /// For each output, the rank from 1 of its level among one target's. Empty unless the loss has

@@ -44,8 +44,8 @@ class Feed {
  public:
   /// `table(member)` is that member's table, which has rows. `trial(member)` is null, or a row of
   /// standardisation to use in place of the fleet's.
-  template <class W, class TableOf, class TrialOf = const T* (*)(Index)>
-  void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew, const TableOf& table,
+  template <class TableOf, class TrialOf = const T* (*)(Index)>
+  void bind(const FleetStorage<T>& fleet, const Crew<T>& crew, const TableOf& table,
             const TrialOf& trial = no_trial) {
     Array<Lane, lanes<T>> all;
     MANYNETS_KEEP_LOOP

@@ -1,7 +1,6 @@
 // A built-in optimizer that is chosen at run time.
 #pragma once
 
-#include <manynets/engine/updater.hpp>
 #include <manynets/optim/adam.hpp>
 #include <manynets/optim/sgd.hpp>
 #include <manynets/runtime/one_of.hpp>
@@ -75,100 +74,4 @@ class Optimizer : public detail::OneOf<Adam, AdamW, Sgd> {
 };
 
 }  // namespace runtime
-
-namespace detail {
-
-/// Hands whole ranges of parameters to the chosen optimizer's own updater.
-template <Real T, class W>
-class Updater<runtime::Optimizer, T, W> {
-  using P = Pack<T>;
-  using Members = Crew<T, W>;
-
-  template <Optimizer O>
-  struct Own {
-    explicit Own(const UpdateContext<O, T>& context) : updater(context) {}
-
-    Updater<O, T, W> updater;
-    std::optional<decltype(updater.fused(updater.next_step(P(0) == 0)))> step;
-  };
-  using Chosen = std::variant<Own<Adam>, Own<AdamW>, Own<Sgd>>;
-
-  template <class Body>
-  MANYNETS_INLINE decltype(auto) with(const Body& body) {
-    return std::visit(
-        [&](auto& own) MANYNETS_LAMBDA -> decltype(auto) { return body(own.updater); }, chosen_);
-  }
-
- public:
-  /// The step itself stays in the updater.
-  struct Step {};
-
-  explicit Updater(const UpdateContext<runtime::Optimizer, T>& all)
-      : chosen_(all.optimizer.visit([&]<class O>(const O& optimizer) {
-          return Chosen(
-              std::in_place_type<Own<O>>,
-              UpdateContext<O, T>{optimizer, all.options, all.state, all.weights, all.net});
-        })),
-        size_(with([](auto& own) { return own.size(); })),
-        weights_(with([](auto& own) { return own.weights(); })) {}
-
-  Index size() const { return size_; }
-  W* weights() { return weights_; }
-  bool clips() const { return clips_; }
-  bool staggered() const { return staggered_; }
-  Buffer<P>& values() {
-    return *with([](auto& own) { return &own.values(); });
-  }
-  std::int64_t steps(Index lane) {
-    return with([=](auto& own) { return own.steps(lane); });
-  }
-
-  MANYNETS_NOINLINE void load(const Members& crew) {
-    clips_ = with([&](auto& own) { return own.load(crew), own.clips(); });
-    staggered_ = with([](auto& own) { return own.staggered(); });
-  }
-  MANYNETS_NOINLINE Mask<T> finite() {
-    return with([](auto& own) { return own.finite(); });
-  }
-  MANYNETS_NOINLINE void store(const Members& crew, Mask<T> wanted) {
-    with([&](auto& own) { own.store(crew, wanted); });
-  }
-  MANYNETS_NOINLINE P clipped(const P* gradient, P scale) {
-    return with([&](auto& own) { return own.clipped(gradient, scale); });
-  }
-  MANYNETS_NOINLINE void restore_frozen(Index position) {
-    with([=](auto& own) { own.restore_frozen(position); });
-  }
-  void penalize(Mask<T> active) {
-    with([&](auto& own) { own.penalize(active); });
-  }
-
-  MANYNETS_NOINLINE Step next_step(Mask<T> active) {
-    std::visit(
-        [&](auto& own) { own.step.emplace(own.updater.fused(own.updater.next_step(active))); },
-        chosen_);
-    return {};
-  }
-
-  AnySink<T> fused(Step /*step*/) const {
-    return std::visit([](const auto& own) { return AnySink<T>::of(*own.step); }, chosen_);
-  }
-
-  MANYNETS_NOINLINE void apply(Step /*step*/, const P* gradient, P scale, Mask<T> active,
-                               Index first, Index end) const {
-    std::visit(
-        [&](auto& own) {
-          own.updater.apply(own.step->update, gradient, scale, active, first, end);
-        },
-        chosen_);
-  }
-
- private:
-  Chosen chosen_;
-  Index size_;
-  W* weights_;
-  bool clips_ = false, staggered_ = false;
-};
-
-}  // namespace detail
 }  // namespace manynets::inline MANYNETS_ISA

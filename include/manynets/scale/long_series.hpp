@@ -126,7 +126,8 @@ Report fit_from_disk(Trainer<Net, T, L, O>& trainer, const SeriesFile& series,
   Summary whole;
   if (fleet.any_model([&](Index k) { return fleet.may_standardize(k, options.standardize); })) {
     whole = blocks.summarize(fleet.scaling_row(), window.targets,
-                             tails_for(trainer.loss(), options.standardize), options.stop);
+                             tails_for(ignored_share(trainer.loss()), options.standardize),
+                             options.stop);
   }
   std::optional<ProgressBar> bar;
   if (options.progress)

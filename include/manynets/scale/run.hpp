@@ -17,8 +17,7 @@ template <Real T>
 class StreamRun {
  public:
   /// With `chosen` it trains those models, and otherwise the ones that the store lacks.
-  StreamRun(const StreamJob<T>& job, const Folder& folder, Dealer& dealer,
-            const Chosen* chosen = nullptr)
+  StreamRun(const StreamJob<T>& job, const Folder& folder, Dealer& dealer, const Chosen* chosen)
       : job_(job),
         manifest_(folder.manifest()),
         folder_(folder),
@@ -189,5 +188,14 @@ class StreamRun {
   Index unfinished_ = 0;
   StreamReport report_;
 };
+
+template <Real T>
+StreamReport run_stream(const StreamJob<T>& job, const Folder& folder, Dealer& dealer,
+                        const Chosen* chosen) {
+  return StreamRun<T>(job, folder, dealer, chosen).run();
+}
+
+#define MANYNETS_STREAMS(X, T) X(run_stream<T>)
+MANYNETS_PRECOMPILED(MANYNETS_STREAMS)
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

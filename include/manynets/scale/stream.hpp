@@ -243,7 +243,7 @@ class Stream {
     const detail::Stopwatch clock;
     detail::JobProgress progress(job.fit, models);
     detail::LocalDealer dealer(progress.callback());
-    StreamReport report = detail::StreamRun<T>(job, folder, dealer, chosen).run();
+    StreamReport report = detail::run_stream(job, folder, dealer, chosen);
     report.seconds = clock.seconds();
     return report;
   }
@@ -269,9 +269,8 @@ class Stream {
     const Dataset<T> no_data;
     const auto source = view(no_data);
     FleetStorage<T> no_models(net_, 0);
-    job.step = Supervised<Net, L, std::remove_const_t<decltype(source)>>(no_models, loss_, source,
-                                                                         options_.trainer, fit)
-                   .step_shape();
+    job.step =
+        supervised(make_task<Net>(no_models, loss_, source, options_.trainer, fit))->step_shape();
     job.fit = fit;
     job.fit.threads = resolve_threads(fit.threads);
     Metadata stored;

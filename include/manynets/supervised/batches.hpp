@@ -1,7 +1,7 @@
 // Finds the rows that each lane reads in each microbatch of each step.
 #pragma once
 
-#include <manynets/data/source.hpp>
+#include <manynets/data/any_source.hpp>
 #include <manynets/engine/objective.hpp>
 #include <manynets/nn/workspace.hpp>
 #include <manynets/packing/feed.hpp>
@@ -11,14 +11,12 @@ namespace manynets::inline MANYNETS_ISA::detail {
 
 /// One model's data while it trains.
 template <Real T>
-struct DataEntry {
+struct DataEntry : Entry {
   const Table<T>* table = nullptr;
   Selection selection;
-  Index longest = 1;         // sample
-  Index first_unseen = 0;    // rows before this one never count towards the validation loss
-  std::int64_t samples = 0;  // rows in an epoch
+  Index longest = 1;       // sample
+  Index first_unseen = 0;  // rows before this one never count towards the validation loss
   Standardization<T> standardization;  // that the fleet is yet to get
-  LossUnits units;
   Noise noise;
 
   const T* trial_scaling() const {
@@ -30,6 +28,12 @@ struct DataEntry {
   }
 };
 
+/// The entry of the model in that lane.
+template <Real T>
+const DataEntry<T>& data_entry(const Roster<T>& crew, Index lane) {
+  return static_cast<const DataEntry<T>&>(*crew.entries[crew.member(lane)]);
+}
+
 /// A sample in each lane. Time step t is scored where begin <= t < end.
 template <Real T>
 struct Slot {
@@ -39,29 +43,30 @@ struct Slot {
 };
 
 /// A lane whose model has run out of samples repeats its last one, and scores nothing.
-template <Source S, class W>
+template <Real T, Order O, class W>
 class Batches {
-  using T = typename S::Scalar;
   using P = Pack<T>;
-  using Members = Crew<T, W>;
-  static constexpr bool series = S::order == Order::Series;
+  static constexpr LaneUse<T> use = lane_use<T, W>;
+  static constexpr bool series = O == Order::Series;
 
  public:
-  Batches(const S& source, Index batch, Microbatching division)
+  Batches(const AnySource<T>& source, Index batch, Microbatching division)
       : source_(source),
-        reading_(source.reading()),
+        reading_(source.reading),
         stride_(series ? reading_.steps : batch),
         division_(division),
         slots_(series ? 1 : division.slots) {}
 
-  void bind(const Members& crew, const DataEntry<T>* entries, Phase phase) {
+  MANYNETS_NOINLINE void bind(const Roster<T>& crew, Phase phase) {
     const bool training = phase == Phase::Training;
     most_ = highest_floor_ = 0;
     fewest_ = Count::largest;
     longest_ = 1;
     ordered_ = false;
+    MANYNETS_KEEP_LOOP
     for (Index lane = 0; lane < lanes<T>; ++lane) {
-      const DataEntry<T>& entry = *(entries_[lane] = entries + crew.member(lane));
+      const DataEntry<T>& entry = data_entry(crew, lane);
+      tables_[lane] = entry.table;
       const Index trained = entry.selection.training(), held = entry.selection.validation();
       // A series is validated by running it again from its start.
       counts_[lane] = training ? trained : series && held > 0 ? trained + held : held;
@@ -82,13 +87,13 @@ class Batches {
   Index microbatches(Index step) const {
     return series ? 1 : groups_of(division_.samples, size_of(step));
   }
-  bool uneven() const { return S::order == Order::Sequences && !reading_.equal_lengths; }
+  bool uneven() const { return O == Order::Sequences && !reading_.equal_lengths; }
   Index most_steps() const { return uneven() ? std::min(longest_, division_.long_rows) : longest_; }
   Index most_samples() const { return series ? 1 : std::min(division_.samples, size_of(0)); }
 
   /// After `find`: the samples in the microbatch, for the crew's longest member.
   Index samples() const { return samples_; }
-  Index passes() const { return S::order == Order::Sequences ? 1 + long_slots_.size() : 1; }
+  Index passes() const { return O == Order::Sequences ? 1 + long_slots_.size() : 1; }
   const Slot<T>& slot(Index s) const { return slots_[s]; }
 
   MANYNETS_INLINE Extents find(Index step, [[maybe_unused]] Index microbatch,
@@ -97,10 +102,10 @@ class Batches {
       find_stretch(step * stride_, size_of(step));
       return {size_of(step), 1};
     } else {
-      if (S::order == Order::Sequences && pass > 0) return take_long_slot(pass - 1);
+      if (O == Order::Sequences && pass > 0) return take_long_slot(pass - 1);
       samples_ = std::min(division_.samples, size_of(step) - microbatch * division_.samples);
       const Index first = step * stride_ + microbatch * division_.samples;
-      if constexpr (S::order == Order::Rows && !Members::model_lanes) {
+      if constexpr (O == Order::Rows && !use.model_lanes) {
         if (samples_ == 1) return find_row(first), Extents{};
       }
       Index steps = find_samples(first);
@@ -113,7 +118,7 @@ class Batches {
 
  private:
   Index size_of(Index step) const { return std::min(stride_, most_ - step * stride_); }
-  static Index slots_for(Index samples) { return Members::packs(samples); }
+  static Index slots_for(Index samples) { return use.packs(samples); }
 
   /// How many of the `size` places from `first` on lie below each lane's `limits`.
   MANYNETS_NOINLINE static P below(const LaneRows<T>& limits, Index first, Index size) {
@@ -135,13 +140,13 @@ class Batches {
     for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = first;
     slot.begin = first >= highest_floor_ ? P(0) : below(floors_, first, size);
     slot.end = present(first, size);
-    if constexpr (!Members::model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
+    if constexpr (!use.model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
   }
 
   /// What `find_samples` does for one row of one model, which all lanes then have.
   MANYNETS_INLINE void find_row(Index place) {
     const Index pick = bases_[0] + place;
-    const Index row = source_.sample(*entries_[0]->table, ordered_ ? orders_[0][pick] : pick).first;
+    const Index row = source_.sample(*tables_[0], ordered_ ? orders_[0][pick] : pick).first;
     Slot<T>& slot = slots_[0];
     for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = row;
     slot.place = place;
@@ -159,10 +164,10 @@ class Batches {
     const P filled = present(first, samples_);
     Index steps = 1;
     for (Index s = 0; s < slots_for(samples_); ++s) {
-      const Index at = Members::model_lanes ? s : s * lanes<T>;
+      const Index at = use.model_lanes ? s : s * lanes<T>;
       LaneRows<T> picks;
       for (Index lane = 0; lane < lanes<T>; ++lane) {
-        const Index place = first + at + (Members::model_lanes ? 0 : lane);
+        const Index place = first + at + (use.model_lanes ? 0 : lane);
         picks[lane] = bases_[lane] + (place < last[lane] ? place : last[lane]);
       }
       for (Index lane = 0; ordered_ && lane < lanes<T>; ++lane) {
@@ -170,26 +175,29 @@ class Batches {
       }
       steps = std::max(steps, fill(slots_[s], picks));
       slots_[s].place = first + at;
-      const P places = Members::model_lanes ? P(at) : P(at) + lane_numbers<T>();
+      const P places = use.model_lanes ? P(at) : P(at) + lane_numbers<T>();
       slots_[s].end = select(places < filled, slots_[s].end, 0);
     }
     return steps;
   }
 
   MANYNETS_INLINE Index fill(Slot<T>& slot, const LaneRows<T>& picks) const {
-    if constexpr (S::order == Order::Rows) {
-      for (Index lane = 0; lane < lanes<T>; ++lane) {
-        slot.runs.first[lane] = source_.sample(*entries_[lane]->table, picks[lane]).first;
-      }
+    Span spans[lanes<T>];
+    if (O == Order::Rows && source_.plain_rows) {
+      slot.runs.first = picks;
+    } else {
+      source_.find(tables_.items, picks.items, lanes<T>, spans);
+      for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.set(lane, spans[lane]);
+    }
+    if constexpr (O == Order::Rows) {
       slot.begin = 0;
       slot.end = 1;
       return 1;
     } else {
       Index steps = 1;
       for (Index lane = 0; lane < lanes<T>; ++lane) {
-        const Span span = source_.sample(*entries_[lane]->table, picks[lane]);
+        const Span span = spans[lane];
         const Index unscored = reading_.targets == Targets::Last ? span.length - 1 : 0;
-        slot.runs.set(lane, span);
         scalars(&slot.begin)[lane] = static_cast<T>(std::max(unscored, floors_[lane] - span.first));
         scalars(&slot.end)[lane] = static_cast<T>(span.length);
         steps = std::max(steps, span.length);
@@ -223,13 +231,13 @@ class Batches {
     return static_cast<Index>(*std::max_element(scalars(&slot.end), scalars(&slot.end + 1)));
   }
 
-  const S& source_;
+  const AnySource<T>& source_;
   Reading reading_;
   Index stride_;  // samples from one step to the next
   Microbatching division_;
   Buffer<Slot<T>> slots_, long_slots_;
 
-  Array<const DataEntry<T>*, lanes<T>> entries_{};
+  Array<const Table<T>*, lanes<T>> tables_{};
   Array<const Index*, lanes<T>> orders_{};
   LaneRows<T> counts_{}, bases_{}, floors_{};
   Index most_ = 0, fewest_ = 0, highest_floor_ = 0, longest_ = 1, samples_ = 1;

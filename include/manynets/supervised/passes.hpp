@@ -6,9 +6,9 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-template <Source S, Real T>
+template <Order O, Real T>
 MANYNETS_INLINE decltype(auto) rows_at(const Slot<T>& slot, [[maybe_unused]] Index t) {
-  if constexpr (S::order == Order::Rows) {
+  if constexpr (O == Order::Rows) {
     return (slot.runs.first);  // by reference: reading a fresh copy would stall
   } else {
     return slot.runs.at(t);
@@ -16,11 +16,10 @@ MANYNETS_INLINE decltype(auto) rows_at(const Slot<T>& slot, [[maybe_unused]] Ind
 }
 
 /// The lanes hold models, or one model's samples.
-template <class Net, class L, Source S, class W>
+template <class Net, Real T, Order O, class L, class W>
 class LanePass {
-  using T = typename S::Scalar;
-  using Members = Crew<T, W>;
-  static constexpr bool series = S::order == Order::Series;
+  static constexpr LaneUse<T> use = lane_use<T, W>;
+  static constexpr bool series = O == Order::Series;
 
  public:
   LanePass(const Architecture& net, const L& loss) : net_(net), scorer_(loss, net.outputs()) {}
@@ -28,24 +27,24 @@ class LanePass {
   auto& net() { return net_; }
   Scorer<L, T>& scorer() { return scorer_; }
 
-  void bind(const Batches<S, W>& batches, const FleetStorage<T>& /*fleet*/, Index /*k*/,
-            const DataEntry<T>& /*entry*/) {
-    net_.reserve(batches.most_steps(), Members::packs(batches.most_samples()));
+  void bind(const Batches<T, O, W>& batches, const FleetStorage<T>& /*fleet*/,
+            const Roster<T>& /*crew*/) {
+    net_.reserve(batches.most_steps(), use.packs(batches.most_samples()));
   }
 
-  static Extents extents(const Batches<S, W>& /*batches*/, Extents found) { return found; }
+  static Extents extents(const Batches<T, O, W>& /*batches*/, Extents found) { return found; }
 
-  MANYNETS_INLINE Tally<T> forward(const W* weights, const Batches<S, W>& batches,
+  MANYNETS_INLINE Tally<T> forward(const W* weights, const Batches<T, O, W>& batches,
                                    const Feed<T>& feed) {
     const Extents& extents = net_.extents();
     const Index slots = series ? 1 : extents.samples;
     if (net_.dropout().on()) {
-      net_.dropout().key_rows(0, extents.steps, slots, series, !Members::model_lanes,
+      net_.dropout().key_rows(0, extents.steps, slots, series, !use.model_lanes,
                               [&](Index s) { return batches.slot(s).place; });
     }
     feed.forward(net_, weights, extents.steps, slots,
                  [&](Index s, Index t)
-                     MANYNETS_LAMBDA -> decltype(auto) { return rows_at<S>(batches.slot(s), t); });
+                     MANYNETS_LAMBDA -> decltype(auto) { return rows_at<O>(batches.slot(s), t); });
 
     Tally<T> tally;
     const auto size = net_.outputs();
@@ -53,11 +52,11 @@ class LanePass {
     for (Index t = extents.steps - extents.output_steps(); t < extents.steps; ++t) {
       for (Index s = 0; s < slots; ++s, at += size) {
         const Slot<T>& slot = batches.slot(s);
-        scorer_.score(feed, rows_at<S>(slot, t), slot.begin, slot.end, t, net_.output() + at, size,
+        scorer_.score(feed, rows_at<O>(slot, t), slot.begin, slot.end, t, net_.output() + at, size,
                       net_.output_slopes() + at, tally);
       }
     }
-    return {Members::total(tally.loss), Members::total(tally.weight)};
+    return {use.total(tally.loss), use.total(tally.weight)};
   }
 
  private:
@@ -67,12 +66,11 @@ class LanePass {
 
 /// The lanes hold a layer's units, and each sample is a row of its own. A loss takes a pack
 /// for each output, so it gets one sample at a time, in all lanes. A batch is a single slot.
-template <class Net, class L, Source S>
+template <class Net, Real T, Order O, class L>
 class UnitPass {
-  using T = typename S::Scalar;
   using P = Pack<T>;
-  using Found = Batches<S, T>;
-  static constexpr bool series = S::order == Order::Series;
+  using Found = Batches<T, O, T>;
+  static constexpr bool series = O == Order::Series;
 
  public:
   UnitPass(const Architecture& net, const L& loss)
@@ -85,10 +83,10 @@ class UnitPass {
   auto& net() { return net_; }
   Scorer<L, T>& scorer() { return scorer_; }
 
-  void bind(const Found& batches, const FleetStorage<T>& fleet, Index k,
-            const DataEntry<T>& entry) {
+  void bind(const Found& batches, const FleetStorage<T>& fleet, const Roster<T>& crew) {
+    const DataEntry<T>& entry = data_entry(crew, 0);
     inputs_ = entry.table->inputs;
-    row_feed_.bind(fleet, k, entry.trial_scaling());
+    row_feed_.bind(fleet, crew.position(0), entry.trial_scaling());
     net_.reserve(batches.most_steps(), batches.most_samples());
   }
 
@@ -139,7 +137,7 @@ class UnitPass {
  private:
   MANYNETS_INLINE static Index row_of(const Runs<T>& runs, Index i, [[maybe_unused]] Index t) {
     const Index first = runs.first[i];
-    return S::order == Order::Rows ? first : std::min(first + t, runs.last[i]);
+    return O == Order::Rows ? first : std::min(first + t, runs.last[i]);
   }
 
   /// In registers, since loading a pack that was just stored lane by lane stalls.

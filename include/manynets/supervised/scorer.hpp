@@ -18,17 +18,17 @@ class Scorer {
         targets_(outputs) {}
 
   /// Notes which lanes are scored on the user's own numbers: see `LossUnits`.
-  template <class W>
-  void bind(const FleetStorage<T>& fleet, const Crew<T, W>& crew, const DataEntry<T>* entries) {
+  MANYNETS_NOINLINE void bind(const FleetStorage<T>& fleet, const Roster<T>& crew) {
     if constexpr (!ScaleFree<L>) {
-      const auto gain = [&](Index lane) { return entries[crew.member(lane)].units.gain; };
+      const auto gain = [&](Index lane) { return data_entry(crew, lane).units.gain; };
       unscaled_ = pack_of<T>([&](Index lane) { return gain(lane) > 0; }) > 0;
       gains_.resize(any(unscaled_) ? targets_.size() : 0);
       spare_.resize(3 * gains_.size());
       for (Index o = 0; o < gains_.size(); ++o) {
         gains_[o] = pack_of<T>([&](Index lane) {
-          const double scale = entries[crew.member(lane)].scaling(
-              fleet, crew.position(lane), fleet.scaling_row().output_scale(o));
+          const double scale =
+              data_entry(crew, lane)
+                  .scaling(fleet, crew.position(lane), fleet.scaling_row().output_scale(o));
           return gain(lane) > 0 ? gain(lane) * scale : 1;
         });
       }
@@ -40,7 +40,7 @@ class Scorer {
   MANYNETS_INLINE void score(const Feed<T>& feed, const Rows& rows, P begin, P end, Index t,
                              const P* outputs, Size size, P* slopes, Tally<T>& tally) {
     const auto [group, columns] = [&] {
-      if constexpr (Choice<L>) {
+      if constexpr (std::same_as<L, AnyLoss<T>>) {
         return std::pair(group_, columns_);
       } else if constexpr (HasGroups<L>) {
         const Index own = group_size(loss_, size);

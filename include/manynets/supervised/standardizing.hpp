@@ -4,11 +4,10 @@
 // its rows, and later calls add theirs, so that training on a row at a time finds the right scale.
 #pragma once
 
+#include <manynets/core/callable.hpp>
 #include <manynets/packing/rescaling.hpp>
 #include <manynets/packing/storage.hpp>
 #include <manynets/supervised/scales.hpp>
-
-#include <functional>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -26,22 +25,15 @@ struct Standardization {
   Summary provisional;                     // empty if the scale is final
 };
 
-/// What standardising needs to know of a loss.
-struct TargetRules {
-  Index group;       // outputs for each target
-  bool known_units;  // see `has_known_units`
-  std::function<Scaling(Index, Scaling)> output_scaling;
-};
-
 template <Real T>
 class Standardizer {
  public:
-  Standardizer(FleetStorage<T>& fleet, Standardize option, TargetRules rules)
+  Standardizer(FleetStorage<T>& fleet, Standardize option, const AnyLoss<T>& loss)
       : fleet_(fleet),
         row_(fleet.scaling_row()),
         option_(option),
-        rules_(std::move(rules)),
-        reach_(rules_.known_units ? reach_of(fleet.architecture.layers) : Reach::Unknown) {}
+        loss_(loss),
+        reach_(loss_.known_units ? reach_of(fleet.architecture.layers) : Reach::Unknown) {}
 
   /// Whether `Standardize::Auto` may scale the targets too.
   bool scales_targets() const { return reach_ != Reach::Unknown; }
@@ -49,7 +41,7 @@ class Standardizer {
   /// `now` sums up this call's training rows. `has_learnt()` is asked of weights that the caller
   /// has set, and a model that is `anchored` to weights in its present units keeps those units.
   MANYNETS_NOINLINE Standardization<T> plan(Index k, const Summary& now, bool anchored,
-                                            const std::function<bool()>& has_learnt) const {
+                                            Callable<bool()> has_learnt) const {
     if (fleet_.provisional(k) && (fleet_.standardized(k) || option_ == Standardize::Auto)) {
       return refine(k, now);
     }
@@ -104,13 +96,15 @@ class Standardizer {
     }
     for (Index o = 0; o < row_.outputs; ++o) {
       set(row_.output_offset(o), row_.output_scale(o),
-          own.empty() ? Scaling{} : rules_.output_scaling(o % rules_.group, own[o / rules_.group]));
+          own.empty() ? Scaling{}
+                      : loss_.output_scaling(o % loss_.outputs_per_target,
+                                             own[o / loss_.outputs_per_target]));
     }
     return entries;
   }
 
  private:
-  Index targets() const { return row_.outputs / rules_.group; }
+  Index targets() const { return row_.outputs / loss_.outputs_per_target; }
 
   bool suffices(const Summary& summary, Index rows) const {
     bool moves = false;
@@ -127,7 +121,7 @@ class Standardizer {
   }
 
   /// Adds more rows to a provisional scale, and replaces it if they show it to be well off.
-  Standardization<T> refine(Index k, const Summary& now) const {
+  MANYNETS_COLD Standardization<T> refine(Index k, const Summary& now) const {
     Summary all(row_, fleet_.summary_of(k));
     const bool had_a_spread = all.rows() >= rows_for_a_spread;
     for (Index i = 0; had_a_spread && i < all.columns().size(); ++i) {
@@ -168,7 +162,7 @@ class Standardizer {
     std::copy(source.begin() + first, source.begin() + end, target.begin() + first);
   }
 
-  Buffer<T> rescaled(Index k, const Buffer<T>& from, const Buffer<T>& to) const {
+  MANYNETS_COLD Buffer<T> rescaled(Index k, const Buffer<T>& from, const Buffer<T>& to) const {
     return rescaled_weights<T>(fleet_.architecture, fleet_.weights(k), fleet_.mask_of(k),
                                from.data(), to.data());
   }
@@ -176,7 +170,7 @@ class Standardizer {
   FleetStorage<T>& fleet_;
   ScalingRow row_;
   Standardize option_;
-  TargetRules rules_;
+  const AnyLoss<T>& loss_;
   Reach reach_;
 };
 

@@ -1,7 +1,7 @@
 // Sums up the columns of a model's training rows.
 #pragma once
 
-#include <manynets/data/source.hpp>
+#include <manynets/data/any_source.hpp>
 #include <manynets/data/split.hpp>
 #include <manynets/supervised/wild_values.hpp>
 
@@ -11,10 +11,10 @@ enum RowUse : std::uint8_t { unused_row, input_row, scored_row };
 
 /// How the training samples use each row. A row of weight 0
 /// counts only on the way to later ones, and so does one without a target unless `all_rows`.
-template <Source S, Real T>
-Buffer<RowUse> training_rows(const S& source, const Table<T>& table, const Selection& selection,
-                             bool all_rows) {
-  const bool every = source.reading().targets == Targets::Every;
+template <Real T>
+Buffer<RowUse> training_rows(const AnySource<T>& source, const Table<T>& table,
+                             const Selection& selection, bool all_rows) {
+  const bool every = source.reading.targets == Targets::Every;
   Buffer<RowUse> uses(table.rows);
   for (Index i = 0; i < selection.training(); ++i) {
     const Span span = source.sample(table, selection[i]);
@@ -23,7 +23,7 @@ Buffer<RowUse> training_rows(const S& source, const Table<T>& table, const Selec
       for (Index j = 0; !weighs && j < table.targets.count; ++j)
         weighs = !std::isnan(table.targets(row, j));
       weighs = weighs && (!table.weights || table.weights[row] > 0);
-      if (!weighs && S::order == Order::Rows) continue;
+      if (!weighs && source.order == Order::Rows) continue;
       const bool scored = weighs && (every || t + 1 == span.length);
       uses[row] = std::max(uses[row], scored ? scored_row : input_row);
     }

@@ -2,82 +2,73 @@
 #pragma once
 
 #include <manynets/engine/gradient.hpp>
-#include <manynets/fleet/predict.hpp>
-#include <manynets/supervised/passes.hpp>
-#include <manynets/supervised/validation.hpp>
+#include <manynets/supervised/task.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-template <class Net, class L, Source S>
-class Supervised {
-  using T = typename S::Scalar;
-  using P = Pack<T>;
-
+template <Real T>
+class Supervised final : public Objective<T> {
  public:
-  static constexpr bool series = S::order == Order::Series;
-  using Scalar = T;
-  using Entry = DataEntry<T>;
-  static constexpr StepForm simplest_form =
-      S::order == Order::Sequences ? StepForm::Whole : StepForm::SingleRow;
-
-  Supervised(FleetStorage<T>& fleet, const L& loss, const S& source, const TrainerOptions& settings,
-             const FitOptions& options)
-      : fleet_(fleet),
-        loss_(loss),
-        source_(source),
-        settings_(settings),
-        options_(options),
-        standardizer_(
-            fleet, options.standardize,
-            {group(), has_known_units(loss),
-             [&loss](Index i, Scaling of_target) { return output_scaling(loss, i, of_target); }}),
-        ranks_(output_ranks(loss, fleet.architecture.outputs())) {
-    const Architecture& net = fleet.architecture;
-    check_order<Net, S>(net);
-    check_source(source, fleet.size(), net.inputs(), net.outputs() / group());
+  MANYNETS_COLD explicit Supervised(const Task<T>& task)
+      : task_(task),
+        fleet_(task.fleet),
+        loss_(*task.loss),
+        source_(*task.source),
+        options_(task.options),
+        standardizer_(fleet_, options_.standardize, loss_) {
+    const Architecture& net = fleet_.architecture;
+    const FitOptions& options = options_;
+    const bool series = is_series();
+    source_.check(fleet_.size(), net.inputs(), net.outputs() / loss_.outputs_per_target);
     require(!series || options.split.keeps_order(), "split", options.split.summary(),
             "a series can only hold out its last rows");
     require(!series || options.sharing == Sharing::SummedGradients, "sharing",
             "not SummedGradients", "one series cannot be split among workers: use windows");
-    const bool labels = as_chosen(loss, []<class Own>(const Own&) { return TakesLabels<Own>; });
+    const bool labels = loss_.wrong_label != Flaw::none;
     require(!labels || options.standardize != Standardize::InputsAndTargets, "standardize",
             "InputsAndTargets", "this loss takes labels: use Standardize::Inputs");
-    for (Index k = 0; labels && k < fleet.size(); ++k) {
-      require(!fleet.scales_outputs(k), "the position of a model with standardised targets", k,
+    for (Index k = 0; labels && k < fleet_.size(); ++k) {
+      require(!fleet_.scales_outputs(k), "the position of a model with standardised targets", k,
               "this loss takes labels, which must not be scaled");
     }
     require(options.steps_per_epoch == 1, "steps_per_epoch", options.steps_per_epoch,
             "it has no effect on data, where an epoch is a pass over the samples");
   }
 
-  StepShape step_shape() const {
-    StepShape step{series ? 1 : Index{options_.batch_size}, source_.reading().steps};
-    step.units =
-        net_takes_units<Net>(fleet_.architecture) && prefers_units<T>(fleet_.architecture, step);
+  bool is_series() const override { return source_.order == Order::Series; }
+
+  StepShape step_shape() const override {
+    StepShape step{is_series() ? 1 : Index{options_.batch_size}, source_.reading.steps};
+    step.units = task_.takes_units && prefers_units<T>(fleet_.architecture, step);
     return step;
   }
 
-  StepForm step_form(Microbatching division) const {
+  StepForm step_form(Microbatching division) const override {
     const StepShape step = step_shape();
-    const bool uneven = S::order == Order::Sequences && !source_.reading().equal_lengths;
+    const bool uneven = sequences() && !source_.reading.equal_lengths;
     if (uneven || step.batch > division.samples) return StepForm::Microbatches;
-    return step.batch == 1 && step.rows == 1 ? simplest_form : StepForm::Whole;
+    return step.batch == 1 && step.rows == 1 && !sequences() ? StepForm::SingleRow
+                                                             : StepForm::Whole;
   }
 
-  Index length(Index k) const { return source_.table(k).rows; }
+  std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const override {
+    return task_.evaluator(task_, step_shape(), layout, division);
+  }
 
-  MANYNETS_NOINLINE Flaw admit(Entry& entry, Index k) const {
+  Index length(Index k) const override { return source_.table(k).rows; }
+  std::unique_ptr<Entry> entry() const override { return std::unique_ptr<Entry>(new DataEntry<T>); }
+
+  Flaw admit(Entry& any_entry, Index k) const override {
+    DataEntry<T>& entry = own(any_entry);
     const Table<T>& table = *(entry.table = &source_.table(k));
     if (table.rows == 0) return {Flaw::no_rows};
     const bool looks = !fleet_.summaries.empty() && fleet_.may_standardize(k, options_.standardize);
     const bool small_inputs = looks && options_.standardize == Standardize::Auto &&
                               all_within(table.inputs, table.rows, T(large_mean), false);
-    const Flaw flaw = as_chosen(loss_, [&](const auto& loss) {
-      return flaw_of_table(table, fleet_.mask_of(k), loss, group(), small_inputs);
-    });
+    const Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, small_inputs);
     if (flaw) return flaw;
     Selection& selection = entry.selection;
-    if constexpr (S::order == Order::Sequences) {
+    if (sequences()) {
       selection.choose_apart(options_.split, source_.samples(table), fleet_.seeds[k], fleet_.ids[k],
                              table.rows, [&](Index i) { return source_.sample(table, i); });
     } else {
@@ -86,7 +77,7 @@ class Supervised {
     if (selection.training() == 0) return {Flaw::no_samples, table.rows};
 
     entry.samples = selection.training();
-    if constexpr (S::order == Order::Sequences) {
+    if (sequences()) {
       entry.samples = entry.longest = 0;
       for (Index i = 0; i < selection.training() + selection.validation(); ++i) {
         const Index rows = source_.sample(table, selection[i]).length;
@@ -104,7 +95,7 @@ class Supervised {
     if (looks && !(small_inputs && plainly_of_order_one(entry, k))) {
       const Summary summary = summarize(entry);
       if (summary.rows() == 0) return {Flaw::no_targets};
-      entry.standardization = standardizer_.plan(k, summary, settings_.pull[k] > 0,
+      entry.standardization = standardizer_.plan(k, summary, task_.settings.pull[k] > 0,
                                                  [&] { return has_learnt(entry, k, summary); });
     }
     entry.units = units_of(entry, k);
@@ -113,136 +104,52 @@ class Supervised {
 
   /// An untrained model gets its standardisation with its first sound epoch, so that a table on
   /// which it fails leaves no trace. Any other gets it now.
-  bool prepare(Entry& entry, Index k) const {
-    const Standardization<T>& plan = entry.standardization;
+  bool prepare(Entry& entry, Index k) const override {
+    Standardization<T>& plan = own(entry).standardization;
     const bool trained = fleet_.pasts[k].stage == Stage::Trained || !plan.weights.empty();
     const bool rescales = trained && !plan.row.empty();
-    if (trained || options_.epochs == 0) standardizer_.apply(k, entry.standardization);
+    if (trained || options_.epochs == 0) standardizer_.apply(k, plan);
     return rescales;
   }
 
-  void keep(Entry& entry, Index k) const {
-    standardizer_.apply(k, entry.standardization);
-    fleet_.set_ranks(k, ranks_);
+  void keep(Entry& entry, Index k) const override {
+    standardizer_.apply(k, own(entry).standardization);
+    fleet_.set_ranks(k, loss_.ranks);
   }
 
-  void begin_epoch(Entry& entry, Index k, std::int64_t epoch) const {
-    if (!series && options_.shuffle) entry.selection.shuffle(fleet_.stream(k, shuffling, epoch));
-    entry.noise = noise(k, dropping, epoch);
+  void begin_epoch(Entry& entry, Index k) const override {
+    if (!is_series() && options_.shuffle) {
+      own(entry).selection.shuffle(fleet_.stream(k, shuffling, entry.epoch));
+    }
+    own(entry).noise = noise(k, dropping, entry.epoch);
   }
+
+  void begin_own_step(Entry& entry, Index k, std::int64_t step) const override {
+    own(entry).noise = noise(k, dropping_in_own_loop, step);
+  }
+
+ private:
+  static DataEntry<T>& own(Entry& entry) { return static_cast<DataEntry<T>&>(entry); }
+  bool sequences() const { return source_.order == Order::Sequences; }
 
   Noise noise(Index k, Purpose purpose, std::int64_t time) const {
-    const double rate = settings_.dropout[k];
+    const double rate = task_.settings.dropout[k];
     return {rate, rate > 0 ? fleet_.stream(k, purpose, time).bits() : 0};
   }
 
-  template <class W>
-  class Evaluator {
-    static constexpr bool has_units = Real<W> && may_take_units<Net>;
-    static constexpr bool has_lanes = !(has_units && series && !Described<Net>);
-
-   public:
-    Evaluator(const Supervised& objective, Microbatching division)
-        : objective_(objective),
-          batches_(objective.source_, objective.step_shape().batch, division),
-          lanes_(objective.fleet_.architecture, objective.loss_),
-          units_(objective.fleet_.architecture, objective.loss_),
-          by_units_(objective.step_shape().units) {
-      with_pass([&](auto& pass) { pass.net().freeze(objective.settings_.frozen); });
-    }
-
-    MANYNETS_NOINLINE void bind(const Crew<T, W>& crew, const Entry* entries, Phase phase) {
-      batches_.bind(crew, entries, phase);
-      feed_.bind(
-          objective_.fleet_, crew, [&](Index m) -> const Table<T>& { return *entries[m].table; },
-          [&](Index m) { return entries[m].trial_scaling(); });
-      with_pass([&](auto& pass) {
-        pass.net().dropout().bind([&](Index lane) {
-          return phase == Phase::Training ? entries[crew.member(lane)].noise : Noise{};
-        });
-        pass.scorer().bind(objective_.fleet_, crew, entries);
-        pass.bind(batches_, objective_.fleet_, crew.position(0), *entries);
-      });
-    }
-
-    Index steps() const { return batches_.steps(); }
-    Index microbatches(Index step) const { return batches_.microbatches(step); }
-    Index passes() const { return batches_.passes(); }
-
-    MANYNETS_NOINLINE Tally<T> forward(const W* weights, Index step, Index microbatch,
-                                       Index number) {
-      const Extents found = batches_.find(step, microbatch, number);
-      return with_pass([&](auto& pass) MANYNETS_LAMBDA {
-        const Extents extents = pass.extents(batches_, found);
-        auto& net = pass.net();
-        if (S::order == Order::Sequences && number > 0) net.reserve(extents.steps, extents.samples);
-        if (series && step > 0) {
-          net.carry_state();
-          net.set_steps(extents.steps);
-        } else {
-          net.begin(extents);
-        }
-        return pass.forward(weights, batches_, feed_);
-      });
-    }
-
-    void scale(P factor) {
-      with_pass([&](auto& pass) MANYNETS_LAMBDA { pass.net().scale_slopes(factor); });
-    }
-
-    void backward(const W* weights, W* gradient, bool add) {
-      with_pass([&](auto& pass) MANYNETS_LAMBDA {
-        pass.net().backward(weights, gradient, add, batches_.samples());
-      });
-    }
-
-    template <class Sink>
-    void backward(const W* weights, const Sink& sink) {
-      lanes_.net().backward(weights, sink);
-    }
-
-   private:
-    struct Unused {
-      Unused(const Architecture& /*net*/, const L& /*loss*/) {}
-    };
-
-    template <class Body>
-    MANYNETS_INLINE auto with_pass(const Body& body) {
-      if constexpr (has_units && has_lanes) {
-        return by_units_ ? body(units_) : body(lanes_);
-      } else if constexpr (has_units) {
-        return body(units_);
-      } else {
-        return body(lanes_);
-      }
-    }
-
-    const Supervised& objective_;
-    Batches<S, W> batches_;
-    Feed<T> feed_;
-    std::conditional_t<has_lanes, LanePass<Net, L, S, W>, Unused> lanes_;
-    std::conditional_t<has_units, UnitPass<Net, L, S>, Unused> units_;
-    bool by_units_;
-  };
-
- private:
-  Index group() const { return group_size(loss_, fleet_.architecture.outputs()); }
-
-  /// Of the training samples. A source that holds only a part of its data may offer
-  /// the summary of the `whole`.
-  Summary summarize(const Entry& entry) const {
-    if constexpr (requires { Summary(*source_.whole); }) return *source_.whole;
+  /// Of the training samples.
+  Summary summarize(const DataEntry<T>& entry) const {
+    if (task_.whole) return *task_.whole;
     Summary summary(fleet_.scaling_row());
     summary.add(*entry.table,
                 training_rows(source_, *entry.table, entry.selection,
                               options_.standardize != Standardize::Auto),
-                tails_for(loss_, options_.standardize));
+                tails_for(loss_.ignored, options_.standardize));
     return summary;
   }
 
-  bool plainly_of_order_one(const Entry& entry, Index k) const {
-    if (fleet_.provisional(k)) return false;
-    if constexpr (requires { Summary(*source_.whole); }) return false;
+  bool plainly_of_order_one(const DataEntry<T>& entry, Index k) const {
+    if (fleet_.provisional(k) || task_.whole) return false;
     if (entry.selection.training() < rows_for_a_scale) return false;
     Array<Index, rows_for_a_scale> rows;
     for (Index i = 0; i < rows_for_a_scale; ++i) {
@@ -252,7 +159,7 @@ class Supervised {
     return plainly_well_scaled(*entry.table, {rows.items}, standardizer_.scales_targets());
   }
 
-  LossUnits units_of(const Entry& entry, Index k) const {
+  LossUnits units_of(const DataEntry<T>& entry, Index k) const {
     const Standardize option =
         entry.trial_scaling() ? entry.standardization.option : fleet_.pasts[k].standardize;
     if (option != Standardize::Auto) return {};
@@ -261,22 +168,25 @@ class Supervised {
     for (Index i = row.output_offset(0); i < row.size(); ++i) {
       scaled = scaled || entry.scaling(fleet_, k, i) != static_cast<T>(row.identity(i));
     }
-    return scaled ? loss_units(loss_, entry.scaling(fleet_, k, row.output_scale(0))) : LossUnits{};
+    return scaled ? loss_.units(entry.scaling(fleet_, k, row.output_scale(0))) : LossUnits{};
   }
 
   /// Weights that the caller has set may be a starting point, or a net that has trained elsewhere.
   /// They are the latter if they fit the data clearly better than a constant does, which is what
   /// weights of zero give under a standardisation. The mean of a few rows fits them too well, so
   /// there the constant is 0, and they must beat it by far.
-  MANYNETS_NOINLINE bool has_learnt(Entry entry, Index k, const Summary& summary) const {
+  MANYNETS_COLD bool has_learnt(const DataEntry<T>& admitted, Index k,
+                                const Summary& summary) const {
     const Architecture& net = fleet_.architecture;
-    const auto crew = Crew<T, T>::of(k);
-    Evaluator<T> evaluator(*this, Microbatching::of<T>(net, step_shape(), Layout::Samples));
-    Buffer<P> weights(crew.packs(net.parameters) + 1);  // with a spare pack, as in `Updater`
+    Roster<T> crew{Crew<T>::of(k)};
+    crew.entries[0].reset(new DataEntry<T>(admitted));
+    DataEntry<T>& entry = own(*crew.entries[0]);
+    const auto runner =
+        evaluator(Layout::Samples, Microbatching::of<T>(net, step_shape(), Layout::Samples));
+    Buffer<Pack<T>> weights(crew.packs(net.parameters) + 1);  // with a spare pack, as in `Updater`
     const auto mean_loss = [&] {
       entry.units = units_of(entry, k);
-      evaluator.bind(crew, &entry, Phase::Training);
-      return entry.units.convert(run_phase<T>(evaluator, scalars(weights.data()), [] {}).mean(0));
+      return entry.units.convert(run_phase(*runner, crew, Phase::Training, weights.data()).mean(0));
     };
     const bool few = summary.rows() < rows_for_a_spread;
     if (!few)
@@ -288,13 +198,18 @@ class Supervised {
     return mean_loss() < of_constant - std::abs(of_constant) * (few ? 0.9 : 0.1);
   }
 
+  const Task<T>& task_;
   FleetStorage<T>& fleet_;
-  const L& loss_;
-  const S& source_;
-  const TrainerOptions& settings_;
+  const AnyLoss<T>& loss_;
+  const AnySource<T>& source_;
   const FitOptions& options_;
   Standardizer<T> standardizer_;
-  Buffer<std::int32_t> ranks_;
 };
+
+/// Checks the task, and borrows it.
+template <Real T>
+std::unique_ptr<Objective<T>> supervised(const Task<T>& task) {
+  return std::unique_ptr<Objective<T>>(new Supervised<T>(task));
+}
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <manynets/data/table.hpp>
-#include <manynets/engine/flaw.hpp>
-#include <manynets/loss/classification.hpp>
+#include <manynets/supervised/any_loss.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -68,25 +67,19 @@ MANYNETS_NOINLINE Flaw first_non_finite(const Columns<T>& columns, Index rows, F
 
 /// A non-finite number, other than a NaN target or an input that `mask` hides, or a label that the
 /// loss refuses. The caller may know already that all `inputs_are_finite`.
-template <Real T, class L>
-Flaw flaw_of_table(const Table<T>& table, const std::uint8_t* mask, [[maybe_unused]] const L& loss,
-                   [[maybe_unused]] Index group, bool inputs_are_finite) {
+template <Real T>
+Flaw flaw_of_table(const Table<T>& table, const std::uint8_t* mask, const AnyLoss<T>& loss,
+                   bool inputs_are_finite) {
   Flaw flaw;
   if (!inputs_are_finite) flaw = first_non_finite(table.inputs, table.rows, Flaw::input, mask);
   if (!flaw) flaw = first_non_finite(table.targets, table.rows, Flaw::target);
   if (!flaw && table.weights) {
     flaw = first_non_finite(Columns<T>{table.weights, 1, 1}, table.rows, Flaw::weight);
   }
-  if constexpr (TakesLabels<L>) {
-    if (flaw) return flaw;
-    constexpr auto kind = Softmax<L>                            ? Flaw::class_label
-                          : std::same_as<L, BinaryCrossEntropy> ? Flaw::probability
-                                                                : Flaw::label;
-    flaw = first_cell(table.targets, table.rows, kind, [&](double x, Index /*j*/) {
-      return !std::isnan(x) && !loss.accepts(x, group);
-    });
-    flaw.classes = group;
-  }
+  if (flaw || loss.wrong_label == Flaw::none) return flaw;
+  flaw = first_cell(table.targets, table.rows, loss.wrong_label,
+                    [&](double x, Index /*j*/) { return !std::isnan(x) && !loss.is_label(x); });
+  flaw.classes = loss.outputs_per_target;
   return flaw;
 }
 

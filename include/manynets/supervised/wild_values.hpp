@@ -3,7 +3,6 @@
 #pragma once
 
 #include <manynets/data/table.hpp>
-#include <manynets/loss/units.hpp>
 #include <manynets/packing/scaling.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -32,10 +31,9 @@ struct Tails {
 
 /// Where a fit follows its largest targets only an absurd one is wild. That one then makes the
 /// model diverge, where a scale to match would hide it.
-template <class L>
-Tails tails_for(const L& loss, Standardize option) {
+inline Tails tails_for(double ignored_share, Standardize option) {
   if (option != Standardize::Auto) return {};
-  const double share = std::min(ignored_share(loss) / 2, usual_tail.share);
+  const double share = std::min(ignored_share / 2, usual_tail.share);
   return {usual_tail, share > 0 ? Tail{share, usual_tail.margin} : absurd_tail};
 }
 

@@ -4,7 +4,6 @@
 #include <manynets/core/work_queue.hpp>
 #include <manynets/engine/gradient.hpp>
 #include <manynets/engine/updater.hpp>
-#include <manynets/fleet/predict.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -24,95 +23,92 @@ struct Gradients {
   Stage stage = Stage::None;
 };
 
-/// Each model's mean loss over all its samples and, if `Backward`, the gradient of that.
-template <class W, bool Backward, Objective ObjectiveType, Real T>
-void measure(const ObjectiveType& objective, const FleetStorage<T>& fleet,
-             [[maybe_unused]] const TrainerState<T>& state, const StepOptions& options,
+/// Each model's mean loss over all its samples and, if `backward`, the gradient of that.
+template <Real T>
+void measure(const Objective<T>& objective, const FleetStorage<T>& fleet,
+             const TrainerState<T>& state, const StepOptions& options, bool backward,
              Gradients<T>& out) {
   const Index threads = resolve_threads(options.threads);
-  using Members = Crew<T, W>;
-  const Index parameters = fleet.architecture.parameters, size = Members::packs(parameters);
-  const auto division =
-      Microbatching::of<T>(fleet.architecture, objective.step_shape(), layout_of<W>);
-  const auto order = longest_first(fleet.size(), [&](Index k) { return objective.length(k); });
+  // One series cannot fill the lanes, so there models do.
+  const LaneUse<T> use{objective.is_series()};
+  const Layout layout = use.model_lanes ? Layout::Models : Layout::Samples;
+  const Index parameters = fleet.architecture.parameters, size = use.packs(parameters);
+  const auto division = Microbatching::of<T>(fleet.architecture, objective.step_shape(), layout);
+  const Buffer<Index> order = objective.order(fleet.size());
   out.stage = Gradients<T>::Stage::None;
   out.findings = Buffer<Finding>(fleet.size());
-  if (Backward) {
+  if (backward) {
     out.values.resize(fleet.parameters.size());
     std::fill(out.values.begin(), out.values.end(), T(0));
   }
 
   struct Scratch {
-    typename ObjectiveType::template Evaluator<W> evaluator;
+    std::unique_ptr<Evaluator<T>> evaluator;
+    Roster<T> crew;
     Buffer<Pack<T>> weights, gradient;
-    Array<typename ObjectiveType::Entry, Members::capacity> entries;
   };
   const auto make = [&] {
     // The weights get a spare pack, as in `Updater`.
-    return Scratch{{objective, division}, Buffer<Pack<T>>(size + 1), Buffer<Pack<T>>(size), {}};
+    return Scratch{objective.evaluator(layout, division), objective.roster(layout),
+                   Buffer<Pack<T>>(size + 1), Buffer<Pack<T>>(size)};
   };
-  share_out(groups_of(Members::capacity, fleet.size()), threads, make, [&](Scratch& s, Index item) {
-    Members crew;
-    const Index end = std::min(fleet.size(), (item + 1) * Members::capacity);
-    for (Index i = item * Members::capacity; i < end; ++i) {
+  share_out(groups_of(use.capacity(), fleet.size()), threads, make, [&](Scratch& s, Index item) {
+    Roster<T>& crew = s.crew;
+    crew.size = 0;
+    const Index end = std::min(fleet.size(), (item + 1) * use.capacity());
+    for (Index i = item * use.capacity(); i < end; ++i) {
       const Index k = order[i];
-      out.findings[k].flaw = objective.admit(s.entries[crew.size], k);
-      if constexpr (Backward && requires { s.entries[0].noise; }) {
-        s.entries[crew.size].noise =
-            objective.noise(k, dropping_in_own_loop, state.records[k].outcome.steps);
-      }
+      Entry& entry = *crew.entries[crew.size];
+      out.findings[k].flaw = objective.admit(entry, k);
+      if (backward) objective.begin_own_step(entry, k, state.records[k].outcome.steps);
       // Training may still save a model that has failed, but it has no loss to show.
-      if (!out.findings[k].flaw && (Backward || !fleet.failed(k))) crew.positions[crew.size++] = k;
+      if (!out.findings[k].flaw && (backward || !fleet.failed(k))) crew.positions[crew.size++] = k;
     }
     if (crew.size == 0) return;
     crew.gather(fleet.parameters.data(), parameters, s.weights.data());
     std::fill(s.gradient.begin(), s.gradient.end(), Pack<T>(0));
-    s.evaluator.bind(crew, s.entries.items, Phase::Training);
-    const W* weights = Members::as_weights(s.weights.data());
-    const EpochTally<T> tally = run_phase<T>(s.evaluator, weights, [&] {
+    const auto tally = run_phase(*s.evaluator, crew, Phase::Training, s.weights.data(), [&] {
       heed(options.stop);
-      if constexpr (Backward) {
-        s.evaluator.backward(weights, Members::as_weights(s.gradient.data()), true);
-      }
+      if (backward) s.evaluator->backward(s.weights.data(), {s.gradient.data(), true});
     });
     for (Index m = 0; m < crew.size; ++m) {
-      const double loss = s.entries[m].units.convert(tally.mean(m));
+      const double loss = crew.entries[m]->units.convert(tally.mean(m));
       out.findings[crew.positions[m]] = {loss, flaw_of_step(tally.empty(m), loss, true)};
     }
-    if constexpr (Backward) {
-      const Pack<T> weight = tally.weight.pack();
-      for (Pack<T>& g : s.gradient) g /= weight;
-      crew.scatter(s.gradient.data(), parameters, out.values.data(), weight > 0);
-    }
+    if (!backward) return;
+    const Pack<T> weight = tally.weight.pack();
+    for (Pack<T>& g : s.gradient) g /= weight;
+    crew.scatter(s.gradient.data(), parameters, out.values.data(), weight > 0);
   });
   out.stage = Gradients<T>::Stage::Waiting;
 }
 
 /// One optimizer step for each model that has a gradient and has not stopped. `ranks` are the
 /// loss's `output_ranks`.
-template <Optimizer O, Real T>
-void update_fleet(const UpdateContext<O, T>& context, FleetStorage<T>& fleet,
+template <Real T>
+void update_fleet(const UpdateContext<T>& context, MakeRule<T> make_rule, FleetStorage<T>& fleet,
                   const Buffer<std::int32_t>& ranks, Gradients<T>& gradients, Index threads) {
   fleet.frozen.note(context.options.frozen);
   struct Scratch {
-    Updater<O, T, T> updater;
+    Updater<T> updater;
     Buffer<Pack<T>> gradient;
   };
   const auto make = [&] {
-    return Scratch{Updater<O, T, T>(context),
-                   Buffer<Pack<T>>(Crew<T, T>::packs(context.parameters))};
+    return Scratch{Updater<T>(context, make_rule, {}),
+                   Buffer<Pack<T>>(groups_of(lanes<T>, context.parameters))};
   };
   const auto step = [&](Scratch& s, Index k) -> Flaw {
-    const auto crew = Crew<T, T>::of(k);
+    const auto crew = Crew<T>::of(k);
     const Mask<T> all = Pack<T>(0) == 0;
     Pack<T>* gradient = s.gradient.data();
     crew.gather(gradients.values.data(), context.parameters, gradient);
     s.updater.load(crew);
-    s.updater.apply(s.updater.next_step(all), gradient, s.updater.clipped(gradient, 1), all, 0,
-                    s.updater.size());
+    s.updater.begin_step(all);
+    const Pack<T> scale = s.updater.clips() ? s.updater.clipped(gradient, 1) : 1;
+    s.updater.apply(gradient, scale, all, 0, s.updater.size());
     s.updater.penalize(all);
     if (!s.updater.finite()[0]) return {Flaw::update};
-    s.updater.store(crew, all);
+    s.updater.store(all);
     return {};
   };
   share_out(context.state.records.size(), threads, make, [&](Scratch& s, Index k) {

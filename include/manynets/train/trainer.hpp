@@ -1,10 +1,13 @@
 // Trains a fleet, and owns its optimizer's state.
 #pragma once
 
+#include <manynets/engine/checks.hpp>
 #include <manynets/engine/idle_options.hpp>
 #include <manynets/engine/run.hpp>
 #include <manynets/equations/residuals.hpp>
 #include <manynets/fleet/fleet.hpp>
+#include <manynets/optim/adam.hpp>
+#include <manynets/optim/sgd.hpp>
 #include <manynets/supervised/supervised.hpp>
 #include <manynets/train/own_loop.hpp>
 
@@ -21,6 +24,16 @@ Buffer<std::int32_t> make_room_for_ranks(FleetStorage<T>& fleet, const L& loss) 
   if (!ranks.empty()) fleet.allocate_ranks();
   return ranks;
 }
+
+#define MANYNETS_TRAINING(X, T) \
+  X(run_fit<T>)                 \
+  X(measure<T>)                 \
+  X(update_fleet<T>)            \
+  X(supervised<T>)              \
+  X(make_rule<T, Adam>)         \
+  X(make_rule<T, AdamW>)        \
+  X(make_rule<T, Sgd>)
+MANYNETS_PRECOMPILED(MANYNETS_TRAINING)
 
 }  // namespace detail
 
@@ -63,19 +76,17 @@ class Trainer {
   /// `Source`, or on `Equations`. A second call continues where the first ended.
   template <detail::Problem D>
   Report fit(const D& data, const FitOptions& options = {}) {
-    Report report;
-    with_objective(data, options, [&](const auto& objective) {
+    return with_objective(data, options, [&](const detail::Objective<T>& objective) {
       detail::make_room_for_ranks(storage(), loss_);
-      report = detail::run_fit(objective, storage(), state_, optimizer_, options_, options);
+      return detail::run_fit<T>(objective, storage(), state_, rule_maker(), options_, options);
     });
-    return report;
   }
 
   /// Each model's mean loss over all its samples. NaN where it has no sound data.
   template <detail::Problem D>
   Eigen::VectorXd evaluate(const D& data, const StepOptions& options = {}) const {
     detail::Gradients<T> result;
-    return measure<false>(data, options, result);
+    return measure(data, options, false, result);
   }
 
   /// The first of three calls that make a step of a caller's own loop: the predictions for a batch.
@@ -89,7 +100,7 @@ class Trainer {
   /// It runs its own forward pass, since keeping every model's activations would cost more.
   template <detail::Problem D>
   Eigen::VectorXd backward(const D& batch, const StepOptions& options = {}) {
-    return measure<true>(batch, options, gradients_);
+    return measure(batch, options, true, gradients_);
   }
 
   /// A row for each model, as in `Fleet::parameters`. The caller may change them before `update`.
@@ -107,11 +118,9 @@ class Trainer {
     detail::require(gradients_.stage == Stage::Waiting || fleet_->size() == 0,
                     "the number of calls of backward since the last update", 0,
                     "must be 1, and one that threw does not count");
-    detail::update_fleet(
-        detail::UpdateContext<O, T>{optimizer_, options_, state_, storage().parameters.data(),
-                                    storage().architecture},
-        storage(), detail::make_room_for_ranks(storage(), loss_), gradients_,
-        detail::resolve_threads(options.threads));
+    detail::update_fleet<T>({options_, state_, storage().parameters.data(), storage().architecture},
+                            rule_maker(), storage(), detail::make_room_for_ranks(storage(), loss_),
+                            gradients_, detail::resolve_threads(options.threads));
   }
 
   /// Lets a model that has converged, stopped early or diverged train again. Its weights, moments
@@ -156,7 +165,7 @@ class Trainer {
 
   detail::FleetStorage<T>& storage() const { return detail::Access::storage(*fleet_); }
 
-  MANYNETS_NOINLINE void check() const {
+  MANYNETS_COLD void check() const {
     const Index models = storage().size();
     if (models != state_.records.size() || fleet_->parameter_count() != parameters_ ||
         state_.idle.size() != models * std::ssize(fleet_->architecture().layers)) {
@@ -181,34 +190,39 @@ class Trainer {
     return detail::as_chosen(optimizer_, []<class Own>(const Own&) { return Own::moments.size(); });
   }
 
+  auto rule_maker() const {
+    return [this] { return detail::make_rule<T>(optimizer_); };
+  }
+
+  /// Returns `body(objective)`, unless a static assertion has failed.
   template <class D, class Body>
-  void with_objective(const D& data, const FitOptions& options, const Body& body) const {
+  auto with_objective(const D& data, const FitOptions& options, const Body& body) const {
+    using Result = std::invoke_result_t<Body, const detail::Objective<T>&>;
+    const detail::KeepFloatMode mode;
     if constexpr (valid) {
-      const detail::KeepFloatMode mode;
       check();
       detail::check_options(options, fleet_->size());
       if constexpr (detail::is_equations<D>) {
-        [&]<class... Terms>(const Equations<Terms...>& equations) {
-          body(detail::Residuals<Net, T, L, Terms...>(storage(), loss_, equations, options_,
-                                                      options));
+        return [&]<class... Terms>(const Equations<Terms...>& equations) {
+          return body(detail::Residuals<Net, T, L, Terms...>(storage(), loss_, equations, options_,
+                                                             options));
         }(data);
       } else if constexpr (detail::check_scalar<D, T>()) {
         const auto& source = detail::as_source(data);
-        body(detail::Supervised<Net, L, detail::SourceOf<D>>(storage(), loss_, source, options_,
-                                                             options));
+        const auto task = detail::make_task<Net>(storage(), loss_, source, options_, options);
+        return body(*detail::supervised(task));
       }
     }
+    return Result();
   }
 
-  template <bool Backward, class D>
-  Eigen::VectorXd measure(const D& data, const StepOptions& options,
+  template <class D>
+  Eigen::VectorXd measure(const D& data, const StepOptions& options, bool backward,
                           detail::Gradients<T>& out) const {
     with_objective(
         data, {.batch_size = Count::largest, .shuffle = false, .standardize = Standardize::None},
-        [&]<class ObjectiveType>(const ObjectiveType& objective) {
-          // One series cannot fill the lanes, so there models do.
-          using W = std::conditional_t<ObjectiveType::series, Pack<T>, T>;
-          detail::measure<W, Backward>(objective, storage(), state_, options, out);
+        [&](const detail::Objective<T>& objective) {
+          detail::measure(objective, storage(), state_, options, backward, out);
         });
     Eigen::VectorXd losses(out.findings.size());
     for (Index k = 0; k < losses.size(); ++k) losses[k] = out.findings[k].loss;

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/calendar/cycle.hpp"
 #include "forecast/calendar/zone.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "table/options.hpp"
 #include "forecast/calendar/months.hpp"
+#include "table/options.hpp"
 
 namespace forecast {
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "table/time.hpp"
 #include "forecast/calendar/cycle.hpp"
+#include "table/time.hpp"
 
 namespace forecast {
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "table/keys.hpp"
 #include "forecast/models/batch.hpp"
 #include "forecast/models/history.hpp"
 #include "forecast/work.hpp"
+#include "table/keys.hpp"
 
 namespace forecast {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "table/number_times.hpp"
 #include "forecast/work.hpp"
+#include "table/number_times.hpp"
 
 namespace forecast {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "table/options.hpp"
 #include "forecast/settings.hpp"
+#include "table/options.hpp"
 
 namespace forecast {
 

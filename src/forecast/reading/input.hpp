@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/calendar/calendar.hpp"
 #include "forecast/settings.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 

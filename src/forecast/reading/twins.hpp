@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "forecast/reading/input.hpp"
 #include "table/decoder.hpp"
 #include "table/formulas.hpp"
-#include "forecast/reading/input.hpp"
 
 namespace forecast {
 

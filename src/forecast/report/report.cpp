@@ -1,10 +1,10 @@
 #include "forecast/report/report.hpp"
 
-#include "support/page.hpp"
 #include "explorer_script.hpp"
 #include "forecast/report/listing.hpp"
 #include "forecast/report/summary.hpp"
 #include "forecast/report/total.hpp"
+#include "support/page.hpp"
 
 namespace forecast {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "table/text.hpp"
-#include "support/table.hpp"
 #include "forecast/report/outcome.hpp"
+#include "support/table.hpp"
+#include "table/text.hpp"
 
 namespace forecast {
 

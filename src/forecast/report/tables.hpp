@@ -3,9 +3,9 @@
 
 #include <ostream>
 
-#include "table/writer.hpp"
-#include "support/text.hpp"
 #include "forecast/report/outcome.hpp"
+#include "support/text.hpp"
+#include "table/writer.hpp"
 
 namespace forecast {
 

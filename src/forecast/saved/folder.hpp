@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "support/output.hpp"
 #include "forecast/saved/state.hpp"
+#include "support/output.hpp"
 
 namespace forecast {
 

@@ -1,0 +1,162 @@
+// An optimizer's formulas, applied to a crew's packs. Templates on the optimizer stop here.
+#pragma once
+
+#include <manynets/core/callable.hpp>
+#include <manynets/kernels/sinks.hpp>
+#include <manynets/optim/optimizer.hpp>
+#include <manynets/packing/crew.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// It belongs to one team. A model's `age` is the number of the step, from 1.
+template <Real T>
+class alignas(cache_line) Rule : public RowUpdate<T> {
+ public:
+  using P = Pack<T>;
+
+  virtual ~Rule() = default;
+
+  /// `values` holds `size` packs of the crew's weights, and then as many for each moment.
+  virtual void bind(const Crew<T>& crew, P* values, Index size) = 0;
+
+  /// Comes before each step's updates. The schedule has given `rate_factor`.
+  virtual void begin_step(P age, P rate_factor) = 0;
+
+  /// Updates packs [first, end) of the active models from `scale` times their gradient. `age` is
+  /// null, or takes the place of the step's. Several threads may call this for different packs.
+  virtual void apply(const P* gradient, P scale, Mask<T> active, Index first, Index end,
+                     const P* age) const = 0;
+
+  /// Sets packs [first, end) of `sizes` to the optimizer's `step_size`, and returns its longest
+  /// step.
+  virtual P step_sizes(P age, Index first, Index end, P* sizes) const = 0;
+};
+
+template <Optimizer O, Real T>
+class RuleOf final : public Rule<T> {
+  using P = Pack<T>;
+  using Formula = decltype(O::rule(std::declval<const Constants<O, P>&>(), P(), P()));
+  static constexpr Index moment_count = O::moments.size();
+
+ public:
+  explicit RuleOf(const O& optimizer) : optimizer_(optimizer) {}
+
+  void bind(const Crew<T>& crew, P* values, Index size) override {
+    packs_ = {values, size};
+    auto constants = optimizer_.constants(crew.position(0));
+    MANYNETS_KEEP_LOOP
+    for (Index lane = 0; lane < lanes<T>; ++lane) {
+      if (lane > 0 && lane < crew.size) constants = optimizer_.constants(crew.position(lane));
+      for (std::size_t i = 0; i < constants.size(); ++i) {
+        scalars(&constants_[i])[lane] = static_cast<T>(constants[i]);
+      }
+    }
+  }
+
+  void begin_step(P age, P rate_factor) override {
+    rate_factor_ = rate_factor;
+    formula_.emplace(formula_at(age));
+  }
+
+  // In these loops, local copies of the formula and the pointers stay in registers.
+
+  void apply(const P* gradient, P scale, Mask<T> active, Index first, Index end,
+             const P* age) const override {
+    const Step step{age ? formula_at(*age) : *formula_, packs_};
+    if (!any(!active || scale != 1)) {
+      for (Index i = first; i < end; ++i) step(i, gradient[i]);
+      return;
+    }
+    for (Index i = first; i < end; ++i) {
+      step(i, gradient[i] * scale, [&](P& to, P x) MANYNETS_LAMBDA { to = select(active, x, to); });
+    }
+  }
+
+  void outer(Index offset, const P* d, Index outputs, const P* x, Index inputs) const override {
+    const Step step{*formula_, packs_};
+    MANYNETS_KEEP_LOOP
+    for (Index o = 0; o < outputs; ++o) {
+      const P left = d[o];
+      MANYNETS_KEEP_LOOP
+      for (Index i = 0; i < inputs; ++i) step(offset++, fma(left, x[i], 0));
+    }
+  }
+
+  P step_sizes([[maybe_unused]] P age, [[maybe_unused]] Index first, [[maybe_unused]] Index end,
+               [[maybe_unused]] P* sizes) const override {
+    if constexpr (HasStepSize<O>) {
+      const auto step_size = O::step_size(constants_, age, rate_factor_);
+      const Packs packs = packs_;
+      for (Index i = first; i < end; ++i) sizes[i] = step_size(packs.moments(i));
+    }
+    if constexpr (requires { O::longest_step(constants_, rate_factor_); }) {
+      return O::longest_step(constants_, rate_factor_);
+    } else {
+      return std::numeric_limits<T>::infinity();
+    }
+  }
+
+  void sum(Index offset, const P* d, Index outputs) const override {
+    const Step step{*formula_, packs_};
+    MANYNETS_KEEP_LOOP
+    for (Index o = 0; o < outputs; ++o) step(offset + o, d[o]);
+  }
+
+ private:
+  struct Packs {
+    P* weights;
+    Index size;
+
+    MANYNETS_INLINE P& moment(Index m, Index i) const { return weights[(m + 1) * size + i]; }
+    MANYNETS_INLINE Moments<O, P> moments(Index i) const {
+      Moments<O, P> all;
+      MANYNETS_UNROLL
+      for (Index m = 0; m < moment_count; ++m) all[to_size(m)] = moment(m, i);
+      return all;
+    }
+  };
+
+  /// The update of one pack. `keep(to, value)` stores each result.
+  struct Step {
+    Formula formula;
+    Packs packs;
+
+    template <class Keep>
+    MANYNETS_INLINE void operator()(Index i, P gradient, const Keep& keep) const {
+      P weight = packs.weights[i];
+      Moments<O, P> moments = packs.moments(i);
+      formula(weight, gradient, moments);
+      keep(packs.weights[i], weight);
+      MANYNETS_UNROLL
+      for (Index m = 0; m < moment_count; ++m) keep(packs.moment(m, i), moments[to_size(m)]);
+    }
+
+    MANYNETS_INLINE void operator()(Index i, P gradient) const {
+      (*this)(i, gradient, [](P& to, P x) MANYNETS_LAMBDA { to = x; });
+    }
+  };
+
+  MANYNETS_NOINLINE Formula formula_at(P age) const {
+    return O::rule(constants_, age, rate_factor_);
+  }
+
+  const O& optimizer_;
+  Packs packs_{};
+  Constants<O, P> constants_{};
+  P rate_factor_ = 1;
+  std::optional<Formula> formula_;
+};
+
+template <Real T, Optimizer O>
+std::unique_ptr<Rule<T>> make_rule(const O& optimizer) {
+  if constexpr (Choice<O>) {
+    return optimizer.visit([](const auto& chosen) { return make_rule<T>(chosen); });
+  } else {
+    return std::unique_ptr<Rule<T>>(new RuleOf<O, T>(optimizer));
+  }
+}
+
+template <Real T>
+using MakeRule = Callable<std::unique_ptr<Rule<T>>()>;
+
+}  // namespace manynets::inline MANYNETS_ISA::detail

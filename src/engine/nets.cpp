@@ -1,0 +1,6 @@
+// The kernels of nets that are chosen at run time.
+#include <manynets/runtime.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+MANYNETS_COMPILE(MANYNETS_RUNTIME)
+}  // namespace manynets::inline MANYNETS_ISA::detail
