@@ -1,6 +1,7 @@
 // Lists the library's tables of options, losses and optimizers as rows of `mn_option`.
 
 #include <deque>
+#include <manynets/engine/options.hpp>
 #include <manynets/loss/names.hpp>
 #include <manynets/runtime/optimizer.hpp>
 
