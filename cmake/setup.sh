@@ -5,8 +5,10 @@ build_dir=$root/build
 program_packages=(g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev
   libfast-float-dev libutf8proc-dev libcctz-dev tzdata)
 build_packages=("${program_packages[@]}" catch2 libbenchmark-dev)
-browser_packages=(chromium python3) # for the test of report.html
 mpi_packages=(libopenmpi-dev openmpi-bin)
+test_packages=("${mpi_packages[@]}" git pkg-config chromium python3) # a browser reads report.html
+octave_packages=(octave octave-dev)
+nanobind='nanobind>=3.1,<4'
 # One LLVM version for all of these: the OpenMP runtimes of two versions conflict.
 llvm=19
 clang_packages=("clang-$llvm" "libomp-$llvm-dev" "libclang-rt-$llvm-dev")
@@ -37,17 +39,23 @@ install() {
 conda_install() {
   local prefix=$build_dir/$1
   shift
-  [[ -e $prefix/.complete ]] && return
+  [[ $(cat "$prefix/.complete" 2>/dev/null) == "$*" ]] && return
   if ! command -v micromamba >/dev/null; then
     echo "This needs $* from conda-forge. Please install micromamba, which fetches them." >&2
     exit 1
   fi
   rm -rf "$prefix"
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
-  touch "$prefix/.complete"
+  echo "$*" >"$prefix/.complete"
 }
 
+# pip ENVIRONMENT COMMAND...
+pip() { PIP_ROOT_USER_ACTION=ignore "$1/bin/python" -m pip --quiet --disable-pip-version-check "${@:2}" >&2; }
+
 cached() { grep -qsx "$1:BOOL=$2" "$build_dir/CMakeCache.txt"; }
+
+# arrived PROGRAM VARIABLE: whether it came after the last configuration, which found no VARIABLE.
+arrived() { command -v "$1" >/dev/null && grep -qs "=$2-NOTFOUND" "$build_dir/CMakeCache.txt"; }
 
 # configure [TESTS] [BENCHMARKS]: the programs, those parts, and the parts that were on before.
 configure() {
@@ -60,12 +68,9 @@ configure() {
     benchmarks=ON packages+=(libbenchmark-dev)
   fi
   install "${packages[@]}"
-  # A browser that came after the last configuration brings a test with it.
-  if command -v chromium >/dev/null && grep -qs MANYNETS_CHROMIUM-NOTFOUND "$build_dir/CMakeCache.txt"; then
-    touch "$build_dir/CMakeCache.txt"
-  fi
   [[ -e $build_dir/build.ninja ]] && cached MANYNETS_MPI $mpi && cached MANYNETS_BUILD_TESTS $tests &&
-    cached MANYNETS_BUILD_BENCHMARKS $benchmarks && cached MANYNETS_BUILD_C $tests && return
+    cached MANYNETS_BUILD_BENCHMARKS $benchmarks && cached MANYNETS_BUILD_C $tests &&
+    ! arrived chromium MANYNETS_CHROMIUM && ! arrived mkoctfile MANYNETS_MEX_HEADERS && return
   cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi -DMANYNETS_BUILD_TESTS=$tests \
     -DMANYNETS_BUILD_BENCHMARKS=$benchmarks -DMANYNETS_BUILD_C=$tests --log-level=WARNING >&2
 }

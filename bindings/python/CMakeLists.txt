@@ -2,7 +2,6 @@
 cmake_minimum_required(VERSION 3.21)
 project(manynets_python LANGUAGES C CXX)
 
-set(MANYNETS_LIBRARY "" CACHE FILEPATH "A built libmanynets to use, in place of compiling it")
 option(MANYNETS_PYTHON_FORECAST "Build manynets.forecast and manynets-forecast" ON)
 
 get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
@@ -13,12 +12,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-# A RUNPATH would hide conda's libstdc++ and load the system's, and then its PyTorch cannot load.
+# A RUNPATH would hide conda's C++ runtime and load the system's, and then its PyTorch cannot load.
 add_link_options($<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
+include(${root}/cmake/OwnRuntime.cmake)
 include(fetch.cmake)
 find_package(Eigen3 QUIET NO_MODULE)
 if(NOT TARGET Eigen3::Eigen)
@@ -41,40 +41,22 @@ endif()
 # Without OpenMP, whose runtime would have to travel in the wheel and hangs in a forked child.
 set(MANYNETS_OPENMP OFF)
 set(MANYNETS_WERROR OFF)  # a user's newer compiler may warn
-if(MANYNETS_LIBRARY)
-  set(MANYNETS_BUILD_C OFF)
-else()
-  set(MANYNETS_BUILD_C ON)
-endif()
+set(MANYNETS_BUILD_C ON)
 add_subdirectory(${root} manynets EXCLUDE_FROM_ALL)
 
 # A wheel holds no links, so the library goes in once, under the name that the loader asks for.
-if(MANYNETS_LIBRARY)
-  file(REAL_PATH ${MANYNETS_LIBRARY} library)
-  if(NOT EXISTS ${library})
-    message(FATAL_ERROR "MANYNETS_LIBRARY is ${MANYNETS_LIBRARY}, but there is no such file")
-  endif()
-  cmake_path(GET MANYNETS_LIBRARY FILENAME soname)
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
-  if(headers MATCHES "SONAME +([^ \n]+)")
-    set(soname ${CMAKE_MATCH_1})
-  endif()
-  add_library(manynets::c SHARED IMPORTED)
-  set_target_properties(manynets::c PROPERTIES IMPORTED_LOCATION ${library}
-    IMPORTED_SONAME ${soname} INTERFACE_INCLUDE_DIRECTORIES ${root}/src/c/include)
-  install(PROGRAMS ${library} DESTINATION manynets RENAME ${soname})
-else()
-  set_property(TARGET manynets_c PROPERTY SOVERSION)
-  install(TARGETS manynets_c LIBRARY DESTINATION manynets RUNTIME DESTINATION manynets)
-endif()
+set_property(TARGET manynets_c PROPERTY SOVERSION)
+install(TARGETS manynets_c LIBRARY DESTINATION manynets RUNTIME DESTINATION manynets)
 
 nanobind_add_module(_core core/fleets.cpp core/training.cpp)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion)
 target_include_directories(_core SYSTEM PRIVATE ${NB_DIR}/include)
 target_link_libraries(_core PRIVATE manynets::c)
+manynets_own_runtime(_core ${PROJECT_SOURCE_DIR}/exports.map)
 install(TARGETS _core LIBRARY DESTINATION manynets)
 install(DIRECTORY ${root}/include/ ${root}/src/c/include/ DESTINATION manynets/include)
 
 if(MANYNETS_PYTHON_FORECAST)
   add_subdirectory(forecast)
+  manynets_own_runtime(_forecast ${PROJECT_SOURCE_DIR}/exports.map)
 endif()

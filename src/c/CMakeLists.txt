@@ -25,10 +25,11 @@ target_include_directories(manynets_c INTERFACE
 target_link_libraries(manynets_c PRIVATE Threads::Threads)
 set_target_properties(manynets_c PROPERTIES OUTPUT_NAME manynets EXPORT_NAME c SOVERSION 1
   LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+include(${PROJECT_SOURCE_DIR}/cmake/OwnRuntime.cmake)
+manynets_own_runtime(manynets_c ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
   # Idle threads outlive a call, so the code that they wait in must outlive `dlclose`.
-  target_link_options(manynets_c PRIVATE LINKER:-z,nodelete
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(manynets_c PRIVATE LINKER:-z,nodelete)
 elseif(MINGW)
   # With MinGW's runtime inside, since MATLAB, Julia and Octave each bring their own version or none.
   target_link_options(manynets_c PRIVATE -static)

@@ -30,3 +30,7 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize)
   add_test(NAME c_installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh ${PROJECT_BINARY_DIR}
     ${CMAKE_CURRENT_BINARY_DIR}/manual.c)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|libc\\+\\+")
+  add_test(NAME c_own_runtime
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/own_runtime.sh $<TARGET_FILE:manynets_c> mn_.*)
+endif()

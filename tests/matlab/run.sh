@@ -4,7 +4,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/cmake/setup.sh"
-install "${program_packages[@]}" octave octave-dev
+install "${program_packages[@]}" "${octave_packages[@]}"
 if [[ -z ${MANYNETS_LIBRARY:-} ]]; then
   build_library
   MANYNETS_LIBRARY=$build_dir/library
@@ -24,13 +24,16 @@ in_octave() { octave-cli --quiet --norc --path "$copy/bindings/matlab" --path "$
 echo "Building the gateway"
 cd "$work/scratch"
 CXXFLAGS="-std=c++11 -O2 -Wall -Wextra -Wconversion -Werror" in_octave manynets.build
+"$root/tests/c/own_runtime.sh" "$copy/bindings/matlab/+manynets/+internal/gateway.mex" mexFunction
 
-echo "Building and running the C++ twin"
-if [[ ! -x $work/twin || -n $(find "$root/include" "$tests/twin.cpp" -newer "$work/twin") ]]; then
-  g++ -std=c++20 -O2 -march=native -fopenmp -I"$root/include" -isystem /usr/include/eigen3 \
-    "$tests/twin.cpp" -o "$work/twin"
+if (($# == 0)) || [[ " $* " =~ \ (page|twins)\  ]]; then
+  echo "Building and running the C++ twin"
+  if [[ ! -x $work/twin || -n $(find "$root/include" "$tests/twin.cpp" -newer "$work/twin") ]]; then
+    g++ -std=c++20 -O2 -march=native -fopenmp -I"$root/include" -isystem /usr/include/eigen3 \
+      "$tests/twin.cpp" -o "$work/twin"
+  fi
+  (cd "$work/expected" && ../twin)
 fi
-(cd "$work/expected" && ../twin)
 
 in_octave "run_tests $*"
 rm -rf "$work/scratch" "$work/expected"

@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import inspect
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -63,6 +64,30 @@ def test_the_instruction_set_is_one_that_the_cpu_has() -> None:
     flags = {"sse2": "sse2", "avx2": "avx2", "avx512": "avx512f", "neon": "asimd"}
     if sys.platform == "linux":
         assert flags[mn.instruction_set()] in Path("/proc/cpuinfo").read_text().split()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have one C++ runtime")
+def test_each_compiled_part_carries_its_own_cpp_runtime() -> None:
+    parts = {file.name.split(".")[0]: str(file) for file in PACKAGE.glob("*.so")}
+    exports = {"libmanynets": "mn_.*", "_core": "PyInit__core", "_forecast": "PyInit__forecast"}
+    assert parts.keys() == exports.keys()
+    for name, file in parts.items():
+        output_of([str(ROOT / "tests/c/own_runtime.sh"), file, exports[name]])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other CPUs have one instruction set")
+def test_it_holds_three_instruction_sets_and_takes_the_newest(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    flags = Path("/proc/cpuinfo").read_text().split()
+    needs = {"sse2": "sse2", "avx2": "avx2", "avx512": "avx512vl"}
+    usable = [name for name, flag in needs.items() if flag in flags]
+    program = command("trained(mn.Dataset(*tables())); print(mn.instruction_set())")
+    monkeypatch.delenv("MANYNETS_INSTRUCTION_SET", raising=False)
+    assert output_of(program).strip() == usable[-1]
+    for name in usable:
+        monkeypatch.setenv("MANYNETS_INSTRUCTION_SET", name)
+        assert output_of(program).strip() == name
 
 
 def test_the_build_fetches_or_names_what_it_lacks(tmp_path: Path) -> None:

@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import command, output_of
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
@@ -341,6 +342,23 @@ def test_frames_sparse_matrices_and_pipelines() -> None:
 def test_importing_manynets_does_not_import_scikit_learn() -> None:
     code = "import sys, manynets; from manynets import *; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_the_search_needs_private_names_of_scikit_learn() -> None:
+    program = """
+        import sklearn.model_selection._validation as private, sklearn.pipeline, sklearn.utils
+        del private._score, private._insert_error_scores, private._warn_or_raise_about_fit_failures
+        del sklearn.utils.validation._check_method_params
+        from manynets.sklearn import GroupedRegressor, MLPRegressor
+        X, y = np.arange(20.0)[:, None], np.arange(20.0)
+        print(MLPRegressor(max_iter=2).fit(X, y).predict(X).shape)
+        print(GroupedRegressor(MLPRegressor(max_iter=2)).fit(X, y, groups=y % 2).fleet_ is not None)
+        try:
+            from manynets.sklearn import FleetSearchCV
+        except ImportError as error:
+            print(error)
+    """
+    assert output_of(command(program)).startswith("(20,)\nTrue\nFleetSearchCV does not work")
 
 
 def test_dates_are_no_targets_of_a_regression() -> None:

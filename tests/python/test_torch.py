@@ -1,5 +1,6 @@
 """One model to and from PyTorch, which computes the same predictions."""
 
+import os
 import pickle
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from support import DEEP, same, tables
 
-torch = pytest.importorskip("torch")
+torch = __import__("torch") if os.environ.get("CI") else pytest.importorskip("torch")
 nn = torch.nn
 EVERY_ACTIVATION = "3, dense 4 tanh, dense 9 relu, dense 4 sigmoid, dense 4 softplus, dense 1"
 

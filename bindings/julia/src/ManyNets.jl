@@ -17,10 +17,10 @@ export Trainer, fit!, evaluate, configure!, reset!, outcomes, backward!, update!
 export save_checkpoint, load_checkpoint!, export_model, import_model
 export Stream, Store, retrain!, restore!
 
-# Rarely needed, or too common a word to put into the user's namespace.
-public save, load, find, tensors, scaling, folded_parameters, moments, needs, changed, written
-public library_info
-public Model, Outcome, Report, StreamReport, FileError
+# Rarely needed, or too common a word to put into the user's namespace. Julia 1.10 has no `public`.
+VERSION >= v"1.11" && eval(Expr(:public, :save, :load, :find, :tensors, :scaling,
+    :folded_parameters, :moments, :needs, :changed, :written, :library_info, :Model, :Outcome,
+    :Report, :StreamReport, :FileError))
 
 include("header.jl")
 include("library.jl")

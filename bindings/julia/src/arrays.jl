@@ -11,9 +11,20 @@ type_code(T) = T in (Float32, Float64) ? sizeof(T) :
 # Whether the library can use the array where it lies.
 in_place(x) = x isa Strided{<:Scalar} && all(>=(0), strides(x))
 
-# What owns the numbers, and keeps them even if the vector that they were in grows.
-storage(x::Array) = x.ref.mem
+# What owns the numbers. From Julia 1.11 that is a `Memory`, which keeps them even if the vector that
+# they were in grows. 1.11 itself has no public way to it.
+function storage(x::Array{T}) where {T}
+    owner = Base.cconvert(Ptr{T}, x)
+    return @static VERSION >= v"1.12" ? parent(owner) : VERSION >= v"1.11" ? owner.mem : owner
+end
 storage(x) = parent(x) === x ? x : storage(parent(x))
+
+# What keeps borrowed numbers where they are. Julia 1.10 frees those of a vector that grows, unless
+# it has been reshaped: then it refuses to grow.
+function pinned(x)
+    owner = storage(x)
+    return owner isa Vector ? reshape(owner, :, 1) : owner
+end
 
 function c_matrix(roots::Roots, x::AbstractMatrix)
     in_place(x) || return c_matrix(roots, floats(Float64, x))

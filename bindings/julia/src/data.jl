@@ -95,7 +95,7 @@ function lend!(data::Dataset, x, y, weights, lengths, must_borrow=false)
         table = Table(c.inputs, y === nothing ? y : c.targets, list(weights), list(lengths))
         disable_sigint() do
             mn_dataset_add(data.handle, c)
-            push!(data.handle.borrowed, storage(x), y === nothing ? y : storage(y))
+            push!(data.handle.borrowed, pinned(x), y === nothing ? y : pinned(y))
             push!(data.tables, table)
         end
     end

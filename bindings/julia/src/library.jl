@@ -76,14 +76,31 @@ function throw_error(status)
     error(message)
 end
 
-# `gc_safe` lets Julia's other threads collect garbage during a long call.
+# A call during which Julia's other threads can collect garbage. Before 1.12 `@ccall` has no option
+# for that, and nothing may allocate between entering that state and leaving it.
+function gc_safe_call(names, types)
+    typed = [:($name::$type) for (name, type) in zip(names, types)]
+    call = :($(Expr(:$, :address))($(typed...))::Cint)
+    VERSION >= v"1.12" && return :(@ccall gc_safe = true $call)
+    held = Symbol.(:held_, names)
+    return quote
+        $((:($h = Base.cconvert($T, $x)) for (h, T, x) in zip(held, types, names))...)
+        GC.@preserve $(held...) begin
+            $((:($x = Base.unsafe_convert($T, $h)::$T) for (h, T, x) in zip(held, types, names))...)
+            state = @ccall jl_gc_safe_enter()::Int8
+            status = @ccall $call
+            @ccall jl_gc_safe_leave(state::Int8)::Cvoid
+        end
+        status
+    end
+end
+
 for (name, types) in pairs(C.SIGNATURES)
     name = Symbol(:mn_, name)
     arguments = [Symbol(:argument, i) for i in eachindex(types)]
-    typed = [:($argument::$type) for (argument, type) in zip(arguments, types)]
     @eval function $name($(arguments...))
-        address = symbol($(QuoteNode(name)))
-        status = @ccall gc_safe = true $(Expr(:$, :address))($(typed...))::Cint
+        address = symbol($(QuoteNode(name)))::C.Address
+        status = $(gc_safe_call(arguments, types))
         status == 0 || throw_error(status)
         return nothing
     end

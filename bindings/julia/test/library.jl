@@ -1,7 +1,7 @@
 info = ManyNets.library_info()
 @test info.version == pkgversion(ManyNets)
 @test !isempty(info.instruction_set)
-@test isempty(Docs.undocumented_names(ManyNets))
+VERSION >= v"1.11" && @test isempty(Docs.undocumented_names(ManyNets))
 @test isempty(detect_ambiguities(ManyNets))
 
 @testset "the search" begin

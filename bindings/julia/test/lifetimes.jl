@@ -39,8 +39,12 @@ end
     @noinline function borrowing()
         x, y = table(1)
         data = Dataset(x, y; borrow=true, models=3)
-        memory = WeakRef(y.ref.mem)
-        resize!(y, 10^6) # moves to new memory
+        memory = WeakRef(ManyNets.storage(y))
+        if VERSION >= v"1.11"
+            resize!(y, 10^6) # moves to new memory
+        else
+            @test_throws "cannot resize" resize!(y, 10^6)
+        end
         return data, memory
     end
     data, memory = borrowing()

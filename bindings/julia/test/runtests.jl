@@ -38,8 +38,9 @@ const MLP = Sequential(2, Dense(4, :tanh), Dense(1))
 new_trainer(models=3; options...) =
     Trainer(Fleet(MLP, models), Mse(), Adam(learning_rate=0.01); options...)
 
-const FILES = ["header", "library", "fleets", "data", "mathematics", "training", "callbacks",
-    "defaults", "files", "streams", "copies", "lifetimes", "show", "interrupt", "programs"]
+const FILES = ["header", "library", "short", "fleets", "data", "mathematics", "training",
+    "callbacks", "defaults", "files", "streams", "copies", "lifetimes", "show", "interrupt",
+    "programs"]
 
 @testset verbose = true "ManyNets" begin
     @testset "$file" for file in (isempty(ARGS) ? FILES : ARGS)

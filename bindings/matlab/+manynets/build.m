@@ -33,7 +33,7 @@ if ispc()
     % A newer Visual C++ makes mutexes that the older runtime within MATLAB cannot lock.
     args{end + 1} = '-D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR';
 elseif ~ismac()
-    args{end + 1} = '-ldl';
+    args = [args, {'-ldl'}, ownRuntime()];
 end
 mex(args{:});
 
@@ -41,6 +41,23 @@ for file = {['gateway.' mexext()], name}
     copy(fullfile(scratch, file{1}), fullfile(package, '+internal', file{1}));
 end
 rehash();
+end
+
+function flags = ownRuntime()
+% MATLAB brings a libstdc++ that may be older than the compiler's, so the gateway carries its own.
+% MATLAB's mex names -lstdc++ itself, which -static-libstdc++ would not override, and hides every
+% symbol but the gateway's. Octave's does neither.
+[~, archive] = system('g++ -print-file-name=libstdc++.a');
+if ~isfile(strtrim(archive))
+    warning('manynets:runtime', ['manynets: g++ has no libstdc++.a. If the gateway then lacks a ' ...
+        'GLIBCXX version, install it (libstdc++-static on Fedora and RHEL) and build again']);
+    flags = {};
+elseif exist('OCTAVE_VERSION', 'builtin')
+    manynets.internal.writeFile('exports.map', uint8('{ global: mexFunction; local: *; };'));
+    flags = {'-l:libstdc++.a', '-Wl,--version-script=exports.map'};
+else
+    flags = {'LINKLIBS=-l:libstdc++.a $LINKLIBS'};
+end
 end
 
 function name = libraryName()

@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _check_method_params
 
 from ._jobs import Job
-from ._mlp import MLPClassifier, MLPRegressor, Perceptron
+from ._mlp import Perceptron, final_step
 from ._tables import Array, Table, dense
 
 
@@ -33,17 +33,6 @@ class Recorder(BaseEstimator):  # type: ignore[misc]
 
     def get_metadata_routing(self) -> Any:
         return self.estimator.get_metadata_routing()
-
-
-def final_step(estimator: Any) -> Perceptron:
-    """A subclass with a `fit` of its own is refused, since a search would never call that."""
-    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-    if not isinstance(last, MLPRegressor | MLPClassifier) or type(last).fit is not Perceptron.fit:
-        raise TypeError(
-            f"estimator ends in {type(last).__module__}.{last!r}, but must be an MLPRegressor or "
-            "MLPClassifier of manynets.sklearn, or a Pipeline that ends in one"
-        )
-    return last
 
 
 def ending_in(estimator: Any, last: Any) -> Any:

@@ -14,9 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import manynets as mn
 
-from ._folds import final_step
 from ._jobs import Job, warn_about_convergence
-from ._mlp import MLPRegressor, finite_outputs, forget
+from ._mlp import MLPRegressor, final_step, finite_outputs, forget
 from ._parameters import FLAG, one_of, require
 from ._tables import Array, Table
 from ._training import threads_for, train

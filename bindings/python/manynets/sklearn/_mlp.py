@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -272,3 +273,14 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return (
             ("binary", 1, positions) if len(known) <= 2 else ("multiclass", len(known), positions)
         )
+
+
+def final_step(estimator: Any) -> Perceptron:
+    """A subclass with a `fit` of its own is refused, since a search would never call that."""
+    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    if not isinstance(last, MLPRegressor | MLPClassifier) or type(last).fit is not Perceptron.fit:
+        raise TypeError(
+            f"estimator ends in {type(last).__module__}.{last!r}, but must be an MLPRegressor or "
+            "MLPClassifier of manynets.sklearn, or a Pipeline that ends in one"
+        )
+    return last

@@ -13,9 +13,9 @@ from sklearn.base import clone
 from sklearn.model_selection._validation import _score
 from sklearn.pipeline import Pipeline
 
-from ._folds import Fold, Part, ending_in, final_step
+from ._folds import Fold, Part, ending_in
 from ._jobs import Job
-from ._mlp import MLPClassifier, MLPRegressor, Perceptron, forget
+from ._mlp import MLPClassifier, MLPRegressor, Perceptron, final_step, forget
 from ._tables import Array
 
 
