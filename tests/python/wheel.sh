@@ -11,7 +11,7 @@ install git qemu-user
 platform=linux-${machine/x86_64/64}
 conda_install wheel/manylinux "gxx_$platform=12" "sysroot_$platform=2.28" python=3.11 pip \
   eigen=3.4 nlohmann_json cli11 fast_float
-pip "$tools" install build auditwheel patchelf
+pip "$tools" install build auditwheel patchelf wheel
 # conda-forge has no cctz, and no static utf8proc. Debian's use nothing newer than glibc 2.28 has,
 # which auditwheel checks. They are linked here since /usr/include also holds a newer glibc's headers.
 ln -sfn /usr/include/{cctz,utf8proc.h} "$tools/include"
@@ -23,7 +23,11 @@ rm -rf "$dist"
 compiler=$tools/bin/$machine-conda-linux-gnu
 CC=$compiler-gcc CXX=$compiler-g++ CMAKE_PREFIX_PATH=$tools \
   pip "$tools" wheel --no-deps --no-cache-dir --wheel-dir "$outside/raw" "$dist"/*.tar.gz
-PATH=$tools/bin:$PATH auditwheel repair --plat "$tag" --only-plat --wheel-dir "$dist" "$outside"/raw/*.whl
+# That compiler adds its own folder to the search path of whatever it links.
+"$tools/bin/wheel" unpack --dest "$outside/files" "$outside"/raw/*.whl >/dev/null
+"$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN' "$outside"/files/*/manynets/*.so
+"$tools/bin/wheel" pack --dest-dir "$outside" "$outside"/files/* >/dev/null
+PATH=$tools/bin:$PATH auditwheel repair --plat "$tag" --only-plat --wheel-dir "$dist" "$outside"/*.whl
 wheel=$(ls "$dist"/*"$tag".whl)
 "$tools/bin/auditwheel" show "$wheel"
 
@@ -32,7 +36,7 @@ echo "The wheel with nothing but NumPy"
 pip "$env" install "$wheel"
 [[ $("$env/bin/python" -m pip freeze | grep -o '^[a-z]*' | xargs) == "manynets numpy" ]] ||
   { echo "The wheel brought more than NumPy with it." >&2 && exit 1; }
-if readelf --dynamic "$env"/lib/python3.*/site-packages/manynets/*.so | grep -E 'R(UN)?PATH.*[[:]/'; then
+if readelf --dynamic "$env"/lib/python3.*/site-packages/manynets/*.so | grep -E 'R(UN)?PATH.*(\[|:)/'; then
   echo "The wheel looks for libraries in a folder of this machine." >&2 && exit 1
 fi
 program='import manynets as mn
