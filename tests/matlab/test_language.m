@@ -9,6 +9,7 @@ files = [glob(fullfile(package, '*.m')); glob(fullfile(package, '+internal', '*.
 assert(numel(files) > 20);
 for file = files'
     code = regexprep(fileread(file{1}), '(?m)(^|\s)%[^\n]*', '');
+    code = regexprep(code, '\<(g|libstdc)\+\+[ .-]', '');  % names, and not the operator
     found = regexp(code, ['["#!]|\+\+|[-+*/]=|\)\(|\)\{|\<(end(if|for|while|function|switch)|' ...
         'end_\w+|unwind_protect|until|printf|puts|columns\(|rows\(|ifelse|isargout)\>'], 'match');
     assert(isempty(found), '%s has %s', file{1}, strjoin(found, ' '));
