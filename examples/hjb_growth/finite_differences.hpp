@@ -19,8 +19,6 @@ struct Mesh {
   int deviations = 4;             ///< how far z reaches on each side
 };
 
-namespace detail {
-
 /// Solves A v = b in place, where band(w + j - i, i) is A(i, j). Eigen has no banded solver, and
 /// this one can be so short because a diagonally dominant A needs no pivoting.
 inline void solve_banded(Eigen::ArrayXXd& band, Eigen::Ref<Eigen::ArrayXd> b) {
@@ -43,8 +41,6 @@ inline void solve_banded(Eigen::ArrayXXd& band, Eigen::Ref<Eigen::ArrayXd> b) {
 /// (exp(p t) - 1) / p, and its limit at p = 0.
 inline double box_cox(double t, double p) { return p == 0 ? t : std::expm1(p * t) / p; }
 
-}  // namespace detail
-
 /// First order in x and second in z. Capital may not leave the mesh. All NaN if it does not settle.
 inline Solution upwind(const Economy& e, const States& states, const Mesh& mesh) {
   const Eigen::Index nx = mesh.x_steps + 1;
@@ -58,10 +54,10 @@ inline Solution upwind(const Economy& e, const States& states, const Mesh& mesh)
   const auto z = [&](Eigen::Index j) { return static_cast<double>(j - middle) * dz; };
 
   // v(j, i) is V at (k_i, z_j), measured from u(c*) / rho in units of c* u'(c*).
-  const auto utility = [&](double c) { return detail::box_cox(std::log(c / c_star), 1 - e.gamma); };
+  const auto utility = [&](double c) { return box_cox(std::log(c / c_star), 1 - e.gamma); };
   Eigen::ArrayXXd v(nz, nx), next(nz, nx), income(nz, nx), band(2 * nz + 1, nz * nx);
   for (Eigen::Index i = 0; i < nx; ++i) {
-    v.col(i) = e.k_star() / c_star * detail::box_cox(x[i], 1 - e.alpha * e.gamma);
+    v.col(i) = e.k_star() / c_star * box_cox(x[i], 1 - e.alpha * e.gamma);
     for (Eigen::Index j = 0; j < nz; ++j) income(j, i) = e.income(k[i], z(j));
   }
 
@@ -106,7 +102,7 @@ inline Solution upwind(const Economy& e, const States& states, const Mesh& mesh)
         next(j, i) = utility(c) + inertia * v(j, i);
       }
     }
-    detail::solve_banded(band, Eigen::Map<Eigen::ArrayXd>(next.data(), next.size()));
+    solve_banded(band, Eigen::Map<Eigen::ArrayXd>(next.data(), next.size()));
     if (!next.allFinite()) break;
     settled = ((next - v).abs() < 1e-8 * (v.abs() + 1 / e.rho)).all();
     v.swap(next);

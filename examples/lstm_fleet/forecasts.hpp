@@ -96,7 +96,7 @@ class Forecasts {
   template <class Model>
   void write(const Model& model, const History& history, const mn::Outcome& outcome) {
     const std::vector<Step> steps = coming_steps(history);
-    const bool failed = mn::detail::has_failed(outcome);
+    const bool failed = !outcome.succeeded();
     const Index known = history.known(), first = history.run_start(known);
     Eigen::VectorXf values = Eigen::VectorXf::Constant(flags_.horizon, NAN);
     const char* fault = "empty cell in the last rows";

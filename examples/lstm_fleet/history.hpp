@@ -12,7 +12,8 @@
 namespace lstm_fleet {
 
 struct History {
-  using Cells = Eigen::Map<const mn::detail::RowMatrix<float>>;
+  using Cells =
+      Eigen::Map<const Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
   std::shared_ptr<const csv::Table> table;  ///< keeps `series` alive
   const csv::Series* series;

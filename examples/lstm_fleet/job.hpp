@@ -41,14 +41,14 @@ struct Job {
 
   /// A sentence to follow a model's error, if its gaps leave it nothing to train on.
   std::string blame_gaps(std::uint64_t id) const {
-    std::string sentence;
-    mn::detail::failure_of([&] {
-      if (!data || training(id).inputs.rows() > 0) return;
+    try {
+      if (!data || training(id).inputs.rows() > 0) return "";
       const History history = data->history(id);
-      if (history.run_start(history.known()) == 0) return;
-      sentence = ". No window may span a gap in its times: try a lower --window or --held-out";
-    });
-    return sentence;
+      if (history.run_start(history.known()) == 0) return "";
+      return ". No window may span a gap in its times: try a lower --window or --held-out";
+    } catch (const std::exception&) {
+      return "";  // the model's error already says why it cannot be read
+    }
   }
 
   Data held_out(std::uint64_t id) const {

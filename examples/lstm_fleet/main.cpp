@@ -3,6 +3,7 @@
 #include <manynets/scale.hpp>
 
 #include <chrono>
+#include <future>
 #include <iostream>
 #include <mutex>
 
@@ -24,18 +25,26 @@ void print_rate(Index models, std::int64_t samples, double seconds, const mn::Pl
   std::cout << '\n';
 }
 
+std::vector<Data> load_all(const Job& job) {
+  std::vector<Data> tables(static_cast<std::size_t>(job.models()));
+  std::atomic<std::size_t> next = 0;
+  const auto load = [&] {
+    for (std::size_t id = next++; id < tables.size(); id = next++) tables[id] = job.training(id);
+  };
+  const Index threads = job.flags.threads > 0 ? job.flags.threads : mn::default_threads();
+  std::vector<std::future<void>> loaders(static_cast<std::size_t>(threads));
+  for (auto& loader : loaders) loader = std::async(std::launch::async, load);
+  for (auto& loader : loaders) loader.get();
+  return tables;
+}
+
 /// Everything in memory at once, to compare the weights and the speed with.
 int run_in_memory(const Job& job) {
   const apps::Interrupt interrupt;
   const auto start = std::chrono::steady_clock::now();
-  std::vector<Data> tables(static_cast<std::size_t>(job.models()));
-  mn::detail::load_within(
-      job.models(), 1, mn::detail::resolve_threads(job.flags.threads), [&](Index id) {
-        tables[static_cast<std::size_t>(id)] = job.training(static_cast<std::uint64_t>(id));
-        return Index{0};
-      });
+  const std::vector<Data> tables = load_all(job);
   mn::Dataset<float> data;
-  for (Data& table : tables) data.borrow(table.inputs, table.targets);
+  for (const Data& table : tables) data.borrow(table.inputs, table.targets);
   mn::Fleet<Net> fleet(job.models(), job.widths(), {.seed = job.flags.seed});
   const mn::Report report = apps::with_trainer(
       job.flags.gpu, fleet, mn::Mse{}, job.adam(), [&](auto& trainer, const auto& /*nets*/) {
@@ -64,8 +73,13 @@ Summary summarize(const Job& job, const mn::Store<Net>& store) {
   std::mutex mutex;
   std::map<std::uint64_t, Eigen::MatrixX2f> answers;  // each window's target, and the value before
   const auto load = [&](std::uint64_t id) {
-    Data data;  // the forecasts tell of a series that can no longer be read
-    mn::detail::failure_of([&] { data = job.held_out(id); });
+    Data data = [&]() -> Data {
+      try {
+        return job.held_out(id);
+      } catch (const std::exception&) {
+        return {};  // the forecasts tell of a series that can no longer be read
+      }
+    }();
     Eigen::MatrixX2f answer(data.inputs.rows() / job.flags.window, 2);
     for (Index w = 0; w < answer.rows(); ++w) {
       const Index row = (w + 1) * job.flags.window - 1;
@@ -111,13 +125,14 @@ mn::StreamReport train(const Job& job, const Stream& stream, const Launch& launc
   }
   try {
     if (!job.flags.retry) return launch.fit(stream, job.flags.out, fit, job.view());
-  } catch (const mn::detail::ChangedData&) {
+  } catch (const mn::ChangedData&) {
     refuse_stale_models(job);  // in the words of this program
     throw;
   }
   if (!launch.leads()) return {};
   std::vector<std::uint64_t> ids = mn::Store<Net>(job.flags.out).failed();
-  for (const auto& more : {changed_models(job), doubtful_models(job)}) {
+  const Stale stale = stale_models(job);
+  for (const auto& more : {stale.changed, stale.doubtful}) {
     ids.insert(ids.end(), more.begin(), more.end());
   }
   return stream.retrain(job.flags.out, ids, fit, job.view());

@@ -24,7 +24,7 @@ class Summary {
   void add_models(const Fleet& fleet, const std::vector<manynets::Outcome>& outcomes) {
     for (const manynets::Outcome& outcome : outcomes) {
       ++counts_[outcome.status];
-      sound_ += manynets::detail::has_failed(outcome) ? 0 : 1;
+      sound_ += outcome.succeeded() ? 1 : 0;
     }
     const auto weights = fleet.parameters();
     for (manynets::Index i = 0; i < weights.size(); ++i) {  // FNV-1a, a weight at a time

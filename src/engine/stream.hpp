@@ -99,9 +99,10 @@ class StreamOf final : public Stream {
     };
     std::vector<std::uint64_t> ids;
     session.run(stoppable([&] {
-                  ids = mn::detail::StreamAccess::compare(stream, folder,
-                                                          {threads, &session.stop()}, on_chunk)
-                            .certain(folder);
+                  ids =
+                      mn::detail::certain(mn::detail::StreamAccess::compare(
+                                              stream, folder, {threads, &session.stop()}, on_chunk),
+                                          folder);
                 }),
                 [&] { return Session::Progress{gauge.done, 0}; });
     for (const std::uint64_t id : ids) add_outcome(*report, id, {}, 0);

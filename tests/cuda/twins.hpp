@@ -8,6 +8,9 @@
 #include <manynets/cuda.hpp>
 
 #include "support/fleets.hpp"
+#if defined(MANYNETS_COMPILED)
+#include "support/described.hpp"
+#endif
 
 namespace gpu = mn::detail::gpu;
 
@@ -62,7 +65,11 @@ template <class Net, class L, class O, class D>
 void check_against_cpu(const mn::Fleet<Net>& start, const L& loss, const O& optimizer,
                        const D& data, const mn::FitOptions& fit,
                        const mn::TrainerOptions& options = {}) {
-  mn::Fleet<Net> expected = start;
+#if defined(MANYNETS_COMPILED)
+  auto expected = described(start);
+#else
+  auto expected = start;
+#endif
   mn::Trainer cpu(expected, loss, optimizer, options);
   const mn::Report wanted = cpu.fit(data, fit);
   REQUIRE(gap(wide(expected.parameters()), wide(start.parameters())) > 1e-2);

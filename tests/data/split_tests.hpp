@@ -85,7 +85,7 @@ TEST_CASE("A bootstrap is a model's own resample, and the rest validates") {
 TEST_CASE("Every order of the rows is as likely, and is drawn anew for each epoch and model") {
   // At the rate 0 the first moment weighs the three gradients by their order, and by little else.
   constexpr Index models = 600;
-  auto fleet = make_fleet<Mlp>(1).replicate(0, models);
+  auto fleet = described_fleet<Mlp>(1).replicate(0, models);
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 0, .beta1 = 0.01});
   const Example table = example(3, 1);
   const auto data = mn::Dataset<double>::shared(models, table.x, table.y);

@@ -37,7 +37,7 @@ TEST_CASE("An unfrozen layer goes on from its own count of Adam's steps") {
 }
 
 TEST_CASE("An option that can have no effect is refused by name") {
-  const VectorXd anchor = VectorXd::Zero(make_fleet<Mlp>(1).parameter_count());
+  const VectorXd anchor = VectorXd::Zero(described_fleet<Mlp>(1).parameter_count());
   CHECK_REFUSED("anchor is set", Rig(1, 0.01, {.anchor = anchor}));
   CHECK_NOTHROW(Rig(2, 0.01, {.anchor = anchor, .pull = {0, 0.1}}));
   CHECK_REFUSED("cosine_floor is set", Rig(1, 0.01, {.schedule = {.cosine_floor = 0.1}}));

@@ -59,7 +59,7 @@ TEST_CASE("A model that a stopped fit never reached predicts NaN") {
 TEST_CASE("Quantiles never cross, whatever the order of their levels") {
   const Example table = example(100, 1);
   const auto data = dataset({table});
-  mn::Fleet<Mlp, double> fleet(1, mn::Widths{3, 19, 6, 6}), raw = fleet;
+  auto fleet = described(mn::Fleet<Mlp, double>(1, mn::Widths{3, 19, 6, 6})), raw = fleet;
   mn::Trainer trainer(fleet, mn::Quantile{{0.6, 0.4, 0.5}}, mn::Adam{});
   if (GENERATE(false, true)) {
     trainer.fit(data);
@@ -87,7 +87,7 @@ TEST_CASE("Quantiles never cross, whatever the order of their levels") {
 }
 
 TEST_CASE("A series that is predicted in pieces gets the dropout of the whole") {
-  const auto fleet = make_fleet<Cells>(3);
+  const auto fleet = described_fleet<Cells>(3);
   const MatrixXd x = MatrixXd::Ones(60, 3);
   const auto whole = fleet.predict(x, {.dropout = 0.4, .draw = 5});
   const Index piece = GENERATE(1, 20);
@@ -112,7 +112,7 @@ TEST_CASE("A prediction or a measurement that is stopped throws, and leaves the 
 }
 
 TEST_CASE("A fleet keeps the names of its columns, and mixes with no other names") {
-  auto fleet = make_fleet<Mlp>(2), other = make_fleet<Mlp>(1, 9);
+  auto fleet = described_fleet<Mlp>(2), other = described_fleet<Mlp>(1, 9);
   const mn::ColumnNames names{{"a", "b", "c"}, {"y", "z"}};
   fleet.name_columns(names);
   CHECK(fleet.select({1}).names() == names);

@@ -31,7 +31,8 @@ TEST_CASE("Selected, appended and copied models keep their function, and train b
   Rig rig(4);
   rig.trainer.fit(dataset(tables), {.standardize = mn::Standardize::InputsAndTargets});
   const auto before = rig.fleet.predict(x);
-  const mn::Fleet<Mlp, double> plain(1, mn::Widths{3, 19, 6, 2}, {.seed = 1, .first_id = 99});
+  const auto plain =
+      described(mn::Fleet<Mlp, double>(1, mn::Widths{3, 19, 6, 2}, {.seed = 1, .first_id = 99}));
 
   auto mixed = plain.append(rig.fleet.select({3, 1}));
   REQUIRE(mixed.size() == 3);
@@ -106,7 +107,7 @@ TEST_CASE("A fleet may be empty") {
   Rig rig(0);
   CHECK(rig.trainer.fit(mn::Dataset<double>()).size() == 0);
   CHECK(rig.fleet.predict(noise(2, 3, 1)).empty());
-  CHECK(rig.fleet.append(make_fleet<Mlp>(2)).size() == 2);
+  CHECK(rig.fleet.append(described_fleet<Mlp>(2)).size() == 2);
 }
 
 TEST_CASE("A fleet refuses wrong shapes, positions and ids by name") {

@@ -30,7 +30,7 @@ mn::Fleet<Net, double> adjusted_fleet(Index models, bool standardized, bool mask
     if (standardized) rig.trainer.fit(data, options);
   }
   if (masked) rig.fleet.mask_inputs(noise(models, 3, 5).array() > -0.4);
-  return rig.fleet;
+  return mn::detail::Access::make<mn::Fleet<Net, double>>(mn::detail::Access::storage(rig.fleet));
 }
 
 inline void check_same(const std::vector<MatrixXd>& found, const std::vector<MatrixXd>& expected) {

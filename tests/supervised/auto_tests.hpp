@@ -65,7 +65,7 @@ TEST_CASE("Losses and the tolerance stay in the user's units") {
   table.y.col(1) /= 20;
   const auto data = dataset({table});
   const auto check = [&](auto loss, Index outputs, const auto& by_hand) {
-    mn::Fleet<Mlp, double> fleet(1, mn::Widths{3, 19, 6, outputs});
+    auto fleet = described(mn::Fleet<Mlp, double>(1, mn::Widths{3, 19, 6, outputs}));
     mn::Trainer trainer(fleet, loss, mn::Adam{.learning_rate = 0.01});
     const mn::Outcome outcome = trainer.fit(data, {.epochs = 60, .split = mn::Split::last(0.5)})[0];
     const MatrixXd y = fleet[0].predict(table.x);
@@ -95,7 +95,7 @@ TEST_CASE("Losses and the tolerance stay in the user's units") {
 
 TEST_CASE("Huber beside other models has the bits that it has alone") {
   const auto first_after = [](const Examples& tables) {
-    auto fleet = make_fleet<Mlp>(std::ssize(tables));
+    auto fleet = described_fleet<Mlp>(std::ssize(tables));
     mn::Trainer trainer(fleet, mn::Huber{0.3}, mn::Adam{});
     trainer.fit(dataset(tables), {.epochs = 2, .layout = Layout::Models});
     return MatrixXd(standing(trainer).row(0));
@@ -111,7 +111,7 @@ TEST_CASE("Wild values do not squeeze the others together") {
   Example table = clean;
   for (Index i = 0; i < 400; i += 20) table.y(i, i % 3 % 2) = 1e5 * size;
   for (Index i = 3; i < 400; i += 12) table.x(i, 1) = -9999 * size;
-  auto fleet = make_fleet<Mlp>(1);
+  auto fleet = described_fleet<Mlp>(1);
   mn::Trainer(fleet, mn::Mae{}, mn::Adam{.learning_rate = 0.005})
       .fit(dataset({table}), {.epochs = 100});
   CHECK(fleet[0].standardized() == (size > 1));
@@ -122,7 +122,7 @@ TEST_CASE("Spikes that an input foretells are not wild") {
   Example table = example(400, 1);
   table.x.col(2).setZero();
   for (Index i = 0; i < 400; i += 20) table.x(i, 2) = 1, table.y.row(i).setConstant(5000);
-  auto fleet = make_fleet<Mlp>(1);
+  auto fleet = described_fleet<Mlp>(1);
   mn::Trainer(fleet, mn::Mae{}, mn::Adam{.learning_rate = 0.005})
       .fit(dataset({table}), {.epochs = 100});
   CHECK(unexplained(fleet[0].predict(table.x), table.y) < 0.05);
@@ -152,7 +152,7 @@ TEST_CASE("A loss of unknown meaning always sees the user's own targets") {
   const auto relative = [](auto y, auto t) { return (y - t) * (y - t) / (t * t); };
   const Example table = stretched(1000, 40);
   const auto data = dataset({table});
-  auto fleet = make_fleet<Line>(1);
+  auto fleet = described_fleet<Line>(1);
   if (GENERATE(false, true)) mn::Trainer(fleet, mn::Mse{}, mn::Adam{}).fit(data);
   mn::Trainer trainer(fleet, relative, mn::Adam{});
   trainer.fit(data);
@@ -169,7 +169,7 @@ TEST_CASE("An output that cannot take every value still reaches large targets") 
   table.y.array() += GENERATE(0.0, 1e7);
   const auto data = dataset({table});
   const auto check = [&]<class Last>(Last /*layer*/) {
-    mn::Fleet<mn::Sequential<3, Last>, double> fleet(1);
+    auto fleet = described(mn::Fleet<mn::Sequential<3, Last>, double>(1));
     mn::Trainer(fleet, mn::Mse{}, mn::Adam{.learning_rate = 0.01}).fit(data, {.epochs = 100});
     CHECK(unexplained(fleet[0].predict(table.x), table.y) < 0.2);
   };
@@ -196,7 +196,7 @@ TEST_CASE("Auto tells a starting point from a net that has trained") {
   SECTION("a copy") { rig.fleet[0].copy_from(trained.fleet[0]); }
   SECTION("its weights") { rig.fleet.parameters() = trained.weights(); }
   SECTION("a copy of new weights") {
-    rig.fleet = make_fleet<Mlp>(1, 99).replicate(0, 1);
+    rig.fleet = described_fleet<Mlp>(1, 99).replicate(0, 1);
     has_trained = false;
   }
   SECTION("the caller's own first weights") {

@@ -33,7 +33,7 @@ TEST_CASE("A failed model's reason names the row, the value and the rule") {
 }
 
 TEST_CASE("Classes counted from 1 are told the rule") {
-  mn::Fleet<mn::Sequential<1, mn::Dense<3>>, double> fleet(1);
+  DescribedFleet<> fleet(1, mn::runtime::Net("1, dense 3"));
   mn::Trainer trainer(fleet, mn::SoftmaxCrossEntropy{}, mn::Sgd{});
   trainer.backward(dataset({{noise(4, 1, 1), Eigen::Vector4d(1, 2, 3, 1)}}));
   trainer.update();

@@ -1,20 +1,20 @@
 // A fleet with its trainer, for tests that look at both between calls.
 #pragma once
 
-#include "support/fleets.hpp"
+#include "support/described.hpp"
 
 template <class Net = Mlp>
 struct Rig {
   explicit Rig(Index models, const mn::PerModel& rate = 0.01,
                const mn::TrainerOptions& options = {})
-      : fleet(make_fleet<Net>(models)), trainer(fleet, {}, {.learning_rate = rate}, options) {}
+      : fleet(described_fleet<Net>(models)), trainer(fleet, {}, {.learning_rate = rate}, options) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
 
   MatrixXd weights() const { return fleet.parameters(); }
 
-  mn::Fleet<Net, double> fleet;
-  mn::Trainer<Net, double, mn::Mse, mn::Adam> trainer;
+  DescribedFleet<> fleet;
+  mn::Trainer<mn::runtime::Net, double, mn::Mse, mn::Adam> trainer;
 };
 
 /// The weights and outcomes of new models after one fit.

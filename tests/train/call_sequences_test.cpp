@@ -4,7 +4,7 @@
 #include <manynets/io.hpp>
 
 #include "io/scratch.hpp"
-#include "support/fleets.hpp"
+#include "support/described.hpp"
 
 namespace {
 
@@ -21,11 +21,11 @@ struct Brittle {
 
 template <class Net>
 struct Party {
-  mn::Fleet<Net> fleet;
-  mn::Trainer<Net, float, Brittle, mn::Adam> trainer;
+  DescribedFleet<float> fleet;
+  mn::Trainer<mn::runtime::Net, float, Brittle, mn::Adam> trainer;
 
   Party(Index models, Index first_id, const mn::TrainerOptions& options, std::atomic<long>* fuse)
-      : fleet(make_fleet<Net, float>(models, first_id)),
+      : fleet(described_fleet<Net, float>(models, first_id)),
         trainer(fleet, {fuse}, {.learning_rate = 0.05}, options) {}
 
   template <class Use>

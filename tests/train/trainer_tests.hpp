@@ -8,7 +8,7 @@
 #include "support/rig.hpp"
 
 TEST_CASE("The callback sees each epoch of each model, as the history does") {
-  auto fleet = make_fleet<Mlp>(20, 100);
+  auto fleet = described_fleet<Mlp>(20, 100);
   std::vector<std::vector<mn::EpochEvent>> seen(20);
   mn::FitOptions options{.epochs = 3, .threads = 3, .split = mn::Split::last(0.2), .history = true};
   options.on_epoch = [&](const mn::EpochEvent& event) {
@@ -127,7 +127,7 @@ TEST_CASE("Misuse is refused by name before any work") {
   CHECK_REFUSED("moment's number is 2", rig.trainer.moments(2));
   CHECK(same_bits(standing(rig.trainer), before));
   CHECK_REFUSED("history is off", fit({}).history(0));
-  rig.fleet = make_fleet<Mlp>(3);
+  rig.fleet = described_fleet<Mlp>(3);
   CHECK_REFUSED("this trainer was made for 2", fit({}));
 
   Rig<Cells> cells(2);

@@ -27,8 +27,6 @@
 #define MANYNETS_UNROLL
 #endif
 #define MANYNETS_NOINLINE [[gnu::noinline]]
-// For what runs once in a call. It is optimised for size, which compiles faster.
-#define MANYNETS_COLD [[gnu::noinline, gnu::cold]]
 #if defined(__CUDA_ARCH__)
 #define MANYNETS_UNROLL_BY(times) _Pragma(MANYNETS_QUOTE(unroll times))
 #elif defined(__NVCC__)  // its host pass knows neither pragma

@@ -168,7 +168,7 @@ Report fit(Rig& rig, FleetStorage<float>& fleet, TrainerState<float>& state, con
            const O& optimizer, const TrainerOptions& settings, const S& source,
            const FitOptions& options) {
   check_for_device(settings, options, fleet.size());
-  const Task<float> data = make_task<Net>(fleet, loss, source, settings, options);
+  const Task<float> data = make_task<Net, false>(fleet, loss, source, settings, options);
   const auto objective = supervised(data);
   for (Index k = 0; k < fleet.size(); ++k) {
     const std::int64_t* idle = state.idle_of(k);
@@ -205,7 +205,7 @@ Eigen::VectorXd evaluate(Rig& rig, FleetStorage<float>& fleet, const L& loss, co
                            .threads = step.threads,
                            .standardize = Standardize::None};
   const TrainerOptions settings;
-  const Task<float> data = make_task<Net>(fleet, loss, source, settings, options);
+  const Task<float> data = make_task<Net, false>(fleet, loss, source, settings, options);
   const auto objective = supervised(data);
   const Buffer<Index> order = objective->order(fleet.size());
   Eigen::VectorXd losses = Eigen::VectorXd::Constant(fleet.size(), Outcome{}.loss);

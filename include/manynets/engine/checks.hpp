@@ -6,7 +6,7 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-MANYNETS_COLD inline void check_frozen(const Numbers& layers, const Architecture& net) {
+MANYNETS_NOINLINE inline void check_frozen(const Numbers& layers, const Architecture& net) {
   const auto depth = static_cast<double>(net.layers.size());
   for (const double layer : layers) {
     require(layer >= 0 && layer < depth && layer == std::floor(layer), "a layer in frozen", layer,
@@ -18,9 +18,9 @@ MANYNETS_COLD inline void check_frozen(const Numbers& layers, const Architecture
 }
 
 /// Refuses regularisers that do not fit the net or the optimizer.
-MANYNETS_COLD inline void check_regularizers(const TrainerOptions& options, const Architecture& net,
-                                             Index models, std::string_view optimizer,
-                                             bool has_step_size) {
+MANYNETS_NOINLINE inline void check_regularizers(const TrainerOptions& options,
+                                                 const Architecture& net, Index models,
+                                                 std::string_view optimizer, bool has_step_size) {
   check_frozen(options.frozen, net);
 
   const bool pulls = any_above_zero(options.pull, models);
@@ -38,8 +38,9 @@ MANYNETS_COLD inline void check_regularizers(const TrainerOptions& options, cons
 
 /// Refuses any setting of a trainer that does not fit these models.
 template <class L, Optimizer O>
-MANYNETS_COLD void check_training(const L& loss, const O& optimizer, const TrainerOptions& options,
-                                  const Architecture& net, Index models) {
+MANYNETS_NOINLINE void check_training(const L& loss, const O& optimizer,
+                                      const TrainerOptions& options, const Architecture& net,
+                                      Index models) {
   check_loss(loss, net.outputs());
   as_chosen(optimizer, [&]<class Own>(const Own& own) {
     check_settings(own, Own::name, models);

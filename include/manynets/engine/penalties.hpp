@@ -15,7 +15,7 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-MANYNETS_COLD inline void check_anchor(const Numbers& anchor, const Architecture& net) {
+MANYNETS_NOINLINE inline void check_anchor(const Numbers& anchor, const Architecture& net) {
   require(anchor.size() == net.parameters, "the length of anchor", anchor.size(),
           "pull needs one model's ", net.parameters, " parameters");
   for (const double x : anchor) {

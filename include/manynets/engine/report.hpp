@@ -78,6 +78,12 @@ struct Outcome {
   /// Why the status is `BadData`, `NoData`, `Diverged` or `FailedCheck`, or else empty. Files do
   /// not keep it.
   std::string reason() const { return flaw.words(); }
+
+  /// Whether the status is `Finished`, `Converged` or `StoppedEarly`.
+  bool succeeded() const {
+    return status == Status::Finished || status == Status::Converged ||
+           status == Status::StoppedEarly;
+  }
 };
 
 namespace detail {
@@ -97,12 +103,6 @@ inline void set_status(Outcome& outcome, Status status) {
 inline void set_status(Outcome& outcome, const Flaw& flaw) {
   outcome.status = status_of(flaw);
   outcome.flaw = flaw;
-}
-
-/// Whether a model has no trained weights to offer.
-inline bool has_failed(const Outcome& outcome) {
-  return outcome.status != Status::Finished && outcome.status != Status::Converged &&
-         outcome.status != Status::StoppedEarly;
 }
 
 }  // namespace detail

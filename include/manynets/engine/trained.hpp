@@ -11,7 +11,7 @@ class Trained {
   using Range = ParameterRange;
 
  public:
-  MANYNETS_COLD Trained(const Architecture& net, const Numbers& frozen, LaneUse<T> use)
+  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen, LaneUse<T> use)
       : use_(use), parameters_(net.parameters) {
     for (Index i = 0; i < std::ssize(net.layers); ++i) {
       if (contains(frozen, i)) continue;
@@ -53,7 +53,7 @@ class Trained {
     Index layer;
   };
 
-  MANYNETS_COLD void add_runs(Range range, Index layer, Buffer<Run>& runs) const {
+  MANYNETS_NOINLINE void add_runs(Range range, Index layer, Buffer<Run>& runs) const {
     const auto add = [&](Index first, Index end, bool whole) {
       const Pack<T> own = pack_of<T>([&](Index lane) {
         const Index i = first * lanes<T> + lane;

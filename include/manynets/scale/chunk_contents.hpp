@@ -7,12 +7,6 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// Thrown by a resumed fit whose loader gives other data than the stored models were trained on.
-class ChangedData : public UsageError {
- public:
-  using UsageError::UsageError;
-};
-
 struct ChunkContents {
   std::vector<std::uint64_t> ids;
   Buffer<Status> statuses;
@@ -37,7 +31,7 @@ struct ChunkContents {
 
   Index size() const { return statuses.size(); }
   bool intact(Index place) const { return !std::ranges::binary_search(damaged, place); }
-  bool failed(Index place) const { return has_failed({.status = statuses[place]}); }
+  bool failed(Index place) const { return !Outcome{.status = statuses[place]}.succeeded(); }
 };
 
 /// How a stored model's table compares with what the loader gives now.

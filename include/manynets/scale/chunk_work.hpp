@@ -59,7 +59,7 @@ class ChunkWork {
       Outcome& outcome = part.state.records[k].outcome;
       const auto& error = part.load_errors[to_size(k)];
       if (error) set_status(outcome, Status::LoadFailed);
-      if (has_failed(outcome))
+      if (!outcome.succeeded())
         failures_[part.positions[k] - first_] = {outcome, error.value_or(outcome.reason())};
     }
     write_models(part);

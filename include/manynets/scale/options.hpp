@@ -9,6 +9,19 @@
 
 namespace manynets::inline MANYNETS_ISA {
 
+/// Thrown by a resumed fit whose loader gives other data than the stored models were trained on.
+class ChangedData : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
+/// How a store's models compare with the data that a loader gives now. Each list has ids.
+struct DataChanges {
+  std::vector<std::uint64_t> changed;
+  std::vector<std::uint64_t> unrecorded;  ///< the store has no checksum of their data
+  std::vector<std::pair<std::uint64_t, std::string>> unreadable;  ///< with the loader's error
+};
+
 /// One model's table, as `Dataset::add` takes it.
 template <Real T = float>
 struct ModelData {

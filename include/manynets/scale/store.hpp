@@ -67,6 +67,11 @@ class Store {
     return detail::Access::make<FleetType>(std::move(fleet));
   }
 
+  /// The chunk that holds this model, or will.
+  std::filesystem::path file(Id id) const {
+    return folder_.chunk_path(manifest().position(id.checked("id")) / manifest().chunk_size);
+  }
+
   Outcome outcome(Id id) const {
     Outcome found;
     visit({id.checked("id")}, [&](const detail::ModelReader& file, Index place, Index /*k*/) {
@@ -86,7 +91,7 @@ class Store {
     std::vector<std::uint64_t> ids;
     for_each([&](const FleetType& fleet, const Outcomes& outcomes) {
       for (Index k = 0; k < fleet.size(); ++k) {
-        if (detail::has_failed(outcomes[detail::to_size(k)])) ids.push_back(fleet[k].id());
+        if (!outcomes[detail::to_size(k)].succeeded()) ids.push_back(fleet[k].id());
       }
     });
     return ids;
@@ -105,7 +110,7 @@ class Store {
     each_block([&](const Block& block) {
       std::vector<Index> sound;
       for (Index k = 0; k < block.fleet.size(); ++k) {
-        if (!detail::has_failed(block.outcomes[detail::to_size(k)])) sound.push_back(k);
+        if (block.outcomes[detail::to_size(k)].succeeded()) sound.push_back(k);
       }
       for (auto first = sound.begin(); first != sound.end();) {
         const detail::StoredView own = block.retrained[*first];

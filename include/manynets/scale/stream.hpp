@@ -44,18 +44,17 @@ struct OnCpu {
   }
 };
 
-/// How a store's models compare with the data that a loader gives now.
-struct StoreComparison {
-  std::vector<std::uint64_t> changed, unknown;
-  std::string why;  // of the first unknown one
-
-  /// `changed`, if that is the whole answer.
-  std::vector<std::uint64_t> certain(const Path& folder) const {
-    if (unknown.empty()) return changed;
-    fail<UsageError>(folder, "cannot tell whether the data of ", unknown.size(),
-                     " models has changed. The first is model ", unknown[0], ": ", why);
-  }
-};
+/// The changed models, if that is the whole answer.
+inline std::vector<std::uint64_t> certain(const DataChanges& found, const Path& folder) {
+  const bool unread = !found.unreadable.empty();
+  if (!unread && found.unrecorded.empty()) return found.changed;
+  fail<UsageError>(folder, "cannot tell whether the data of ",
+                   found.unreadable.size() + found.unrecorded.size(),
+                   " models has changed. The first is model ",
+                   unread ? found.unreadable[0].first : found.unrecorded[0], ": ",
+                   unread ? "its loader failed: " + found.unreadable[0].second
+                          : "the store has no record of its data, which `retrain` would make");
+}
 
 struct StreamAccess {
   template <class Stream, class View>
@@ -65,7 +64,7 @@ struct StreamAccess {
   }
   template <class Stream>
   static auto compare(const Stream& stream, const Path& folder, const StepOptions& options,
-                      const std::function<void(Index)>& on_chunk = {}) {
+                      const std::function<void(Index)>& on_chunk) {
     return stream.compare(folder, options, on_chunk);
   }
 };
@@ -162,7 +161,12 @@ class Stream {
   /// throws where it cannot tell: for a model with no record of its data, or whose loader throws.
   std::vector<std::uint64_t> changed(const std::filesystem::path& folder,
                                      const StepOptions& options = {}) const {
-    return compare(folder, options, {}).certain(folder);
+    return detail::certain(compare(folder, options), folder);
+  }
+
+  /// The same with no exception: the models of which it cannot tell have lists of their own.
+  DataChanges compare(const std::filesystem::path& folder, const StepOptions& options = {}) const {
+    return compare(folder, options, {});
   }
 
  private:
@@ -201,11 +205,11 @@ class Stream {
   }
 
   /// `on_chunk(models)` is told of each chunk that is done.
-  detail::StoreComparison compare(const detail::Path& folder, const StepOptions& options,
-                                  const std::function<void(Index)>& on_chunk) const {
+  DataChanges compare(const detail::Path& folder, const StepOptions& options,
+                      const std::function<void(Index)>& on_chunk) const {
     using namespace detail;
     const Folder store(folder);
-    StoreComparison all;
+    DataChanges all;
     for (const Index chunk : store.written()) {
       const ModelReader file = store.open(chunk);
       const ChunkContents stored(file);
@@ -216,12 +220,12 @@ class Stream {
       for (Index place = 0; place < stored.size(); ++place) {
         const auto& [result, error] = found[to_size(place)];
         if (result == Comparison::same || stored.statuses[place] == Status::LoadFailed) continue;
-        if (result == Comparison::unknown && all.unknown.empty()) {
-          all.why = error ? "its loader failed: " + *error
-                          : "the store has no record of its data, which `retrain` would make";
+        const std::uint64_t id = stored.ids[to_size(place)];
+        if (result == Comparison::unknown && error) {
+          all.unreadable.emplace_back(id, *error);
+        } else {
+          (result == Comparison::changed ? all.changed : all.unrecorded).push_back(id);
         }
-        (result == Comparison::changed ? all.changed : all.unknown)
-            .push_back(stored.ids[to_size(place)]);
       }
       if (on_chunk) on_chunk(stored.size());
     }
@@ -269,8 +273,9 @@ class Stream {
     const Dataset<T> no_data;
     const auto source = view(no_data);
     FleetStorage<T> no_models(net_, 0);
-    job.step =
-        supervised(make_task<Net>(no_models, loss_, source, options_.trainer, fit))->step_shape();
+    job.step = supervised(make_task<Net, std::same_as<Engine, OnCpu>>(no_models, loss_, source,
+                                                                      options_.trainer, fit))
+                   ->step_shape();
     job.fit = fit;
     job.fit.threads = resolve_threads(fit.threads);
     Metadata stored;

@@ -121,7 +121,7 @@ class Standardizer {
   }
 
   /// Adds more rows to a provisional scale, and replaces it if they show it to be well off.
-  MANYNETS_COLD Standardization<T> refine(Index k, const Summary& now) const {
+  MANYNETS_NOINLINE Standardization<T> refine(Index k, const Summary& now) const {
     Summary all(row_, fleet_.summary_of(k));
     const bool had_a_spread = all.rows() >= rows_for_a_spread;
     for (Index i = 0; had_a_spread && i < all.columns().size(); ++i) {
@@ -162,7 +162,7 @@ class Standardizer {
     std::copy(source.begin() + first, source.begin() + end, target.begin() + first);
   }
 
-  MANYNETS_COLD Buffer<T> rescaled(Index k, const Buffer<T>& from, const Buffer<T>& to) const {
+  MANYNETS_NOINLINE Buffer<T> rescaled(Index k, const Buffer<T>& from, const Buffer<T>& to) const {
     return rescaled_weights<T>(fleet_.architecture, fleet_.weights(k), fleet_.mask_of(k),
                                from.data(), to.data());
   }

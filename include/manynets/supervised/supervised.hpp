@@ -9,7 +9,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
 template <Real T>
 class Supervised final : public Objective<T> {
  public:
-  MANYNETS_COLD explicit Supervised(const Task<T>& task)
+  MANYNETS_NOINLINE explicit Supervised(const Task<T>& task)
       : task_(task),
         fleet_(task.fleet),
         loss_(*task.loss),
@@ -175,8 +175,8 @@ class Supervised final : public Objective<T> {
   /// They are the latter if they fit the data clearly better than a constant does, which is what
   /// weights of zero give under a standardisation. The mean of a few rows fits them too well, so
   /// there the constant is 0, and they must beat it by far.
-  MANYNETS_COLD bool has_learnt(const DataEntry<T>& admitted, Index k,
-                                const Summary& summary) const {
+  MANYNETS_NOINLINE bool has_learnt(const DataEntry<T>& admitted, Index k,
+                                    const Summary& summary) const {
     const Architecture& net = fleet_.architecture;
     Roster<T> crew{Crew<T>::of(k)};
     crew.entries[0].reset(new DataEntry<T>(admitted));

@@ -20,8 +20,9 @@ struct Task {
   std::unique_ptr<Evaluator<T>> (*evaluator)(const Task&, StepShape, Layout, Microbatching);
 };
 
-/// L is the loss's own type, so that it is inlined, or `AnyLoss<T>`.
-template <class Net, Real T, Order O, class L, class W>
+/// L is the loss's own type, so that it is inlined, or `AnyLoss<T>`. Unless it `Trains`, it has no
+/// backward pass.
+template <class Net, Real T, Order O, class L, class W, bool Trains>
 class DataEvaluator final : public Evaluator<T> {
   using P = Pack<T>;
   static constexpr bool series = O == Order::Series;
@@ -76,10 +77,13 @@ class DataEvaluator final : public Evaluator<T> {
     with_pass([&](auto& pass) MANYNETS_LAMBDA { pass.net().scale_slopes(factor); });
   }
 
-  void backward(const P* weights, const LaneSink<T>& to) override {
-    with_pass([&](auto& pass) MANYNETS_LAMBDA {
-      backward_into<W>(pass.net(), weights, to, batches_.samples());
-    });
+  void backward([[maybe_unused]] const P* weights,
+                [[maybe_unused]] const LaneSink<T>& to) override {
+    if constexpr (Trains) {
+      with_pass([&](auto& pass) MANYNETS_LAMBDA {
+        backward_into<W>(pass.net(), weights, to, batches_.samples());
+      });
+    }
   }
 
  private:
@@ -106,8 +110,9 @@ class DataEvaluator final : public Evaluator<T> {
   bool by_units_;
 };
 
-template <class Net, Real T, Order O, class L>
-std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step, Layout layout,
+template <class Net, Real T, Order O, class L, bool Trains = true>
+std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step,
+                                             [[maybe_unused]] Layout layout,
                                              Microbatching division) {
   const L* loss = nullptr;
   if constexpr (std::same_as<L, AnyLoss<T>>) {
@@ -116,20 +121,23 @@ std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step
     loss = &static_cast<const LossAs<L, T>&>(*task.loss).own;
   }
   using Made = std::unique_ptr<Evaluator<T>>;
-  return layout == Layout::Models
-             ? Made(new DataEvaluator<Net, T, O, L, Pack<T>>(task, *loss, step, division))
-             : Made(new DataEvaluator<Net, T, O, L, T>(task, *loss, step, division));
+  if constexpr (Trains) {
+    if (layout == Layout::Models)
+      return Made(new DataEvaluator<Net, T, O, L, Pack<T>, Trains>(task, *loss, step, division));
+  }
+  return Made(new DataEvaluator<Net, T, O, L, T, Trains>(task, *loss, step, division));
 }
 
-/// It borrows all its arguments.
-template <class Net, Real T, class L, Source S>
+/// It borrows all its arguments. A task that never `Trains` on the CPU compiles only what is needed
+/// to check and admit its models.
+template <class Net, bool Trains = true, Real T, class L, Source S>
 Task<T> make_task(FleetStorage<T>& fleet, const L& loss, const S& source,
                   const TrainerOptions& settings, const FitOptions& options) {
   const Architecture& net = fleet.architecture;
   check_order<Net, S>(net);
   const Summary* whole = nullptr;
   if constexpr (requires { Summary(*source.whole); }) whole = source.whole;
-  using Scored = std::conditional_t<Described<Net> || Choice<L>, AnyLoss<T>, L>;
+  using Scored = std::conditional_t<Described<Net> || Choice<L> || !Trains, AnyLoss<T>, L>;
   return {fleet,
           settings,
           options,
@@ -137,7 +145,7 @@ Task<T> make_task(FleetStorage<T>& fleet, const L& loss, const S& source,
           any_loss<T>(loss, net.outputs()),
           whole,
           net_takes_units<Net>(net),
-          data_evaluator<Net, T, S::order, Scored>};
+          data_evaluator<Net, T, S::order, Scored, Trains>};
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

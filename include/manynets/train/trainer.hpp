@@ -165,7 +165,7 @@ class Trainer {
 
   detail::FleetStorage<T>& storage() const { return detail::Access::storage(*fleet_); }
 
-  MANYNETS_COLD void check() const {
+  MANYNETS_NOINLINE void check() const {
     const Index models = storage().size();
     if (models != state_.records.size() || fleet_->parameter_count() != parameters_ ||
         state_.idle.size() != models * std::ssize(fleet_->architecture().layers)) {
