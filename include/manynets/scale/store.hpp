@@ -104,32 +104,11 @@ class Store {
   void predict(const Loader<T>& load,
                const std::function<void(std::uint64_t, const typename FleetType::Matrix&)>& take,
                const StorePredictOptions& options = {}, const View& view = {}) const {
-    const Index threads = detail::resolve_threads(options.threads);
-    const Index limit = options.memory_mb.checked("memory_mb", 1, Index{1} << 30) << 20;
-    const auto job_view = detail::StoredView::of(manifest().settings);
-    each_block([&](const Block& block) {
-      std::vector<Index> sound;
-      for (Index k = 0; k < block.fleet.size(); ++k) {
-        if (block.outcomes[detail::to_size(k)].succeeded()) sound.push_back(k);
-      }
-      for (auto first = sound.begin(); first != sound.end();) {
-        const detail::StoredView own = block.retrained[*first];
-        const auto end =
-            std::find_if(first, sound.end(), [&](Index k) { return block.retrained[k] != own; });
-        std::vector<ModelData<T>> tables(detail::to_size(end - first));
-        const Index count = detail::load_within(end - first, limit, threads, [&](Index k) {
-          auto& table = tables[detail::to_size(k)] = load(block.fleet[first[k]].id());
-          return detail::bytes_of(table) + table.inputs.rows() * net_.outputs() * Index{sizeof(T)};
-        });
-        Dataset<T> data;
-        for (Index k = 0; k < count; ++k) detail::lend(data, tables[detail::to_size(k)]);
-        const FleetType fleet = block.fleet.select(std::span(first, first + count));
-        const auto predictions =
-            predict_from(fleet, data, threads, view, own.kind == own.none ? job_view : own);
-        for (Index k = 0; k < count; ++k) take(fleet[k].id(), predictions[detail::to_size(k)]);
-        first += count;
-      }
-    });
+    predict_blocks(load, take, options,
+                   [&](const FleetType& fleet, const Dataset<T>& data, Index threads,
+                       detail::StoredView stored) {
+                     return predict_from(fleet, data, threads, view, stored);
+                   });
   }
 
   /// Gives a trainer the stored weights and state of its fleet's models, found by their ids, so
@@ -163,6 +142,41 @@ class Store {
     Outcomes outcomes;
     detail::Buffer<detail::StoredView> retrained;
   };
+
+  using Predictor = detail::Callable<typename FleetType::Predictions(
+      const FleetType&, const Dataset<T>&, Index, detail::StoredView)>;
+
+  void predict_blocks(
+      const Loader<T>& load,
+      const std::function<void(std::uint64_t, const typename FleetType::Matrix&)>& take,
+      const StorePredictOptions& options, Predictor predictor) const {
+    const Index threads = detail::resolve_threads(options.threads);
+    const Index limit = options.memory_mb.checked("memory_mb", 1, Index{1} << 30) << 20;
+    const auto job_view = detail::StoredView::of(manifest().settings);
+    each_block([&](const Block& block) {
+      std::vector<Index> sound;
+      for (Index k = 0; k < block.fleet.size(); ++k) {
+        if (block.outcomes[detail::to_size(k)].succeeded()) sound.push_back(k);
+      }
+      for (auto first = sound.begin(); first != sound.end();) {
+        const detail::StoredView own = block.retrained[*first];
+        const auto end =
+            std::find_if(first, sound.end(), [&](Index k) { return block.retrained[k] != own; });
+        std::vector<ModelData<T>> tables(detail::to_size(end - first));
+        const Index count = detail::load_within(end - first, limit, threads, [&](Index k) {
+          auto& table = tables[detail::to_size(k)] = load(block.fleet[first[k]].id());
+          return detail::bytes_of(table) + table.inputs.rows() * net_.outputs() * Index{sizeof(T)};
+        });
+        Dataset<T> data;
+        for (Index k = 0; k < count; ++k) detail::lend(data, tables[detail::to_size(k)]);
+        const FleetType fleet = block.fleet.select(std::span(first, first + count));
+        const auto predictions =
+            predictor(fleet, data, threads, own.kind == own.none ? job_view : own);
+        for (Index k = 0; k < count; ++k) take(fleet[k].id(), predictions[detail::to_size(k)]);
+        first += count;
+      }
+    });
+  }
 
   void each_block(const std::function<void(const Block&)>& body) const {
     const Index block = std::max<Index>((Index{4} << 20) / (net_.parameters * Index{sizeof(T)}), 1);

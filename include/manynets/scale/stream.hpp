@@ -138,23 +138,7 @@ class Stream {
   StreamReport retrain(const std::filesystem::path& folder, const std::vector<std::uint64_t>& ids,
                        const FitOptions& fit = {}, const View& view = {}) const {
     const detail::KeepFloatMode mode;
-    const auto work = job(fit, view, folder, false);
-    const detail::Folder store(folder);
-    const detail::Manifest& manifest = store.manifest();
-    store.require_same(identity(work.manifest), identity(manifest));
-    detail::Chosen chosen;
-    for (const std::uint64_t id : ids) {
-      const Index position = manifest.position(id), chunk = position / manifest.chunk_size;
-      if (work.mine(chunk)) chosen[chunk].push_back(position - manifest.first_of(chunk));
-    }
-    Index models = 0;
-    for (auto& [chunk, places] : chosen) {
-      store.open(chunk);  // refuses a missing one before any work
-      std::ranges::sort(places);
-      places.erase(std::unique(places.begin(), places.end()), places.end());
-      models += std::ssize(places);
-    }
-    return run(work, store, models, &chosen);
+    return train_again(job(fit, view, folder, false), folder, ids);
   }
 
   /// The ids of the stored models whose tables now differ from those that they were given. It
@@ -242,6 +226,26 @@ class Stream {
     return kept;
   }
 
+  static StreamReport train_again(const detail::StreamJob<T>& work, const detail::Path& folder,
+                                  const std::vector<std::uint64_t>& ids) {
+    const detail::Folder store(folder);
+    const detail::Manifest& manifest = store.manifest();
+    store.require_same(identity(work.manifest), identity(manifest));
+    detail::Chosen chosen;
+    for (const std::uint64_t id : ids) {
+      const Index position = manifest.position(id), chunk = position / manifest.chunk_size;
+      if (work.mine(chunk)) chosen[chunk].push_back(position - manifest.first_of(chunk));
+    }
+    Index models = 0;
+    for (auto& [chunk, places] : chosen) {
+      store.open(chunk);  // refuses a missing one before any work
+      std::ranges::sort(places);
+      places.erase(std::unique(places.begin(), places.end()), places.end());
+      models += std::ssize(places);
+    }
+    return run(work, store, models, &chosen);
+  }
+
   static StreamReport run(const detail::StreamJob<T>& job, const detail::Folder& folder,
                           Index models, const detail::Chosen* chosen) {
     const detail::Stopwatch clock;
@@ -261,6 +265,30 @@ class Stream {
     check_options(fit, models_);
     engine_.check(options_.trainer, fit, models_);
     require(!fit.history, "history", "on", "a streaming fit keeps none: use on_epoch");
+    const Dataset<T> no_data;
+    const auto source = view(no_data);
+    FleetStorage<T> no_models(net_, 0);
+    const auto task = make_task<Net, std::same_as<Engine, OnCpu>>(no_models, loss_, source,
+                                                                  options_.trainer, fit);
+    Metadata of_source;
+    add_source(of_source, source);
+    StreamJob<T> job = plan(fit, supervised(task)->step_shape(), of_source, folder, resumes);
+    job.train = [this, &view, resolved = job.fit](Part<T>& part) {
+      train(part, resolved,
+            [&](Fleet<Net, T>& fleet, const O& optimizer, const TrainerOptions& options,
+                const FitOptions& own) {
+              return engine_.train(fleet, loss_, optimizer, options, view(std::as_const(part.data)),
+                                   own, part.state);
+            });
+    };
+    return job;
+  }
+
+  /// All of a job that does not depend on the view's type.
+  detail::StreamJob<T> plan(const FitOptions& fit, detail::StepShape step,
+                            const detail::Metadata& of_source, const detail::Path& folder,
+                            bool resumes) const {
+    using namespace detail;
     StreamJob<T> job;
     job.net = net_;
     job.optimizer = OptimizerNames::of(optimizer_);
@@ -269,13 +297,7 @@ class Stream {
     job.mask = mask_.empty() ? nullptr : mask_.data();
     job.start = start_.size() > 0 ? &start_ : nullptr;
     job.targets = net_.outputs() / group_size(loss_, net_.outputs());
-
-    const Dataset<T> no_data;
-    const auto source = view(no_data);
-    FleetStorage<T> no_models(net_, 0);
-    job.step = supervised(make_task<Net, std::same_as<Engine, OnCpu>>(no_models, loss_, source,
-                                                                      options_.trainer, fit))
-                   ->step_shape();
+    job.step = step;
     job.fit = fit;
     job.fit.threads = resolve_threads(fit.threads);
     Metadata stored;
@@ -291,9 +313,8 @@ class Stream {
         models_, options_.fleet.first_id.checked("first_id"),
         options_.chunk_size > 0 ? Index{options_.chunk_size} : job.default_chunk_size(models_),
         settings(job.fit)};
-    add_source(job.manifest.settings, source);
+    job.manifest.settings.insert(of_source.begin(), of_source.end());
     take_idle_settings(job.manifest.settings, stored, net_);
-    job.train = [this, &view, resolved = job.fit](Part<T>& part) { train(part, resolved, view); };
     job.budget();
     return job;
   }
@@ -323,8 +344,10 @@ class Stream {
     return all;
   }
 
-  template <class View>
-  void train(detail::Part<T>& part, FitOptions fit, const View& view) const {
+  using Fitter =
+      detail::Callable<Report(Fleet<Net, T>&, const O&, const TrainerOptions&, const FitOptions&)>;
+
+  void train(detail::Part<T>& part, FitOptions fit, Fitter fitter) const {
     using namespace detail;
     TrainerOptions options = pick_settings(options_.trainer, part.positions);
     options.schedule = pick_settings(options.schedule, part.positions);
@@ -342,10 +365,9 @@ class Stream {
       };
     }
     auto fleet = Access::make<Fleet<Net, T>>(std::move(part.fleet));
-    O optimizer = as_chosen(
+    const O optimizer = as_chosen(
         optimizer_, [&](const auto& own) -> O { return pick_settings(own, part.positions); });
-    part.report = engine_.train(fleet, loss_, std::move(optimizer), options,
-                                view(std::as_const(part.data)), fit, part.state);
+    part.report = fitter(fleet, optimizer, options, fit);
     part.fleet = std::move(Access::storage(fleet));
   }
 
