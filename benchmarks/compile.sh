@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Times the compilation of the README's C++ program with these headers and with a commit's.
+# Times the compilation of the README's C++ program with these headers and with a commit's, and
+# of the same program with a `runtime::Net` on the engine that `./run` has built.
 set -euo pipefail
 export LC_ALL=C # for the decimal point
 
@@ -34,10 +35,14 @@ tar -xf "$work/old.tar" -C "$work"
 awk '/^```/ { if (inside) exit; inside = $0 == "```cpp"; next } inside' "$root/README.md" \
   >"$work/main.cpp"
 
-# seconds FOLDER NAME: the user and system time of one compilation with that folder's include/.
+sed -E -e 's/manynets\.hpp/runtime.hpp/' -e 's/Net = .*;/Net = mn::runtime::Net;/' \
+  -e 's/fleet\(data.size\(\),/& Net("14, rnn 7, rnn 7, dense 1"),/' "$work/main.cpp" >"$work/runtime.cpp"
+
+# seconds FOLDER NAME ARGUMENT...: the user and system time of one compilation with that folder's
+# include/.
 seconds() {
   local TIMEFORMAT='%U %S' times
-  times=$({ time "${compile[@]}" "${eigen[@]}" -I"$1/include" "$work/main.cpp" -o "$work/main" \
+  times=$({ time "${compile[@]}" "${eigen[@]}" -I"$1/include" "${@:3}" -o "$work/main" \
     &>"$work/log"; } 2>&1) || {
     head -n 20 "$work/log" >&2
     fail "the README's program does not compile with the headers of $2"
@@ -46,14 +51,18 @@ seconds() {
 }
 
 for ((round = 0; round < rounds; ++round)); do
-  seconds "$work" "$commit" >>"$work/old"
-  seconds "$root" "the working tree" >>"$work/new"
+  seconds "$work" "$commit" "$work/main.cpp" >>"$work/old"
+  seconds "$root" "the working tree" "$work/main.cpp" >>"$work/new"
+  seconds "$root" "the engine" -DMANYNETS_COMPILED "$work/runtime.cpp" \
+    "$root/build/libmanynets_compiled.a" >>"$work/engine"
   printf . >&2
 done
 echo >&2
 
-old=$(sort -g "$work/old" | head -n 1)
-new=$(sort -g "$work/new" | head -n 1)
+best() { sort -g "$work/$1" | head -n 1; }
 echo "Seconds of CPU time for the README's program, best of $rounds; ${compile[*]}"
-printf '\n%-14s %6.2f\n%-14s %6.2f\n' "$commit" "$old" "working tree" "$new"
-awk -v old="$old" -v new="$new" 'BEGIN { printf "%-14s %6.2f\n", "ratio", new / old }'
+awk -v commit="$commit" -v old="$(best old)" -v new="$(best new)" -v engine="$(best engine)" 'BEGIN {
+  printf "\n%-36s %6.2f\n", commit, old
+  printf "%-36s %6.2f  %.2f of that\n", "working tree", new, new / old
+  printf "%-36s %6.2f  %.2f of that\n", "runtime::Net on manynets::compiled", engine, engine / new
+}'

@@ -24,6 +24,7 @@ add_test(NAME mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_C
   -I${PROJECT_SOURCE_DIR}/include -isystem ${eigen})
 add_test(NAME folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order.sh
   ${PROJECT_SOURCE_DIR}/include/manynets)
+add_test(NAME boundaries COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boundaries.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/missing_packages.sh
   ${PROJECT_SOURCE_DIR})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

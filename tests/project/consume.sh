@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds and runs the README's program in a project outside the checkout.
-# usage: consume.sh installed|fetched|include_path CHECKOUT PROGRAM EIGEN_FOLDER
+# usage: consume.sh installed|fetched|include_path|compiled CHECKOUT PROGRAM EIGEN_FOLDER
 set -euo pipefail
 way=$1 checkout=$2 program=$3 eigen=$4
 work=$(mktemp -d)
@@ -18,7 +18,7 @@ cmake_minimum_required(VERSION 3.21)
 project(user CXX)
 $1
 add_executable(user main.cpp)
-target_link_libraries(user PRIVATE manynets::manynets)
+target_link_libraries(user PRIVATE manynets::${2:-manynets})
 if(NOT TARGET manynets::io)
   message(FATAL_ERROR "manynets::io is missing")
 endif()
@@ -32,12 +32,21 @@ EOF
   grep -q -- -fopenmp build/compile_commands.json
 }
 
+install_library() {
+  cmake -S library -B library/build -G Ninja -DMANYNETS_BUILD_{TESTS,EXAMPLES,BENCHMARKS}=OFF
+  cmake --install library/build --prefix prefix >/dev/null
+  rm -r library
+}
+
 case $way in
   installed)
-    cmake -S library -B library/build -G Ninja -DMANYNETS_BUILD_{TESTS,EXAMPLES,BENCHMARKS}=OFF
-    cmake --install library/build --prefix prefix >/dev/null
-    rm -r library
+    install_library
     with_cmake 'find_package(manynets 0.1 REQUIRED COMPONENTS io)'
+    ;;
+  compiled)
+    install_library
+    with_cmake 'find_package(manynets 0.1 REQUIRED COMPONENTS compiled)' compiled
+    nm -C build/CMakeFiles/user.dir/main.cpp.o | grep ' U .*run_fit' >/dev/null
     ;;
   fetched)
     git -C library init -q -b main
