@@ -8,12 +8,12 @@ struct Option
     row::C.Option
 end
 
-const TABLE = Base.Lockable(Option[])
+const TABLE, TABLE_LOCK = Option[], ReentrantLock()
 
 # In the table's order. It is read on first use, as the library is opened.
-options_of(groups::Symbol...) = lock(TABLE) do table
-    isempty(table) && append!(table, read_table())
-    filter(option -> option.group in groups, table)
+options_of(groups::Symbol...) = lock(TABLE_LOCK) do
+    isempty(TABLE) && append!(TABLE, read_table())
+    filter(option -> option.group in groups, TABLE)
 end
 
 function read_table()

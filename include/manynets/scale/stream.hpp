@@ -44,18 +44,17 @@ struct OnCpu {
   }
 };
 
-/// How a store's models compare with the data that a loader gives now.
-struct StoreComparison {
-  std::vector<std::uint64_t> changed, unknown;
-  std::string why;  // of the first unknown one
-
-  /// `changed`, if that is the whole answer.
-  std::vector<std::uint64_t> certain(const Path& folder) const {
-    if (unknown.empty()) return changed;
-    fail<UsageError>(folder, "cannot tell whether the data of ", unknown.size(),
-                     " models has changed. The first is model ", unknown[0], ": ", why);
-  }
-};
+/// The changed models, if that is the whole answer.
+inline std::vector<std::uint64_t> certain(const DataChanges& found, const Path& folder) {
+  const bool unread = !found.unreadable.empty();
+  if (!unread && found.unrecorded.empty()) return found.changed;
+  fail<UsageError>(folder, "cannot tell whether the data of ",
+                   found.unreadable.size() + found.unrecorded.size(),
+                   " models has changed. The first is model ",
+                   unread ? found.unreadable[0].first : found.unrecorded[0], ": ",
+                   unread ? "its loader failed: " + found.unreadable[0].second
+                          : "the store has no record of its data, which `retrain` would make");
+}
 
 struct StreamAccess {
   template <class Stream, class View>
@@ -65,7 +64,7 @@ struct StreamAccess {
   }
   template <class Stream>
   static auto compare(const Stream& stream, const Path& folder, const StepOptions& options,
-                      const std::function<void(Index)>& on_chunk = {}) {
+                      const std::function<void(Index)>& on_chunk) {
     return stream.compare(folder, options, on_chunk);
   }
 };
@@ -139,30 +138,19 @@ class Stream {
   StreamReport retrain(const std::filesystem::path& folder, const std::vector<std::uint64_t>& ids,
                        const FitOptions& fit = {}, const View& view = {}) const {
     const detail::KeepFloatMode mode;
-    const auto work = job(fit, view, folder, false);
-    const detail::Folder store(folder);
-    const detail::Manifest& manifest = store.manifest();
-    store.require_same(identity(work.manifest), identity(manifest));
-    detail::Chosen chosen;
-    for (const std::uint64_t id : ids) {
-      const Index position = manifest.position(id), chunk = position / manifest.chunk_size;
-      if (work.mine(chunk)) chosen[chunk].push_back(position - manifest.first_of(chunk));
-    }
-    Index models = 0;
-    for (auto& [chunk, places] : chosen) {
-      store.open(chunk);  // refuses a missing one before any work
-      std::ranges::sort(places);
-      places.erase(std::unique(places.begin(), places.end()), places.end());
-      models += std::ssize(places);
-    }
-    return run(work, store, models, &chosen);
+    return train_again(job(fit, view, folder, false), folder, ids);
   }
 
   /// The ids of the stored models whose tables now differ from those that they were given. It
   /// throws where it cannot tell: for a model with no record of its data, or whose loader throws.
   std::vector<std::uint64_t> changed(const std::filesystem::path& folder,
                                      const StepOptions& options = {}) const {
-    return compare(folder, options, {}).certain(folder);
+    return detail::certain(compare(folder, options), folder);
+  }
+
+  /// The same with no exception: the models of which it cannot tell have lists of their own.
+  DataChanges compare(const std::filesystem::path& folder, const StepOptions& options = {}) const {
+    return compare(folder, options, {});
   }
 
  private:
@@ -201,11 +189,11 @@ class Stream {
   }
 
   /// `on_chunk(models)` is told of each chunk that is done.
-  detail::StoreComparison compare(const detail::Path& folder, const StepOptions& options,
-                                  const std::function<void(Index)>& on_chunk) const {
+  DataChanges compare(const detail::Path& folder, const StepOptions& options,
+                      const std::function<void(Index)>& on_chunk) const {
     using namespace detail;
     const Folder store(folder);
-    StoreComparison all;
+    DataChanges all;
     for (const Index chunk : store.written()) {
       const ModelReader file = store.open(chunk);
       const ChunkContents stored(file);
@@ -216,12 +204,12 @@ class Stream {
       for (Index place = 0; place < stored.size(); ++place) {
         const auto& [result, error] = found[to_size(place)];
         if (result == Comparison::same || stored.statuses[place] == Status::LoadFailed) continue;
-        if (result == Comparison::unknown && all.unknown.empty()) {
-          all.why = error ? "its loader failed: " + *error
-                          : "the store has no record of its data, which `retrain` would make";
+        const std::uint64_t id = stored.ids[to_size(place)];
+        if (result == Comparison::unknown && error) {
+          all.unreadable.emplace_back(id, *error);
+        } else {
+          (result == Comparison::changed ? all.changed : all.unrecorded).push_back(id);
         }
-        (result == Comparison::changed ? all.changed : all.unknown)
-            .push_back(stored.ids[to_size(place)]);
       }
       if (on_chunk) on_chunk(stored.size());
     }
@@ -236,6 +224,26 @@ class Stream {
       kept[key] = all[key];
     }
     return kept;
+  }
+
+  static StreamReport train_again(const detail::StreamJob<T>& work, const detail::Path& folder,
+                                  const std::vector<std::uint64_t>& ids) {
+    const detail::Folder store(folder);
+    const detail::Manifest& manifest = store.manifest();
+    store.require_same(identity(work.manifest), identity(manifest));
+    detail::Chosen chosen;
+    for (const std::uint64_t id : ids) {
+      const Index position = manifest.position(id), chunk = position / manifest.chunk_size;
+      if (work.mine(chunk)) chosen[chunk].push_back(position - manifest.first_of(chunk));
+    }
+    Index models = 0;
+    for (auto& [chunk, places] : chosen) {
+      store.open(chunk);  // refuses a missing one before any work
+      std::ranges::sort(places);
+      places.erase(std::unique(places.begin(), places.end()), places.end());
+      models += std::ssize(places);
+    }
+    return run(work, store, models, &chosen);
   }
 
   static StreamReport run(const detail::StreamJob<T>& job, const detail::Folder& folder,
@@ -257,6 +265,30 @@ class Stream {
     check_options(fit, models_);
     engine_.check(options_.trainer, fit, models_);
     require(!fit.history, "history", "on", "a streaming fit keeps none: use on_epoch");
+    const Dataset<T> no_data;
+    const auto source = view(no_data);
+    FleetStorage<T> no_models(net_, 0);
+    const auto task = make_task<Net, std::same_as<Engine, OnCpu>>(no_models, loss_, source,
+                                                                  options_.trainer, fit);
+    Metadata of_source;
+    add_source(of_source, source);
+    StreamJob<T> job = plan(fit, supervised(task)->step_shape(), of_source, folder, resumes);
+    job.train = [this, &view, resolved = job.fit](Part<T>& part) {
+      train(part, resolved,
+            [&](Fleet<Net, T>& fleet, const O& optimizer, const TrainerOptions& options,
+                const FitOptions& own) {
+              return engine_.train(fleet, loss_, optimizer, options, view(std::as_const(part.data)),
+                                   own, part.state);
+            });
+    };
+    return job;
+  }
+
+  /// All of a job that does not depend on the view's type.
+  detail::StreamJob<T> plan(const FitOptions& fit, detail::StepShape step,
+                            const detail::Metadata& of_source, const detail::Path& folder,
+                            bool resumes) const {
+    using namespace detail;
     StreamJob<T> job;
     job.net = net_;
     job.optimizer = OptimizerNames::of(optimizer_);
@@ -265,12 +297,7 @@ class Stream {
     job.mask = mask_.empty() ? nullptr : mask_.data();
     job.start = start_.size() > 0 ? &start_ : nullptr;
     job.targets = net_.outputs() / group_size(loss_, net_.outputs());
-
-    const Dataset<T> no_data;
-    const auto source = view(no_data);
-    FleetStorage<T> no_models(net_, 0);
-    job.step =
-        supervised(make_task<Net>(no_models, loss_, source, options_.trainer, fit))->step_shape();
+    job.step = step;
     job.fit = fit;
     job.fit.threads = resolve_threads(fit.threads);
     Metadata stored;
@@ -286,9 +313,8 @@ class Stream {
         models_, options_.fleet.first_id.checked("first_id"),
         options_.chunk_size > 0 ? Index{options_.chunk_size} : job.default_chunk_size(models_),
         settings(job.fit)};
-    add_source(job.manifest.settings, source);
+    job.manifest.settings.insert(of_source.begin(), of_source.end());
     take_idle_settings(job.manifest.settings, stored, net_);
-    job.train = [this, &view, resolved = job.fit](Part<T>& part) { train(part, resolved, view); };
     job.budget();
     return job;
   }
@@ -318,8 +344,10 @@ class Stream {
     return all;
   }
 
-  template <class View>
-  void train(detail::Part<T>& part, FitOptions fit, const View& view) const {
+  using Fitter =
+      detail::Callable<Report(Fleet<Net, T>&, const O&, const TrainerOptions&, const FitOptions&)>;
+
+  void train(detail::Part<T>& part, FitOptions fit, Fitter fitter) const {
     using namespace detail;
     TrainerOptions options = pick_settings(options_.trainer, part.positions);
     options.schedule = pick_settings(options.schedule, part.positions);
@@ -337,10 +365,9 @@ class Stream {
       };
     }
     auto fleet = Access::make<Fleet<Net, T>>(std::move(part.fleet));
-    O optimizer = as_chosen(
+    const O optimizer = as_chosen(
         optimizer_, [&](const auto& own) -> O { return pick_settings(own, part.positions); });
-    part.report = engine_.train(fleet, loss_, std::move(optimizer), options,
-                                view(std::as_const(part.data)), fit, part.state);
+    part.report = fitter(fleet, optimizer, options, fit);
     part.fleet = std::move(Access::storage(fleet));
   }
 
