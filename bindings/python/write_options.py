@@ -57,10 +57,10 @@ class Entry:
         self.type = f"Literal{list(choices)}" if kind == "choice" else TYPES.get(kind)
         self.default = preset
         if kind == "choice":
-            self.default = choices[int(preset)]
+            self.default = choices[int(row.value)]
             self.help += f"; one of {', '.join(map(repr, choices))}"
         elif kind in ("count", "flag"):
-            self.default = int(preset) if kind == "count" else bool(preset)
+            self.default = int(row.value) if kind == "count" else bool(row.value)
         elif row.optional and kind != "layers":
             self.default = None
             self.type = f"{'ArrayLike' if kind == 'list' else self.type} | None"
