@@ -3,4 +3,5 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 MANYNETS_COMPILE(MANYNETS_RUNTIME)
+MANYNETS_NET_BUILDER(MANYNETS_INSTANCE)
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -10,7 +10,7 @@
 
 #if defined(MANYNETS_COMPILED)
 #define MANYNETS_ELSEWHERE(...) extern MANYNETS_INSTANCE(__VA_ARGS__)
-#define MANYNETS_PRECOMPILED(list) list(MANYNETS_ELSEWHERE, float) list(MANYNETS_ELSEWHERE, double)
 #else
-#define MANYNETS_PRECOMPILED(list)
+#define MANYNETS_ELSEWHERE(...)
 #endif
+#define MANYNETS_PRECOMPILED(list) list(MANYNETS_ELSEWHERE, float) list(MANYNETS_ELSEWHERE, double)

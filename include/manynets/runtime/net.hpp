@@ -21,6 +21,7 @@ struct Layer {
 namespace detail {
 
 /// Turns a description into a shape. Its limits keep sizes from overflow, and calls off the stack.
+template <class Layers>
 class NetBuilder {
  public:
   static Architecture build(Count inputs, const std::vector<runtime::Layer>& layers) {
@@ -98,11 +99,11 @@ class NetBuilder {
     const std::string_view wanted = layer.activation.empty() ? "none" : layer.activation.c_str();
     std::string kinds, activations;
     std::string_view last;
-    for (const auto& kind : BuiltInLayers::kinds) {
+    for (const auto& kind : Layers::kinds) {
       if (std::exchange(last, kind.name) != kind.name) kinds += text(' ', kind.name);
       if (!same_name(kind.name, layer.kind)) continue;
       if (same_name(kind.activation, wanted))
-        return static_cast<std::uint8_t>(&kind - BuiltInLayers::kinds);
+        return static_cast<std::uint8_t>(&kind - Layers::kinds);
       activations += text(' ', kind.activation);
     }
     require(!activations.empty(), "a layer's kind", in_quotes(layer.kind),
@@ -114,7 +115,7 @@ class NetBuilder {
   LayerShape shape(const runtime::Layer& layer, Index inputs, Index offset, Index nesting) {
     count(nesting);
     const std::uint8_t row = row_of(layer);
-    const auto& kind = BuiltInLayers::kinds[row];
+    const auto& kind = Layers::kinds[row];
     require(kind.name != "net", "a layer's kind", "net", "nets stand only beside each other");
     const Index width = kind.keeps_width && layer.width == 0
                             ? inputs
@@ -136,7 +137,7 @@ class NetBuilder {
     require(same_name(layer.kind, "net"), "a layer's kind", layer.kind,
             "only nets stand beside a net");
     require(!layer.layers.empty(), "the number of layers within a net", 0, "must be at least 1");
-    LayerShape shape = BuiltInLayers::kinds[code].shape(row, 1, offset);
+    LayerShape shape = Layers::kinds[code].shape(row, 1, offset);
     shape.code = {code};
     shape.width = fill(shape, layer, inputs, 0) + row - (last ? inputs : 0);
     require(shape.state == 0, "one of several nets", "recurrent", "none may be");
@@ -158,6 +159,18 @@ class NetBuilder {
   Index layers_ = 0;
 };
 
+template <class Layers>
+Architecture parse_net(std::string_view summary) {
+  return NetBuilder<Layers>::parse(summary);
+}
+template <class Layers>
+Architecture build_net(Count inputs, const std::vector<runtime::Layer>& layers) {
+  return NetBuilder<Layers>::build(inputs, layers);
+}
+
+#define MANYNETS_NET_BUILDER(X) X(parse_net<BuiltInLayers>) X(build_net<BuiltInLayers>)
+MANYNETS_NET_BUILDER(MANYNETS_ELSEWHERE)
+
 }  // namespace detail
 
 namespace runtime {
@@ -167,9 +180,10 @@ namespace runtime {
 class Net : public detail::DescribedAs<Sequential<Dynamic, detail::AnyLayer>> {
  public:
   /// From the text that `summary()` prints.
-  explicit Net(std::string_view summary) : shape_(detail::NetBuilder::parse(summary)) {}
+  explicit Net(std::string_view summary)
+      : shape_(detail::parse_net<detail::BuiltInLayers>(summary)) {}
   Net(Count inputs, const std::vector<Layer>& layers)
-      : shape_(detail::NetBuilder::build(inputs, layers)) {}
+      : shape_(detail::build_net<detail::BuiltInLayers>(inputs, layers)) {}
 
   Architecture architecture() const { return shape_; }
   std::string summary() const { return shape_.summary(); }
