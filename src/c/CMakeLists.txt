@@ -5,7 +5,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/InstructionSets.cmake)
 
 add_library(manynets_c_header INTERFACE)
 target_include_directories(manynets_c_header INTERFACE include)
-set(front choose.cpp handles.cpp interface.cpp session.cpp)
+set(front choose.cpp fleets.cpp handles.cpp interface.cpp options.cpp session.cpp trainers.cpp)
 set(front_definitions MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}")
 
 # For our own programs: this CPU alone, on the engine that the tests link too.

@@ -7,9 +7,8 @@ module ManyNets
 import Libdl, Serialization
 using LinearAlgebra: Adjoint, Transpose
 
+# objectives.jl exports the losses and the optimizers.
 export Sequential, Dense, Rnn, Gru, Lstm, LayerNorm, Residual
-export Mse, Mae, Huber, Quantile, GaussianLikelihood, BinaryCrossEntropy, SoftmaxCrossEntropy
-export Adam, AdamW, Sgd
 export Fleet, parameters, tensor, replicate, mask_inputs!, input_mask, name_columns!, column_names
 export Dataset, repeat!, series, windows, sequences
 export predict, predict!, initial_state, class_probabilities, class_labels
@@ -20,13 +19,14 @@ export Stream, Store, retrain!, restore!
 # Rarely needed, or too common a word to put into the user's namespace. Julia 1.10 has no `public`.
 VERSION >= v"1.11" && eval(Expr(:public, :save, :load, :find, :tensors, :scaling,
     :folded_parameters, :moments, :needs, :changed, :written, :library_info, :Model, :Outcome,
-    :Report, :StreamReport, :FileError))
+    :Report, :StreamReport, :FileError, :option_help))
 
 include("header.jl")
 include("library.jl")
 include("arguments.jl")
 include("arrays.jl")
 include("nets.jl")
+include("options.jl")
 include("objectives.jl")
 include("fleets.jl")
 include("data.jl")

@@ -7,6 +7,11 @@
 
 namespace gateway {
 
+/// The names in a group of the library's table of options, as MATLAB spells them.
+Words option_names(const std::string& group);
+/// The name of a choice of one of a fit's options.
+std::string fit_choice(const std::string& option, std::int64_t number);
+
 std::int64_t read_precision(const Value& options);
 mn_fleet_options read_fleet_options(const Value& options);
 mn_view read_view(const Value& options);
@@ -20,13 +25,6 @@ class Pinned {
   Pinned() = default;
   Pinned(const Pinned&) = delete;
   Pinned& operator=(const Pinned&) = delete;
-
- protected:
-  mn_numbers keep_list(const Value& value);
-  mn_numbers keep_per_model(const Value& value);
-
- private:
-  std::list<std::vector<double>> lists_;
 };
 
 /// A list of texts, as the library takes one.
@@ -52,7 +50,21 @@ class Names {
   const mn_names values;
 };
 
-class TrainerOptions : Pinned {
+/// Options by their names in the library's table.
+class Settings : Pinned {
+ protected:
+  /// Adds those of these groups that were given.
+  void take(const Value& options, const Words& groups);
+
+  std::vector<mn_setting> settings;
+
+ private:
+  mn_numbers read(const mn_option& row, const Value& value);
+
+  std::list<std::vector<double>> lists_;
+};
+
+class TrainerOptions : Settings {
  public:
   explicit TrainerOptions(const Value& options);
 
@@ -60,21 +72,14 @@ class TrainerOptions : Pinned {
 
  private:
   std::string loss_, optimizer_;
-  std::vector<mn_setting> settings_;
 };
 
-class FitOptions : Pinned {
- public:
+struct FitOptions : Settings {
   explicit FitOptions(const Value& options);
 
   mn_fit_options values = MN_FIT_OPTIONS_INIT;
   mn_view view;
   bool wants_epochs;
-
- private:
-  void read_split(const Value& split);
-
-  mn_numbers tolerance_{};
 };
 
 }  // namespace gateway
