@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "demo/tables.hpp"
+#include "support/gpu.hpp"
 #include "table/flags.hpp"
 #include "table/time_column.hpp"
-#include "support/gpu.hpp"
-#include "demo/tables.hpp"
 
 namespace demo {
 
@@ -59,7 +59,7 @@ inline std::int64_t last_training_time(const Flags& flags, const csv::Table& tab
 
 inline std::vector<Product> read_products(const Flags& flags) {
   csv::Table table = csv::read_table(flags.table, flags.columns, flags.reading);
-  for (const std::string& warning : table.warnings) std::cerr << "warning: " << warning << '\n';
+  for (const auto& warning : table.warnings) std::cerr << "warning: " << warning.words() << '\n';
   const std::int64_t until = flags.train_until.empty() ? 0 : last_training_time(flags, table);
   std::vector<Product> products;
   products.reserve(table.series.size());

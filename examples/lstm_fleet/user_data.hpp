@@ -6,10 +6,10 @@
 #include <iostream>
 #include <optional>
 
-#include "table/table.hpp"
-#include "support/text.hpp"
 #include "lstm_fleet/flags.hpp"
 #include "lstm_fleet/history.hpp"
+#include "support/text.hpp"
+#include "table/table.hpp"
 
 namespace lstm_fleet {
 
@@ -24,8 +24,8 @@ class UserData {
     }
     table_ =
         std::make_shared<csv::Table>(csv::read_table(flags.data, flags.columns, flags.reading));
-    for (const std::string& warning : table_->warnings)
-      std::cerr << "warning: " << apps::printable(warning) << '\n';
+    for (const auto& warning : table_->warnings)
+      std::cerr << "warning: " << apps::printable(warning.words()) << '\n';
     calendars_ = calendars_of(*table_);
     if (flags.models_given && flags.models != models()) {
       throw std::runtime_error("the table has " + std::to_string(models()) +

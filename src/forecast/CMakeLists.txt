@@ -1,32 +1,36 @@
-# The Python package's tests link these libraries into an extension.
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(-fno-semantic-interposition)  # or -fPIC would stop inlining
-endif()
-
-add_library(forecast_calendar OBJECT calendar/calendar.cpp)  # the examples use it too
-add_library(forecast_input STATIC reading/files.cpp reading/input.cpp
-  $<TARGET_OBJECTS:forecast_calendar>)
-foreach(library forecast_calendar forecast_input)
-  target_link_libraries(${library} PUBLIC csv_reader)
-  # Little of a run's time is spent here, and -O3 would double the time to compile it.
-  target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
+add_library(forecast_calendar STATIC calendar/calendar.cpp)  # the examples use it too
+manynets_one_unit(forecast_calendar -O1)
+target_link_libraries(forecast_calendar PUBLIC csv_reader)
 
 if(NOT TARGET manynets::io)
   message(WARNING "forecast is left out, since it needs nlohmann/json")
   return()
 endif()
+if(NOT DEFINED forecast_engine)  # the Python package has the shared library
+  set(forecast_engine manynets::c_static)
+endif()
 
-add_library(forecast_job STATIC job.cpp models/models.cpp models/nets.cpp saved/folder.cpp
-  saved/state.cpp)
-target_link_libraries(forecast_job PUBLIC forecast_input PRIVATE manynets::io)
+# The statistics take most of a run's time, and below -O3 their loops stay scalar.
+add_library(forecast_models OBJECT models/batch.cpp models/consensus.cpp models/defaults.cpp
+  models/forecaster.cpp models/identity.cpp models/pool.cpp models/seasons.cpp models/series.cpp
+  models/smoothing.cpp models/training.cpp)
+manynets_one_unit(forecast_models -O3)
+target_link_libraries(forecast_models PRIVATE csv_reader)
 
+add_library(forecast_library STATIC files.cpp run.cpp settings.cpp models/nets.cpp
+  reading/format.cpp reading/input.cpp report/report.cpp report/sheets.cpp saved/folder.cpp
+  saved/state.cpp $<TARGET_OBJECTS:forecast_models>)
+manynets_one_unit(forecast_library -O1)
+target_link_libraries(forecast_library PUBLIC forecast_calendar
+  PRIVATE manynets::io ${forecast_engine})
 include(report/report.cmake)
 
 add_library(forecast_command STATIC command.cpp)
-target_link_libraries(forecast_command PUBLIC forecast_job)
+manynets_one_unit(forecast_command -O0)
+target_link_libraries(forecast_command PUBLIC forecast_library PRIVATE CLI11::CLI11)
 
-manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_command)
-install(PROGRAMS $<TARGET_FILE:forecast> DESTINATION ${CMAKE_INSTALL_BINDIR}
-  RENAME manynets-forecast COMPONENT forecast OPTIONAL)
+if(COMMAND manynets_program)
+  manynets_program(forecast SOURCES main.cpp LIBRARIES forecast_command)
+  install(PROGRAMS $<TARGET_FILE:forecast> DESTINATION ${CMAKE_INSTALL_BINDIR}
+    RENAME manynets-forecast COMPONENT forecast OPTIONAL)
+endif()

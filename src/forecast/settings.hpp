@@ -1,15 +1,19 @@
 // What the user asks for, and the shape of the models that follows from it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "table/options.hpp"
+
+namespace csv {
+struct Option;
+}
 
 namespace forecast {
 
@@ -37,6 +41,15 @@ enum class Absent { Default, Gap, Zero };
 /// `Default` is `End` if missing rows are zeros, and else `Row`, with a warning if that differs.
 enum class Origin { Default, Row, Target, End };
 
+// The names of their values, in options and in saved models.
+inline constexpr std::array model_names{"", "mlp", "rnn", "gru", "lstm"};
+inline constexpr std::array metric_names{"", "mae", "rmse", "mape"};
+inline constexpr std::array absent_names{"", "gap", "zero"};
+inline constexpr std::array origin_names{"", "row", "target", "end"};
+
+inline const char* name(Model model) { return model_names[static_cast<std::size_t>(model)]; }
+inline const char* name(Metric metric) { return metric_names[static_cast<std::size_t>(metric)]; }
+
 /// How rows become steps.
 struct Layout {
   std::string step = {};  ///< such as "15min"; empty to infer it
@@ -46,16 +59,12 @@ struct Layout {
 };
 
 struct Settings {
-  std::filesystem::path history = {};
-  std::filesystem::path future = {};
-  std::filesystem::path resume = {};
-  std::filesystem::path out = {};
   csv::Columns columns = {};
   csv::Options reading = {};
   Layout layout = {};
   std::size_t horizon = 0;
   Shape shape = {};
-  std::size_t epochs = 16;  ///< 0 with `resume` predicts from the saved models
+  std::size_t epochs = 16;  ///< 0 predicts from earlier models
   std::uint64_t seed = 1;
   int threads = 0;  ///< 0 for all
   bool pooled = false;
@@ -64,6 +73,9 @@ struct Settings {
   std::atomic<bool>* stop = nullptr;
   std::vector<double> quantiles = {};  ///< rising
 };
+
+/// Every option of the forecaster, each of which writes to its field of `settings`.
+std::vector<csv::Option> options_of(Settings& settings);
 
 namespace limits {
 inline constexpr std::size_t horizon = 10'000;

@@ -13,29 +13,30 @@ inline std::vector<WantedColumn> wanted_columns(const Columns& columns, bool wid
                                                 bool split_time) {
   std::vector<WantedColumn> wanted;
   wanted.reserve(columns.keys.size() + 2 + columns.features.size());
-  for (const auto& name : columns.keys) wanted.push_back({name, "--id"});
+  for (const auto& name : columns.keys) wanted.push_back({name, "id"});
   if (wide && !columns.features.empty()) {
-    throw Error("a --wide table has no place for --features. Give it a row for each time");
+    throw Error("a " + option("wide") + " table has no place for " + option("features") +
+                ". Give it a row for each time");
   }
   if (!wide) {
-    wanted.push_back({"", "--time"});
+    wanted.push_back({"", "time"});
     for (const char c : columns.time) {
       if (c == ',' && split_time) {
-        wanted.push_back({"", "--time"});
+        wanted.push_back({"", "time"});
       } else {
         wanted.back().name += c;
       }
     }
-    if (!columns.target.empty()) wanted.push_back({columns.target, "--target"});
+    if (!columns.target.empty()) wanted.push_back({columns.target, "target"});
   }
-  for (const auto& name : columns.features) wanted.push_back({name, "--features"});
-  for (const auto& [name, flag] : wanted) {
-    if (folded(name).empty()) throw Error(flag + " needs the name of a column");
+  for (const auto& name : columns.features) wanted.push_back({name, "features"});
+  for (const auto& [name, role] : wanted) {
+    if (folded(name).empty()) throw Error(option(role) + " needs the name of a column");
   }
   return wanted;
 }
 
-/// A comma in --time joins columns, unless one column has that very name. A table that is
+/// A comma in the time's name joins columns, unless one column has that very name. A table that is
 /// only likely to be wide is first tried as a long one.
 inline Header read_header(Records& records, const Columns& columns, const Options& options) {
   std::vector<WantedColumn> wanted = wanted_columns(columns, options.wide, false);
@@ -51,8 +52,8 @@ inline Header read_header(Records& records, const Columns& columns, const Option
   for (std::size_t a = 0; a < wanted.size(); ++a) {
     for (std::size_t b = 0; b < a; ++b) {
       if (header.positions[a] != header.positions[b]) continue;
-      throw Error("column " + shown(header.names[header.positions[a]]) + " is named twice, by " +
-                  wanted[b].flag + " and by " + wanted[a].flag);
+      throw Error(at_column(header.names[header.positions[a]]) + " is named twice, by " +
+                  option(wanted[b].role) + " and by " + option(wanted[a].role));
     }
   }
   return header;
@@ -69,7 +70,7 @@ inline Table empty_table(const Header& header, const Columns& columns, const Opt
   for (std::string& key : table.columns.keys) key = header.names[*next++];
   table.wide = !header.times.empty();
   if (table.wide) {
-    if (table.width == 0) throw Error("--target needs a name for the table's numbers");
+    if (table.width == 0) throw Error(option("target") + " needs a name for the table's numbers");
     table.time_columns = {columns.time};
     return table;
   }

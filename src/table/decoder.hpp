@@ -17,8 +17,10 @@
 
 namespace csv {
 
-inline constexpr const char* encoding_remedy =
-    "Name the file's encoding with --encoding, such as windows-1252, or save it as UTF-8";
+inline Diagnostic encoding_remedy() {
+  return "Name the file's encoding with " + option("encoding") +
+         ", such as windows-1252, or save it as UTF-8";
+}
 
 /// A byte-order mark names the encoding, or else the options do. UTF-8 is passed on unchecked, so
 /// that stray bytes matter only in the cells that are used.
@@ -82,7 +84,8 @@ class Decoder {
     if (name_.empty() || folded(name_) == "utf-8" || folded(name_) == "utf8") return;
     iconv_t converter = ::iconv_open("UTF-8", name_.c_str());
     if (reinterpret_cast<std::intptr_t>(converter) == -1)
-      throw Error("--encoding " + shown(name_) + " is not among the names that iconv -l lists");
+      throw Error(option("encoding") + " " + shown(name_) +
+                  " is not among the names that iconv -l lists");
     converter_.reset(converter);
   }
 
@@ -98,8 +101,7 @@ class Decoder {
     text.resize(text.size() - room);
     line_ += static_cast<std::uint64_t>(std::ranges::count(text, '\n'));
     if (faulty) {
-      throw Error("line " + std::to_string(line_) + " has bytes that are not " + name_ + ". " +
-                  encoding_remedy);
+      throw Error(at_row(line_) + " has bytes that are not " + name_ + ". " + encoding_remedy());
     }
     pending_.erase(0, pending_.size() - left);
     out += text;

@@ -68,7 +68,7 @@ class Repeats {
  public:
   Repeats(Table& table, Duplicates rule) : table_(table), rule_(rule) {}
 
-  /// `lines` are those of the series' rows.
+  /// `lines` has the number of each of the series' rows, for `at_row`.
   void sort(Series& series, const std::vector<std::uint32_t>& lines) {
     sort_rows(table_, series, [&](const std::vector<std::size_t>& rows) {
       const std::int64_t time = series.times[rows[0]];
@@ -77,9 +77,8 @@ class Repeats {
         return Duplicates::Mean;
       }
       if (repeats_ == 0) {
-        first_ = "line " + std::to_string(lines[rows[1]]) + ", column " +
-                 shown(table_.columns.time) + ": " + shown(table_.time_style.format(time)) +
-                 " is also on line " + std::to_string(lines[rows[0]]) +
+        first_ = at_cell(lines[rows[1]], table_.columns.time) + ": " +
+                 shown(table_.time_style.format(time)) + " is also on " + at_row(lines[rows[0]]) +
                  (series.key.empty() ? "" : " for the key " + shown(label(series.key)));
       }
       repeats_ += rows.size() - 1;
@@ -90,24 +89,27 @@ class Repeats {
   void finish() {
     if (twice_ > 0) {
       table_.warnings.push_back("The time " + table_.time_style.format(first_twice_) +
-                                " comes twice, as when clocks go back. Such rows were averaged; "
-                                "--duplicates chooses another way, and --timezone keeps both.");
+                                " comes twice, as when clocks go back. Such rows were averaged; " +
+                                option("duplicates") + " chooses another way, and " +
+                                option("timezone") + " keeps both.");
     }
     if (repeats_ == 0) return;
     const bool most = 2 * repeats_ >= table_.rows && repeats_ > 2;
     const std::string share = std::to_string(repeats_) + " of " + counted(table_.rows, "row");
     if (rule_ == Duplicates::Refuse) {
-      throw Error(first_ +
-                  (most ? ", and " + share +
-                              " are such repeats. Add the column that tells them apart to --id, or "
-                              "give --duplicates sum to add them up"
-                        : ". Add a column to --id, or give --duplicates sum, mean, first or last"));
+      throw Error(
+          first_ +
+          (most
+               ? ", and " + share + " are such repeats. Add the column that tells them apart to " +
+                     option("id") + ", or give " + option("duplicates", {"sum"}) + " to add them up"
+               : ". Add a column to " + option("id") + ", or give " +
+                     option("duplicates", {"sum", "mean", "first", "last"})));
     }
     if (most && (rule_ == Duplicates::First || rule_ == Duplicates::Last)) {
-      table_.warnings.push_back("--duplicates dropped " + share +
-                                ". Is a column missing from --id?");
+      table_.warnings.push_back(option("duplicates") + " dropped " + share +
+                                ". Is a column missing from " + option("id") + "?");
     } else {
-      table_.notes.push_back("--duplicates merged " + share + " into others.");
+      table_.notes.push_back(option("duplicates") + " merged " + share + " into others.");
     }
   }
 
@@ -128,7 +130,7 @@ class Repeats {
   Table& table_;
   Duplicates rule_;
   std::uint64_t repeats_ = 0;
-  std::string first_;
+  Diagnostic first_;
   std::uint64_t twice_ = 0;
   std::int64_t first_twice_ = 0;
 };

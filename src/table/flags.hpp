@@ -1,76 +1,53 @@
-// The flags that the reader's messages refer to.
+// Options as the flags of a command line.
 #pragma once
 
 #include <CLI/CLI.hpp>
 
-#include <map>
+#include <charconv>
 #include <string>
 
-#include "table/options.hpp"
+#include "table/option.hpp"
 
 namespace csv {
 
-/// Adds a flag that takes one of the names in `choices`.
-template <class Value>
-CLI::Option* add_choice(CLI::App& app, const std::string& flag, Value& value,
-                        const std::map<std::string, Value>& choices, const std::string& help) {
-  std::vector<std::string> names;
-  names.reserve(choices.size());
-  for (const auto& choice : choices) names.push_back(choice.first);
-  const auto set = [&value, choices](const std::string& name) { value = choices.at(name); };
-  return app.add_option_function<std::string>(flag, set, help)->check(CLI::IsMember(names));
+inline CLI::Option* add_flag(CLI::App& app, const Option& one) {
+  const std::string flag = flag_of(one.name);
+  const auto with_text = [&](const std::function<void(const std::string&)>& set) {
+    return app.add_option_function<std::string>(flag, set, one.help);
+  };
+  const auto list = [&](auto* values) {
+    return app.add_option(flag, *values, one.help)->delimiter(',')->allow_extra_args(false);
+  };
+  if (const auto* on = std::get_if<bool*>(&one.field)) return app.add_flag(flag, **on, one.help);
+  if (const auto* texts = std::get_if<Option::Texts*>(&one.field)) return list(*texts);
+  if (const auto* shares = std::get_if<Option::Shares*>(&one.field)) return list(*shares);
+  if (const auto* text = std::get_if<std::string*>(&one.field))
+    return app.add_option(flag, **text, one.help);
+  if (const auto* choice = std::get_if<Option::Choice>(&one.field)) {
+    const std::string names = alternatives(choice->names);
+    const auto set = [flag, names, own = *choice](const std::string& name) {
+      if (!own.choose(name)) throw CLI::ValidationError(flag, name + " is not " + names);
+    };
+    return with_text(set)->type_name(names);
+  }
+  const auto& whole = std::get<Option::Whole>(one.field);
+  const std::string range = std::to_string(whole.least) + " to " + std::to_string(whole.most);
+  const auto set = [flag, range, whole](const std::string& text) {
+    std::uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || *end != '\0' || number < whole.least || number > whole.most)
+      throw CLI::ValidationError(flag, text + " is not a whole number from " + range);
+    whole.set(number);
+  };
+  return with_text(set)->type_name("N");
+}
+
+inline void add_flags(CLI::App& app, const std::vector<Option>& options) {
+  for (const Option& one : options) add_flag(app, one)->group(one.group);
 }
 
 inline void add_flags(CLI::App& app, Columns& columns, Options& options) {
-  const auto list = [&](const char* flag, std::vector<std::string>& names, const char* help) {
-    app.add_option(flag, names, help)->delimiter(',')->allow_extra_args(false);
-  };
-  list("--id", columns.keys, "Columns that name a series, such as store,brand");
-  app.add_option("--time", columns.time,
-                 "Column of whole numbers, dates or timestamps; or several, such as year,month");
-  app.add_option("--target", columns.target, "Column to forecast");
-  list("--features", columns.features, "Columns known in advance, such as price,promotion");
-  app.add_flag("--wide", options.wide,
-               "The table has a column for each time; --time and --target name the output's");
-
-  const std::string group = "Where the file is ambiguous";
-  add_choice(app, "--dates", options.dates,
-             {{"day-first", DateOrder::DayFirst},
-              {"month-first", DateOrder::MonthFirst},
-              {"year-first", DateOrder::YearFirst},
-              {"numbers", DateOrder::Numbers},
-              {"months", DateOrder::Months},
-              {"weeks", DateOrder::Weeks},
-              {"periods", DateOrder::Periods},
-              {"excel", DateOrder::Serial},
-              {"unix", DateOrder::Unix}},
-             "How to read 01/02/24 or 010224; whether 202401 is a number, a month, a week or one "
-             "of 13 periods; "
-             "excel: 45292 is a day; unix: seconds or milliseconds since 1970")
-      ->group(group);
-  app.add_option(
-         "--encoding", options.encoding,
-         "Such as windows-1252 or shift_jis; by default UTF-8, or what a byte-order mark says")
-      ->group(group);
-  app.add_option("--timezone", options.timezone,
-                 "Whose clock the series follow, such as Europe/Berlin")
-      ->group(group);
-  add_choice(app, "--decimal", options.decimal,
-             {{"point", DecimalMark::Point}, {"comma", DecimalMark::Comma}}, "The decimal mark")
-      ->group(group);
-  add_choice(app, "--duplicates", options.duplicates,
-             {{"sum", Duplicates::Sum},
-              {"mean", Duplicates::Mean},
-              {"first", Duplicates::First},
-              {"last", Duplicates::Last}},
-             "How to merge rows of one key and time")
-      ->group(group);
-  app.add_flag("--text-as-missing", options.text_as_missing,
-               "Treat text in a number column as an empty cell")
-      ->group(group);
-  app.add_flag("--skip-undated", options.skip_undated,
-               "Leave out rows with no readable time, such as totals")
-      ->group(group);
+  add_flags(app, options_of(columns, options));
 }
 
 }  // namespace csv

@@ -13,7 +13,7 @@ namespace csv {
 
 struct WantedColumn {
   std::string name;
-  std::string flag;  ///< the flag that named it
+  const char* role;  ///< the option that named it
 };
 
 struct Header {
@@ -22,7 +22,7 @@ struct Header {
   std::vector<WantedColumn> wanted;
   std::vector<std::string> names;      ///< every column, as written
   std::vector<std::size_t> positions;  ///< of the wanted columns that were found
-  std::string fault;                   ///< about the first one that was not
+  Diagnostic fault;                    ///< about the first one that was not
   std::vector<std::size_t> times;      ///< in a wide table, the columns that are named by a time
   std::string time_prefix;             ///< before each of those times
 };
@@ -35,16 +35,15 @@ struct Cells {
   const Field& operator[](std::size_t position) const { return records.fields()[position]; }
   std::uint64_t line() const { return records.line(); }
 
-  std::string place(std::size_t position) const {
-    return "line " + std::to_string(records.line()) + ", column " + shown(header.names[position]) +
-           ": " + shown((*this)[position].text);
+  Diagnostic place(std::size_t position) const {
+    return at_cell(line(), header.names[position]) + ": " + shown((*this)[position].text);
   }
 };
 
 /// `cells` is like Cells.
 void require_utf8(const auto& cells, std::size_t position) {
   if (is_utf8(cells[position].text)) return;
-  throw Error(cells.place(position) + " is not UTF-8. " + encoding_remedy);
+  throw Error(cells.place(position) + " is not UTF-8. " + encoding_remedy());
 }
 
 inline std::string listed(const std::vector<std::string>& names) {
@@ -66,7 +65,7 @@ inline Header as_header(const Records& records, const std::vector<WantedColumn>&
     header.names.push_back(content(field));
     comparable.push_back(folded(unguarded(header.names.back())));
   }
-  for (const auto& [name, flag] : wanted) {
+  for (const auto& [name, role] : wanted) {
     const bool exact = std::ranges::count(header.names, name) > 0;
     const auto& among = exact ? header.names : comparable;
     const std::string sought = exact ? name : folded(unguarded(name));
@@ -76,9 +75,9 @@ inline Header as_header(const Records& records, const std::vector<WantedColumn>&
           static_cast<std::size_t>(std::ranges::find(among, sought) - among.begin()));
     }
     if (count == 1 || !header.fault.empty()) continue;
-    header.fault = count > 1 ? "has more than one column " + shown(name) + ", which " + flag +
+    header.fault = count > 1 ? "has more than one " + at_column(name) + ", which " + option(role) +
                                    " names. Rename one of them"
-                             : "has no column " + shown(name) + ". Give " + flag + " one of " +
+                             : "has no " + at_column(name) + ". Give " + option(role) + " one of " +
                                    listed(header.names);
   }
   return header;
@@ -114,7 +113,7 @@ inline void find_time_columns(Header& header) {
 inline Header find_header(Records& records, const std::vector<WantedColumn>& wanted,
                           const Limits& limits, bool wide) {
   Header best;
-  std::string first_error;
+  Diagnostic first_error;
   bool cut_short = false;
   const auto merit = [](const Header& header) {
     return std::pair(header.positions.size(), header.names.size());
@@ -129,7 +128,7 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
         if (header.fault.empty() && wide) {
           find_time_columns(header);
           if (header.times.size() < 2)
-            header.fault = "has no columns that are named by times. Leave out --wide";
+            header.fault = "has no columns that are named by times. Leave out " + option("wide");
         }
         if (header.fault.empty()) return header;
         const bool blank = std::ranges::all_of(header.names, &std::string::empty);
@@ -139,7 +138,7 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
     } catch (const Error& error) {
       if (!records.started()) throw;
       // Quotes that are sound under the right separator can be faulty under a wrong one.
-      if (first_error.empty()) first_error = error.what();
+      if (first_error.empty()) first_error = error.diagnostic;
     }
   }
   if (best.names.size() < 2 && !first_error.empty()) throw Error(first_error);
@@ -148,20 +147,20 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
     return !is_utf8(name) || name.find('\0') != std::string::npos;
   };
   if (std::ranges::any_of(best.names, garbled))
-    best.fault += std::string(". That line is not UTF-8. ") + encoding_remedy;
+    best.fault += ". That line is not UTF-8. " + encoding_remedy();
   if (!wide) find_time_columns(best);
   // Features are often named x1, x2 and so on, but a long table has its time or target besides.
   const bool named_apart =
       best.time_prefix.empty() || best.names.size() - best.times.size() <= best.times.size() / 10;
   if (!wide && best.times.size() >= 3 && named_apart) {
     best.fault += ". It seems to have a column for each time, such as " +
-                  shown(best.names[best.times[0]]) + ": give --wide";
+                  shown(best.names[best.times[0]]) + ": give " + option("wide");
   }
   if (cut_short && best.positions.empty()) {
     best.fault +=
         ". At most " + counted(limits.lines_above_header, "line") + " may lie above the header";
   }
-  throw Error("line " + std::to_string(best.line) + " " + best.fault);
+  throw Error(at_row(best.line) + " " + best.fault);
 }
 
 }  // namespace csv

@@ -140,7 +140,7 @@ class Keys {
     if (is_new) {
       if (k == options_.limits.series) {
         cells_.records.fail("takes the table past the limit of " + std::to_string(k) +
-                            " series. Check --id");
+                            " series. Check " + option("id"));
       }
       series_.emplace_back().key = std::move(key);
     }

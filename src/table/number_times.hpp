@@ -46,8 +46,8 @@ class NumberTimes {
     return number;
   }
 
-  /// Why the numbers cannot be read without a flag, or nothing.
-  std::string ambiguity() const {
+  /// Why the numbers cannot be read without an option, or nothing.
+  Diagnostic ambiguity() const {
     if (given_ != DateOrder::Detect) return {};
     const Numbers all = distinct();
     if (shows_unix_calendar(all)) {
@@ -56,34 +56,36 @@ class NumberTimes {
           all[1] - all[0] < day / 2)
         return {};
       return "seems to be a Unix time, but the column's times of day differ, as on a local clock. "
-             "Give --dates unix and --timezone, or --dates numbers";
+             "Give " +
+             option("dates", {"unix"}) + " and " + option("timezone") + ", or " +
+             option("dates", {"numbers"});
     }
     const bool counts = all.size() > 31 && most_ - least_ < 2 * std::ssize(all);
     if (all.size() < 3 || most_ < 100'000 || counts || fits_.stamps || digit_date(all)) return {};
-    std::string flags;
-    for (const auto& [order, name] : orders) {
+    Diagnostic advice;
+    for (const DateOrder order : orders) {
       if (DigitDate{order, most_ >= 1'000'000}.fit(all) < 0.9) continue;
       if ((fits_.months || fits_.weeks) && (order != DateOrder::YearFirst || !are_odd_periods(all)))
         continue;
-      flags += std::string("--dates ") + name + ", ";
+      advice += option("dates", {date_order_names[static_cast<std::size_t>(order)]}) + ", ";
     }
-    if (flags.empty()) return {};
-    return "could be a date or a number. Give " + flags +
-           (fits_.months  ? "or --dates months"
-            : fits_.weeks ? "or --dates weeks"
-                          : "or --dates numbers");
+    if (advice.empty()) return {};
+    return "could be a date or a number. Give " + advice + "or " +
+           option("dates", {fits_.months  ? "months"
+                            : fits_.weeks ? "weeks"
+                                          : "numbers"});
   }
 
   /// Sets the style's pattern, and says what else the numbers could be. Returns what they are.
-  DateOrder settle(TimeStyle& style, std::vector<std::string>& doubts) {
+  DateOrder settle(TimeStyle& style, Diagnostics& doubts) {
     const std::string such = "Times such as " + std::to_string(most_);
     if (given_ == DateOrder::Serial || decimal_ != 0 || serial_days_show_a_calendar()) {
       if (least_ < 0 || most_ > last_serial) throw Error("the times are not all serial days");
       form_ = Form::Serial;
       style.pattern = {'%', decimal_ != 0 ? decimal_ : '.'};
       if (given_ != DateOrder::Serial) {
-        doubts.push_back(
-            such + " were read as Excel's serial days. If they are not, give --dates numbers.");
+        doubts.push_back(such + " were read as Excel's serial days. If they are not, give " +
+                         option("dates", {"numbers"}) + ".");
       }
       style.start = resolve(most_);
       return DateOrder::Serial;
@@ -96,7 +98,8 @@ class NumberTimes {
       form_ = Form::Unix;
       style.pattern = unix_second(most_) == 1 ? "%s" : "%Q";
       if (given_ != DateOrder::Unix)
-        doubts.push_back(such + " were read as Unix times. If they are not, give --dates numbers.");
+        doubts.push_back(such + " were read as Unix times. If they are not, give " +
+                         option("dates", {"numbers"}) + ".");
       style.start = resolve(most_);
       return DateOrder::Unix;
     }
@@ -116,8 +119,8 @@ class NumberTimes {
       form_ = Form::Months;
       style.pattern = year + "%m";
       if (!several_years && given_ == DateOrder::Detect) {
-        doubts.push_back(
-            such + " were read as months. If they are not, give --dates weeks or --dates periods.");
+        doubts.push_back(such + " were read as months. If they are not, give " +
+                         option("dates", {"weeks"}) + " or " + option("dates", {"periods"}) + ".");
       }
     } else if (fits_.weeks && numbered) {
       form_ = Form::Weeks;
@@ -126,18 +129,18 @@ class NumberTimes {
       form_ = Form::Stamps;
       style.pattern = digits == 7 ? "%Y%j" : std::string("%Y%m%d%H%M%S", digits - 2);
       if (digits == 7 && !several_years) {
-        doubts.push_back(such +
-                         " were read as days of the year. If they are not, give --dates numbers.");
+        doubts.push_back(such + " were read as days of the year. If they are not, give " +
+                         option("dates", {"numbers"}) + ".");
       }
     } else if (given_ != DateOrder::Numbers && count_ >= 10 && 10 * dates_ >= 9 * count_ &&
                no_date_) {
-      doubts.push_back(
-          "The times look like dates, but " + std::to_string(*no_date_) +
-          " is none, so all were read as plain numbers. Correct it, or give --dates numbers.");
+      doubts.push_back("The times look like dates, but " + std::to_string(*no_date_) +
+                       " is none, so all were read as plain numbers. Correct it, or give " +
+                       option("dates", {"numbers"}) + ".");
     } else if (given_ == DateOrder::Detect && could_be_serial()) {
-      doubts.push_back(
-          such +
-          " were read as plain numbers. If they are Excel's serial days, give --dates excel.");
+      doubts.push_back(such +
+                       " were read as plain numbers. If they are Excel's serial days, give " +
+                       option("dates", {"excel"}) + ".");
     }
     style.start = resolve(most_);
     return form_ == Form::Plain    ? DateOrder::Numbers
@@ -162,10 +165,8 @@ class NumberTimes {
  private:
   enum class Form { Plain, Months, Weeks, Stamps, Digits, Unix, Serial };
   using Numbers = std::vector<std::int64_t>;
-  static constexpr std::array<std::pair<DateOrder, const char*>, 3> orders{
-      {{DateOrder::YearFirst, "year-first"},
-       {DateOrder::DayFirst, "day-first"},
-       {DateOrder::MonthFirst, "month-first"}}};
+  static constexpr std::array orders{DateOrder::YearFirst, DateOrder::DayFirst,
+                                     DateOrder::MonthFirst};
   /// The least date in digits is 1 January 2000 as 000101, and three centuries have fewer days.
   static constexpr std::int64_t least_date = 101;
   static constexpr std::size_t most_distinct = 120'000;
@@ -303,8 +304,8 @@ class NumberTimes {
     const bool detects =
         given_ == DateOrder::Detect && long_year && !fits_.stamps && all.size() >= 3;
     std::optional<DigitDate> found;
-    for (const auto& entry : orders) {
-      const DigitDate form{entry.first, long_year};
+    for (const DateOrder order : orders) {
+      const DigitDate form{order, long_year};
       if (form.order != given_ && !detects) continue;
       if (const double fit = form.fit(all); fit == 1) {
         if (found) return {};

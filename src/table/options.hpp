@@ -2,21 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <set>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-namespace csv {
+#include "table/diagnostic.hpp"
 
-/// A file that cannot be read. The message names the place, the cause and the remedy.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace csv {
 
 enum class DecimalMark { Detect, Point, Comma };
 /// `Numbers` to `Unix` say what a time such as 202401 or 45292 is: a plain number, a month, a week,
@@ -34,6 +30,13 @@ enum class DateOrder {
   YearFirst
 };
 enum class Duplicates { Refuse, Sum, Mean, First, Last };
+
+// The names of their values, in options and in saved models.
+inline constexpr std::array decimal_mark_names{"", "point", "comma"};
+inline constexpr std::array date_order_names{"",       "day-first", "month-first", "numbers",
+                                             "months", "weeks",     "periods",     "excel",
+                                             "unix",   "year-first"};
+inline constexpr std::array duplicates_names{"", "sum", "mean", "first", "last"};
 
 using Key = std::vector<std::string>;
 
@@ -69,12 +72,12 @@ struct Columns {
 };
 
 struct Options {
-  DecimalMark decimal = DecimalMark::Detect;   ///< --decimal
-  DateOrder dates = DateOrder::Detect;         ///< --dates
-  Duplicates duplicates = Duplicates::Refuse;  ///< --duplicates
-  bool text_as_missing = false;                ///< --text-as-missing
-  bool skip_undated = false;                   ///< --skip-undated
-  bool keep_time_text = false;                 ///< fills Series::time_text
+  DecimalMark decimal = DecimalMark::Detect;
+  DateOrder dates = DateOrder::Detect;
+  Duplicates duplicates = Duplicates::Refuse;
+  bool text_as_missing = false;
+  bool skip_undated = false;
+  bool keep_time_text = false;  ///< fills Series::time_text
   /// What another file of the same origin turned out to use; they settle what this one does not.
   DecimalMark likely_decimal = DecimalMark::Detect;
   DateOrder likely_dates = DateOrder::Detect;
@@ -82,14 +85,14 @@ struct Options {
   Limits limits = {};
   /// Also called while a pipe is silent, so that it can stop the reading by throwing.
   std::function<void(std::uint64_t bytes_read)> on_progress = {};
-  bool wide = false;  ///< --wide: a column for each time
+  bool wide = false;  ///< a column for each time
   /// More of what the other file used.
   bool likely_wide = false;
   int likely_year = 0;                   ///< two-digit years lie near it
   std::vector<Encoding> encodings = {};  ///< one for each feature; none: taken from the cells
   std::set<Key> padded_keys = {};        ///< these keep the spaces inside their quotes
-  std::string encoding = {};             ///< --encoding, by iconv's name; empty for UTF-8
-  std::string timezone = {};             ///< --timezone, such as Europe/Berlin
+  std::string encoding = {};             ///< by iconv's name; empty for UTF-8
+  std::string timezone = {};             ///< such as Europe/Berlin
 };
 
 }  // namespace csv

@@ -88,8 +88,8 @@ class Records {
   /// False for a last line that stops where the file does.
   bool has_line_end() const { return text_.data() + text_.size() != end_; }
 
-  [[noreturn]] void fail(const std::string& fault) const {
-    throw Error("line " + std::to_string(line_) + " " + fault);
+  [[noreturn]] void fail(const Diagnostic& fault) const {
+    throw Error(at_row(line_) + " " + fault);
   }
 
  private:

@@ -49,16 +49,16 @@ class Reader {
     while (records_.next()) read_row();
     check_undated();
     if (table_.rows == 0) {
-      throw Error("there are no rows below the header on line " + std::to_string(header_.line));
+      throw Error("there are no rows below the header on " + at_row(header_.line));
     }
     times_.settle();
     values_.finish();
     table_.time_style = times_.style();
     table_.time_style.prefix = header_.time_prefix;
     table_.dates = times_.order();
-    for (const std::string& doubt : times_.doubts()) table_.warnings.push_back(doubt);
+    for (const Diagnostic& doubt : times_.doubts()) table_.warnings.push_back(doubt);
     if (std::string alike = keys_.finish(); !alike.empty())
-      table_.warnings.push_back(std::move(alike));
+      table_.warnings.emplace_back(std::move(alike));
     for (Series& series : table_.series) times_.resolve_all(series);
     if (!options_.timezone.empty()) set_zone(table_, options_.timezone);
     Repeats repeats(table_, options_.duplicates);
@@ -101,8 +101,8 @@ class Reader {
       }
     }
     if (!unread.empty())
-      table_.warnings.push_back("These columns are no times, and were left out: " + listed(unread) +
-                                '.');
+      table_.warnings.emplace_back(
+          "These columns are no times, and were left out: " + listed(unread) + '.');
   }
 
   void read_row() {
@@ -137,12 +137,12 @@ class Reader {
     if (table_.skipped_rows++ > 0) return;
     year_may_be_first_ = has_time && options_.dates == DateOrder::Detect &&
                          TimeColumn("", {.dates = DateOrder::YearFirst}).read(time_text(), 1);
-    first_undated_ = "line " + std::to_string(records_.line()) +
-                     (has_time ? ", column " + shown(table_.columns.time) + ": " +
-                                     shown(time_phrase(time_text())) +
-                                     " is not a whole number of up to 15 digits, a date or a "
-                                     "timestamp"
-                               : ' ' + count_fault());
+    first_undated_ =
+        at_row(records_.line()) +
+        (has_time ? ", " + at_column(table_.columns.time) + ": " + shown(time_phrase(time_text())) +
+                        " is not a whole number of up to 15 digits, a date or a "
+                        "timestamp"
+                  : " " + count_fault());
   }
 
   /// An empty cell is an absent row, though a series keeps at least one.
@@ -183,8 +183,8 @@ class Reader {
     if (table_.wide) {
       find_time_columns(next);
       if (!next.fault.empty() || next.times.size() < 2) return false;
-      records_.fail("is a header whose columns differ from those on line " +
-                    std::to_string(header_.line) + ". Give the table one header");
+      records_.fail("is a header whose columns differ from those on " + at_row(header_.line) +
+                    ". Give the table one header");
     }
     if (!next.fault.empty()) records_.fail("is another header, which " + next.fault);
     std::ranges::copy(next.positions, header_.positions.begin());  // in place, for the spans
@@ -204,7 +204,7 @@ class Reader {
              (table_.wide || std::ranges::any_of(time_positions_, dated));
     };
     if (std::ranges::count_if(split_at(records_.text(), "\r\n"), is_row) < 2) return;
-    records_.fail("opens a quote that runs to line " + std::to_string(records_.last_line()) +
+    records_.fail("opens a quote that runs to " + at_row(records_.last_line()) +
                   ", over lines that look like rows. Put a cell that holds a quote in quotes, and "
                   "double the one inside");
   }
@@ -236,9 +236,9 @@ class Reader {
     }
   }
 
-  [[gnu::cold]] std::string count_fault() const {
-    return "has " + counted(records_.fields().size(), "cell") + ", but the header on line " +
-           std::to_string(header_.line) + " has " + std::to_string(header_.names.size());
+  [[gnu::cold]] Diagnostic count_fault() const {
+    return "has " + counted(records_.fields().size(), "cell") + ", but the header on " +
+           at_row(header_.line) + " has " + std::to_string(header_.names.size());
   }
 
   /// Leaving rows out is advised only where most would stay.
@@ -249,14 +249,16 @@ class Reader {
                               counted(table_.skipped_rows + table_.rows, "row");
     if (!options_.skip_undated || table_.rows == 0) {
       if (year_may_be_first_)
-        throw Error(first_undated_ + ". If its year is first, give --dates year-first");
+        throw Error(first_undated_ + ". If its year is first, give " +
+                    option("dates", {"year-first"}));
       throw Error(first_undated_ +
-                  (most ? ". There is no readable time in " + share +
-                              ". Check --time and --dates, or write the times like 2024-01-31"
-                        : ". Give --skip-undated to leave such rows out"));
+                  (most ? ". There is no readable time in " + share + ". Check " + option("time") +
+                              " and " + option("dates") + ", or write the times like 2024-01-31"
+                        : ". Give " + option("skip_undated") + " to leave such rows out"));
     }
     if (most)
-      table_.warnings.push_back("--skip-undated dropped " + share + ": " + first_undated_ + '.');
+      table_.warnings.push_back(option("skip_undated") + " dropped " + share + ": " +
+                                first_undated_ + ".");
   }
 
   Series& add_row(std::size_t k, std::int64_t time) {
@@ -291,7 +293,7 @@ class Reader {
   std::string joined_;
   std::vector<std::int64_t> column_times_;         ///< of a wide table
   std::vector<std::vector<std::uint32_t>> lines_;  ///< of each series' rows, for messages
-  std::string first_undated_;
+  Diagnostic first_undated_;
   bool year_may_be_first_ = false;  ///< in that row
 };
 
@@ -331,7 +333,7 @@ Table read_table(const std::filesystem::path& path, const Columns& columns,
     if (!unknown) Decoder::require_size(size, options.limits);
     return read_table(in, columns, options);
   } catch (const Error& error) {
-    throw Error(path.string() + ": " + error.what());
+    throw Error(path.string() + ": " + error.diagnostic);
   }
 }
 

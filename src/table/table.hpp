@@ -46,8 +46,8 @@ struct Table {
   bool wide = false;
   std::vector<std::string> time_columns;  ///< the parts of `columns.time`
   std::vector<Encoding> encodings;        ///< one for each feature
-  std::vector<std::string> warnings;      ///< sentences on what may have been misread or lost
-  std::vector<std::string> notes;         ///< sentences on how the cells were read
+  Diagnostics warnings;                   ///< sentences on what may have been misread or lost
+  Diagnostics notes;                      ///< sentences on how the cells were read
 };
 
 /// Merges the rows of a series that share a time, by a rule other than `Refuse`.

@@ -36,7 +36,7 @@ class TimeColumn {
     // Dates mostly have a dash here, and numbers never.
     if (text.size() < 5 || text[4] != '-') {
       if (const auto number = numbers_.read(text)) {
-        if (first_number_.line == 0) note(first_number_, text, line);
+        if (!first_number_.seen()) note(first_number_, text, line);
         return number;
       }
     }
@@ -44,23 +44,21 @@ class TimeColumn {
   }
 
   void settle() {
-    if (first_number_.line != 0 && first_date_.line != 0) {
-      fail(first_number_, "is a number, but line " + std::to_string(first_date_.line) +
-                              " has the date " + shown(first_date_.text) + ". Write them alike");
+    if (first_number_.seen() && first_date_.seen()) {
+      fail(first_number_, "is a number, but " + at_row(first_date_.line) + " has the date " +
+                              shown(first_date_.text) + ". Write them alike");
     }
     style_.periods |= expected() == DateOrder::Periods;
-    if (first_number_.line != 0) {
-      if (const std::string fault = numbers_.ambiguity(); !fault.empty())
-        fail(first_number_, fault);
+    if (first_number_.seen()) {
+      if (const Diagnostic fault = numbers_.ambiguity(); !fault.empty()) fail(first_number_, fault);
       const DateOrder found = numbers_.settle(style_, doubts_);
       if (found != DateOrder::Detect) order_ = found;
       if (likely_year_ != 0) doubts_.clear();
       return;
     }
     if (!year_place_.is_last()) {
-      fail(first_open_,
-           "could have the year first or last. Give --dates year-first, --dates day-first or "
-           "--dates month-first");
+      fail(first_open_, "could have the year first or last. Give " +
+                            option("dates", {"year-first"}) + ", " + day_or_month_first());
     }
     if (expected() == DateOrder::YearFirst) order_ = expected();
     settle_century();
@@ -73,7 +71,7 @@ class TimeColumn {
 
   /// A plain number, or seconds since 1970 in UTC.
   std::int64_t resolve(std::int64_t time) const {
-    return first_number_.line != 0 ? numbers_.resolve(time) : resolve_date(time);
+    return first_number_.seen() ? numbers_.resolve(time) : resolve_date(time);
   }
 
   /// Resolves the series' times, and notes their offsets.
@@ -101,13 +99,15 @@ class TimeColumn {
   const TimeStyle& style() const { return style_; }
   DateOrder order() const { return order_; }
   /// Sentences on what was settled by a guess.
-  const std::vector<std::string>& doubts() const { return doubts_; }
+  const Diagnostics& doubts() const { return doubts_; }
 
  private:
   using Kind = Timestamp::Kind;
   struct Sighting {
     std::string text;
     std::uint64_t line = 0;
+
+    bool seen() const { return !text.empty(); }
   };
   /// Marks a provisional time that holds a cell's fields, since its meaning is still open.
   static constexpr std::int64_t packed = std::int64_t{1} << 62;
@@ -150,12 +150,15 @@ class TimeColumn {
   DateOrder expected() const { return order_ != DateOrder::Detect ? order_ : likely_; }
 
   static void note(Sighting& first, std::string_view text, std::uint64_t line) {
-    if (first.line == 0) first = {time_phrase(text), line};
+    if (!first.seen()) first = {time_phrase(text), line};
   }
 
-  [[noreturn]] void fail(const Sighting& cell, const std::string& fault) const {
-    throw Error("line " + std::to_string(cell.line) + ", column " + shown(name_) + ": " +
-                shown(cell.text) + " " + fault);
+  static Diagnostic day_or_month_first() {
+    return option("dates", {"day-first"}) + " or " + option("dates", {"month-first"});
+  }
+
+  [[noreturn]] void fail(const Sighting& cell, const Diagnostic& fault) const {
+    throw Error(at_cell(cell.line, name_) + ": " + shown(cell.text) + " " + fault);
   }
 
   /// Each hash has two places, of which the first is the newer.
@@ -257,9 +260,9 @@ class TimeColumn {
     if (order_ != order) {
       fail({time_phrase(text), line},
            std::string("has the ") + (day_first ? "day" : "month") + " first, unlike " +
-               (proof_.line == 0 ? "what --dates says"
-                                 : shown(proof_.text) + " on line " + std::to_string(proof_.line) +
-                                       ". Write them alike"));
+               (!proof_.seen()
+                    ? "what " + option("dates") + " says"
+                    : shown(proof_.text) + " on " + at_row(proof_.line) + ". Write them alike"));
     }
     if (day_first) std::swap(stamp.day, stamp.month);
     stamp.kind = Kind::Date;
@@ -273,12 +276,11 @@ class TimeColumn {
   }
 
   void settle_order() {
-    if (first_open_.line == 0) return;
+    if (!first_open_.seen()) return;
     order_ = expected();
     if (order_ != DateOrder::DayFirst && order_ != DateOrder::MonthFirst) {
-      fail(first_open_,
-           "could have the day or the month first, and no other line tells. Give "
-           "--dates day-first or --dates month-first");
+      fail(first_open_, Diagnostic("could have the day or the month first, and no other ") +
+                            Term::Row + " tells. Give " + day_or_month_first());
     }
     recode('1', order_ == DateOrder::DayFirst ? 'd' : 'm');
     recode('2', order_ == DateOrder::DayFirst ? 'm' : 'd');
@@ -287,13 +289,13 @@ class TimeColumn {
   /// 2023-12 is a month unless other cells make it a week, or a year like 2023-24.
   void settle_numbered() {
     const bool weeks = expected() == DateOrder::Weeks || expected() == DateOrder::Periods;
-    if (first_no_month_.line != 0 && first_unnumbered_.line != 0 && !style_.is_weekly()) {
+    if (first_no_month_.seen() && first_unnumbered_.seen() && !style_.is_weekly()) {
       fail(first_no_month_, "has no such month. Correct it");
     }
-    if (first_no_month_.line != 0 && all_next_years_ && !weeks) {
+    if (first_no_month_.seen() && all_next_years_ && !weeks) {
       numbered_ = 'N';
-    } else if (first_no_month_.line != 0 || weeks || style_.is_weekly()) {
-      if (first_no_week_.line != 0) fail(first_no_week_, "has no such month or week. Correct it");
+    } else if (first_no_month_.seen() || weeks || style_.is_weekly()) {
+      if (first_no_week_.seen()) fail(first_no_week_, "has no such month or week. Correct it");
       numbered_ = 'V';
     }
     recode('n', numbered_);
@@ -320,8 +322,8 @@ class TimeColumn {
       }
       before = year;
     }
-    doubts_.push_back("The two-digit years were read as " + std::to_string(first_year) + " to " +
-                      std::to_string(last_year_) + ". If they are not, write them in full.");
+    doubts_.emplace_back("The two-digit years were read as " + std::to_string(first_year) + " to " +
+                         std::to_string(last_year_) + ". If they are not, write them in full.");
   }
 
   std::string name_;
@@ -344,7 +346,7 @@ class TimeColumn {
   std::vector<std::pair<std::string, std::optional<std::int64_t>>> recent_{recent_places};
   TimeStyle style_;
   std::tuple<std::ptrdiff_t, bool, std::int64_t> merit_;  ///< of the cell that gave the style
-  std::vector<std::string> doubts_;
+  Diagnostics doubts_;
 };
 
 }  // namespace csv

@@ -76,7 +76,7 @@ class Values {
     if (table_.decimal == DecimalMark::Detect) {
       if (with_point == with_comma) return *with_point;
       if (!with_point || !with_comma) {
-        decimal_proof_ = shown(cell) + " on line " + std::to_string(cells_.line());
+        decimal_proof_ = shown(cell) + " on " + at_row(cells_.line());
         settle_decimal(with_point ? DecimalMark::Point : DecimalMark::Comma);
       } else if (undecided_.size() == most_undecided) {
         assume_decimal();
@@ -103,14 +103,15 @@ class Values {
 
   /// Programs separate cells by commas only where the decimal mark is the point.
   void assume_decimal() {
-    decimal_proof_ = "the lines above it";
+    decimal_proof_ = Diagnostic("the ") + Term::Row + "s above it";
     if (table_.separator == ',') return settle_decimal(DecimalMark::Point);
     if (options_.likely_decimal != DecimalMark::Detect) {
       return settle_decimal(options_.likely_decimal);
     }
-    throw Error(first_undecided_ +
-                " could hold a decimal mark or a thousands separator, and no other cell tells. "
-                "Give --decimal point or --decimal comma");
+    throw Error(
+        first_undecided_ +
+        " could hold a decimal mark or a thousands separator, and no other cell tells. Give " +
+        option("decimal", {"point"}) + " or " + option("decimal", {"comma"}));
   }
 
   const Cells& cells_;
@@ -118,8 +119,8 @@ class Values {
   Table& table_;
   std::vector<Words> words_;
   std::vector<Undecided> undecided_;
-  std::string first_undecided_;
-  std::string decimal_proof_ = "what --decimal says";
+  Diagnostic first_undecided_;
+  Diagnostic decimal_proof_ = "what " + option("decimal") + " says";
 };
 
 }  // namespace csv

@@ -41,7 +41,7 @@ class Words {
   }
 
   std::vector<std::string> names;  ///< folded, one for each spelling
-  std::string first_place;
+  Diagnostic first_place;
   bool percent = false;
   bool categories = false;  ///< known beforehand, so no word is a fault
 
@@ -68,7 +68,7 @@ class Encoder {
     if (!words.names.empty() && !is_target && !given) choose_levels(options);
     if (encoding.levels.empty()) check_faults(options, is_target);
     if (is_target && words.percent)
-      table.notes.push_back("Percentages in " + name_ + " are fractions: 5% is 0.05.");
+      table.notes.emplace_back("Percentages in " + name_ + " are fractions: 5% is 0.05.");
     if (given && encoding.percent != words.percent) check_unit();
     if (!given) encoding.percent = words.percent;
     for (const std::string& name : words.names) levels_.push_back(level(name));
@@ -89,7 +89,7 @@ class Encoder {
 
   void warn_of_new_levels() {
     if (new_levels_.empty()) return;
-    table_.warnings.push_back(
+    table_.warnings.emplace_back(
         "Column " + name_ + " has values that the models have not seen: " + listed(new_levels_) +
         ". They count as empty cells; it knows " + listed(encoding.levels) + '.');
   }
@@ -152,13 +152,14 @@ class Encoder {
     if (uses.size() > most_levels || words_.names.size() > Words::most) {
       if (options.text_as_missing) return;
       throw Error("column " + name_ + " has more than " + std::to_string(most_levels) +
-                  " different texts, too many for categories. Leave it out of --features");
+                  " different texts, too many for categories. Leave it out of " +
+                  option("features"));
     }
     std::multimap<std::size_t, std::string, std::greater<>> ranked;
     for (const auto& [name, count] : uses) ranked.emplace(count, name);
     for (const auto& entry : ranked) encoding.levels.push_back(entry.second);
     const std::size_t rare = encoding.levels.size() - encoding.columns();
-    table_.notes.push_back(
+    table_.notes.emplace_back(
         "Column " + name_ + " was read as categories: " + listed(encoding.levels) +
         (rare > 0 ? ". The " + std::to_string(rare + 1) + " rarest count as one." : "."));
   }
@@ -171,16 +172,15 @@ class Encoder {
     if (options.text_as_missing && (sound > 0 || !is_target)) {
       table_.text_cells += texts_;
       if (texts_ <= sound) return;
-      return table_.warnings.push_back("--text-as-missing blanked " + share + ", such as " +
-                                       words_.first_place + '.');
+      return table_.warnings.push_back(option("text_as_missing") + " blanked " + share +
+                                       ", such as " + words_.first_place + ".");
     }
-    throw Error(
-        words_.first_place + " is not a number between -3e38 and 3e38. " +
-        (texts_ > sound
-             ? "Text fills " + share + ". Write them as bare numbers, or name another column"
-         : words_.names[0] == "-"
-             ? "Write 0 if it means that, or give --text-as-missing to treat such cells as empty"
-             : "Correct it, or give --text-as-missing to treat such cells as empty"));
+    const Diagnostic fault = words_.first_place + " is not a number between -3e38 and 3e38. ";
+    if (texts_ > sound)
+      throw Error(fault + "Text fills " + share +
+                  ". Write them as bare numbers, or name another column");
+    throw Error(fault + (words_.names[0] == "-" ? "Write 0 if it means that" : "Correct it") +
+                Term::OrBlankText);
   }
 
   /// 15 is not 15%, though 0.15 is.
@@ -188,7 +188,7 @@ class Encoder {
     bool large = false;
     for_each_value([&](float value) { large |= std::abs(value) > 1; });
     if (encoding.percent && !large) return;
-    table_.warnings.push_back(
+    table_.warnings.emplace_back(
         "Column " + name_ +
         " has percent signs in only one of the tables. 15% is read as 0.15, and 15 as 15.");
   }

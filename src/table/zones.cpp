@@ -16,8 +16,8 @@ void to_universal(Series& series, const Offsets& offsets, const TimeStyle& style
     const std::int64_t local = time;
     time = universal_time(offsets, local);
     if (time + offset_at(offsets, time) != local) {
-      throw Error("the clocks of --timezone skip " + shown(style.format(local)) +
-                  ". Correct it, or leave the flag out if the table's clock does not change");
+      throw Error("the clocks of " + option("timezone") + " skip " + shown(style.format(local)) +
+                  ". Correct it, or leave that option out if the table's clock does not change");
     }
     const std::int64_t earlier = local - offset_at(offsets, time - seconds_per_day);
     const bool twice = earlier < time && earlier + offset_at(offsets, earlier) == local;
@@ -54,13 +54,14 @@ std::int64_t universal_time(const Offsets& offsets, std::int64_t local) {
 void set_zone(Table& table, const std::string& name) {
   const auto offsets = zone_offsets(name);
   if (!offsets) {
-    throw Error("--timezone " + shown(name) +
+    throw Error(option("timezone") + " " + shown(name) +
                 " is not in the system's database, the package tzdata. Give a name such as "
                 "Europe/Berlin");
   }
   TimeStyle& style = table.time_style;
   if (!style.is_calendar())
-    throw Error("--timezone needs timestamps, but the times are plain numbers. Check --dates");
+    throw Error(option("timezone") + " needs timestamps, but the times are plain numbers. Check " +
+                option("dates"));
   if (!style.has("HIsQ.,")) return;
   const bool is_local = !style.zoned && !style.has("sQ");
   for (Series& series : table.series) {

@@ -21,8 +21,8 @@ int offset_at(const Offsets& offsets, std::int64_t time);
 /// The time at which the clock shows `local`; the later one if it does so twice.
 std::int64_t universal_time(const Offsets& offsets, std::int64_t local);
 
-/// Puts the series of a table on the clock that --timezone names, while their rows are in the
-/// file's order. Dates without a time of day are on no clock, and stay as they are.
+/// Puts the series of a table on the clock of that name, while their rows are still in the
+/// order of the source. Dates without a time of day are on no clock, and stay as they are.
 void set_zone(Table& table, const std::string& name);
 
 }  // namespace csv

@@ -1,13 +1,15 @@
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/OneUnit.cmake)
+
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(forecast SOURCES forecast_test.cpp models_test.cpp pooled_test.cpp
-    LIBRARIES forecast_job)
+    LIBRARIES forecast_library)
   manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp saved_test.cpp
-    report_test.cpp LIBRARIES forecast_job)
+    report_test.cpp LIBRARIES forecast_library)
   if(TARGET test_forecast_tables)
-    target_compile_options(test_forecast PRIVATE -O0)
-    target_compile_options(test_forecast_tables PRIVATE -O0)  # the work is in the library
+    manynets_one_unit(test_forecast -O0)
+    manynets_one_unit(test_forecast_tables -O0)  # the work is in the library
   endif()
-  manynets_fuzzer(forecast_state SOURCES fuzz_state.cpp LIBRARIES forecast_job)
+  manynets_fuzzer(forecast_state SOURCES fuzz_state.cpp LIBRARIES forecast_library)
 
   set(flags --id id --time t --target y --horizon 2 --out out)
   file(CONFIGURE OUTPUT dates.csv CONTENT "id;t;y\na;01/02/2024;1,5\na;02/02/2024;2\n")

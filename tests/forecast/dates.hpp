@@ -64,7 +64,7 @@ inline Texts times_ahead(const forecast::Input& input, std::size_t series = 0) {
 
 inline std::string warnings(const forecast::Input& input) {
   std::string all;
-  for (const std::string& warning : input.warnings) all += warning + '\n';
+  for (const auto& warning : input.warnings) all += warning.words() + '\n';
   return all;
 }
 

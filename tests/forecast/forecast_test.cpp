@@ -206,7 +206,7 @@ TEST_CASE("saved models predict without training, and resume by key") {
   const std::string weights = job.file("lag-nets.safetensors");
   const std::string epochs = job.models("epochs").at("s0");
 
-  job.settings = {.resume = job.settings.out, .out = job.settings.out, .epochs = 0};
+  job.predict_from(job.paths.out);
   CHECK(job.run(some_series(3, 200)) == trained);
   CHECK(job.file("lag-nets.safetensors") == weights);
 
@@ -229,7 +229,7 @@ TEST_CASE("saved models predict without training, and resume by key") {
   job.settings.shape.width = 5;
   CHECK_THROWS_WITH(job.run(longer), says("--width differs"));
   job.settings.shape.width = 0;
-  const auto state = job.settings.out / "state.jsonl";
+  const auto state = job.paths.out / "state.jsonl";
   std::filesystem::resize_file(state, std::filesystem::file_size(state) - 5);
   CHECK_THROWS_WITH(job.run(longer), says("state.jsonl, line 6"));
 }
@@ -239,7 +239,7 @@ TEST_CASE("the saved models of each version give the forecasts that they gave, a
   const auto saved = std::filesystem::path(MANYNETS_TESTS_DIR) / "forecast" / version;
   const auto then = testing::parse(testing::slurp(saved / "forecasts.csv"));
   Job job;
-  job.settings = {.resume = saved, .out = job.settings.out, .epochs = 0};
+  job.predict_from(saved);
   const auto now = job.run(testing::slurp(saved / "history.csv"));
   REQUIRE(now.size() == then.size());
   CHECK(job.models("status").at("a") == "ok");
@@ -257,25 +257,67 @@ TEST_CASE("the saved models of each version give the forecasts that they gave, a
 TEST_CASE("saved nets that overflow give a naive forecast") {
   Job job;
   job.run(some_series(2, 80));
-  const auto path = job.settings.out / forecast::lag_file;
-  const auto shape = forecast::SavedFolder().open(job.settings.out).shape;
-  const auto nets =
-      forecast::Nets::make({.inputs = shape.lookback, .width = shape.width, .outputs = shape.reach},
-                           job.settings, 2, 2, path);
+  const auto path = job.paths.out / forecast::lag_file;
+  const auto shape = forecast::SavedFolder().open(job.paths.out).shape;
+  forecast::Nets nets({.inputs = shape.lookback, .width = shape.width, .outputs = shape.reach},
+                      path, 2);
   const std::array<std::size_t, 1> slot{0};
   const forecast::Samples samples{{1, shape.lookback, 1}, {1, shape.reach, 1e30F}};
-  CHECK(nets->fit(slot, {&samples, 1},
-                  {.epochs = 9, .batch = 1, .learning_rate = 1e38, .weight_decay = 1})
+  CHECK(nets.fit(slot, {&samples, 1},
+                 {.epochs = 9, .batch = 1, .learning_rate = 1e38, .weight_decay = 1}, {})
             .size() == 1);
-  CHECK(nets->fit(slot, {&samples, 1}, {.epochs = 9, .batch = 1, .learning_rate = 1e7}).empty());
-  nets->save(path);
-  testing::reseal(job.settings.out);
-  job.settings.resume = job.settings.out;
+  CHECK(nets.fit(slot, {&samples, 1}, {.epochs = 9, .batch = 1, .learning_rate = 1e7}, {}).empty());
+  nets.save(path);
+  testing::reseal(job.paths.out);
+  job.paths.resume = job.paths.out;
   const auto rows = job.run(some_series(2, 80));
   CHECK(job.models("status") == Row{{"s0", "diverged"}, {"s1", "ok"}});
   CHECK_THAT(number(rows[0], "forecast"), WithinRel(beats(79), 1e-5));
   job.run(some_series(2, 80));
   CHECK(job.models("status").at("s0") == "ok");
+}
+
+TEST_CASE("a run in memory gives sheets, and diagnostics as data") {
+  const auto table = [](const std::string& text) {
+    return [text](const csv::Columns& columns, const csv::Options& options) {
+      std::istringstream in(text);
+      return csv::read_table(in, columns, options);
+    };
+  };
+  Job job;
+  const auto rows = job.run(some_series(2, 80));
+  const forecast::Answer first =
+      forecast::run(job.settings, table(some_series(2, 80)), {}, nullptr);
+  const forecast::Answer again =
+      forecast::run({.epochs = 0}, table(some_series(2, 80)), {}, &first.models);
+  REQUIRE(first.forecasts.at(0).numbers.size() == rows.size());
+  CHECK(first.forecasts[0].numbers.back() == std::stof(rows.back().at("forecast")));
+  CHECK(again.forecasts.at(0).numbers == first.forecasts[0].numbers);
+  CHECK(first.series.at(2).texts == std::vector<std::string>{"ok", "ok"});
+
+  csv::Diagnostic fault;
+  try {
+    forecast::run(job.settings, table(header + "a,01/02/2024,1\n"), {}, nullptr);
+  } catch (const csv::Error& error) {
+    fault = error.diagnostic;
+  }
+  const csv::Wording other{[](const std::string& name, const std::vector<std::string>& values) {
+                             return name + ':' + values.at(0);
+                           },
+                           [](csv::Term) { return "record"; }};
+  CHECK_THAT(fault.words(other), says("record 2, column \"t\"") && says("dates:day-first") &&
+                                     !says("--") && !says("line"));
+}
+
+TEST_CASE("a long fit of nets heeds a stop") {
+  forecast::Nets nets({.inputs = 64, .width = 512, .outputs = 1}, 1, 1);
+  const std::array<std::size_t, 1> slot{0};
+  const forecast::Samples samples{{2000, 64, 1}, {2000, 1, 1}};
+  std::atomic<bool> stop = true;
+  CHECK_THROWS_AS(
+      nets.fit(slot, {&samples, 1}, {.epochs = 1'000'000, .batch = 16, .learning_rate = 1e-3},
+               {.stop = &stop}),
+      forecast::Interrupted);
 }
 
 TEST_CASE("a pooled net wins where many short series are alike") {
@@ -304,7 +346,7 @@ TEST_CASE("a failed or interrupted run leaves earlier output intact") {
   Job job;
   const auto snapshot = [&] {
     Row files;
-    for (const auto& entry : std::filesystem::directory_iterator(job.settings.out)) {
+    for (const auto& entry : std::filesystem::directory_iterator(job.paths.out)) {
       files[entry.path().string()] = testing::slurp(entry.path());
     }
     return files;
@@ -318,7 +360,8 @@ TEST_CASE("a failed or interrupted run leaves earlier output intact") {
   std::atomic<bool> stop = true;
   job.settings.stop = &stop;
   CHECK_THROWS_AS(job.run(some_series(2, 60)), forecast::Interrupted);
-  job.settings.history = job.settings.out / "forecasts.csv";
-  CHECK_THROWS_WITH(forecast::run(job.settings), says("would be overwritten"));
+  job.paths.history = job.paths.out / "forecasts.csv";
+  CHECK_THROWS_WITH(forecast::forecast_files(job.paths, job.settings),
+                    says("would be overwritten"));
   CHECK(snapshot() == before);
 }

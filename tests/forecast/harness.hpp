@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "forecast/job.hpp"
+#include "forecast/files.hpp"
 
 namespace testing {
 
@@ -52,12 +52,13 @@ inline std::string lines(const std::string& id, int first, int end,
 struct Job {
   std::filesystem::path folder;
   forecast::Settings settings{.columns = {{"id"}, "t", "y"}, .horizon = 3};
+  forecast::Paths paths;
   std::string summary;
 
   Job() {
     std::string pattern = (std::filesystem::temp_directory_path() / "forecast-XXXXXX").string();
     folder = ::mkdtemp(pattern.data());
-    settings.out = folder / "out";
+    paths.out = folder / "out";
   }
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -66,17 +67,22 @@ struct Job {
     std::filesystem::remove_all(folder, ignored);
   }
 
+  void predict_from(const std::filesystem::path& saved) {
+    settings = {.epochs = 0};
+    paths.resume = saved;
+  }
+
   /// Returns the rows of forecasts.csv.
   std::vector<Row> run(const std::string& history, const std::string& future = {}) {
-    settings.history = folder / "history.csv";
-    settings.future = future.empty() ? "" : folder / "future.csv";
-    std::ofstream(settings.history) << history;
-    if (!future.empty()) std::ofstream(settings.future) << future;
-    summary = forecast::run(settings);
+    paths.history = folder / "history.csv";
+    paths.future = future.empty() ? "" : folder / "future.csv";
+    std::ofstream(paths.history) << history;
+    if (!future.empty()) std::ofstream(paths.future) << future;
+    summary = forecast::forecast_files(paths, settings).text(csv::command_line);
     return parse(file("forecasts.csv"));
   }
 
-  std::string file(const std::string& name) const { return slurp(settings.out / name); }
+  std::string file(const std::string& name) const { return slurp(paths.out / name); }
 
   /// One column of models.csv, by id.
   Row models(const std::string& column) const {

@@ -21,9 +21,7 @@ void replace(std::string& text, const std::string& from, const std::string& to) 
   text.replace(at, from.size(), to);
 }
 
-void predict(Job& job) {
-  job.settings = {.resume = job.settings.out, .out = job.settings.out, .epochs = 0};
-}
+void predict(Job& job) { job.predict_from(job.paths.out); }
 
 }  // namespace
 
@@ -148,8 +146,8 @@ TEST_CASE("saved models go on whose times were numbers, and whose keys were not 
   std::string state = job.file("state.jsonl");
   replace(state, R"("dates":"numbers",)", "");
   replace(state, "\u00E9", "e\u0301");
-  std::ofstream(job.settings.out / "state.jsonl") << state;
-  reseal(job.settings.out);
+  std::ofstream(job.paths.out / "state.jsonl") << state;
+  reseal(job.paths.out);
   predict(job);
   for (int round = 0; round < 2; ++round) {
     CHECK(job.run(header + rows("Caf\u00E9", weeks)).at(0).at("t") == "202501");

@@ -186,7 +186,7 @@ TEST_CASE("a table of only the new rows is refused, and the folder stays") {
   Job job;
   job.run(some_series(3, 100));
   const std::string state = job.file("state.jsonl");
-  job.settings.resume = job.settings.out;
+  job.paths.resume = job.paths.out;
   job.settings.epochs = GENERATE(0U, 16U);
   CHECK_THROWS_WITH(job.run(header + lines("s0", 100, 100 + GENERATE(7, 30), beats)),
                     says("the whole table"));

@@ -133,7 +133,7 @@ TEST_CASE("short and new series are forecast from their kind, on any threads and
 
   job.settings.threads = 3;
   CHECK(job.run(file, plan) == rows);
-  job.settings.resume = job.settings.out;
+  job.paths.resume = job.paths.out;
   job.settings.epochs = 0;
   CHECK(column(job.run(file, plan), "forecast") == column(rows, "forecast"));
   job.settings.epochs = 16;
@@ -147,7 +147,7 @@ TEST_CASE("pooled effects of features are saved too") {
   const Shop shop(20, 5, 50);
   Job job;
   const auto rows = shop.run(job);
-  job.settings.resume = job.settings.out;
+  job.paths.resume = job.paths.out;
   job.settings.epochs = 0;
   CHECK(shop.run(job) == rows);
 }

@@ -32,10 +32,10 @@ struct Made {
 
   Backtest& test(std::size_t k) { return results[k].tested->backtest; }
   Outcome outcome() const { return {settings, table, state, results}; }
-  std::string text() const { return Report(outcome()).text(); }
+  std::string text() const { return remarks_on(outcome()).text(csv::command_line); }
   std::string models() const {
     std::ostringstream out;
-    write_models(outcome(), out);
+    write_series(outcome(), series_sheet(outcome()), out);
     return out.str();
   }
 };
@@ -130,7 +130,7 @@ TEST_CASE("a large table's report lists its largest series, and says so") {
   for (int k = 1; k <= 3002; ++k)
     lines += 's' + std::to_string(k) + ",1," + std::to_string(k) + '\n';
   const Made made(lines);
-  const std::string page = Report(made.outcome()).html();
+  const std::string page = report_page(made.outcome(), remarks_on(made.outcome()));
   CHECK(page.find("The largest 3000 of 3002 series") != std::string::npos);
   CHECK(page.find("\"s3\"") != std::string::npos);
   CHECK(page.find("\"s2\"") == std::string::npos);

@@ -31,31 +31,10 @@ void put(const fs::path& path, const std::string& text) {
   std::ofstream(path, std::ios::binary) << text;
 }
 
-/// Nets whose file is a text.
-struct Stub final : forecast::Nets {
-  std::string text;
-  explicit Stub(std::string content) : text(std::move(content)) {}
-  void restart(forecast::Slots) override {}
-  std::vector<std::size_t> fit(forecast::Slots, std::span<const forecast::Samples>,
-                               const forecast::Lesson&) override {
-    return {};
-  }
-  std::vector<forecast::Rows> predict(forecast::Slots,
-                                      std::span<const forecast::Rows>) const override {
-    return {};
-  }
-  std::unique_ptr<forecast::Nets> clone() const override { return std::make_unique<Stub>(*this); }
-  std::unique_ptr<Nets> resumed(const forecast::Settings& /*settings*/,
-                                std::size_t /*slots*/) const override {
-    return nullptr;
-  }
-  void save(const fs::path& path) const override { put(path, text); }
-};
-
 /// A trained folder, over which numbered runs can be saved. Each file of run n says n.
 struct Runs : Job {
   forecast::State trained;
-  const fs::path out = settings.out;
+  const fs::path out = paths.out;
 
   Runs() {
     run(table(100));
@@ -68,20 +47,16 @@ struct Runs : Job {
 
   void save(std::int64_t number, const fs::path& into) const {
     apps::Output output(into, forecast::is_output_file);
-    const Stub nets(std::to_string(number));
-    output.write("forecasts.csv", nets.text);
+    const auto write = [&](const fs::path& path) { put(path, std::to_string(number)); };
+    output.write("forecasts.csv", std::to_string(number));
     forecast::State numbered = trained;
     numbered.step = number;
-    const std::vector<forecast::NamedNets> named{{lag, &nets}, {pooled(number), &nets}};
-    forecast::save_and_commit(settings, numbered, named, output);
+    forecast::save_and_commit(settings, numbered, {{lag, write}, {pooled(number), write}}, output);
   }
 
   static std::string text_of(const SavedFolder& saved, const std::string& name) {
     std::string text;
-    saved.load(name, [&](const fs::path& path) {
-      text = slurp(path);
-      return nullptr;
-    });
+    saved.read(name, [&](const fs::path& path) { text = slurp(path); });
     return text;
   }
 
@@ -106,7 +81,7 @@ TEST_CASE("files that were mixed, edited or cut by hand are refused by name") {
   Job job, other;
   job.run(table(100));
   other.run(table(500) + "a,60,400\n");
-  const fs::path out = job.settings.out;
+  const fs::path out = job.paths.out;
   const std::string text = job.file(state);
   const auto refused = [&](const std::string& name, const std::string& content, const char* why) {
     const std::string before = job.file(name);
@@ -164,7 +139,7 @@ TEST_CASE("an error in version 1's nets names their file") {
   const fs::path saved = job.folder / "saved";
   fs::copy(fs::path(MANYNETS_TESTS_DIR) / "forecast" / "version_1", saved);
   put(saved / lag, "not nets");
-  job.settings = {.resume = saved, .out = job.settings.out, .epochs = 0};
+  job.predict_from(saved);
   CHECK_THROWS_WITH(job.run(slurp(saved / "history.csv")), says((saved / lag).string()));
 }
 

@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
+#include "support/catch.hpp"
 #include "support/interrupt.hpp"
 #include "support/output.hpp"
 #include "support/page.hpp"
-#include "support/catch.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 import datetime
 import decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import manynets as mn
 import numpy as np
@@ -164,6 +164,32 @@ def test_times_are_read_as_the_program_reads_them(name: str, tmp_path: Path) -> 
         assert (tmp_path / "ours" / file).read_text() == (tmp_path / "out" / file).read_text()
 
 
+@pytest.mark.parametrize("polars", [False, True])
+@pytest.mark.parametrize("name", ["hours in New York", "an hour twice"])
+def test_timezone_names_the_clock_of_naive_times(name: str, polars: bool) -> None:
+    zoned = pd.DataFrame({"ds": TIMES[name].dt.as_unit("us"), "y": COUNT * 7 % 5 + COUNT})
+    expected = ahead(zoned[:ROWS], id=None)["forecast"].to_list()
+    local = zoned.ds.dt.tz_localize(None)
+    kind: Any = pl.DataFrame if polars else pd.DataFrame
+    whole = kind({"ds": local.to_numpy(), "y": zoned.y.to_numpy()})
+    for future in (None, whole[ROWS:]):
+        result = ahead(whole[:ROWS], id=None, timezone=str(zoned.ds.dt.tz), future=future)
+        assert result["ds"].to_list() == local[ROWS:].to_list()
+        assert result["forecast"].to_list() == expected
+
+
+def test_the_annotated_choices_are_the_librarys() -> None:
+    def words(hint: Any) -> list[str]:
+        return [hint] if isinstance(hint, str) else [w for a in get_args(hint) for w in words(a)]
+
+    choices = {name: words(hint) for name, hint in get_type_hints(mn.Forecaster).items()}
+    assert choices["metric"]
+    for name in filter(choices.__getitem__, choices):
+        with pytest.raises(ValueError, match="must be one of") as caught:
+            ahead(small(), **{name: "?"})
+        assert set(str(caught.value).split("'")[3::2]) == set(choices[name])
+
+
 def test_a_day_with_no_midnight() -> None:
     days = pd.date_range("2024-04-01", "2024-04-27").tz_localize(
         "Africa/Cairo", nonexistent="shift_forward"
@@ -263,6 +289,8 @@ DAYS = pd.date_range("2024-01-01", periods=3)
         (small(), {"metric": "mse"}, ValueError, "'mse', but must be one of 'mae', 'rmse'"),
         (small(), {"quantiles": [5, 95]}, ValueError, r"quantiles is \[5, 95\], but must be"),
         (small(), {"quantiles": 0.5}, TypeError, "quantiles is 0.5, but must be a list"),
+        (small(ds=DAYS), {"timezone": "Mars"}, ValueError, '`timezone` "Mars" is not in'),
+        (small(ds=["1", "2024-01-01", "3"]), {}, ValueError, "row 0, .* but row 1 has the date"),
         (small(), {"local": "yes"}, TypeError, "local is 'yes', but must be True or False"),
         (small(), {"feature": "x"}, TypeError, "did you mean 'features'"),
         (small(ds=DAYS), {"step": "1 fortnight"}, ValueError, '`step` "1 fortnight" must be'),

@@ -1,7 +1,9 @@
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/OneUnit.cmake)
+
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(csv SOURCES csv_test.cpp time_test.cpp LIBRARIES csv_reader)
   if(TARGET test_csv)
-    target_compile_options(test_csv PRIVATE -O0)  # the work is in the library
+    manynets_one_unit(test_csv -O0)  # the work is in the library
   endif()
-  manynets_fuzzer(csv SOURCES fuzz.cpp LIBRARIES forecast_input)
+  manynets_fuzzer(csv SOURCES fuzz.cpp LIBRARIES forecast_library)
 endif()

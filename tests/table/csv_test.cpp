@@ -5,10 +5,10 @@
 #include <random>
 #include <sstream>
 
-#include "table/table.hpp"
-#include "table/writer.hpp"
-#include "table/tables.hpp"
 #include "support/catch.hpp"
+#include "table/table.hpp"
+#include "table/tables.hpp"
+#include "table/writer.hpp"
 
 namespace {
 

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "forecast/reading/timeline.hpp"
 #include "table/table.hpp"
 #include "table/text.hpp"
 #include "table/writer.hpp"
-#include "forecast/reading/timeline.hpp"
 
 namespace {
 

@@ -39,7 +39,7 @@ inline std::int64_t utc(int year, int month, int day, int hour = 0, int minute =
 
 inline std::string warnings(const csv::Table& table) {
   std::string all;
-  for (const std::string& warning : table.warnings) all += warning + '\n';
+  for (const auto& warning : table.warnings) all += warning.words() + '\n';
   return all;
 }
 

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "table/tables.hpp"
 #include "support/catch.hpp"
+#include "table/tables.hpp"
 
 using namespace testing;
 

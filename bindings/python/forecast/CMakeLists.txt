@@ -1,47 +1,31 @@
-# The extension manynets._forecast, which holds the forecast program.
-
-set(MANYNETS_FORECAST_BUILD "" CACHE PATH
-  "A build of this project whose forecast libraries to link, in place of compiling them")
-
+# The extension manynets._forecast: the targets of src/table and src/forecast, built for any CPU,
+# around the libmanynets that the package has anyway.
 include(needs.cmake)
-include(${root}/cmake/InstructionSets.cmake)
 
-nanobind_add_module(_forecast NOMINSIZE answer.cpp fitted.cpp frame.cpp keywords.cpp module.cpp)
-manynets_shared_code(_forecast)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# What those targets take from cmake/OwnBuilds.cmake in this project's own builds.
+add_library(manynets_own INTERFACE)
+target_include_directories(manynets_own INTERFACE ${root}/src)
+target_include_directories(manynets_own SYSTEM INTERFACE ${MANYNETS_FAST_FLOAT})
+target_link_libraries(manynets_own INTERFACE manynets::manynets)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  target_compile_options(manynets_own INTERFACE -march=x86-64) # even if CXXFLAGS has another
+endif()
+
+set(forecast_engine manynets::c)
+add_subdirectory(${root}/src/table table EXCLUDE_FROM_ALL)
+add_subdirectory(${root}/src/forecast library EXCLUDE_FROM_ALL)
+
+nanobind_add_module(_forecast NOMINSIZE keywords.cpp labels.cpp module.cpp)
+manynets_one_unit(_forecast -O1)
 target_include_directories(_forecast SYSTEM PRIVATE ${NB_DIR}/include)
 target_compile_options(_forecast PRIVATE -Wall -Wextra -Wconversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   target_compile_options(_forecast PRIVATE -Wno-restrict)  # GCC's bug 105651
 endif()
+target_link_libraries(_forecast PRIVATE frame_reader forecast_command)
 target_link_options(_forecast PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 install(TARGETS _forecast LIBRARY DESTINATION manynets)
-
-if(MANYNETS_FORECAST_BUILD)
-  # Quick, but only for the CPU that the build was for.
-  set(built ${MANYNETS_FORECAST_BUILD}/src)
-  find_package(OpenMP QUIET COMPONENTS CXX)
-  target_link_libraries(_forecast PRIVATE ${built}/forecast/libforecast_command.a
-    ${built}/forecast/libforecast_job.a ${built}/forecast/libforecast_input.a
-    ${built}/table/libcsv_reader.a forecast_needs ${OpenMP_CXX_LIBRARIES})
-  return()
-endif()
-
-# Only the nets are compiled for each instruction set, and the rest for the oldest.
-set(app ${root}/src/forecast)
-manynets_modules(nets forecast_nets SOURCES ${app}/models/nets.cpp LIBRARIES forecast_needs)
-list(LENGTH nets count)
-
-add_library(forecast_job OBJECT dispatch.cpp ${root}/src/table/table.cpp
-  ${root}/src/table/zones.cpp
-  ${app}/calendar/calendar.cpp ${app}/command.cpp ${app}/job.cpp ${app}/models/models.cpp
-  ${app}/reading/files.cpp ${app}/reading/input.cpp ${app}/saved/folder.cpp ${app}/saved/state.cpp)
-include(${app}/report/report.cmake)
-manynets_shared_code(forecast_job)
-target_compile_definitions(forecast_job PRIVATE MANYNETS_MODULE_COUNT=${count})
-target_link_libraries(forecast_job PRIVATE forecast_needs CLI11::CLI11 manynets::c)
-# -O2 leaves the statistics' loops scalar.
-set_source_files_properties(${app}/models/models.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-
-# Objects that are named as libraries follow the target's own, as their order requires.
-target_link_libraries(_forecast PRIVATE forecast_job ${nets} forecast_needs manynets::c)

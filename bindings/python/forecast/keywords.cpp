@@ -3,112 +3,95 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <limits>
-#include <utility>
+#include "table/option.hpp"
 
 namespace forecast::python {
 namespace {
 
 namespace nb = nanobind;
+using csv::Option;
 
-class Keywords {
- public:
-  explicit Keywords(const nb::dict& given) : given_(given) {}
+std::string keyword_with(const std::string& name, const std::vector<std::string>& values) {
+  return values.empty() ? '`' + name + '`' : name + '=' + csv::alternatives(values, "'");
+}
 
-  template <class T>
-  void whole(const char* name, T& out, std::uint64_t least, std::uint64_t most) const {
-    const nb::object value = get(name);
-    if (value.is_none()) return;
+const char* term_for_frames(csv::Term term) {
+  switch (term) {
+    case csv::Term::Table:
+      return "frame";
+    case csv::Term::Row:
+      return "row";
+    case csv::Term::Future:
+      return "`future` frame";
+    case csv::Term::OrBlankText:
+      return "";
+    case csv::Term::GiveAllRows:
+      return "give the whole frame with its new rows, or to a forecaster that has one, "
+             "update(new_rows, append=True)";
+    case csv::Term::SavedFolder:
+      return "a folder of models";
+  }
+  return "";
+}
+
+/// Puts a keyword's value into an option's field.
+struct Assign {
+  const char* name;
+  nb::handle value;
+
+  void operator()(bool* field) const { cast(*field, "True or False"); }
+  void operator()(std::string* field) const { cast(*field, "a text"); }
+  void operator()(Option::Texts* field) const { cast(*field, "a list of texts"); }
+
+  void operator()(Option::Shares* field) const {
+    const char* const rule = "a list of numbers above 0 and below 1, such as [0.05, 0.95]";
+    cast(*field, rule);
+    if (!std::ranges::all_of(*field, [](double share) { return share > 0 && share < 1; }))
+      throw nb::value_error(fault(rule).c_str());
+  }
+
+  void operator()(const Option::Whole& field) const {
     const std::string rule =
-        "a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+        "a whole number from " + std::to_string(field.least) + " to " + std::to_string(field.most);
     if (nb::isinstance<nb::bool_>(value) || !nb::hasattr(value, "__index__"))
-      throw nb::type_error(fault(name, rule).c_str());
+      throw nb::type_error(fault(rule).c_str());
     const nb::object number = value.attr("__index__")();
-    if (number < nb::int_(least) || number > nb::int_(most))
-      throw nb::value_error(fault(name, rule).c_str());
-    out = nb::cast<T>(number);
+    if (number < nb::int_(field.least) || number > nb::int_(field.most))
+      throw nb::value_error(fault(rule).c_str());
+    field.set(nb::cast<std::uint64_t>(number));
   }
 
-  template <class T>
-  void choice(const char* name, T& out, const std::vector<std::pair<std::string, T>>& all) const {
-    const nb::object value = get(name);
-    if (value.is_none()) return;
-    std::string text, rule;
-    const bool is_text = nb::try_cast(value, text);
-    for (const auto& [word, meaning] : all) {
-      if (word == text) return void(out = meaning);
-      rule += (rule.empty() ? "one of '" : ", '") + word + '\'';
-    }
-    throw(is_text ? nb::value_error : nb::type_error)(fault(name, rule).c_str());
+  void operator()(const Option::Choice& field) const {
+    const std::string rule = "one of " + csv::alternatives(field.names, "'");
+    std::string text;
+    cast(text, rule);
+    if (!field.choose(text)) throw nb::value_error(fault(rule).c_str());
   }
 
-  template <class T>
-  void typed(const char* name, T& out, const char* rule) const {
-    const nb::object value = get(name);
-    if (!value.is_none() && !nb::try_cast(value, out))
-      throw nb::type_error(fault(name, rule).c_str());
+  void cast(auto& field, const std::string& rule) const {
+    if (!nb::try_cast(value, field)) throw nb::type_error(fault(rule).c_str());
   }
 
-  std::string fault(const char* name, const std::string& rule) const {
-    return std::string(name) + " is " + nb::repr(get(name)).c_str() + ", but must be " + rule;
+  std::string fault(const std::string& rule) const {
+    return std::string(name) + " is " + nb::repr(value).c_str() + ", but must be " + rule;
   }
-
- private:
-  nb::object get(const char* name) const { return given_.attr("get")(name); }
-
-  const nb::dict& given_;
 };
 
 }  // namespace
 
+const csv::Wording wording{keyword_with, term_for_frames};
+
 Settings settings_of(const nb::dict& keywords) {
-  using csv::DateOrder;
-  using csv::Duplicates;
-  const Keywords given(keywords);
-  Settings out;
-  given.whole("horizon", out.horizon, 1, limits::horizon);
-  given.whole("season", out.shape.season, 1, limits::season);
-  given.whole("width", out.shape.width, 1, limits::width);
-  given.whole("lookback", out.shape.lookback, 1, limits::lookback);
-  given.whole("nets", out.shape.nets, 1, limits::nets);
-  given.whole("epochs", out.epochs, 0, 100'000);
-  given.whole("seed", out.seed, 0, std::numeric_limits<std::uint64_t>::max());
-  given.whole("threads", out.threads, 0, 4096);
-
-  given.choice("absent", out.layout.absent, {{"gap", Absent::Gap}, {"zero", Absent::Zero}});
-  given.choice("origin", out.layout.origin,
-               {{"row", Origin::Row}, {"target", Origin::Target}, {"end", Origin::End}});
-  given.choice("metric", out.shape.metric,
-               {{"mae", Metric::Mae}, {"rmse", Metric::Rmse}, {"mape", Metric::Mape}});
-  given.choice(
-      "model", out.shape.model,
-      {{"mlp", Model::Mlp}, {"rnn", Model::Rnn}, {"gru", Model::Gru}, {"lstm", Model::Lstm}});
-  given.choice("duplicates", out.reading.duplicates,
-               {{"sum", Duplicates::Sum},
-                {"mean", Duplicates::Mean},
-                {"first", Duplicates::First},
-                {"last", Duplicates::Last}});
-  given.choice("dates", out.reading.dates,
-               {{"day-first", DateOrder::DayFirst},
-                {"month-first", DateOrder::MonthFirst},
-                {"year-first", DateOrder::YearFirst},
-                {"numbers", DateOrder::Numbers},
-                {"months", DateOrder::Months},
-                {"weeks", DateOrder::Weeks},
-                {"periods", DateOrder::Periods},
-                {"excel", DateOrder::Serial},
-                {"unix", DateOrder::Unix}});
-
-  given.typed("local", out.shape.local, "True or False");
-  given.typed("pooled", out.pooled, "True or False");
-  given.typed("progress", out.progress, "True or False");
-  given.typed("step", out.layout.step, "a text such as '1d', or a whole number");
-  const char* const levels = "a list of numbers above 0 and below 1, such as [0.05, 0.95]";
-  given.typed("quantiles", out.quantiles, levels);
-  for (const double level : out.quantiles) {
-    if (!(level > 0 && level < 1)) throw nb::value_error(given.fault("quantiles", levels).c_str());
+  Settings settings;
+  std::vector<Option> options = options_of(settings);
+  options.push_back({"progress", &settings.progress, ""});
+  for (const auto [key, value] : keywords) {
+    const auto name = nb::cast<std::string>(key);
+    const auto option = std::ranges::find(options, name, &Option::name);
+    if (option == options.end()) throw std::logic_error("the forecaster has no option " + name);
+    if (!value.is_none()) std::visit(Assign{option->name, value}, option->field);
   }
-  return out;
+  return settings;
 }
 
 }  // namespace forecast::python

@@ -1,8 +1,7 @@
-// manynets._forecast: the forecast program on arrays. manynets._forecasting is its public face.
+// manynets._forecast: the forecaster on arrays. manynets._forecasting is its public face.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
@@ -10,10 +9,11 @@
 #include <csignal>
 #include <iostream>
 
-#include "support/text.hpp"
-#include "fitted.hpp"
 #include "forecast/command.hpp"
+#include "forecast/files.hpp"
 #include "keywords.hpp"
+#include "labels.hpp"
+#include "support/text.hpp"
 
 namespace forecast::python {
 namespace {
@@ -25,8 +25,8 @@ struct Stop {
   std::atomic<bool> flag = false;
 };
 
-/// A `Frame` from a Python `Table`, with the arrays that it points into.
-class HeldFrame {
+/// A `csv::Frame` from a Python `Table`, with the arrays that it points into.
+class HeldFrame : public Given {
  public:
   explicit HeldFrame(nb::handle table) {
     const auto get = [&]<class T>(const char* name, T& out) {
@@ -47,7 +47,7 @@ class HeldFrame {
     for (const nb::handle change : table.attr("zone"))
       frame.zone.push_back({nb::cast<std::int64_t>(change[0]), nb::cast<int>(change[1])});
     for (const nb::handle given : table.attr("values")) {
-      Column& column = frame.values.emplace_back();
+      csv::FrameColumn& column = frame.values.emplace_back();
       column.texts = nb::cast<std::vector<std::string>>(given.attr("texts"));
       column.categories = nb::cast<bool>(given.attr("categories"));
       if (column.texts.empty()) {
@@ -58,7 +58,11 @@ class HeldFrame {
     }
   }
 
-  Frame frame;
+  TableSource source() {
+    return [this](const csv::Columns&, const csv::Options& options) {
+      return csv::read_frame(frame, options, index);
+    };
+  }
 
  private:
   template <class T>
@@ -83,9 +87,9 @@ nb::object to_numpy(std::vector<T>& values) {
   return nb::ndarray<nb::numpy, T, nb::ndim<1>>(kept.data(), {kept.size()}, owner).cast();
 }
 
-nb::dict to_dict(std::vector<NamedColumn>& columns) {
+nb::dict to_dict(Sheet& columns) {
   nb::dict out;
-  for (NamedColumn& column : columns) {
+  for (SheetColumn& column : columns) {
     out[column.name.c_str()] = !column.texts.empty()    ? nb::cast(column.texts)
                                : !column.counts.empty() ? to_numpy(column.counts)
                                                         : to_numpy(column.numbers);
@@ -93,42 +97,56 @@ nb::dict to_dict(std::vector<NamedColumn>& columns) {
   return out;
 }
 
-nb::dict to_dict(Answer& answer) {
+nb::dict to_dict(Answer& answer, Labels& labels) {
   nb::dict out;
   out["forecasts"] = to_dict(answer.forecasts);
-  out["groups"] = to_numpy(answer.groups);
-  out["times"] = to_numpy(answer.times);
-  out["time_cells"] = answer.time_cells;
-  out["models"] = to_dict(answer.models);
-  out["known_groups"] = to_numpy(answer.known_groups);
-  out["new_groups"] = to_numpy(answer.new_groups);
-  out["warnings"] = answer.warnings;
-  out["summary"] = answer.summary;
+  out["models"] = to_dict(answer.series);
+  out["known_groups"] = to_numpy(labels.known_groups);
+  out["new_groups"] = to_numpy(labels.new_groups);
+  out["groups"] = to_numpy(labels.groups);
+  out["times"] = to_numpy(labels.times);
+  out["time_cells"] = labels.time_cells;
+  out["order"] = to_numpy(labels.order);
+  nb::list warnings;
+  for (const csv::Diagnostic& warning : answer.remarks.warnings)
+    warnings.append(apps::printable(warning.words(wording)));
+  out["warnings"] = warnings;
+  out["summary"] = answer.remarks.text(wording);
   return out;
 }
 
-/// The program reports every mistake as a runtime_error, which becomes Python's `kind`.
+/// The forecaster reports every mistake as a runtime_error, which becomes Python's `kind`.
 template <class Work>
 auto without_gil(PyObject* kind, const Work& work) {
   try {
     const nb::gil_scoped_release release;
     return work();
+  } catch (const csv::Error& error) {
+    PyErr_SetString(kind, apps::printable(error.diagnostic.words(wording)).c_str());
   } catch (const std::runtime_error& error) {
     PyErr_SetString(kind, apps::printable(error.what()).c_str());
-    throw nb::python_error();
   }
+  throw nb::python_error();
 }
 
-nb::tuple run(const nb::dict& keywords, nb::handle history, nb::handle future,
-              const Fitted* earlier, bool keeps, Stop& stop) {
-  const HeldFrame past(history);
-  std::optional<HeldFrame> plan;
-  if (!future.is_none()) plan.emplace(future);
-  Fitted::Job job{settings_of(keywords), past.frame, plan ? &plan->frame : nullptr, earlier, keeps};
-  job.settings.stop = &stop.flag;
-  auto [answer, fitted] =
-      without_gil(PyExc_ValueError, [&] { return Fitted::run(std::move(job)); });
-  return nb::make_tuple(to_dict(answer), std::move(fitted));
+/// Also gives the run's folder if it `keeps` the models, and else None.
+nb::tuple run_on_frames(const nb::dict& keywords, nb::handle history, nb::handle future,
+                        const Folder* earlier, bool keeps, Stop& stop) {
+  HeldFrame past(history);
+  const auto plan = future.is_none() ? nullptr : std::make_unique<HeldFrame>(future);
+  Settings settings = settings_of(keywords);
+  settings.columns = past.frame.columns;
+  settings.stop = &stop.flag;
+  Answer answer;
+  Labels labels;
+  std::unique_ptr<Folder> kept;
+  without_gil(PyExc_ValueError, [&] {
+    answer = run(settings, past.source(), plan ? plan->source() : TableSource(),
+                 earlier != nullptr ? &earlier->models() : nullptr);
+    labels = labels_of(answer, past, plan.get());
+    if (keeps) kept = std::make_unique<Folder>(answer);
+  });
+  return nb::make_tuple(to_dict(answer, labels), std::move(kept));
 }
 
 int main_of(const std::vector<nb::bytes>& arguments) {
@@ -153,22 +171,23 @@ void define(nb::module_& module) {
   nb::class_<Stop>(module, "Stop").def(nb::init<>()).def("set", [](Stop& stop) {
     stop.flag = true;
   });
-  nb::class_<Fitted>(module, "Fitted")
+  nb::class_<Folder>(module, "Fitted")
       .def_static("load",
                   [](const Path& folder) {
-                    return without_gil(PyExc_ValueError, [&] { return Fitted::load(folder); });
+                    return without_gil(PyExc_ValueError,
+                                       [&] { return std::make_unique<Folder>(folder); });
                   })
       .def("save",
-           [](const Fitted& self, const Path& folder) {
+           [](const Folder& self, const Path& folder) {
              without_gil(PyExc_OSError, [&] { self.save(folder); });
            })
-      .def("columns", [](const Fitted& self) {
-        const csv::Columns& columns = self.state().columns;
+      .def("columns", [](const Folder& self) {
+        const csv::Columns& columns = self.models().state.columns;
         return nb::make_tuple(columns.keys, columns.time, columns.target, columns.features);
       });
   module.def("check", [](const nb::dict& keywords) { settings_of(keywords); });
-  module.def("run", &run, "keywords"_a, "history"_a, "future"_a.none(), "earlier"_a.none(),
-             "keeps"_a, "stop"_a);
+  module.def("run", &run_on_frames, "keywords"_a, "history"_a, "future"_a.none(),
+             "earlier"_a.none(), "keeps"_a, "stop"_a);
   module.def("main", &main_of);
 }
 

@@ -1,9 +1,5 @@
-# Finds or fetches what the forecast program needs beyond the library: CLI11::CLI11, and the rest as
-# the target forecast_needs.
-add_library(forecast_needs INTERFACE)
-target_include_directories(forecast_needs INTERFACE ${root}/src)
-find_package(Threads REQUIRED)
-find_package(Iconv REQUIRED)
+# Finds or fetches what src/table and src/forecast need beyond the library, and sets the variables
+# that they would otherwise search for.
 
 find_path(MANYNETS_FAST_FLOAT fast_float/fast_float.h)
 if(NOT MANYNETS_FAST_FLOAT)
@@ -41,10 +37,6 @@ if(NOT MANYNETS_CCTZ_INCLUDE OR NOT MANYNETS_CCTZ)
   target_link_libraries(forecast_cctz PRIVATE "$<$<PLATFORM_ID:Darwin>:-framework CoreFoundation>")
   set(MANYNETS_CCTZ forecast_cctz)
 endif()
-
-target_include_directories(forecast_needs SYSTEM INTERFACE
-  ${MANYNETS_FAST_FLOAT} ${MANYNETS_UTF8PROC_INCLUDE} ${MANYNETS_CCTZ_INCLUDE})
-target_link_libraries(forecast_needs INTERFACE ${MANYNETS_UTF8PROC} ${MANYNETS_CCTZ} Iconv::Iconv)
 
 find_package(CLI11 QUIET)
 if(NOT TARGET CLI11::CLI11)

@@ -12,6 +12,7 @@ class Answer(TypedDict):
     groups: NDArray[np.int64]
     times: NDArray[np.int64]
     time_cells: list[list[str]]
+    order: NDArray[np.int64]
     models: dict[str, NDArray[Any] | list[str]]
     known_groups: NDArray[np.int64]
     new_groups: NDArray[np.int64]

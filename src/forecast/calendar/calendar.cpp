@@ -69,7 +69,7 @@ std::string Calendar::spell(std::int64_t index, const csv::TimeStyle& style) con
                      adjoins ? time(index + 1) - pause : start + style.length);
 }
 
-std::string Calendar::doubt(std::int64_t from, std::int64_t to) const {
+csv::Diagnostic Calendar::doubt(std::int64_t from, std::int64_t to) const {
   return grid_->doubt(on_clock(from), on_clock(to));
 }
 
@@ -89,8 +89,8 @@ std::int64_t parse_step(const std::string& text, const csv::TimeStyle& style) {
                                                                 {"mo", length::month},
                                                                 {"q", 3 * length::month},
                                                                 {"y", length::year}});
-  const auto fail = [&](const std::string& fault) {
-    throw std::runtime_error("--step " + csv::shown(text) + ' ' + fault);
+  const auto fail = [&](const csv::Diagnostic& fault) {
+    throw csv::Error(csv::option("step") + " " + csv::shown(text) + " " + fault);
   };
   std::int64_t count = 1;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
@@ -104,9 +104,8 @@ std::int64_t parse_step(const std::string& text, const csv::TimeStyle& style) {
   }
   if (!style.is_calendar()) {
     if (!name.empty())
-      fail(
-          "has a unit, but the times are plain numbers. Give only a count, or --dates excel for "
-          "serial days");
+      fail("has a unit, but the times are plain numbers. Give only a count, or " +
+           csv::option("dates", {"excel"}) + " for serial days");
     return count;
   }
   if (name.empty()) fail("needs a unit, such as " + text + "d");

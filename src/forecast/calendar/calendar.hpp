@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/calendar/cycle.hpp"
 #include "forecast/calendar/zone.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 
@@ -54,7 +54,7 @@ class Calendar {
   /// A step's time in the table's spelling, for csv::time_cells().
   std::string spell(std::int64_t index, const csv::TimeStyle& style) const;
   /// A sentence on what had to be assumed to go on from one time to another, or nothing.
-  std::string doubt(std::int64_t from, std::int64_t to) const;
+  csv::Diagnostic doubt(std::int64_t from, std::int64_t to) const;
 
   const Zone& zone() const { return zone_; }
 
@@ -72,7 +72,7 @@ struct CalendarHints {
   bool absent_is_zero = false;      ///< so a series without rows on Sundays need not be closed
   bool count_closed_hours = false;  ///< as gaps, for models that were trained so
   csv::DateOrder dates = csv::DateOrder::Detect;
-  bool has_step_flag = true;  ///< so that a refusal may advise --step
+  bool has_step_flag = true;  ///< so that a refusal may advise that option
 };
 
 struct Calendars {
@@ -88,7 +88,7 @@ struct Calendars {
 Calendars infer_calendars(const csv::Table& table, const csv::Table* future,
                           const CalendarHints& hints);
 
-/// Reads --step, such as "15min", for a column with that style.
+/// Reads a step, such as "15min", for a column with that style.
 std::int64_t parse_step(const std::string& text, const csv::TimeStyle& style);
 
 /// Whether the rows are events within steps of that length, and not one row for each step.

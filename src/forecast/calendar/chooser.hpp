@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <stdexcept>
 
 #include "forecast/calendar/inference.hpp"
 
@@ -196,13 +195,14 @@ class Chooser {
   [[noreturn]] void refuse(const csv::Series& series, std::size_t row,
                            const Calendar& calendar) const {
     const csv::TimeStyle& style = table_.time_style;
-    throw std::runtime_error(
-        "a step seems to be " + calendar.describe() + ", but " +
-        (series.key.empty() ? "it" : csv::shown(csv::label(series.key))) + " has rows at " +
-        style.format(series.times[row - 1]) + " and " + style.format(series.times[row]) +
-        (hints_.has_step_flag ? ". Give the step with --step, and merge the rows of one step "
-                                "with --duplicates sum or mean"
-                              : ". Give the table at most one row for each step"));
+    throw csv::Error("a step seems to be " + calendar.describe() + ", but " +
+                     (series.key.empty() ? "it" : csv::shown(csv::label(series.key))) +
+                     " has rows at " + style.format(series.times[row - 1]) + " and " +
+                     style.format(series.times[row]) +
+                     (hints_.has_step_flag ? ". Give the step with " + csv::option("step") +
+                                                 ", and merge the rows of one step with " +
+                                                 csv::option("duplicates", {"sum", "mean"})
+                                           : ". Give the table at most one row for each step"));
   }
 
   const csv::Table& table_;

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "table/options.hpp"
 #include "forecast/calendar/months.hpp"
+#include "table/options.hpp"
 
 namespace forecast {
 
@@ -45,11 +45,11 @@ class FiscalGrid : public Grid {
     return {year_cycle(starts_.size(), static_cast<double>(starts_.size()))};
   }
 
-  std::string doubt(std::int64_t, std::int64_t to) const override {
+  csv::Diagnostic doubt(std::int64_t, std::int64_t to) const override {
     if (to < sure_until) return {};
     return "The rows do not tell which fiscal year has the next week 53, so the dates ahead may be "
-           "a "
-           "week off. If they are, list the right ones in --future.";
+           "a week off. If they are, list the right ones in " +
+           csv::option("future") + ".";
   }
 
   /// From this time on, other years that also fit the rows have other steps.
@@ -128,8 +128,8 @@ class NumberedYears {
     if (marked_as_periods || (most == 13 && several && given != csv::DateOrder::Weeks)) {
       if (most > 13 ||
           std::ranges::any_of(seen, [](auto& year) { return year.second.first == 0; })) {
-        throw std::runtime_error(
-            "the times are not periods from 1 to 13. Leave out --dates periods");
+        throw csv::Error("the times are not periods from 1 to 13. Leave out " +
+                         csv::option("dates", {"periods"}));
       }
       periods_ = most == 13 || (!several && given == csv::DateOrder::Periods) ? 13 : 12;
       guessed_ = !marked_as_periods;
@@ -163,15 +163,16 @@ class NumberedYears {
     return {year, static_cast<int>(index - start(year)) + first(year)};
   }
 
-  std::string doubt(csv::Week from, csv::Week to) const {
+  csv::Diagnostic doubt(csv::Week from, csv::Week to) const {
     if (guessed_) {
-      return periods_ > 0 ? "The times were read as years of 13 periods. If they are weeks, give "
-                            "--dates weeks."
-                          : "The times were read as weeks. If they are a year's 13 periods, give "
-                            "--dates periods.";
+      return periods_ > 0 ? "The times were read as years of 13 periods. If they are weeks, give " +
+                                csv::option("dates", {"weeks"}) + "."
+                          : "The times were read as weeks. If they are a year's 13 periods, give " +
+                                csv::option("dates", {"periods"}) + ".";
     }
     if (from.year == to.year && to.number < 53) return {};
-    const std::string remedy = " If that is wrong, list the times to forecast in --future.";
+    const csv::Diagnostic remedy =
+        " If that is wrong, list the times to forecast in " + csv::option("future") + ".";
     if (periods_ > 0) return shown_ ? "" : "A year is taken to have 12 periods." + remedy;
     if (fiscal_)
       return "The weeks are not ISO's, so the years ahead are taken to run from week 1 to 52, with "
@@ -249,7 +250,7 @@ class NumberedGrid : public Grid {
                     static_cast<std::size_t>((number > 0 ? number - 1 : 52) / stride_));
   }
 
-  std::string doubt(std::int64_t from, std::int64_t to) const override {
+  csv::Diagnostic doubt(std::int64_t from, std::int64_t to) const override {
     return years_.doubt(csv::week_of(from), csv::week_of(to));
   }
 

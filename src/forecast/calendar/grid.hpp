@@ -10,8 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "table/time.hpp"
 #include "forecast/calendar/cycle.hpp"
+#include "table/diagnostic.hpp"
+#include "table/time.hpp"
 
 namespace forecast {
 
@@ -93,7 +94,7 @@ class Grid {
   }
 
   /// See Calendar::doubt.
-  virtual std::string doubt(std::int64_t /*from*/, std::int64_t /*to*/) const { return {}; }
+  virtual csv::Diagnostic doubt(std::int64_t /*from*/, std::int64_t /*to*/) const { return {}; }
 
   std::int64_t nearest(std::int64_t at) const {
     const std::int64_t index = floor(at);

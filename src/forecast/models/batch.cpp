@@ -4,7 +4,7 @@
 
 namespace forecast {
 
-Batch::Batch(const Settings& settings, const Input& input, Models& models,
+Batch::Batch(const Settings& settings, const Input& input, const Learners& models,
              std::span<const Place> places)
     : settings_(settings), input_(input), models_(models) {
   for (const Place& place : places) {
@@ -36,7 +36,7 @@ void Batch::fit(Nets& nets, const Group& group, const Lesson& lesson, const Make
   if (group.empty()) return;
   std::vector<Samples> samples(group.size());
   std::ranges::transform(group, samples.begin(), make, &Entry::series);
-  for (const std::size_t i : nets.fit(slots(group), samples, lesson))
+  for (const std::size_t i : nets.fit(slots(group), samples, lesson, settings_))
     group[i]->series.give_up(Status::Diverged);
 }
 
@@ -74,9 +74,9 @@ void Batch::learn(Stage stage) {
   const bool first = stage == Stage::BeforeCut,
              squared = models_.state.shape.metric == Metric::Rmse;
   const Group group = settings_.epochs > 0 ? with_nets(first) : Group();
-  if (first) models_.lag_nets->restart(slots(group));
+  if (first) models_.lag_nets->restart(slots(group), settings_.seed);
   if (models_.feature_nets) {
-    if (first) models_.feature_nets->restart(slots(group));
+    if (first) models_.feature_nets->restart(slots(group), settings_.seed);
     for (int pass = 0; pass < (first ? 2 : 1); ++pass) {
       fit(*models_.feature_nets, group,
           {.epochs = settings_.epochs,

@@ -11,6 +11,14 @@
 
 namespace forecast {
 
+/// What all batches train and ask.
+struct Learners {
+  const State& state;
+  std::shared_ptr<Nets> lag_nets = {};
+  std::shared_ptr<Nets> feature_nets = {};  ///< null if there are no features
+  std::unique_ptr<Pool> pool = {};          ///< null if `state.pool` has no lookbacks
+};
+
 class Batch {
  public:
   /// One series' place in the input, and in the saved profiles if it may have nets.
@@ -19,7 +27,7 @@ class Batch {
     Profile* saved;
   };
 
-  Batch(const Settings& settings, const Input& input, Models& models,
+  Batch(const Settings& settings, const Input& input, const Learners& models,
         std::span<const Place> places);
 
   /// Those that the pooled nets learn from and forecast.
@@ -55,7 +63,7 @@ class Batch {
   Group with_nets(bool only_fresh = false);
   static std::vector<std::size_t> slots(const Group& group);
   template <class Make>
-  static void fit(Nets& nets, const Group& group, const Lesson& lesson, const Make& make);
+  void fit(Nets& nets, const Group& group, const Lesson& lesson, const Make& make);
   template <class Make, class Use>
   static void ask(const Nets& nets, const Group& group, const Make& make, const Use& use);
   void apply_features(const Group& group);
@@ -63,7 +71,7 @@ class Batch {
 
   const Settings& settings_;
   const Input& input_;
-  Models& models_;
+  const Learners& models_;
   std::deque<Entry> entries_;
   std::vector<Member> members_;
 };

@@ -1,5 +1,4 @@
-// A fleet of nets, several to a series, behind an interface that hides the library, which is slow
-// to compile.
+// A fleet of nets, several to a series, trained through the library's C interface.
 #pragma once
 
 #include <filesystem>
@@ -34,26 +33,38 @@ struct Lesson {
 /// Each series has a slot, which is its position among the saved ones.
 using Slots = std::span<const std::size_t>;
 
-/// Threads may work on different slots at once.
+struct FreeHandle {
+  void operator()(const std::uint64_t* handle) const;
+};
+using Handle = std::unique_ptr<std::uint64_t, FreeHandle>;  ///< to an object of libmanynets
+
+/// Net `copy` of a slot is the fleet's model `slot * copies + copy`. Threads may restart, fit and
+/// predict different slots at once.
 class Nets {
  public:
-  /// Reads the first `saved` of the `slots` slots from `path`, and starts the others afresh.
-  static std::unique_ptr<Nets> make(const Design& design, const Settings& settings,
-                                    std::size_t slots, std::size_t saved = 0,
-                                    const std::filesystem::path& path = {});
-  virtual ~Nets() = default;
+  Nets(const Design& design, std::uint64_t seed, std::size_t slots);
+  /// Throws unless the file has this design and so many slots.
+  Nets(const Design& design, const std::filesystem::path& path, std::size_t slots);
+  Nets(const Nets& other);
+  Nets(Nets&&) noexcept = default;
 
+  /// Adds untrained nets.
+  void extend(std::size_t to_slots, std::uint64_t seed);
   /// Makes these slots' nets forget what they have learnt.
-  virtual void restart(Slots slots) = 0;
+  void restart(Slots slots, std::uint64_t seed);
   /// Trains each slot's nets further on its samples. Returns the positions in `slots` that failed.
-  virtual std::vector<std::size_t> fit(Slots slots, std::span<const Samples> samples,
-                                       const Lesson& lesson) = 0;
+  std::vector<std::size_t> fit(Slots slots, std::span<const Samples> samples, const Lesson& lesson,
+                               const Settings& settings);
   /// The mean answer of each slot's nets to each row of its inputs.
-  virtual std::vector<Rows> predict(Slots slots, std::span<const Rows> inputs) const = 0;
-  virtual std::unique_ptr<Nets> clone() const = 0;
-  /// What `make` would give from this one's file: a copy under `settings`, with `slots` slots.
-  virtual std::unique_ptr<Nets> resumed(const Settings& settings, std::size_t slots) const = 0;
-  virtual void save(const std::filesystem::path& path) const = 0;
+  std::vector<Rows> predict(Slots slots, std::span<const Rows> inputs) const;
+
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  std::size_t slots() const;
+
+  Design design_;
+  Handle fleet_;
 };
 
 }  // namespace forecast

@@ -94,8 +94,7 @@ Pool::Pool(PoolShape& own, const Shape& shape, const Input& input, const Setting
   const std::size_t known_of = own.identities.width() + 4 * own.cycles.size();
   const auto make = [&](const std::string& name, std::size_t count, Design design) {
     design.pooled = true;
-    const std::string file = "pooled-" + name + ".safetensors";
-    return Fleet{file, maker(file, design, count)};
+    return maker("pooled-" + name + ".safetensors", design, count);
   };
   for (const std::size_t lookback : own.lookbacks) {
     past_.push_back(make(
@@ -114,19 +113,12 @@ Pool::Pool(PoolShape& own, const Shape& shape, const Input& input, const Setting
 
 Pool::Pool(const Pool& other)
     : own_(other.own_), shape_(other.shape_), input_(other.input_), settings_(other.settings_) {
-  const auto copy = [](const Fleet& fleet) {
-    return Fleet{fleet.file, fleet.nets ? fleet.nets->clone() : nullptr};
+  const auto copy = [](const std::shared_ptr<Nets>& nets) {
+    return nets ? std::make_shared<Nets>(*nets) : nullptr;
   };
   std::ranges::transform(other.past_, std::back_inserter(past_), copy);
   effects_ = copy(other.effects_);
   new_series_ = copy(other.new_series_);
-}
-
-void Pool::for_each_fleet(const std::function<void(const std::string&, const Nets&)>& save) const {
-  for (const Fleet& fleet : past_) save(fleet.file, *fleet.nets);
-  for (const Fleet* fleet : {&effects_, &new_series_}) {
-    if (fleet->nets) save(fleet->file, *fleet->nets);
-  }
 }
 
 std::size_t Pool::epochs(Stage stage) const {
@@ -179,7 +171,7 @@ Rows Pool::effect_inputs(const Member& member, std::span<const std::size_t> step
 }
 
 void Pool::learn_effects(std::span<const Member> members, Stage stage) {
-  if (!effects_.nets) return;
+  if (!effects_) return;
   std::vector<std::vector<float>> left(members.size());
   in_parallel(settings_, members.size(),
               [&](std::size_t k) { left[k] = members[k].series->unexplained(stage); });
@@ -201,15 +193,15 @@ void Pool::learn_effects(std::span<const Member> members, Stage stage) {
       for (float& feature : all.inputs[i].first(3 * input_.features()))
         feature += static_cast<float>(std::numbers::sqrt3 * (2 * random.uniform() - 1));
     }
-    effects_.nets->fit({&slot, 1}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5));
+    effects_->fit({&slot, 1}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5), settings_);
   });
 }
 
 void Pool::set_effect(const Member& member) const {
-  if (!effects_.nets) return;
+  if (!effects_) return;
   const std::size_t steps = member.series->features().count;
   member.series->set_pooled_effect(
-      mean_answer(*effects_.nets, own_.effect_nets, effect_inputs(member, spread(0, steps, steps)))
+      mean_answer(*effects_, own_.effect_nets, effect_inputs(member, spread(0, steps, steps)))
           .values);
 }
 
@@ -247,7 +239,7 @@ void Pool::learn_past(std::span<const Member> members, Stage stage) {
         ++row;
       }
     }
-    past_[fleet].nets->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), 0.1));
+    past_[fleet]->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), 0.1), settings_);
     progress.advance(1);
   });
   progress.finish();
@@ -282,7 +274,7 @@ std::vector<Rows> Pool::forecast(std::span<const Member> members,
         }
       }
       for (std::size_t kind = divides; kind < kinds; kind += 2) {
-        const Rows answers = past_[fleet].nets->predict({&kind, 1}, {&inputs, 1})[0];
+        const Rows answers = past_[fleet]->predict({&kind, 1}, {&inputs, 1})[0];
         for (std::size_t row = 0; row < answers.count; ++row) {
           for (std::size_t h = 0; h < shape_.reach; ++h) {
             const float answer = std::isfinite(answers[row][h]) ? answers[row][h] : 0;
@@ -342,9 +334,9 @@ void Pool::learn_new_series(std::span<const Member> members) {
   in_parallel(settings_, new_series_nets, [&](std::size_t slot) {
     Lesson short_one = lesson(halves[slot].inputs.count, epochs(Stage::AllRows), 0.1);
     short_one.learning_rate = 0.01;
-    new_series_.nets->fit({&slot, 1}, {&halves[slot], 1}, short_one);
+    new_series_->fit({&slot, 1}, {&halves[slot], 1}, short_one, settings_);
     const Samples& unseen = halves[1 - slot];
-    const Rows answers = new_series_.nets->predict({&slot, 1}, {&unseen.inputs, 1})[0];
+    const Rows answers = new_series_->predict({&slot, 1}, {&unseen.inputs, 1})[0];
     for (std::size_t i = 0; i < answers.count; ++i)
       misses[slot].add(std::abs(answers.values[i] - unseen.targets.values[i]));
   });
@@ -361,7 +353,7 @@ void Pool::forecast_new_series(const Source& source, Result& result) const {
     append(inputs, new_series_inputs(code, input_.calendar(), source.future->times[row], features));
   }
   result = {.status = Status::New};
-  for (const Rows answers = mean_answer(*new_series_.nets, new_series_nets, inputs);
+  for (const Rows answers = mean_answer(*new_series_, new_series_nets, inputs);
        const float middle : answers.values) {
     const auto at = [&](double level) {
       const float value =

@@ -38,7 +38,7 @@ class Pool {
  public:
   /// Gives so many nets of a design: those of a saved file, or new ones.
   using Maker =
-      std::function<std::unique_ptr<Nets>(const std::string&, const Design&, std::size_t)>;
+      std::function<std::shared_ptr<Nets>(const std::string&, const Design&, std::size_t)>;
 
   Pool(PoolShape& own, const Shape& shape, const Input& input, const Settings& settings,
        const Maker& maker);
@@ -57,14 +57,8 @@ class Pool {
   void forecast_new_series(const Source& source, Result& result) const;
 
   const Identities& identities() const { return own_.identities; }
-  /// Calls save(file name, nets).
-  void for_each_fleet(const std::function<void(const std::string&, const Nets&)>& save) const;
 
  private:
-  struct Fleet {
-    std::string file;
-    std::unique_ptr<Nets> nets;
-  };
   static constexpr std::size_t new_series_nets = 2;
 
   std::size_t epochs(Stage stage) const;
@@ -78,8 +72,8 @@ class Pool {
   const Shape& shape_;
   const Input& input_;
   const Settings& settings_;
-  std::vector<Fleet> past_;
-  Fleet effects_, new_series_;
+  std::vector<std::shared_ptr<Nets>> past_;
+  std::shared_ptr<Nets> effects_, new_series_;
 };
 
 }  // namespace forecast

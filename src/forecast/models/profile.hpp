@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/models/backtest.hpp"
 #include "forecast/models/gains.hpp"
 #include "forecast/models/scale.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 

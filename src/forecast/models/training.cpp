@@ -3,7 +3,6 @@
 #include <map>
 #include <optional>
 
-#include "table/keys.hpp"
 #include "forecast/models/batch.hpp"
 #include "forecast/models/history.hpp"
 #include "forecast/work.hpp"
@@ -52,9 +51,9 @@ std::vector<Batch::Place> assign_places(const Settings& settings, const Input& i
     }
   }
   if (2 * cut_short > trained) {
-    throw std::runtime_error(
-        "this table lacks the earlier rows of " + std::to_string(cut_short) + " trained series" +
-        ". Saved models keep no history: give them the whole table, with the new rows appended");
+    throw csv::Error("this table lacks the earlier rows of " + std::to_string(cut_short) +
+                     " trained series. Saved models keep no history: " +
+                     csv::Diagnostic(csv::Term::GiveAllRows));
   }
   std::vector<Batch::Place> places;
   places.reserve(numbers.size());
@@ -78,24 +77,27 @@ Design lag_design(const Shape& shape) {
 
 class Training {
  public:
-  Training(const Settings& settings, const Input& input, const Restore& restore, Models& models)
+  Training(const Settings& settings, const Input& input, const Models* earlier, Models& models)
       : settings_(settings),
         input_(input),
         models_(models),
         state_(models.state),
+        learners_{state_},
         results_(input.sources.size()) {
     const std::size_t saved = state_.profiles.size();
     places_ = assign_places(settings, input, state_);
     const std::size_t slots = state_.profiles.size();
     const auto make = [&](const std::string& file, const Design& design, std::size_t count,
                           std::size_t kept) {
-      if (kept == 0) return Nets::make(design, settings, count);
-      return restore(file, design, settings, count, kept);
+      Nets nets =
+          kept == 0 ? Nets(design, settings.seed, count) : earlier->copy_of(file, design, kept);
+      nets.extend(count, settings.seed);
+      return models.nets[file] = std::make_shared<Nets>(std::move(nets));
     };
-    models.lag_nets = make(lag_file, lag_design(state_.shape), slots, saved);
+    learners_.lag_nets = make(lag_file, lag_design(state_.shape), slots, saved);
     if (input.features() > 0) {
       const Design design{Model::Mlp, input.features(), state_.shape.width, 1, state_.shape.nets};
-      models.feature_nets = make(feature_file, design, slots, saved);
+      learners_.feature_nets = make(feature_file, design, slots, saved);
     }
 
     // The table's consensus is settled by the run that first gives all series their settings.
@@ -107,7 +109,7 @@ class Training {
     if (first_ && (blends || settings.pooled))
       state_.pool = PoolShape::of(input, state_.shape, blends);
     if (!state_.pool.lookbacks.empty()) {
-      models.pool = std::make_unique<Pool>(
+      learners_.pool = std::make_unique<Pool>(
           state_.pool, state_.shape, input, settings,
           [&](const std::string& file, const Design& design, std::size_t count) {
             return make(file, design, count, first_ ? 0 : count);
@@ -119,11 +121,11 @@ class Training {
     choose_sample();
     std::optional<Pool> early;  // as before the backtest
     backtest_sample();
-    if (models_.pool) early.emplace(*models_.pool);
+    if (learners_.pool) early.emplace(*learners_.pool);
     if (settings_.epochs > 0 && !members_.empty() && (first_ || worth_pooling(input_))) {
       learn_effects(Stage::AllRows);
-      models_.pool->learn_past(members_, Stage::AllRows);
-      models_.pool->learn_new_series(members_);
+      learners_.pool->learn_past(members_, Stage::AllRows);
+      learners_.pool->learn_new_series(members_);
     }
 
     Progress progress(settings_, settings_.epochs > 0 ? "Training" : "Forecast",
@@ -137,15 +139,16 @@ class Training {
         batch->try_methods(early ? &*early : nullptr);
         batch->blend_methods();
         batch->finish_backtest(results_);
-        batch->set_pooled_effects(models_.pool.get());
+        batch->set_pooled_effects(learners_.pool.get());
       }
       batch->learn(Stage::AllRows);
-      batch->forecast(models_.pool.get(), results_);
+      batch->forecast(learners_.pool.get(), results_);
       progress.advance(static_cast<double>(places_of(number).size()));
     });
     progress.finish();
     if (state_.consensus.odds[method::pooled] == 0) {  // they were only compared
-      models_.pool.reset();
+      std::erase_if(models_.nets,
+                    [](const auto& nets) { return nets.first.starts_with("pooled-"); });
       state_.pool = {};
     }
     return std::move(results_);
@@ -158,7 +161,7 @@ class Training {
   }
 
   std::unique_ptr<Batch> make_batch(std::size_t number) const {
-    return std::make_unique<Batch>(settings_, input_, models_, places_of(number));
+    return std::make_unique<Batch>(settings_, input_, learners_, places_of(number));
   }
 
   template <class Work>
@@ -187,12 +190,12 @@ class Training {
   }
 
   void learn_effects(Stage stage) {
-    models_.pool->learn_effects(members_, stage);
-    on_sample([&](Batch& batch) { batch.set_pooled_effects(models_.pool.get()); });
+    learners_.pool->learn_effects(members_, stage);
+    on_sample([&](Batch& batch) { batch.set_pooled_effects(learners_.pool.get()); });
   }
 
   void backtest_sample() {
-    Pool* pool = models_.pool.get();
+    Pool* pool = learners_.pool.get();
     const bool trains_pool = first_ && !members_.empty();
     for (int pass = 0; trains_pool && pass < 2; ++pass) learn_effects(Stage::BeforeCut);
     Progress progress(settings_, "Backtest", static_cast<double>(sample_.size()), "batches");
@@ -233,6 +236,7 @@ class Training {
   const Input& input_;
   Models& models_;
   State& state_;
+  Learners learners_;
   bool first_ = false;
   std::vector<Result> results_;
   std::vector<Batch::Place> places_;
@@ -244,8 +248,8 @@ class Training {
 }  // namespace
 
 std::vector<Result> train_and_forecast(const Settings& settings, const Input& input,
-                                       const Restore& restore, Models& models) {
-  return Training(settings, input, restore, models).run();
+                                       const Models* earlier, Models& models) {
+  return Training(settings, input, earlier, models).run();
 }
 
 }  // namespace forecast

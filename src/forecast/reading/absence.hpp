@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <stdexcept>
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,13 +32,14 @@ class Absence {
     if (votes_[zero] > 2 && votes_[zero] >= 2 * votes_[lost] && 4 * votes_[zero] >= votes_[unclear])
       return Absent::Zero;
     if (5 * at_stake_ <= absent()) return Absent::Gap;
-    throw std::runtime_error(first_at_stake_ + " steps of " + step_ +
-                             ", and its values do not tell why. Give --absent zero if no row means "
-                             "0, as in a sales export, or --absent gap if the value is unknown");
+    throw csv::Error(first_at_stake_ + " steps of " + step_ +
+                     ", and its values do not tell why. Give " + csv::option("absent", {"zero"}) +
+                     " if no row means 0, as in a sales export, or " +
+                     csv::option("absent", {"gap"}) + " if the value is unknown");
   }
 
   /// Says what was taken, before all else if it matters much.
-  void add_to(std::vector<std::string>& warnings, std::vector<std::string>& notes) const {
+  void add_to(csv::Diagnostics& warnings, csv::Diagnostics& notes) const {
     if (absent() == 0) return;
     const std::string start =
         "There is no row for " + csv::counted(static_cast<std::uint64_t>(absent()), "step") +
@@ -49,15 +50,15 @@ class Absence {
           warnings.begin(),
           start +
               "The values look like sales with their zeros left out, so such steps count as 0 "
-              "up to the table's end, as with --absent zero. If they are unknown, give --absent "
-              "gap.");
+              "up to the table's end, as with " +
+              csv::option("absent", {"zero"}) + ". If they are unknown, give " +
+              csv::option("absent", {"gap"}) + ".");
       return;
     }
     auto& list = absent() > 2 && (9 * absent() >= rows_ || at_stake_ > 0) ? warnings : notes;
-    list.insert(
-        list.begin(),
-        start +
-            "They count as unknown, as with --absent gap. If no row means 0, give --absent zero.");
+    list.insert(list.begin(), start + "They count as unknown, as with " +
+                                  csv::option("absent", {"gap"}) + ". If no row means 0, give " +
+                                  csv::option("absent", {"zero"}) + ".");
   }
 
  private:

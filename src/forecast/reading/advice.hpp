@@ -21,53 +21,56 @@ class Advice {
   }
 
   /// Early ends go before the other warnings, since they are a common harm.
-  void add_to(std::vector<std::string>& warnings, std::vector<std::string>& notes) const {
+  void add_to(csv::Diagnostics& warnings, csv::Diagnostics& notes) const {
     const Layout& layout = input_.layout;
     if (layout.origin == Origin::Default && !input_.future && early_.count > 0) {
       auto& list = 10 * early_.count >= series_ ? warnings : notes;
-      list.insert(list.begin(), tally(early_) + " ended before the table's last time, " +
-                                    format(input_.end) +
-                                    ", and forecasts start where a series ends. Give --origin end "
-                                    "to forecast all from that time.");
+      list.insert(list.begin(),
+                  tally(early_) + " ended before the table's last time, " + format(input_.end) +
+                      ", and forecasts start where a series ends. Give " +
+                      csv::option("origin", {"end"}) + " to forecast all from that time.");
     }
     if (dead_.count > 0) {
-      warnings.push_back("Left out: the history of " + tally(dead_) + ", which ended more than " +
-                         std::to_string(limits::horizon) + " steps before the times to forecast.");
+      warnings.emplace_back("Left out: the history of " + tally(dead_) +
+                            ", which ended more than " + std::to_string(limits::horizon) +
+                            " steps before the times to forecast.");
     }
     if (other_step_.count > 0) {
-      warnings.push_back(tally(other_step_) + " went on in another step than the table's: " +
-                         other_step_name_ + ", not " + input_.calendar().describe() +
-                         ". Split the table, or give --step to put all on one.");
+      warnings.push_back(tally(other_step_) +
+                         " went on in another step than the table's: " + other_step_name_ +
+                         ", not " + input_.calendar().describe() + ". Split the table, or give " +
+                         csv::option("step") + " to put all on one.");
     }
     if (const auto& coarser = input_.calendars.coarser; !coarser.empty()) {
-      warnings.push_back("The rows of " +
-                         tally({coarser.size(), &input_.sources[coarser[0].first]}) +
-                         " keep to another step than --step: " + coarser[0].second +
-                         ". If they are totals of such steps, leave --step out.");
+      warnings.push_back(
+          "The rows of " + tally({coarser.size(), &input_.sources[coarser[0].first]}) +
+          " keep to another step than " + csv::option("step") + ": " + coarser[0].second +
+          ". If they are totals of such steps, leave " + csv::option("step") + " out.");
     }
     if (plan_rows_ > 0) {
       warnings.push_back("The forecasts start after " + csv::counted(plan_rows_, "row") +
                          " without a target at the end of " + tally(planned_) +
-                         ". To forecast those rows, give --origin target.");
+                         ". To forecast those rows, give " + csv::option("origin", {"target"}) +
+                         ".");
     }
     if (cut_.count > 0) {
       warnings.push_back("Left out: " + csv::counted(cut_rows_, "row") + " of " + tally(cut_) +
                          ", as only the last " + std::to_string(limits::steps) +
-                         " steps are used. A longer --step covers more.");
+                         " steps are used. A longer " + csv::option("step") + " covers more.");
     }
     if (between_ > 0) {
-      warnings.push_back("The --future file has " + csv::counted(between_, "row") +
-                         " off the history's steps, such as " + first_between_ +
-                         ". Each got the forecast of the nearest step.");
+      warnings.push_back(csv::Diagnostic("The ") + csv::Term::Future + " has " +
+                         csv::counted(between_, "row") + " off the history's steps, such as " +
+                         first_between_ + ". Each got the forecast of the nearest step.");
     }
     if (!doubt_.empty()) warnings.push_back(doubt_);
     if (other_opening_.count > 0)
-      notes.push_back(tally(other_opening_) +
-                      " went on in a calendar of their own: " + other_opening_name_ + '.');
+      notes.emplace_back(tally(other_opening_) +
+                         " went on in a calendar of their own: " + other_opening_name_ + '.');
     if (guessed_zone_ && !input_.future) {
-      notes.emplace_back(
-          "The times ahead keep their offset from UTC. If clocks change in between, give "
-          "--timezone.");
+      notes.push_back(
+          "The times ahead keep their offset from UTC. If clocks change in between, give " +
+          csv::option("timezone") + ".");
     }
   }
 
@@ -142,7 +145,8 @@ class Advice {
   std::string usual_name_ = usual_->describe();
   std::size_t series_ = 0, plan_rows_ = 0, cut_rows_ = 0, between_ = 0;
   Some early_, other_step_, other_opening_, planned_, cut_, dead_;
-  std::string other_step_name_, other_opening_name_, first_between_, doubt_;
+  std::string other_step_name_, other_opening_name_, first_between_;
+  csv::Diagnostic doubt_;
   bool guessed_zone_ = false;
 };
 

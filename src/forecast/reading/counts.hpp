@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/rows.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 

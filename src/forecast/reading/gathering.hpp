@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
-#include <stdexcept>
+
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -24,24 +24,25 @@ class Gathering {
     for (csv::Series& series : table.series) gather(series);
   }
 
-  void add_to(std::vector<std::string>& warnings, std::vector<std::string>& notes) const {
+  void add_to(csv::Diagnostics& warnings, csv::Diagnostics& notes) const {
     notes.emplace_back("Each row was moved to the start of its step.");
     const bool drops = rule_ == csv::Duplicates::First || rule_ == csv::Duplicates::Last;
     if (merged_ > 0) {
       (drops ? warnings : notes)
-          .push_back("--step and --duplicates " + std::string(drops ? "dropped " : "merged away ") +
-                     csv::counted(merged_, "row") + '.');
+          .push_back(csv::option("step") + " and " + csv::option("duplicates") +
+                     (drops ? " dropped " : " merged away ") + csv::counted(merged_, "row") + ".");
     }
     if (unfinished_) {
       const csv::TimeStyle& style = table_.time_style;
-      warnings.push_back("The table ends within a step, at " +
-                         style.format(latest_ - style.offset) +
-                         ", so that step counts as not yet known.");
+      warnings.emplace_back("The table ends within a step, at " +
+                            style.format(latest_ - style.offset) +
+                            ", so that step counts as not yet known.");
     }
     if (short_steps_ > 0) {
       warnings.push_back("Readings are missing from " + csv::counted(short_steps_, "sum") +
                          ". Each was estimated, or is unknown if it lacks too many. If a missing "
-                         "reading means 0, write it so, or for missing rows give --absent zero.");
+                         "reading means 0, write it so, or for missing rows give " +
+                         csv::option("absent", {"zero"}) + ".");
     }
   }
 
@@ -194,10 +195,10 @@ class Gathering {
       if (rule_ != csv::Duplicates::Refuse || row == 0 ||
           series.times[row] != series.times[row - 1])
         continue;
-      throw std::runtime_error(
-          (series.key.empty() ? "the table" : csv::shown(csv::label(series.key))) +
-          " has several rows in the step of " + table_.time_style.format(time) +
-          ". Give --duplicates sum or mean, or a shorter --step");
+      throw csv::Error((series.key.empty() ? "the table" : csv::shown(csv::label(series.key))) +
+                       " has several rows in the step of " + table_.time_style.format(time) +
+                       ". Give " + csv::option("duplicates", {"sum", "mean"}) + ", or a shorter " +
+                       csv::option("step"));
     }
     if (rule_ == csv::Duplicates::Sum) complete_sums(series, zone, local);
     for (std::size_t row = 0; unfinished_ && row < local.size(); ++row) {

@@ -1,7 +1,6 @@
 #include "forecast/reading/input.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "forecast/reading/absence.hpp"
 #include "forecast/reading/advice.hpp"
@@ -32,14 +31,14 @@ Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
       notes(history.notes) {
   if (future) {
     if (future->time_style.is_calendar() != history.time_style.is_calendar()) {
-      throw std::runtime_error("column " + csv::shown(history.columns.time) +
-                               " holds dates in one file and plain numbers in the other");
+      throw csv::Error(csv::at_column(history.columns.time) + " holds dates in one " +
+                       csv::Term::Table + " and plain numbers in the other");
     }
-    for (const std::string& warning : future->warnings)
-      warnings.push_back("In the --future file: " + warning);
+    for (const csv::Diagnostic& warning : future->warnings)
+      warnings.push_back(csv::Diagnostic("In the ") + csv::Term::Future + ": " + warning);
   }
   if (std::string strays = Strays::remove(history); !strays.empty())
-    warnings.push_back(std::move(strays));
+    warnings.emplace_back(std::move(strays));
 
   const csv::Options& reading = settings.reading;
   CalendarHints hints{
@@ -101,8 +100,9 @@ void Input::join(const std::string& encoding) {
   }
   refuse_twins(sources, encoding);
   if (sources.size() == history.series.size() + future->series.size()) {
-    throw std::runtime_error("no key of the --future file is in the history. Its first is " +
-                             csv::shown(csv::label(future->series[0].key)));
+    throw csv::Error(csv::Diagnostic("no key of the ") + csv::Term::Future +
+                     " is in the history. Its first is " +
+                     csv::shown(csv::label(future->series[0].key)));
   }
 }
 
@@ -125,9 +125,9 @@ Span Input::measure(const Source& source) const {
   const double reach = static_cast<double>(calendar.step()) * static_cast<double>(horizon) +
                        static_cast<double>(std::max(times.back(), end));
   if (reach > (dated ? 2.53e11 : 1e18)) {
-    throw std::runtime_error(csv::counted(horizon, "step") + " of " + calendar.describe() +
-                             " lead past the " + (dated ? "year 9999" : "time 10^18") +
-                             ". Check the table's last times, and --horizon");
+    throw csv::Error(csv::counted(horizon, "step") + " of " + calendar.describe() +
+                     " lead past the " + (dated ? "year 9999" : "time 10^18") +
+                     ". Check the table's last times, and " + csv::option("horizon"));
   }
   if (span.end == 0) return span;
 
@@ -181,11 +181,11 @@ std::vector<std::size_t> Input::steps_ahead(const Source& source) const {
     }
     steps[i] = static_cast<std::size_t>(ahead);
     if (ahead >= 1 && steps[i] <= limits::horizon) continue;
-    throw std::runtime_error("cannot forecast " + csv::shown(csv::label(source.key())) + " at " +
-                             csv::time_phrase(time_text(source, i)) +
-                             ": a forecast must lie 1 to " + std::to_string(limits::horizon) +
-                             " steps after the series' last known target, which is at " +
-                             history.time_style.format(last));
+    throw csv::Error("cannot forecast " + csv::shown(csv::label(source.key())) + " at " +
+                     csv::time_phrase(time_text(source, i)) + ": a forecast must lie 1 to " +
+                     std::to_string(limits::horizon) +
+                     " steps after the series' last known target, which is at " +
+                     history.time_style.format(last));
   }
   return steps;
 }

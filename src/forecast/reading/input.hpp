@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "table/table.hpp"
 #include "forecast/calendar/calendar.hpp"
 #include "forecast/settings.hpp"
+#include "table/table.hpp"
 
 namespace forecast {
 
@@ -18,12 +18,12 @@ struct Span {
   std::size_t end = 0;
   std::size_t steps = 0;
   std::int64_t last = 0;    ///< the calendar's index of the last known step
-  std::int64_t zeros = 0;   ///< steps of it that follow row `end - 1`, under --absent zero
+  std::int64_t zeros = 0;   ///< steps of it that follow row `end - 1`, if absent rows are zeros
   std::int64_t origin = 0;  ///< the index after which the horizon starts
   bool dead = false;  ///< it ended too long ago to be forecast, and counts as having no target
 };
 
-/// A series' rows in the two files. With a future file, either may be absent.
+/// A series' rows in the two tables. With a future table, either may be absent.
 struct Source {
   const csv::Series* history = nullptr;
   const csv::Series* future = nullptr;
@@ -56,12 +56,12 @@ class Input {
   csv::Table history;
   std::optional<csv::Table> future;
   Layout layout;        ///< with what the table itself has settled
-  std::size_t horizon;  ///< 0 with a future file
+  std::size_t horizon;  ///< 0 with a future table
   Calendars calendars;
   std::vector<Source> sources;
-  std::int64_t end = 0;               ///< the table's last time with a target
-  std::vector<std::string> warnings;  ///< sentences on what may make forecasts wrong, gravest first
-  std::vector<std::string> notes;
+  std::int64_t end = 0;       ///< the table's last time with a target
+  csv::Diagnostics warnings;  ///< sentences on what may make forecasts wrong, gravest first
+  csv::Diagnostics notes;
 
  private:
   void join(const std::string& encoding);

@@ -1,16 +1,16 @@
-// Keys of the --future file that are the history's, but were rewritten on the way.
+// Keys of the future table that are the history's, but were rewritten on the way.
 #pragma once
 
 #include <algorithm>
 #include <map>
 #include <sstream>
-#include <stdexcept>
+
 #include <string>
 #include <vector>
 
+#include "forecast/reading/input.hpp"
 #include "table/decoder.hpp"
 #include "table/formulas.hpp"
-#include "forecast/reading/input.hpp"
 
 namespace forecast {
 
@@ -37,7 +37,7 @@ inline bool is_rounded(const std::string& part) {
          part.find_first_not_of("0123456789.,E+") == std::string::npos;
 }
 
-/// The key as --encoding would read it from a file in UTF-8, such as this program's output.
+/// The key as that encoding would read it from a file in UTF-8, such as this program's output.
 inline csv::Key misread(const csv::Key& key, const std::string& encoding) {
   csv::Key out;
   try {
@@ -62,15 +62,15 @@ inline void refuse_twins(const std::vector<Source>& sources, const std::string& 
       if (!encoding.empty()) unplanned.emplace(worn(misread(key, encoding)), &key);
     }
     if (source.history != nullptr) continue;
-    const std::string fault = "the --future file has the key " + csv::shown(csv::label(key));
+    const csv::Diagnostic fault =
+        csv::Diagnostic("the ") + csv::Term::Future + " has the key " + csv::shown(csv::label(key));
     if (const auto twin = unplanned.find(worn(key)); twin != unplanned.end()) {
-      throw std::runtime_error(
-          fault + " where the history has " + csv::shown(csv::label(*twin->second)) +
-          ". Write them alike, with the same zeros, letter case, spaces and encoding. "
-          "If they are two series, list both");
+      throw csv::Error(fault + " where the history has " + csv::shown(csv::label(*twin->second)) +
+                       ". Write them alike, with the same zeros, letter case, spaces and encoding. "
+                       "If they are two series, list both");
     }
     if (std::ranges::any_of(key, is_rounded))
-      throw std::runtime_error(fault + ", which has lost digits. Save that column as text");
+      throw csv::Error(fault + ", which has lost digits. Save that column as text");
   }
 }
 

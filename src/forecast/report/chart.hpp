@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "support/plot.hpp"
 #include "forecast/report/outcome.hpp"
+#include "support/plot.hpp"
 
 namespace forecast {
 

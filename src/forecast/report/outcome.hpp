@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <span>
-#include <string_view>
 
 #include "forecast/models/result.hpp"
 #include "forecast/saved/state.hpp"
@@ -28,11 +27,6 @@ struct Outcome {
     });
   }
 };
-
-/// As --metric spells it.
-inline std::string_view name(Metric metric) {
-  return metric == Metric::Rmse ? "rmse" : metric == Metric::Mape ? "mape" : "mae";
-}
 
 /// How far the forecasts' sum lies above that of the actual values, as a share of it.
 inline double relative_bias(const Backtest& test) {

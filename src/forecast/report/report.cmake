@@ -28,7 +28,4 @@ inline constexpr apps::Script explorer_script{R"embedded(@js@)embedded", "@hash@
 }
 ]])
 
-target_sources(forecast_job PRIVATE ${CMAKE_CURRENT_LIST_DIR}/report.cpp)
-target_include_directories(forecast_job PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/report.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+target_include_directories(forecast_library PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,10 +1,10 @@
 #include "forecast/report/report.hpp"
 
-#include "support/page.hpp"
 #include "explorer_script.hpp"
 #include "forecast/report/listing.hpp"
 #include "forecast/report/summary.hpp"
 #include "forecast/report/total.hpp"
+#include "support/page.hpp"
 
 namespace forecast {
 namespace {
@@ -96,25 +96,30 @@ void add_backtest(const Summary& summary, Metric metric, apps::Page& page) {
 
 }  // namespace
 
-std::string Report::text() const {
-  const Summary summary(outcome_);
+std::string Remarks::text(const csv::Wording& wording) const {
   std::string out;
-  for (const std::string& warning : summary.warnings())
-    out += "Warning: " + apps::printable(warning) + '\n';
-  for (const std::string& sentence : summary.sentences()) out += apps::printable(sentence) + '\n';
-  return summary.tests().empty() ? out : out + '\n' + summary.errors().text();
+  for (const auto& warning : warnings)
+    out += "Warning: " + apps::printable(warning.words(wording)) + '\n';
+  for (const auto& note : notes) out += apps::printable(note.words(wording)) + '\n';
+  return backtest.empty() ? out : out + '\n' + backtest;
 }
 
-std::string Report::html() const {
-  const Summary summary(outcome_);
-  const Listing listing(outcome_);
-  apps::Page page("Forecast of " + outcome_.input.history.columns.target);
-  for (const std::string& warning : summary.warnings()) page.warning("Warning: " + warning);
-  for (const std::string& sentence : summary.sentences()) page.paragraph(sentence);
-  add_totals(outcome_, page);
-  if (outcome_.results.size() > 1) add_explorer(outcome_, listing, page);
-  add_largest(outcome_, listing, page);
-  if (!summary.tests().empty()) add_backtest(summary, outcome_.state.shape.metric, page);
+Remarks remarks_on(const Outcome& outcome) {
+  const Summary summary(outcome);
+  return {summary.warnings(), summary.sentences(),
+          summary.tests().empty() ? "" : summary.errors().text()};
+}
+
+std::string report_page(const Outcome& outcome, const Remarks& remarks) {
+  const Summary summary(outcome);
+  const Listing listing(outcome);
+  apps::Page page("Forecast of " + outcome.input.history.columns.target);
+  for (const auto& warning : remarks.warnings) page.warning("Warning: " + warning.words());
+  for (const auto& note : remarks.notes) page.paragraph(note.words());
+  add_totals(outcome, page);
+  if (outcome.results.size() > 1) add_explorer(outcome, listing, page);
+  add_largest(outcome, listing, page);
+  if (!summary.tests().empty()) add_backtest(summary, outcome.state.shape.metric, page);
   if (const apps::Table statuses = summary.statuses(); !statuses.rows().empty())
     page.heading("Series without nets of their own").table(statuses);
   return page.html();

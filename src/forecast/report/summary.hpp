@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "table/text.hpp"
-#include "support/table.hpp"
 #include "forecast/report/outcome.hpp"
+#include "support/table.hpp"
+#include "table/text.hpp"
 
 namespace forecast {
 
@@ -32,9 +32,8 @@ class Summary {
   /// Those of the series with nets of their own.
   const std::vector<const Backtest*>& tests() const { return tests_; }
 
-  /// All that the program prints as warnings, and Python raises.
-  std::vector<std::string> warnings() const {
-    std::vector<std::string> out = outcome_.input.warnings;
+  csv::Diagnostics warnings() const {
+    csv::Diagnostics out = outcome_.input.warnings;
     double points = 0, means = 0;
     for (const Result& result : outcome_.results) {
       for (const Forecast& forecast : result.forecasts) {
@@ -44,13 +43,13 @@ class Summary {
       }
     }
     if (shape_.metric == Metric::Mae && points < 0.8 * means) {
-      out.push_back("The forecasts are medians, and add up to only " + percent(points / means) +
-                    " of the expected total. For totals, add up the column \"mean\".");
+      out.emplace_back("The forecasts are medians, and add up to only " + percent(points / means) +
+                       " of the expected total. For totals, add up the column \"mean\".");
     }
     return out;
   }
 
-  std::vector<std::string> sentences() const {
+  csv::Diagnostics sentences() const {
     using csv::counted;
     const Input& input = outcome_.input;
     std::size_t forecasts = 0, horizon = 0;
@@ -65,28 +64,26 @@ class Summary {
       tally += (tally.empty() ? "" : ", ") + std::to_string(statuses_[s]) + ' ';
       tally += status_names[s];
     }
-    std::vector<std::string> out{
-        counted(forecasts, "forecast") + ", up to " + counted(horizon, "step") + " ahead, from " +
-            counted(history_.rows, "row") + " in " + std::to_string(outcome_.results.size()) +
-            " series: " + tally + '.',
-        seasons()};
-    if (statuses_[static_cast<std::size_t>(Status::Ok)] > 0) out.push_back(blend());
+    csv::Diagnostics out{counted(forecasts, "forecast") + ", up to " + counted(horizon, "step") +
+                             " ahead, from " + counted(history_.rows, "row") + " in " +
+                             std::to_string(outcome_.results.size()) + " series: " + tally + '.',
+                         seasons()};
+    if (statuses_[static_cast<std::size_t>(Status::Ok)] > 0) out.emplace_back(blend());
     if (!tests_.empty()) add_backtest(out);
-    if (outcome_.settings.pooled) out.push_back(pooled_verdict());
+    if (outcome_.settings.pooled) out.emplace_back(pooled_verdict());
     if (horizon > shape_.reach) {
-      out.push_back("Beyond " + counted(shape_.reach, "step") +
-                    ", the nets' last corrections are repeated.");
+      out.emplace_back("Beyond " + counted(shape_.reach, "step") +
+                       ", the nets' last corrections are repeated.");
     }
-    if (history_.width > 1 && outcome_.settings.future.empty()) {
-      out.emplace_back(
-          "With no --future file, features beyond the table's rows were held at their recent "
-          "averages.");
+    if (history_.width > 1 && !input.future) {
+      out.push_back(csv::Diagnostic("With no ") + csv::Term::Future +
+                    ", features beyond the table's rows were held at their recent averages.");
     }
     out.insert(out.end(), input.notes.begin(), input.notes.end());
     if (history_.skipped_rows > 0)
-      out.push_back("Left out: " + counted(history_.skipped_rows, "row") + " with no time.");
+      out.emplace_back("Left out: " + counted(history_.skipped_rows, "row") + " with no time.");
     if (history_.text_cells > 0)
-      out.push_back("Treated as empty: " + counted(history_.text_cells, "cell") + " with text.");
+      out.emplace_back("Treated as empty: " + counted(history_.text_cells, "cell") + " with text.");
     return out;
   }
 
@@ -130,9 +127,9 @@ class Summary {
   /// What became of the series without nets of their own.
   apps::Table statuses() const {
     apps::Table table({"status", "series", "means", "forecast"});
-    const auto add = [&](Status status, const char* meaning, const char* forecast) {
+    const auto add = [&](Status status, const csv::Diagnostic& meaning, const char* forecast) {
       if (const std::size_t count = statuses_[static_cast<std::size_t>(status)]; count > 0)
-        table.row({std::string(name(status)), std::to_string(count), meaning, forecast});
+        table.row({std::string(name(status)), std::to_string(count), meaning.words(), forecast});
     };
     const char* shared = outcome_.blends_pooled() ? "smoothing and the pooled nets"
                                                   : "smoothing, or the last value under 6 rows";
@@ -141,7 +138,7 @@ class Summary {
     add(Status::Constant, "the target never changes", "the last value");
     add(Status::Diverged, "its nets overflowed", "the last value");
     add(Status::Retired, "at 0 for longer than any earlier pause", "0");
-    add(Status::New, "only in the --future file",
+    add(Status::New, csv::Diagnostic("only in the ") + csv::Term::Future,
         "pooled nets that know just its keys, features and dates");
     add(Status::NoData, "no known target, or none for too long", "empty cells");
     return table;
@@ -182,7 +179,7 @@ class Summary {
            '.';
   }
 
-  void add_backtest(std::vector<std::string>& out) const {
+  void add_backtest(csv::Diagnostics& out) const {
     const Metric metric = shape_.metric;
     std::size_t over_naive = 0, over_average = 0;
     Backtest all;
@@ -194,12 +191,12 @@ class Summary {
       all.bias.sum += test->bias.sum;
       all.actual.sum += test->actual.sum;
     }
-    out.push_back("In the backtest the forecast beat both naive forecasts in " +
-                  std::to_string(over_naive) + " of " + std::to_string(tests_.size()) +
-                  " series, and a recent average in " + std::to_string(over_average) + ", by " +
-                  (metric == Metric::Rmse   ? "root mean squared error."
-                   : metric == Metric::Mape ? "mean absolute percentage error."
-                                            : "mean absolute error."));
+    out.emplace_back("In the backtest the forecast beat both naive forecasts in " +
+                     std::to_string(over_naive) + " of " + std::to_string(tests_.size()) +
+                     " series, and a recent average in " + std::to_string(over_average) + ", by " +
+                     (metric == Metric::Rmse   ? "root mean squared error."
+                      : metric == Metric::Mape ? "mean absolute percentage error."
+                                               : "mean absolute error."));
     if (all.covered.count == 0) return;
     const double bias = relative_bias(all);
     std::string fit = "Its 80% interval covered " + percent(all.covered.value()) + " of the values";
@@ -207,11 +204,12 @@ class Summary {
       fit += ", and its total was " + apps::fixed(100 * std::abs(bias), 1) +
              (bias < 0 ? "% too low" : "% too high");
     }
-    out.push_back(fit + '.');
+    out.emplace_back(fit + '.');
     if (bias < -0.05 && metric != Metric::Rmse) {
-      out.push_back(std::string(metric == Metric::Mape ? "Forecasts for percentage errors lie low"
-                                                       : "These forecasts are medians") +
-                    ", and need not add up. For totals, add up the column \"mean\".");
+      out.emplace_back(std::string(metric == Metric::Mape
+                                       ? "Forecasts for percentage errors lie low"
+                                       : "These forecasts are medians") +
+                       ", and need not add up. For totals, add up the column \"mean\".");
     }
   }
 

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "forecast/saved/models.hpp"
 #include "forecast/saved/state_file.hpp"
 
 namespace forecast {
@@ -56,11 +57,11 @@ HeldFile::HeldFile(const apps::LockedFolder& folder, const fs::path& name)
   if (opened && S_ISREG(status.st_mode)) return;
   const std::string cause =
       opened ? "it is not a regular file" : std::generic_category().message(errno);
-  throw std::runtime_error("cannot read " + name.string() + ": " + cause +
-                           ". Name the --out folder of an earlier run");
+  throw csv::Error(csv::Diagnostic("cannot read " + name.string() + ": " + cause + ". Name ") +
+                   csv::Term::SavedFolder);
 }
 
-void HeldFile::read(const std::function<void(const fs::path&)>& reader) const {
+void HeldFile::read(const UsesPath& reader) const {
   const std::string alias = "/dev/fd/" + std::to_string(file_.get());
   if (std::error_code unknown; !fs::is_regular_file(alias, unknown)) {
     // This system has no path to an open file, so a change can only be noticed.
@@ -123,12 +124,9 @@ State SavedFolder::open(const fs::path& folder) {
   return std::move(saved.state);
 }
 
-std::unique_ptr<Nets> SavedFolder::load(const std::string& name, const Loader& loader) const {
-  if (folder_.empty()) return loader({});
+void SavedFolder::read(const std::string& name, const UsesPath& reader) const {
   if (!has(name)) throw missing(folder_ / name);
-  std::unique_ptr<Nets> nets;
-  nets_.at(name).read([&](const fs::path& path) { nets = loader(path); });
-  return nets;
+  nets_.at(name).read(reader);
 }
 
 void SavedFolder::copy_and_commit(apps::Output& output) const {
@@ -142,25 +140,35 @@ void SavedFolder::copy_and_commit(apps::Output& output) const {
   output.commit([&] { return nets_beside(output.directory() / state_file); });
 }
 
+Models Models::open(const fs::path& folder) {
+  const auto saved = std::make_shared<SavedFolder>();
+  return {.state = saved->open(folder), .folder = saved};
+}
+
+Nets Models::copy_of(const std::string& file, const Design& design, std::size_t slots) const {
+  if (!folder) return *nets.at(file);
+  std::optional<Nets> loaded;
+  folder->read(file, [&](const fs::path& path) { loaded.emplace(design, path, slots); });
+  return std::move(*loaded);
+}
+
 bool is_output_file(std::string_view name) {
   if (name.ends_with(manynets::detail::partial_suffix)) {  // NAME.NUMBER.partial
     for (int part = 0; part < 2; ++part) name = name.substr(0, name.rfind('.'));
   }
-  return name == "forecasts.csv" || name == "models.csv" || name == "report.html" ||
-         name == state_file || is_nets_file(name);
+  return std::ranges::count(report_files, name) > 0 || name == state_file || is_nets_file(name);
 }
 
-void save_and_commit(const Settings& settings, const State& state, std::span<const NamedNets> nets,
+void save_and_commit(const Settings& settings, const State& state, const NetsWriters& nets,
                      apps::Output& output) {
   NetsFiles files;
-  for (const NamedNets& named : nets) {
-    if (named.nets == nullptr) continue;
-    if (!is_nets_file(named.file) || files.size() == limits::nets_files) {
-      throw std::logic_error("a saved folder cannot hold " + named.file);
+  for (const auto& [name, write] : nets) {
+    if (!is_nets_file(name) || files.size() == limits::nets_files) {
+      throw std::logic_error("a saved folder cannot hold " + name);
     }
-    const fs::path path = output.stage(named.file);
-    named.nets->save(path);
-    files[named.file] = fingerprint_of(path);
+    const fs::path path = output.stage(name);
+    write(path);
+    files[name] = fingerprint_of(path);
   }
   write_state(state, files, output.open(state_file));
   check_stop(settings);

@@ -4,16 +4,18 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <memory>
+
 #include <optional>
-#include <span>
+
 #include <string>
 #include <string_view>
 
-#include "support/output.hpp"
 #include "forecast/saved/state.hpp"
+#include "support/output.hpp"
 
 namespace forecast {
+
+using UsesPath = std::function<void(const std::filesystem::path&)>;
 
 /// A file that stays as it was when it was opened, though another takes its name.
 class HeldFile {
@@ -21,7 +23,7 @@ class HeldFile {
   HeldFile(const apps::LockedFolder& folder, const std::filesystem::path& name);
 
   /// Calls `reader` with a path to the file, which errors then call by its name.
-  void read(const std::function<void(const std::filesystem::path&)>& reader) const;
+  void read(const UsesPath& reader) const;
 
  private:
   std::filesystem::path name_;
@@ -33,15 +35,13 @@ class HeldFile {
 /// changes what it reads.
 class SavedFolder {
  public:
-  using Loader = std::function<std::unique_ptr<Nets>(const std::filesystem::path&)>;
-
   /// Throws, and names the file, if one is damaged or from another run.
   State open(const std::filesystem::path& folder);
 
   bool has(const std::string& name) const { return nets_.contains(name); }
 
-  /// Calls `loader` with a path to the nets file `name`, or with none if no folder is open.
-  std::unique_ptr<Nets> load(const std::string& name, const Loader& loader) const;
+  /// Calls `reader` with a path to the nets file `name`.
+  void read(const std::string& name, const UsesPath& reader) const;
 
   /// Puts the models into `output` as they are, and commits it.
   void copy_and_commit(apps::Output& output) const;
@@ -52,17 +52,15 @@ class SavedFolder {
   std::map<std::string, HeldFile> nets_;
 };
 
-struct NamedNets {
-  std::string file;            ///< lag_file, feature_file or pooled-*.safetensors
-  const Nets* nets = nullptr;  ///< null if this run has none
-};
+/// By the name of their file: lag_file, feature_file or pooled-*.safetensors.
+using NetsWriters = std::map<std::string, UsesPath>;
 
 /// Whether a run may write a file of this name.
 bool is_output_file(std::string_view name);
 
 /// Adds the models to `output` and commits it, unless the user has asked to stop. An earlier run's
 /// other nets go.
-void save_and_commit(const Settings& settings, const State& state, std::span<const NamedNets> nets,
+void save_and_commit(const Settings& settings, const State& state, const NetsWriters& nets,
                      apps::Output& output);
 
 }  // namespace forecast

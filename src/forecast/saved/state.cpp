@@ -21,15 +21,12 @@ constexpr int version = 2;
 /// order.
 template <class Visit>
 void for_each_field(auto& a, const Format& b, const Visit& visit) {
-  using Names = std::vector<std::string>;
   visit("given_step", a.layout.step, b.layout.step);
-  visit("absent", a.layout.absent, b.layout.absent, Names{"", "gap", "zero"});
-  visit("origin", a.layout.origin, b.layout.origin, Names{"", "row", "target", "end"});
-  visit("dates", a.dates, b.dates,
-        Names{"", "day-first", "month-first", "numbers", "months", "weeks", "periods", "excel",
-              "unix", "year-first"});
-  visit("decimal", a.decimal, b.decimal, Names{"", "point", "comma"});
-  visit("duplicates", a.duplicates, b.duplicates, Names{"", "sum", "mean", "first", "last"});
+  visit("absent", a.layout.absent, b.layout.absent, absent_names);
+  visit("origin", a.layout.origin, b.layout.origin, origin_names);
+  visit("dates", a.dates, b.dates, csv::date_order_names);
+  visit("decimal", a.decimal, b.decimal, csv::decimal_mark_names);
+  visit("duplicates", a.duplicates, b.duplicates, csv::duplicates_names);
   visit("timezone", a.timezone, b.timezone);
   visit("wide", a.wide, b.wide);
   visit("text_as_missing", a.text_as_missing, b.text_as_missing);
@@ -63,7 +60,7 @@ void read_format(const nlohmann::json& head, State& state) {
         if constexpr (sizeof...(names) == 0) {
           head.at(key).get_to(value);
         } else {
-          const std::vector<std::string>& all = (names, ...);
+          const auto& all = (names, ...);
           const auto found = std::ranges::find(all, head.at(key).template get<std::string>());
           require(found != all.end(), std::string("unknown ") + key);
           value = static_cast<T>(found - all.begin());

@@ -1,9 +1,7 @@
 // Everything that a run learns, and its files.
 #pragma once
 
-#include <filesystem>
-#include <iosfwd>
-#include <memory>
+#include <array>
 #include <vector>
 
 #include "forecast/models/consensus.hpp"
@@ -13,6 +11,10 @@
 
 namespace forecast {
 
+inline constexpr const char* forecasts_file = "forecasts.csv";
+inline constexpr const char* series_file = "models.csv";
+inline constexpr const char* page_file = "report.html";
+inline constexpr std::array report_files{forecasts_file, series_file, page_file};
 inline constexpr const char* state_file = "state.jsonl";
 inline constexpr const char* lag_file = "lag-nets.safetensors";
 inline constexpr const char* feature_file = "feature-nets.safetensors";
@@ -27,13 +29,6 @@ struct State {
   Format format = {};
   Consensus consensus = {};
   PoolShape pool = {};
-};
-
-struct Models {
-  State state;
-  std::unique_ptr<Nets> lag_nets;
-  std::unique_ptr<Nets> feature_nets;  ///< null if there are no features
-  std::unique_ptr<Pool> pool;          ///< null if `state.pool` has no lookbacks
 };
 
 }  // namespace forecast

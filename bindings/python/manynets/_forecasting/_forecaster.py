@@ -48,6 +48,7 @@ class Forecaster:
     season: steps in the main cycle; 1 for none.
     duplicates: how to merge rows of one key and step.
     dates: how to read times that are text or whole numbers.
+    timezone: whose clock the series follow, such as "Europe/Berlin", if the times have no zone.
     local: use no nets that series share.
     pooled: let the summary say whether shared nets or nets per series did better.
     model, width, lookback, nets, epochs, seed: each series' own nets, which need no tuning.
@@ -76,6 +77,7 @@ class Forecaster:
         | Literal["numbers", "months", "weeks", "periods", "excel", "unix"]
         | None
     ) = None
+    timezone: str | None = None
     local: bool = False
     pooled: bool = False
     model: Literal["mlp", "rnn", "gru", "lstm"] | None = None
@@ -146,7 +148,7 @@ class Forecaster:
     def load(cls, folder: _checks.Path, **options: Any) -> Self:
         """Opens what `save` or the program's --out wrote. Its columns are the defaults."""
         _checks.keywords(options, [field.name for field in fields(Forecaster)])
-        models = _open(_checks.existing("folder", folder))
+        models = _forecast.Fitted.load(_checks.existing("folder", folder))
         id, time, target, features = models.columns()
         saved: dict[str, Any] = {"id": id, "time": time, "target": target, "features": features}
         loaded = cls(**saved | options)
@@ -170,7 +172,7 @@ class Forecaster:
             with tempfile.TemporaryDirectory(prefix="manynets-") as folder:
                 for name, content in files.items():
                     Path(folder, Path(name).name).write_bytes(content)
-                self._learnt = _Learnt(_open(os.fsencode(folder)), frame, future)
+                self._learnt = _Learnt(_forecast.Fitted.load(os.fsencode(folder)), frame, future)
 
     def _fitted(self) -> _Learnt:
         if self._learnt is None:
@@ -226,14 +228,6 @@ class Forecaster:
             self._learnt = _Learnt(outcome.fitted, _frames.snapshot(history), kept_plan)
         self.models_, self.summary_ = outcome.models, outcome.summary
         return outcome.forecasts
-
-
-def _open(folder: bytes) -> _forecast.Fitted:
-    try:
-        return _forecast.Fitted.load(folder)
-    except ValueError as error:
-        message = str(error).replace("the --out folder of an earlier run", "a folder of models")
-        raise ValueError(message) from None
 
 
 def forecast(

@@ -93,7 +93,7 @@ def write_parquet(folder: Path, target: Path, sources: list[Path]) -> None:
 
 
 def _unguarded(texts: Any) -> Any:
-    """Without the apostrophe that the program puts before a formula; see csv/formulas.hpp."""
+    """Without the apostrophe that the program puts before a formula; see table/formulas.hpp."""
     compute = library("pyarrow.compute")
     guarded = compute.match_substring_regex(texts, r"^'+\s*([=+@]|-[\s\S]*[^\d\s])")
     return compute.if_else(guarded, compute.utf8_slice_codeunits(texts, 1), texts)

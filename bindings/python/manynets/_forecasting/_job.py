@@ -10,7 +10,6 @@ import numpy as np
 from .. import _forecast
 from . import _table
 from ._frames import Frame
-from ._messages import reworded
 from ._table import Roles, Table
 
 T = TypeVar("T")
@@ -66,6 +65,7 @@ def run(
     keeps: bool,
     stop: _forecast.Stop,
 ) -> Outcome:
+    keywords = {name: value for name, value in keywords.items() if name not in vars(roles)}
     _forecast.check(keywords)
     history = Table("frame", frame, roles)
     future = None if plan is None else Table("future", plan, replace(roles, target=[]))
@@ -75,9 +75,12 @@ def run(
     try:
         answer, fitted = _forecast.run(keywords, history, future, earlier, keeps, stop)
     except ValueError as error:
-        raise ValueError(reworded(str(error)) + f". {FRACTIONS}" * drops_fractions) from None
+        raise ValueError(str(error) + f". {FRACTIONS}" * drops_fractions) from None
 
-    warnings = [reworded(warning) for warning in answer["warnings"]] + [FRACTIONS] * drops_fractions
+    if future is not None:
+        order = answer["order"]
+        answer["forecasts"] = {name: cells[order] for name, cells in answer["forecasts"].items()}
+    warnings = answer["warnings"] + [FRACTIONS] * drops_fractions
     statuses = set(answer["models"]["status"])
     if "no saved model" in statuses and "ok" not in statuses:
         warnings.append(
@@ -93,7 +96,7 @@ def run(
     return Outcome(
         _table.forecasts(answer, history, future),
         _table.models(answer, history, future),
-        reworded(answer["summary"]),
+        answer["summary"],
         warnings,
         fitted,
     )

@@ -106,7 +106,7 @@ def _lacks(name: str, frame: Frame, keyword: str, column: str) -> str:
 
 
 class Table:
-    """The extension reads these attributes; see bindings/python/forecast/frame.hpp."""
+    """The extension reads these attributes; see src/table/frame.hpp."""
 
     def __init__(self, name: str, frame: Frame, roles: Roles) -> None:
         self.name = name

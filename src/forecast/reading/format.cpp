@@ -1,44 +1,15 @@
-#include "forecast/reading/files.hpp"
-
-#include <utility>
+#include "forecast/reading/format.hpp"
 
 #include "table/number_times.hpp"
-#include "forecast/work.hpp"
 
 namespace forecast {
-namespace {
-
-csv::Table read_history(const Settings& settings) {
-  std::error_code unknown;
-  const auto size = std::filesystem::file_size(settings.history, unknown);
-  Progress progress(settings, "Reading ", unknown ? 0 : static_cast<double>(size) / 1e6, "MB");
-  csv::Options options = settings.reading;
-  options.on_progress = [&, before = std::uint64_t{0}](std::uint64_t bytes) mutable {
-    progress.advance(static_cast<double>(bytes - std::exchange(before, bytes)) / 1e6);
-  };
-  csv::Table table = csv::read_table(settings.history, settings.columns, options);
-  progress.finish();
-  return table;
-}
-
-std::optional<csv::Table> read_future(const Settings& settings, const csv::Table& history) {
-  if (settings.future.empty()) return {};
-  csv::Columns columns = settings.columns;
-  columns.target.clear();
-  return csv::read_table(settings.future, columns, future_options(settings, history));
-}
-
-}  // namespace
 
 void note_padding(const csv::Key& key, csv::Options& options) {
-  const auto padded = [](const std::string& part) {
-    return part.starts_with(' ') || part.ends_with(' ');
-  };
+  const auto padded = [](const std::string& part) { return csv::trim(part) != part; };
   if (std::ranges::any_of(key, padded)) options.padded_keys.insert(key);
 }
 
-csv::Options future_options(const Settings& settings, const csv::Table& history) {
-  csv::Options options = settings.reading;
+csv::Options future_options(csv::Options options, const csv::Table& history) {
   options.keep_time_text = true;
   options.wide = options.likely_wide = false;
   options.likely_decimal = history.decimal;
@@ -48,7 +19,6 @@ csv::Options future_options(const Settings& settings, const csv::Table& history)
       history.time_style.is_calendar() ? csv::year_of(history.time_style.start) : 0;
   options.encodings = history.encodings;
   for (const csv::Series& series : history.series) note_padding(series.key, options);
-  options.on_progress = [&](std::uint64_t) { check_stop(settings); };
   return options;
 }
 
@@ -69,13 +39,7 @@ void inherit_format(Settings& settings, const Format& saved) {
   if (options.timezone.empty()) options.timezone = saved.timezone;
 }
 
-Input read_input(const Settings& settings) {
-  csv::Table history = read_history(settings);
-  std::optional<csv::Table> future = read_future(settings, history);
-  return {std::move(history), std::move(future), settings};
-}
-
-Format format_of(const Settings& settings, const Input& input) {
+Format format_of(const Settings& settings, const Input& input, bool resumed) {
   using csv::DateOrder;
   const csv::Table& table = input.history;
   const csv::Options& options = settings.reading;
@@ -89,17 +53,17 @@ Format format_of(const Settings& settings, const Input& input) {
                     (table.decimal == csv::DecimalMark::Point && table.separator != ',');
   Layout layout = settings.layout;
   layout.absent = input.layout.absent;  // models that learnt from zeros go on with them
-  return {.layout = layout,
-          .dates = dates,
-          .decimal = told ? table.decimal : options.likely_decimal,
-          .duplicates = options.duplicates,
-          .wide = table.wide || options.likely_wide,
-          .text_as_missing = options.text_as_missing,
-          .skip_undated = options.skip_undated,
-          .skips_hours = settings.resume.empty() ? input.calendar().skips_hours()
-                                                 : !settings.layout.count_closed_hours,
-          .encodings = table.encodings,
-          .timezone = options.timezone};
+  return {
+      .layout = layout,
+      .dates = dates,
+      .decimal = told ? table.decimal : options.likely_decimal,
+      .duplicates = options.duplicates,
+      .wide = table.wide || options.likely_wide,
+      .text_as_missing = options.text_as_missing,
+      .skip_undated = options.skip_undated,
+      .skips_hours = resumed ? !settings.layout.count_closed_hours : input.calendar().skips_hours(),
+      .encodings = table.encodings,
+      .timezone = options.timezone};
 }
 
 std::optional<std::int64_t> as_date(std::int64_t time, const Input& input) {
@@ -114,7 +78,7 @@ std::optional<std::int64_t> as_date(std::int64_t time, const Input& input) {
   const auto read = column.read(std::to_string(time));
   if (!read) return {};
   csv::TimeStyle found;
-  std::vector<std::string> doubts;
+  csv::Diagnostics doubts;
   column.settle(found, doubts);
   return found.is_calendar() ? std::optional(column.resolve(*read)) : std::nullopt;
 }

@@ -1,4 +1,4 @@
-// A data frame's columns, and the table that the program would have read from them.
+// A data frame's columns, and the table that a file of them would give.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,10 @@
 
 #include "table/table.hpp"
 
-namespace forecast::python {
+namespace csv {
 
 /// The target or a feature: numbers, or for each row one of `texts`.
-struct Column {
+struct FrameColumn {
   std::span<const float> numbers;
   std::span<const std::int64_t> codes;
   std::vector<std::string> texts;
@@ -21,30 +21,27 @@ struct Column {
 
 struct Frame {
   std::string name;  ///< of the argument, for messages
-  csv::Columns columns;
+  Columns columns;
   std::vector<std::string> time_columns;
-  std::vector<csv::Key> keys;
+  std::vector<Key> keys;
   std::span<const std::int64_t> groups;  ///< for each row, one of `keys`
   /// For each row one of `time_cells`, or if there are none, seconds since 1970 in UTC.
   std::span<const std::int64_t> times;
   std::vector<std::vector<std::string>> time_cells;
-  std::vector<csv::Offset> zone;  ///< empty if the seconds have none
-  std::vector<Column> values;
+  std::vector<Offset> zone;  ///< empty if the seconds have none
+  std::vector<FrameColumn> values;
 
   bool has_seconds() const { return time_cells.empty(); }
 };
 
-struct Reading {
-  csv::Table table;
-  std::map<csv::Key, std::size_t> groups;  ///< of the table's keys
+/// Where a frame's rows went in its table.
+struct FrameIndex {
+  std::map<Key, std::size_t> groups;  ///< of the table's keys
   /// Under `keep_time_text`: where each of the frame's rows is among those of its series.
   std::vector<std::size_t> positions;
 };
 
-/// Makes the reader keep whatever blanks are around this key.
-void keep_padding(const csv::Key& key, csv::Options& options);
+/// Throws Error.
+Table read_frame(const Frame& frame, const Options& options, FrameIndex& index);
 
-/// Throws csv::Error, whose "line" is the row from 1.
-Reading read_frame(const Frame& frame, const csv::Options& options);
-
-}  // namespace forecast::python
+}  // namespace csv

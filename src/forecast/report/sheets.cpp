@@ -1,0 +1,111 @@
+#include "forecast/report/sheets.hpp"
+
+#include "support/text.hpp"
+#include "table/writer.hpp"
+
+namespace forecast {
+namespace {
+
+void add_number(SheetColumn& column, double value) {
+  const auto number = static_cast<float>(value);
+  column.numbers.push_back(std::isfinite(number) ? number + 0.0F : gap);  // no -0
+}
+
+/// The spreadsheet that saved the history is taken to be the one that opens the output.
+csv::Writer with_header(const Outcome& outcome, const csv::Key& time_columns, const Sheet& sheet,
+                        std::ostream& out) {
+  const csv::Table& history = outcome.input.history;
+  const bool comma = history.decimal == csv::DecimalMark::Comma;
+  const csv::Dialect excel{comma || history.separator == ';' ? ';' : ',', comma ? ',' : '.', true};
+  csv::Writer writer(out, outcome.settings.excel ? excel : csv::Dialect());
+  for (const std::string& column : history.columns.keys) writer.text(column);
+  for (const std::string& column : time_columns) writer.text(column);
+  for (const SheetColumn& column : sheet) writer.cell(column.name);
+  writer.end_row();
+  return writer;
+}
+
+void finish_row(const Sheet& sheet, std::size_t row, csv::Writer& writer) {
+  for (const SheetColumn& column : sheet) {
+    !column.numbers.empty() ? writer.number(column.numbers[row])
+    : !column.texts.empty() ? writer.cell(column.texts[row])
+                            : writer.cell(std::to_string(column.counts[row]));
+  }
+  writer.end_row();
+}
+
+}  // namespace
+
+Sheet forecasts_sheet(const Outcome& outcome) {
+  Sheet sheet{{"forecast"}, {"lower"}, {"upper"}};
+  for (const double level : outcome.settings.quantiles) sheet.push_back({'q' + apps::exact(level)});
+  sheet.push_back({"mean"});
+  for (const Result& result : outcome.results) {
+    auto quantile = result.quantiles.begin();
+    for (const Forecast& one : result.forecasts) {
+      auto column = sheet.begin();
+      for (const float value : {one.value, one.lower, one.upper}) add_number(*column++, value);
+      while (column + 1 != sheet.end()) add_number(*column++, *quantile++);
+      add_number(*column, one.mean);
+    }
+  }
+  return sheet;
+}
+
+Sheet series_sheet(const Outcome& outcome) {
+  const bool pooled = outcome.settings.pooled || outcome.blends_pooled() || outcome.tried_pooled();
+  const Metric metric = outcome.state.shape.metric;
+  Sheet sheet;
+  for (const Result& result : outcome.results) {
+    const Backtest& test = tested(result).backtest;
+    const PerMethod<double>& weights = tested(result).weights;
+    auto next = [&, position = std::size_t{0}](const char* name) mutable -> SheetColumn& {
+      if (position == sheet.size()) sheet.push_back({name});
+      return sheet[position++];
+    };
+    const auto error = [&](std::size_t m) { return score(metric, test.error[m]); };
+    next("rows").counts.push_back(static_cast<std::int64_t>(result.rows));
+    next("epochs").counts.push_back(static_cast<std::int64_t>(result.epochs));
+    next("status").texts.emplace_back(name(result.status));
+    add_number(next("backtest_error"), score(metric, test.blend_error));
+    add_number(next("nets_error"), result.status == Status::Ok ? error(method::nets) : gap);
+    add_number(next("naive_error"), error(method::naive));
+    add_number(next("seasonal_naive_error"), error(method::seasonal_naive));
+    add_number(next("naive_share"),
+               std::round(100 * (weights[method::naive] + weights[method::seasonal_naive])) / 100);
+    if (pooled) add_number(next("pooled_error"), error(method::pooled));
+    add_number(next("recent_average_error"), error(method::recent_average));
+    add_number(next("coverage"), test.covered.value());
+    add_number(next("bias"), relative_bias(test));
+    next("metric").texts.emplace_back(name(metric));
+  }
+  return sheet;
+}
+
+void write_forecasts(const Outcome& outcome, const Sheet& sheet, std::ostream& out) {
+  const Input& input = outcome.input;
+  csv::Writer writer = with_header(outcome, input.history.time_columns, sheet, out);
+  const std::string& pattern = input.history.time_style.pattern;
+  const bool as_text = pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" ||
+                       pattern == "%Y-%N" || pattern.starts_with("%Y%m%d%H%M") || pattern == "%Q";
+  for (std::size_t k = 0, written = 0; k < input.sources.size(); ++k) {
+    for (std::size_t row = 0; row < outcome.results[k].forecasts.size(); ++row) {
+      for (const std::string& part : input.sources[k].key()) writer.text(part);
+      for (const std::string& cell : csv::time_cells(input.time_text(input.sources[k], row))) {
+        // A spreadsheet would take the week 2024-05 for a month, and round 202405011200.
+        as_text ? writer.text(cell) : writer.cell(cell);
+      }
+      finish_row(sheet, written++, writer);
+    }
+  }
+}
+
+void write_series(const Outcome& outcome, const Sheet& sheet, std::ostream& out) {
+  csv::Writer writer = with_header(outcome, {}, sheet, out);
+  for (std::size_t k = 0; k < outcome.results.size(); ++k) {
+    for (const std::string& part : outcome.input.sources[k].key()) writer.text(part);
+    finish_row(sheet, k, writer);
+  }
+}
+
+}  // namespace forecast
