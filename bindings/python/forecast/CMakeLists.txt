@@ -26,6 +26,6 @@ target_compile_options(_forecast PRIVATE -Wall -Wextra -Wconversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   target_compile_options(_forecast PRIVATE -Wno-restrict)  # GCC's bug 105651
 endif()
-target_link_libraries(_forecast PRIVATE frame_reader forecast_command)
+target_link_libraries(_forecast PRIVATE forecast_command)
 target_link_options(_forecast PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 install(TARGETS _forecast LIBRARY DESTINATION manynets)
