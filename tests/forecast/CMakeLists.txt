@@ -1,5 +1,3 @@
-include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/OneUnit.cmake)
-
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(forecast SOURCES forecast_test.cpp models_test.cpp pooled_test.cpp
     LIBRARIES forecast_library)

@@ -1,5 +1,3 @@
-include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/OneUnit.cmake)
-
 if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(csv SOURCES csv_test.cpp time_test.cpp LIBRARIES csv_reader)
   if(TARGET test_csv)

@@ -6,6 +6,7 @@
 #include "forecast/models/batch.hpp"
 #include "forecast/models/history.hpp"
 #include "forecast/work.hpp"
+#include "table/keys.hpp"
 
 namespace forecast {
 namespace {
