@@ -25,8 +25,9 @@ target_link_libraries(forecast_library PUBLIC forecast_calendar
   PRIVATE manynets::io ${forecast_engine})
 include(report/report.cmake)
 
+# Not -O0: the linker would give the whole program its slow copies of std::string's members.
 add_library(forecast_command STATIC command.cpp)
-manynets_one_unit(forecast_command -O0)
+manynets_one_unit(forecast_command -Og)
 target_link_libraries(forecast_command PUBLIC forecast_library PRIVATE CLI11::CLI11)
 
 if(COMMAND manynets_program)

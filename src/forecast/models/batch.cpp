@@ -74,9 +74,11 @@ void Batch::learn(Stage stage) {
   const bool first = stage == Stage::BeforeCut,
              squared = models_.state.shape.metric == Metric::Rmse;
   const Group group = settings_.epochs > 0 ? with_nets(first) : Group();
-  if (first) models_.lag_nets->restart(slots(group), settings_.seed);
+  std::vector<std::size_t> stale = slots(group);
+  std::erase_if(stale, [&](std::size_t slot) { return !first || slot >= models_.saved_slots; });
+  models_.lag_nets->restart(stale, settings_.seed);
   if (models_.feature_nets) {
-    if (first) models_.feature_nets->restart(slots(group), settings_.seed);
+    models_.feature_nets->restart(stale, settings_.seed);
     for (int pass = 0; pass < (first ? 2 : 1); ++pass) {
       fit(*models_.feature_nets, group,
           {.epochs = settings_.epochs,

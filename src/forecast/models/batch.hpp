@@ -14,6 +14,7 @@ namespace forecast {
 /// What all batches train and ask.
 struct Learners {
   const State& state;
+  std::size_t saved_slots;  ///< the later ones have new nets
   std::shared_ptr<Nets> lag_nets = {};
   std::shared_ptr<Nets> feature_nets = {};  ///< null if there are no features
   std::unique_ptr<Pool> pool = {};          ///< null if `state.pool` has no lookbacks

@@ -83,9 +83,9 @@ class Training {
         input_(input),
         models_(models),
         state_(models.state),
-        learners_{state_},
+        learners_{state_, state_.profiles.size()},
         results_(input.sources.size()) {
-    const std::size_t saved = state_.profiles.size();
+    const std::size_t saved = learners_.saved_slots;
     places_ = assign_places(settings, input, state_);
     const std::size_t slots = state_.profiles.size();
     const auto make = [&](const std::string& file, const Design& design, std::size_t count,
