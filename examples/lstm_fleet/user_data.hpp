@@ -24,8 +24,8 @@ class UserData {
     }
     table_ =
         std::make_shared<csv::Table>(csv::read_table(flags.data, flags.columns, flags.reading));
-    for (const std::string& warning : table_->warnings)
-      std::cerr << "warning: " << apps::printable(warning) << '\n';
+    for (const auto& warning : table_->warnings)
+      std::cerr << "warning: " << apps::printable(warning.words()) << '\n';
     calendars_ = calendars_of(*table_);
     if (flags.models_given && flags.models != models()) {
       throw std::runtime_error("the table has " + std::to_string(models()) +
