@@ -9,7 +9,8 @@ set(MANYNETS_PORTABLE ON CACHE BOOL
   "libmanynets holds SSE2, AVX2 and AVX-512; otherwise just what MANYNETS_ARCH gives")
 
 # manynets_modules(OUT NAME SOURCES a.cpp ... [LIBRARIES ...]): sets OUT to the objects, in order.
-# MANYNETS_MODULE is sse2, avx2 or avx512 in each, or `native` where there is only one.
+# MANYNETS_MODULE is sse2, avx2 or avx512 in each, or `native` where there is only one. Each
+# pair of sources is compiled as one, since neighbours in the list share most of their headers.
 function(manynets_modules out name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   set(sets native)
@@ -26,6 +27,7 @@ function(manynets_modules out name)
   foreach(set IN LISTS sets)
     add_library(${name}_${set} OBJECT ${arg_SOURCES})
     manynets_shared_code(${name}_${set})
+    set_target_properties(${name}_${set} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 2)
     target_compile_options(${name}_${set} PRIVATE ${flags_${set}})
     target_compile_definitions(${name}_${set} PRIVATE MANYNETS_MODULE=${set} MANYNETS_COMPILED)
     target_link_libraries(${name}_${set} PRIVATE ${arg_LIBRARIES})

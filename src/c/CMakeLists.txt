@@ -32,6 +32,7 @@ else()
   manynets_modules(modules manynets_module SOURCES ${engine} LIBRARIES manynets_c_header)
   add_library(manynets_front OBJECT ${front})
   manynets_shared_code(manynets_front)
+  set_target_properties(manynets_front PROPERTIES UNITY_BUILD ON)
   target_link_libraries(manynets_front PRIVATE manynets_c_header)
   target_compile_definitions(manynets_front PRIVATE ${front_definitions}
     $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)
