@@ -109,7 +109,8 @@ TEST_CASE("opening hours and business days go on") {
 }
 
 TEST_CASE("local time goes on across the next change of clocks") {
-  const char* zone = GENERATE(berlin, "EST5EDT,M3.2.0,M11.1.0", "AEST-10AEDT,M10.1.0,M4.1.0/3");
+  const char* zone =
+      GENERATE(as<const char*>{}, berlin, "EST5EDT,M3.2.0,M11.1.0", "AEST-10AEDT,M10.1.0,M4.1.0/3");
   continues(zoned(zone, 24 * 250, always), 24 * 40, 24);
   continues(zoned(zone, 24 * 250, [](auto& t) { return t.tm_hour == 0 && t.tm_wday % 6 != 0; }), 40,
             5);
