@@ -53,7 +53,8 @@ void check_settings(const Settings& settings, bool has_future, bool resumed) {
                                              option("wide"));
   insist(!settings.columns.target.empty(), option("target") + " is needed: the column to forecast");
   insist(settings.horizon > 0 || has_future, "give " + option("horizon") + ", or a " +
-                                                 csv::Term::Future + " with the rows to forecast");
+                                                 &csv::Wording::future +
+                                                 " with the rows to forecast");
   insist(settings.epochs > 0 || resumed, option("epochs") + " must be at least 1");
   insist(!settings.pooled || !resumed,
          option("pooled") +

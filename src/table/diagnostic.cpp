@@ -14,28 +14,16 @@ std::string flag_with(const std::string& name, const std::vector<std::string>& v
   return flag_of(name) + (values.empty() ? "" : " ") + alternatives(values);
 }
 
-const char* term_for_files(Term term) {
-  switch (term) {
-    case Term::Table:
-      return "file";
-    case Term::Row:
-      return "line";
-    case Term::Future:
-      return "--future file";
-
-    case Term::OrBlankText:
-      return ", or give --text-as-missing to treat such cells as empty";
-    case Term::GiveAllRows:
-      return "give them the whole table, with the new rows appended";
-    case Term::SavedFolder:
-      return "the --out folder of an earlier run";
-  }
-  return "";
-}
-
 }  // namespace
 
-const Wording command_line{flag_with, term_for_files};
+const Wording command_line{
+    .option = flag_with,
+    .table = "file",
+    .row = "line",
+    .future = "--future file",
+    .or_blank_text = ", or give --text-as-missing to treat such cells as empty",
+    .give_all_rows = "give them the whole table, with the new rows appended",
+    .saved_folder = "the --out folder of an earlier run"};
 
 Diagnostic::Diagnostic(const char* text) : Diagnostic(std::string(text)) {}
 Diagnostic::Diagnostic(std::string text) {
@@ -47,10 +35,10 @@ Diagnostic::Diagnostic(Part part) { parts.push_back(std::move(part)); }
 std::string Diagnostic::words(const Wording& wording) const {
   std::string out;
   for (const Part& part : parts) {
-    out += part.kind == Kind::Row      ? wording.term(Term::Row) + (' ' + std::to_string(part.row))
+    out += part.kind == Kind::Row      ? wording.row + (' ' + std::to_string(part.row))
            : part.kind == Kind::Column ? "column " + shown(part.text)
            : part.kind == Kind::Option ? wording.option(part.text, part.values)
-           : part.kind == Kind::Term   ? wording.term(part.term)
+           : part.kind == Kind::Term   ? wording.*part.term
                                        : part.text;
   }
   return out;

@@ -13,23 +13,19 @@
 
 namespace csv {
 
-/// The things and remedies for which front ends have different words.
-enum class Term {
-  Table,   ///< a file or a frame
-  Row,     ///< one of its lines or rows
-  Future,  ///< the table of the rows to forecast
-
-  OrBlankText,  ///< the remedy for text among numbers, if the front end has one
-  GiveAllRows,  ///< the remedy for a table of only new rows
-  SavedFolder,  ///< where saved models come from
-};
-
 /// A front end's words.
 struct Wording {
   /// The `values` are alternatives, and there may be none.
   std::string (*option)(const std::string& name, const std::vector<std::string>& values);
-  const char* (*term)(Term);
+  const char* table;          ///< a file or a frame
+  const char* row;            ///< one of its lines or rows
+  const char* future;         ///< the table of the rows to forecast
+  const char* or_blank_text;  ///< a further remedy for text among numbers, or nothing
+  const char* give_all_rows;  ///< the remedy for a table of only new rows
+  const char* saved_folder;   ///< where saved models come from
 };
+
+using Term = const char* Wording::*;
 
 /// For any program that takes flags and reads files.
 extern const Wording command_line;

@@ -280,7 +280,7 @@ class TimeColumn {
     order_ = expected();
     if (order_ != DateOrder::DayFirst && order_ != DateOrder::MonthFirst) {
       fail(first_open_, Diagnostic("could have the day or the month first, and no other ") +
-                            Term::Row + " tells. Give " + day_or_month_first());
+                            &Wording::row + " tells. Give " + day_or_month_first());
     }
     recode('1', order_ == DateOrder::DayFirst ? 'd' : 'm');
     recode('2', order_ == DateOrder::DayFirst ? 'm' : 'd');

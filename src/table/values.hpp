@@ -103,7 +103,7 @@ class Values {
 
   /// Programs separate cells by commas only where the decimal mark is the point.
   void assume_decimal() {
-    decimal_proof_ = Diagnostic("the ") + Term::Row + "s above it";
+    decimal_proof_ = Diagnostic("the ") + &Wording::row + "s above it";
     if (table_.separator == ',') return settle_decimal(DecimalMark::Point);
     if (options_.likely_decimal != DecimalMark::Detect) {
       return settle_decimal(options_.likely_decimal);

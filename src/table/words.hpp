@@ -180,7 +180,7 @@ class Encoder {
       throw Error(fault + "Text fills " + share +
                   ". Write them as bare numbers, or name another column");
     throw Error(fault + (words_.names[0] == "-" ? "Write 0 if it means that" : "Correct it") +
-                Term::OrBlankText);
+                &Wording::or_blank_text);
   }
 
   /// 15 is not 15%, though 0.15 is.

@@ -207,7 +207,7 @@ TEST_CASE("each series goes on in its own calendar") {
   CHECK(times_ahead(table, 0) == Texts{"2024-04-07", "2024-04-08"});
   CHECK(times_ahead(table, 1) == Texts{"2024-04-01", "2024-05-01"});
   CHECK(times_ahead(table, 2) == Texts{"2024-04-08", "2024-04-09"});
-  CHECK(table.calendar_of(table.sources[1]).season() == 12);
+  CHECK(table.sources[1].calendar->season() == 12);
   CHECK_THAT(warnings(table), says("(\"b\") went on in another step"));
   const auto forced =
       input(rows("a", days(97)) + rows("b", days(14, 7)), {.layout = {.step = "1d"}, .horizon = 1});

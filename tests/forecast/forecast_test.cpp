@@ -301,10 +301,11 @@ TEST_CASE("a run in memory gives sheets, and diagnostics as data") {
   } catch (const csv::Error& error) {
     fault = error.diagnostic;
   }
-  const csv::Wording other{[](const std::string& name, const std::vector<std::string>& values) {
-                             return name + ':' + values.at(0);
-                           },
-                           [](csv::Term) { return "record"; }};
+  csv::Wording other = csv::command_line;
+  other.row = "record";
+  other.option = [](const std::string& name, const std::vector<std::string>& values) {
+    return name + ':' + values.at(0);
+  };
   CHECK_THAT(fault.words(other), says("record 2, column \"t\"") && says("dates:day-first") &&
                                      !says("--") && !says("line"));
 }

@@ -15,25 +15,6 @@ std::string keyword_with(const std::string& name, const std::vector<std::string>
   return values.empty() ? '`' + name + '`' : name + '=' + csv::alternatives(values, "'");
 }
 
-const char* term_for_frames(csv::Term term) {
-  switch (term) {
-    case csv::Term::Table:
-      return "frame";
-    case csv::Term::Row:
-      return "row";
-    case csv::Term::Future:
-      return "`future` frame";
-    case csv::Term::OrBlankText:
-      return "";
-    case csv::Term::GiveAllRows:
-      return "give the whole frame with its new rows, or to a forecaster that has one, "
-             "update(new_rows, append=True)";
-    case csv::Term::SavedFolder:
-      return "a folder of models";
-  }
-  return "";
-}
-
 /// Puts a keyword's value into an option's field.
 struct Assign {
   const char* name;
@@ -79,7 +60,15 @@ struct Assign {
 
 }  // namespace
 
-const csv::Wording wording{keyword_with, term_for_frames};
+const csv::Wording wording{.option = keyword_with,
+                           .table = "frame",
+                           .row = "row",
+                           .future = "`future` frame",
+                           .or_blank_text = "",
+                           .give_all_rows =
+                               "give the whole frame with its new rows, or to a forecaster that "
+                               "has one, update(new_rows, append=True)",
+                           .saved_folder = "a folder of models"};
 
 Settings settings_of(const nb::dict& keywords) {
   Settings settings;

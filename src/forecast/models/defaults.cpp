@@ -45,7 +45,7 @@ Shape complete_shape(const Settings& settings, const Input& input) {
   std::vector<std::size_t> lengths;
   std::vector<std::size_t> reaches;
   for (const Source& source : input.sources) {
-    const std::size_t steps = input.span(source).steps;
+    const std::size_t steps = source.span.steps;
     if (steps == 0) continue;
     lengths.push_back(steps);
     const auto ahead = input.steps_ahead(source);

@@ -54,7 +54,7 @@ std::vector<Batch::Place> assign_places(const Settings& settings, const Input& i
   if (2 * cut_short > trained) {
     throw csv::Error("this table lacks the earlier rows of " + std::to_string(cut_short) +
                      " trained series. Saved models keep no history: " +
-                     csv::Diagnostic(csv::Term::GiveAllRows));
+                     csv::Diagnostic(&csv::Wording::give_all_rows));
   }
   std::vector<Batch::Place> places;
   places.reserve(numbers.size());

@@ -59,7 +59,7 @@ class Advice {
                          " steps are used. A longer " + csv::option("step") + " covers more.");
     }
     if (between_ > 0) {
-      warnings.push_back(csv::Diagnostic("The ") + csv::Term::Future + " has " +
+      warnings.push_back(csv::Diagnostic("The ") + &csv::Wording::future + " has " +
                          csv::counted(between_, "row") + " off the history's steps, such as " +
                          first_between_ + ". Each got the forecast of the nearest step.");
     }

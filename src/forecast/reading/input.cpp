@@ -32,10 +32,10 @@ Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
   if (future) {
     if (future->time_style.is_calendar() != history.time_style.is_calendar()) {
       throw csv::Error(csv::at_column(history.columns.time) + " holds dates in one " +
-                       csv::Term::Table + " and plain numbers in the other");
+                       &csv::Wording::table + " and plain numbers in the other");
     }
     for (const csv::Diagnostic& warning : future->warnings)
-      warnings.push_back(csv::Diagnostic("In the ") + csv::Term::Future + ": " + warning);
+      warnings.push_back(csv::Diagnostic("In the ") + &csv::Wording::future + ": " + warning);
   }
   if (std::string strays = Strays::remove(history); !strays.empty())
     warnings.emplace_back(std::move(strays));
@@ -100,7 +100,7 @@ void Input::join(const std::string& encoding) {
   }
   refuse_twins(sources, encoding);
   if (sources.size() == history.series.size() + future->series.size()) {
-    throw csv::Error(csv::Diagnostic("no key of the ") + csv::Term::Future +
+    throw csv::Error(csv::Diagnostic("no key of the ") + &csv::Wording::future +
                      " is in the history. Its first is " +
                      csv::shown(csv::label(future->series[0].key)));
   }

@@ -42,8 +42,6 @@ class Input {
 
   /// The one that most rows follow.
   const Calendar& calendar() const { return *calendars.main; }
-  const Calendar& calendar_of(const Source& source) const { return *source.calendar; }
-  const Span& span(const Source& source) const { return source.span; }
   /// Number columns, of which a text feature has several.
   std::size_t features() const { return history.width - 1; }
 

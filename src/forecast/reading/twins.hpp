@@ -62,8 +62,8 @@ inline void refuse_twins(const std::vector<Source>& sources, const std::string& 
       if (!encoding.empty()) unplanned.emplace(worn(misread(key, encoding)), &key);
     }
     if (source.history != nullptr) continue;
-    const csv::Diagnostic fault =
-        csv::Diagnostic("the ") + csv::Term::Future + " has the key " + csv::shown(csv::label(key));
+    const csv::Diagnostic fault = csv::Diagnostic("the ") + &csv::Wording::future +
+                                  " has the key " + csv::shown(csv::label(key));
     if (const auto twin = unplanned.find(worn(key)); twin != unplanned.end()) {
       throw csv::Error(fault + " where the history has " + csv::shown(csv::label(*twin->second)) +
                        ". Write them alike, with the same zeros, letter case, spaces and encoding. "

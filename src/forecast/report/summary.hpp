@@ -76,7 +76,7 @@ class Summary {
                        ", the nets' last corrections are repeated.");
     }
     if (history_.width > 1 && !input.future) {
-      out.push_back(csv::Diagnostic("With no ") + csv::Term::Future +
+      out.push_back(csv::Diagnostic("With no ") + &csv::Wording::future +
                     ", features beyond the table's rows were held at their recent averages.");
     }
     out.insert(out.end(), input.notes.begin(), input.notes.end());
@@ -138,7 +138,7 @@ class Summary {
     add(Status::Constant, "the target never changes", "the last value");
     add(Status::Diverged, "its nets overflowed", "the last value");
     add(Status::Retired, "at 0 for longer than any earlier pause", "0");
-    add(Status::New, csv::Diagnostic("only in the ") + csv::Term::Future,
+    add(Status::New, csv::Diagnostic("only in the ") + &csv::Wording::future,
         "pooled nets that know just its keys, features and dates");
     add(Status::NoData, "no known target, or none for too long", "empty cells");
     return table;

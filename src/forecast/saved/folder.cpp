@@ -58,7 +58,7 @@ HeldFile::HeldFile(const apps::LockedFolder& folder, const fs::path& name)
   const std::string cause =
       opened ? "it is not a regular file" : std::generic_category().message(errno);
   throw csv::Error(csv::Diagnostic("cannot read " + name.string() + ": " + cause + ". Name ") +
-                   csv::Term::SavedFolder);
+                   &csv::Wording::saved_folder);
 }
 
 void HeldFile::read(const UsesPath& reader) const {
