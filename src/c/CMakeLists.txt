@@ -5,7 +5,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/InstructionSets.cmake)
 
 add_library(manynets_c_header INTERFACE)
 target_include_directories(manynets_c_header INTERFACE include)
-set(front choose.cpp handles.cpp interface.cpp session.cpp)
+set(front choose.cpp fleets.cpp handles.cpp interface.cpp options.cpp session.cpp trainers.cpp)
 set(front_definitions MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}")
 
 # For our own programs: this CPU alone, on the engine that the tests link too.
@@ -32,6 +32,7 @@ else()
   manynets_modules(modules manynets_module SOURCES ${engine} LIBRARIES manynets_c_header)
   add_library(manynets_front OBJECT ${front})
   manynets_shared_code(manynets_front)
+  set_target_properties(manynets_front PROPERTIES UNITY_BUILD ON)
   target_link_libraries(manynets_front PRIVATE manynets_c_header)
   target_compile_definitions(manynets_front PRIVATE ${front_definitions}
     $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)

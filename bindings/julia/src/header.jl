@@ -1,7 +1,7 @@
 # manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
-const INTERFACE_VERSION = 2
+const INTERFACE_VERSION = 3
 
 # The names of each enumeration, in the order of its values from 0.
 const ERRORS = (:ok, :usage_error, :file_error, :busy, :out_of_memory, :other_error, :stopped)
@@ -9,11 +9,7 @@ const KINDS = (:rows, :series, :windows, :sequences)
 const TARGETS = (:last, :every)
 const STATUSES = (:untrained, :finished, :converged, :stopped_early, :interrupted, :diverged,
     :bad_data, :no_data, :load_failed, :running)
-const LAYOUTS = (:auto, :models, :samples)
-const SHARINGS = (:summed_gradients, :averaged_weights, :hogwild)
-const UNITS = (:steps, :epochs)
-const STANDARDIZE = (:none, :inputs, :inputs_and_targets, :auto)
-const SPLITS = (:none, :last, :last_samples, :folds, :bootstrap)
+const OPTION_KINDS = (:group, :count, :flag, :choice, :number, :per_model, :list, :layers, :split)
 const CONTINUE, STOP, FAIL = Cint(0), Cint(1), Cint(2)
 
 const Address = Ptr{Cvoid}
@@ -60,6 +56,18 @@ struct Outcome
     reason::Cstring
 end
 
+struct Option
+    group::Cstring
+    name::Cstring
+    kind::Int64
+    preset::Numbers
+    optional::Int64
+    least::Float64
+    most::Float64
+    choices::Cstring
+    help::Cstring
+end
+
 struct Setting
     name::Cstring
     numbers::Numbers
@@ -87,6 +95,8 @@ end
     parameters::Matrix = Matrix()
     tensors::Ptr{Tensor} = C_NULL
     tensor_count::Int64 = 0
+    layers::Address = C_NULL
+    layer_count::Int64 = 0
 end
 
 @kwdef mutable struct Table <: Sized
@@ -175,6 +185,8 @@ end
     threads_per_model::Int64 = 0
     sharing::Int64 = 0
     average_every::Int64 = 0
+    settings::Address = C_NULL
+    setting_count::Int64 = 0
 end
 
 @kwdef mutable struct StreamOptions <: Sized

@@ -44,7 +44,7 @@ mutable struct Stream{T} <: Owner
             Handle(mn_stream_create, text(net), count, c), c.loaders > 1
         end
         return new{T}(load, shape.net, count, concurrent, made,
-            (deepcopy(loss), snapshot(optimizer)),
+            (snapshot(loss), snapshot(optimizer)),
             (; map(snapshot, values(options))..., start_from=start))
     end
 end

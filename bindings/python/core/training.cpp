@@ -39,28 +39,12 @@ struct TrainerOptions {
 
 struct Fit {
   mn_view view;
-  mn_numbers tolerance{};
+  std::vector<mn_setting> settings;
   mn_fit_options options = MN_FIT_OPTIONS_INIT;
 
-  Fit(const Cut& cut, const nb::dict& given) : view(view_of(cut)) {
-    read(given, "epochs", options.epochs);
-    read(given, "batch_size", options.batch_size);
-    read(given, "shuffle", options.shuffle);
-    read(given, "threads", options.threads);
-    read(given, "layout", options.layout);
-    read(given, "standardize", options.standardize);
-    read(given, "split", options.split);
-    read(given, "split_amount", options.split_amount);
-    read(given, "patience", options.patience);
-    read(given, "epoch_limit", options.epoch_limit);
-    read(given, "history", options.history);
-    read(given, "threads_per_model", options.threads_per_model);
-    read(given, "sharing", options.sharing);
-    read(given, "average_every", options.average_every);
-    if (const nb::object value = given.get("tolerance", nb::none()); !value.is_none()) {
-      tolerance = numbers_of(value);
-      options.tolerance = &tolerance;
-    }
+  Fit(const Cut& cut, const nb::dict& given) : view(view_of(cut)), settings(settings_of(given)) {
+    options.settings = settings.data();
+    options.setting_count = std::ssize(settings);
   }
 };
 
