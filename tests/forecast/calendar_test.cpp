@@ -230,7 +230,7 @@ TEST_CASE("--timezone knows of changes that the rows have not shown") {
       const auto table = input(rows("a", Texts(cut - 24 * 20, cut)),
                                {.reading = {.timezone = name}, .horizon = std::size_t(horizon)});
       CHECK(times_ahead(table) == Texts(cut, times.end()));
-      CHECK(table.span(table.sources[0]).steps == 24 * 20);
+      CHECK(table.sources[0].span.steps == 24 * 20);
       CHECK(table.warnings.empty());
     }
   }

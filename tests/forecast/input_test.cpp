@@ -68,7 +68,7 @@ TEST_CASE("a step or a horizon that is too long is refused with its limit") {
 TEST_CASE("rows are never left out silently") {
   const std::string stray = GENERATE("9999-12-31", "1900-01-01", "2022-06-01", "2042-03-01");
   const auto table = input(rows("a", days(60)) + "a," + stray + ",1\n");
-  CHECK(table.span(table.sources[0]).steps == 60);
+  CHECK(table.sources[0].span.steps == 60);
   CHECK(times_ahead(table)[0] == "2024-03-01");
   CHECK_THAT(warnings(table), says(stray));
 }
