@@ -109,7 +109,8 @@ TEST_CASE("opening hours and business days go on") {
 }
 
 TEST_CASE("local time goes on across the next change of clocks") {
-  const char* zone = GENERATE(berlin, "EST5EDT,M3.2.0,M11.1.0", "AEST-10AEDT,M10.1.0,M4.1.0/3");
+  const char* zone =
+      GENERATE(as<const char*>{}, berlin, "EST5EDT,M3.2.0,M11.1.0", "AEST-10AEDT,M10.1.0,M4.1.0/3");
   continues(zoned(zone, 24 * 250, always), 24 * 40, 24);
   continues(zoned(zone, 24 * 250, [](auto& t) { return t.tm_hour == 0 && t.tm_wday % 6 != 0; }), 40,
             5);
@@ -206,7 +207,7 @@ TEST_CASE("each series goes on in its own calendar") {
   CHECK(times_ahead(table, 0) == Texts{"2024-04-07", "2024-04-08"});
   CHECK(times_ahead(table, 1) == Texts{"2024-04-01", "2024-05-01"});
   CHECK(times_ahead(table, 2) == Texts{"2024-04-08", "2024-04-09"});
-  CHECK(table.calendar_of(table.sources[1]).season() == 12);
+  CHECK(table.sources[1].calendar->season() == 12);
   CHECK_THAT(warnings(table), says("(\"b\") went on in another step"));
   const auto forced =
       input(rows("a", days(97)) + rows("b", days(14, 7)), {.layout = {.step = "1d"}, .horizon = 1});
@@ -229,7 +230,7 @@ TEST_CASE("--timezone knows of changes that the rows have not shown") {
       const auto table = input(rows("a", Texts(cut - 24 * 20, cut)),
                                {.reading = {.timezone = name}, .horizon = std::size_t(horizon)});
       CHECK(times_ahead(table) == Texts(cut, times.end()));
-      CHECK(table.span(table.sources[0]).steps == 24 * 20);
+      CHECK(table.sources[0].span.steps == 24 * 20);
       CHECK(table.warnings.empty());
     }
   }
