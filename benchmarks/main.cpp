@@ -1,6 +1,5 @@
 // The benchmark program: `bench --help` lists its suites.
 
-#include <CLI/CLI.hpp>
 #include <manynets/core/cpus.hpp>
 #include <optional>
 
@@ -9,6 +8,7 @@
 #include "suites/predict.hpp"
 #include "suites/rates.hpp"
 #include "suites/threads.hpp"
+#include "support/command_line.hpp"
 
 namespace bench {
 namespace {
@@ -86,7 +86,9 @@ int run(int argc, char** argv) {
   Flags flags;
   flags.threads = static_cast<int>(manynets::default_threads());
   std::string suite = "table", layout = "auto", folder;
-  CLI::App app("Times manynets against tuned Eigen code that trains one model at a time.");
+  const apps::CommandLine line(
+      "Times manynets against tuned Eigen code that trains one model at a time.");
+  CLI::App& app = line.app();
   app.footer(footer)->allow_extras();
   app.add_option("suite", suite, "Default: table")
       ->check(CLI::IsMember(suite_names).description(""));
@@ -99,7 +101,7 @@ int run(int argc, char** argv) {
   app.add_option("--seconds", flags.seconds, "For each row; 0 is one round. Default: 1.5")
       ->check(CLI::Range(0.0, 3600.0));
   app.add_option("--out", folder, "A folder for the plot of table or widths");
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
   flags.layout = layouts.at(layout);
 
   std::vector<std::string> extras = app.remaining();

@@ -68,18 +68,22 @@ function(manynets_may_use_gpu name source)
   endif()
 endfunction()
 
-# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...] [OPTIMIZE -O2]): a Catch2 program test_NAME,
-# if tests are on. Most take far longer to compile than to run, so the default is -Og.
+# manynets_test(NAME SOURCES a.cpp ... [LIBRARIES ...] [OPTIMIZE -O2] [HEADERS_ONLY]): a Catch2 program
+# test_NAME, if tests are on. Most take far longer to compile than to run, so the default is -Og.
 function(manynets_test name)
   if(NOT MANYNETS_BUILD_TESTS)
     return()
   endif()
-  cmake_parse_arguments(arg "" OPTIMIZE "" ${ARGN})
-  manynets_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(test_${name} PRIVATE manynets_test_main)
+  cmake_parse_arguments(arg HEADERS_ONLY OPTIMIZE "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(test_${name} ${arg_SOURCES})
+  target_link_libraries(test_${name} PRIVATE manynets_test_main ${arg_LIBRARIES}
+    $<IF:$<BOOL:${arg_HEADERS_ONLY}>,manynets_flags,manynets_own>)
   if(NOT arg_OPTIMIZE)
     set(arg_OPTIMIZE -Og)
     target_compile_definitions(test_${name} PRIVATE MANYNETS_COMPILE_QUICKLY)
+    if(TARGET manynets_test_headers)
+      target_precompile_headers(test_${name} REUSE_FROM manynets_test_headers)
+    endif()
   endif()
   target_compile_options(test_${name} PRIVATE $<$<CONFIG:Release>:${arg_OPTIMIZE}>)
   add_test(NAME ${name} COMMAND test_${name})

@@ -17,4 +17,16 @@ else()
   target_link_libraries(manynets_test_main INTERFACE manynets_test_runner)
 endif()
 
+# GCC parses these headers once for all the tests that have the default flags.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING AND TARGET manynets::io)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(manynets_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  set_target_properties(manynets_test_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(manynets_test_headers PRIVATE manynets_own manynets_test_main manynets::io)
+  target_compile_options(manynets_test_headers PRIVATE $<$<CONFIG:Release>:-Og>)
+  target_compile_definitions(manynets_test_headers PRIVATE MANYNETS_COMPILE_QUICKLY)
+  target_precompile_headers(manynets_test_headers PRIVATE <manynets/manynets.hpp> support/catch.hpp
+    <filesystem> <random> <nlohmann/json.hpp>)
+endif()
+
 manynets_add_folders()

@@ -1,11 +1,11 @@
 // One net, several workers. Should they sum gradients, average weights, or share weights unlocked?
 // And which batch size reaches a given loss soonest?
 
-#include <CLI/CLI.hpp>
 #include <iostream>
 #include <manynets/manynets.hpp>
 #include <random>
 
+#include "support/command_line.hpp"
 #include "support/output.hpp"
 #include "support/page.hpp"
 
@@ -151,7 +151,9 @@ void sweep_batch_size(const Experiment& experiment, double target, apps::Page& p
 
 int run(int argc, char** argv) {
   Flags flags;
-  CLI::App app("Compares three ways for threads to train one net, then sweeps the batch size.");
+  const apps::CommandLine line(
+      "Compares three ways for threads to train one net, then sweeps the batch size.");
+  CLI::App& app = line.app();
   app.option_defaults()->always_capture_default();
   app.add_option("--rows", flags.rows, "Training rows")->check(CLI::Range(16, 50'000'000));
   app.add_option("--epochs", flags.epochs, "Epochs of each run")->check(CLI::Range(1, 100'000));
@@ -162,7 +164,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(0.0, 1e9));
   app.add_option("--seed", flags.seed, "Of the data and the weights");
   app.add_option("--out", flags.out, "Folder for report.html");
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
 
   apps::Output output(flags.out);
   std::mt19937 engine(flags.seed);

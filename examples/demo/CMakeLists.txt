@@ -1,4 +1,4 @@
-manynets_program(demo SOURCES main.cpp LIBRARIES forecast_calendar)
+manynets_program(demo SOURCES main.cpp LIBRARIES forecast_calendar command_line)
 manynets_may_use_gpu(demo main.cpp)
 
 if(MANYNETS_BUILD_TESTS)

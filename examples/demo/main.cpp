@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "demo/flags.hpp"
+#include "support/command_line.hpp"
 #include "support/interrupt.hpp"
 #include "support/text.hpp"
 
@@ -79,10 +80,12 @@ void train_and_test(const std::vector<Product>& products, const demo::Flags& fla
 }
 
 int main(int argc, char** argv) try {
-  CLI::App app("Trains one small RNN for each product, on generated sales or on your own table.");
+  const apps::CommandLine line(
+      "Trains one small RNN for each product, on generated sales or on your own table.");
+  CLI::App& app = line.app();
   demo::Flags flags;
   flags.add_to(app);
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
 
   if (!flags.table.empty()) {
     train_and_test<mn::Dynamic>(demo::read_products(flags), flags);  // the file sets the width

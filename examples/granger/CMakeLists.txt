@@ -1,4 +1,4 @@
-manynets_program(granger SOURCES main.cpp LIBRARIES CLI11::CLI11)
+manynets_program(granger SOURCES main.cpp LIBRARIES command_line)
 
 if(MANYNETS_BUILD_TESTS)
   add_test(NAME granger COMMAND granger)

@@ -3,10 +3,10 @@
 // strengths of that penalty train in one call.
 #include <manynets/manynets.hpp>
 
-#include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "granger/graph.hpp"
+#include "support/command_line.hpp"
 #include "support/output.hpp"
 #include "support/table.hpp"
 
@@ -14,7 +14,8 @@ namespace mn = manynets;
 using granger::variables;
 
 int main(int argc, char** argv) try {
-  CLI::App app("Recovers the causal graph of a simulated Lorenz-96 system.");
+  const apps::CommandLine line("Recovers the causal graph of a simulated Lorenz-96 system.");
+  CLI::App& app = line.app();
   int rows = 1000;
   unsigned seed = 1;
   std::string out = "out/granger";
@@ -22,7 +23,7 @@ int main(int argc, char** argv) try {
   app.add_option("--rows", rows, "Time steps to simulate")->check(CLI::Range(50, 1'000'000));
   app.add_option("--seed", seed, "Of the simulation and the weights");
   app.add_option("--out", out, "A folder for graph.svg")->type_name("DIR");
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
   apps::Output output(out);
 
   const Eigen::MatrixXf series = granger::simulate(rows + 1, seed);

@@ -1,9 +1,9 @@
 // Four control problems with known answers, solved from their formulas alone. See docs/control.md.
-#include <CLI/CLI.hpp>
 #include <iostream>
 #include <map>
 
 #include "hjb_gallery/gallery.hpp"
+#include "support/command_line.hpp"
 #include "support/interrupt.hpp"
 #include "support/output.hpp"
 
@@ -51,7 +51,8 @@ int main(int argc, char** argv) {
       {"orchard", {"The Lucas orchard", gallery::solve_orchard}}};
   gallery::Settings settings;
   std::string name, folder;
-  CLI::App app("Solves a control problem with a known answer.", "hjb_gallery");
+  const apps::CommandLine line("Solves a control problem with a known answer.", "hjb_gallery");
+  CLI::App& app = line.app();
   app.footer("The exit status is 2 unless every model converged and is within the stated error.");
   app.option_defaults()->always_capture_default();
   app.add_option("problem", name)->required()->check(CLI::IsMember(problems));
@@ -68,7 +69,7 @@ int main(int argc, char** argv) {
           ->check(CLI::Range(0.0, 10.0)),
       app.add_option("--steps", settings.steps, "Adam's steps in each of its time steps")
           ->check(CLI::Range(1, 1'000'000))};
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
   try {
     for (const CLI::Option* flag : orchard) {
       if (name != "orchard" && *flag)

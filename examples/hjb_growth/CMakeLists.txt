@@ -2,4 +2,4 @@
 add_library(hjb_economics STATIC growth.cpp)
 target_link_libraries(hjb_economics PUBLIC manynets_own)
 
-manynets_program(hjb_growth SOURCES main.cpp LIBRARIES hjb_economics CLI11::CLI11)
+manynets_program(hjb_growth SOURCES main.cpp LIBRARIES hjb_economics command_line)

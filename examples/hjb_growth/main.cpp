@@ -1,5 +1,4 @@
 // Solves the growth model's HJB equation with one small net a model. See docs/hjb.md.
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -14,6 +13,7 @@
 #include "hjb_growth/flags.hpp"
 #include "hjb_growth/growth.hpp"
 #include "hjb_growth/report.hpp"
+#include "support/command_line.hpp"
 #include "support/interrupt.hpp"
 #include "support/output.hpp"
 
@@ -94,7 +94,9 @@ int run(const Flags& flags) {
 
 int main(int argc, char** argv) {
   Flags flags;
-  CLI::App app("Solves the growth model's HJB equation with one small net a model.", "hjb_growth");
+  const apps::CommandLine line("Solves the growth model's HJB equation with one small net a model.",
+                               "hjb_growth");
+  CLI::App& app = line.app();
   app.footer(
       "A parameter is one value, or LOW:HIGH to sweep it across the models.\n"
       "With no sweep the models differ only in their initial weights.\n"
@@ -117,7 +119,7 @@ int main(int argc, char** argv) {
       ->default_str("")
       ->excludes(stochastic);
   app.add_option("--out", flags.out, "Where to write")->type_name("DIR");
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
   try {
     return run(flags);
   } catch (const std::exception& error) {

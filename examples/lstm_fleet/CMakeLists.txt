@@ -3,7 +3,7 @@ if(NOT TARGET manynets::io)
   return()
 endif()
 
-manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io CLI11::CLI11 forecast_calendar)
+manynets_program(lstm_fleet SOURCES main.cpp LIBRARIES manynets::io command_line forecast_calendar)
 manynets_may_use_gpu(lstm_fleet main.cpp)
 if(TARGET manynets::mpi)
   target_link_libraries(lstm_fleet PRIVATE manynets::mpi)

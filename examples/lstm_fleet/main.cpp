@@ -12,6 +12,7 @@
 #include "lstm_fleet/launch.hpp"
 #include "lstm_fleet/stale.hpp"
 #include "lstm_fleet/summary.hpp"
+#include "support/command_line.hpp"
 
 namespace lstm_fleet {
 namespace {
@@ -171,10 +172,11 @@ int report_on(const Job& job, const mn::StreamReport& report) {
 int main(int argc, char** argv) {
   using namespace lstm_fleet;
   Flags flags;
-  CLI::App app("Trains one LSTM for each series, in bounded memory, into a store on disk.",
-               "lstm_fleet");
+  const apps::CommandLine line(
+      "Trains one LSTM for each series, in bounded memory, into a store on disk.", "lstm_fleet");
+  CLI::App& app = line.app();
   declare(app, flags);
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
   try {
     const Job job{flags};
     if (job.data) job.data->require_readable();

@@ -1,4 +1,4 @@
-manynets_program(scaling SOURCES main.cpp LIBRARIES CLI11::CLI11)
+manynets_program(scaling SOURCES main.cpp LIBRARIES command_line)
 
 if(MANYNETS_BUILD_TESTS)
   add_test(NAME scaling COMMAND scaling --widths 3,8,2 --models 5 --batch 7 --threads 2 --rounds 1)

@@ -1,9 +1,9 @@
 // Which split of this machine's cores suits your job? This times each one, in both layouts.
 
-#include <CLI/CLI.hpp>
 #include <iostream>
 #include <manynets/manynets.hpp>
 
+#include "support/command_line.hpp"
 #include "support/table.hpp"
 
 namespace mn = manynets;
@@ -103,7 +103,9 @@ void print(const std::vector<Trial>& forced, const Trial& automatic) {
 
 int run(int argc, char** argv) {
   Flags flags;
-  CLI::App app("Times a fleet of tanh MLPs under every split of the cores and both layouts.");
+  const apps::CommandLine line(
+      "Times a fleet of tanh MLPs under every split of the cores and both layouts.");
+  CLI::App& app = line.app();
   app.option_defaults()->always_capture_default();
   app.add_option("--widths", flags.widths, "Inputs, one or two hidden layers, outputs")
       ->delimiter(',')
@@ -112,7 +114,7 @@ int run(int argc, char** argv) {
   app.add_option("--batch", flags.batch, "Batch size")->check(CLI::Range(1, 1'000'000));
   app.add_option("--threads", flags.threads, "The most threads to try")->check(CLI::Range(1, 256));
   app.add_option("--rounds", flags.rounds, "The best of these is kept")->check(CLI::Range(1, 1000));
-  CLI11_PARSE(app, argc, argv);
+  if (const auto status = line.parse(argc, argv)) return *status;
 
   std::vector<Trial> trials = every_split(flags);
   trials.push_back({{.batch_size = flags.batch, .threads = flags.threads}});

@@ -48,16 +48,27 @@ class Penalties {
   /// For these layers, whose parameters have had their update at this `age`.
   void apply(P* weights, Index first_layer, Index end_layer, Mask<T> active, const Rule<T>& rule,
              P age) {
+    use_.model_lanes ? apply_as<P>(weights, first_layer, end_layer, active, rule, age)
+                     : apply_as<T>(weights, first_layer, end_layer, active, rule, age);
+  }
+
+ private:
+  template <class W>
+  static constexpr Index at_once = Real<W> ? lanes<T> : 1;  // parameters in a pack
+
+  template <class W>
+  void apply_as(P* weights, Index first_layer, Index end_layer, Mask<T> active, const Rule<T>& rule,
+                P age) {
     const bool pulls = any(pull_ > 0), thins = any(l1_ > 0), groups = any(group_ > 0);
     const Index begin = parameters_of(net_, first_layer).first;
     const Index reach = parameters_of(net_, pulls || thins ? end_layer - 1 : 0).end;
     steps_.grow(use_.packs(net_.parameters));
     const P longest =
         rule.step_sizes(age, use_.packs(begin + 1) - 1, use_.packs(reach), steps_.data());
-    const Index at_once = parameters_in_a_pack();
-    const auto move = [=, this](Index i, Index count, P to) MANYNETS_LAMBDA {
-      const P from = read(weights, i, count);
-      write(weights, i, count, select(active, min(from + longest, max(from - longest, to)), from));
+    const auto move = [=](Index i, Index count, P to) MANYNETS_LAMBDA {
+      const P from = read<W>(weights, i, count);
+      write<W>(weights, i, count,
+               select(active, min(from + longest, max(from - longest, to)), from));
     };
     for (Index number = first_layer; number < end_layer; ++number) {
       if (contains(frozen_, number)) continue;
@@ -67,11 +78,11 @@ class Penalties {
         const bool thinned = thins && tensor.columns > 0, grouped = groups && first == 0;
         const Index end = first + tensor.size();
         if (grouped) columns_.grow(use_.packs(end));
-        for (Index i = first; (pulls || thinned || grouped) && i < end; i += at_once) {
-          const Index count = std::min(at_once, end - i);
-          P w = read(weights, i, count), s = read(steps_.data(), i, count);
+        for (Index i = first; (pulls || thinned || grouped) && i < end; i += at_once<W>) {
+          const Index count = std::min(at_once<W>, end - i);
+          P w = read<W>(weights, i, count), s = read<W>(steps_.data(), i, count);
           if (pulls) {
-            const P anchor = use_.model_lanes ? P(anchor_[i]) : P::load(&anchor_[i], count);
+            const P anchor = !Real<W> ? P(anchor_[i]) : P::load(&anchor_[i], count);
             const Mask<T> pulled = pull_ > 0 && abs(anchor) >= 0;  // not for NaN
             const P kept = select(pulled, 1 / fma(s, pull_, 1), 1);
             w = select(pulled, fma(w - anchor, kept, anchor), w);
@@ -79,29 +90,28 @@ class Penalties {
           }
           if (thinned) w = select(l1_ > 0, w - min(s * l1_, max(-(s * l1_), w)), w);
           if (grouped) {
-            write(columns_.data(), i, count, w);
-            write(steps_.data(), i, count, s * group_);
+            write<W>(columns_.data(), i, count, w);
+            write<W>(steps_.data(), i, count, s * group_);
           } else {
             move(i, count, w);
           }
         }
-        for (Index j = 0; grouped && j < tensor.columns; j += at_once)
-          shrink_columns(tensor, j, move);
+        for (Index j = 0; grouped && j < tensor.columns; j += at_once<W>)
+          shrink_columns<W>(tensor, j, move);
         first = end;
       }
     }
   }
 
- private:
-  Index parameters_in_a_pack() const { return use_.model_lanes ? 1 : lanes<T>; }
-
   /// Up to a pack of parameters from `i` on, in an array of them.
-  MANYNETS_INLINE P read(const P* array, Index i, Index count) const {
-    return use_.model_lanes ? array[i] : P::load(scalars(array) + i, count);
+  template <class W>
+  MANYNETS_INLINE static P read(const P* array, Index i, Index count) {
+    return Real<W> ? P::load(scalars(array) + i, count) : array[i];
   }
 
-  MANYNETS_INLINE void write(P* array, Index i, Index count, P x) const {
-    if (use_.model_lanes) {
+  template <class W>
+  MANYNETS_INLINE static void write(P* array, Index i, Index count, P x) {
+    if constexpr (!Real<W>) {
       array[i] = x;
     } else {
       x.store(scalars(array) + i, count);
@@ -111,13 +121,13 @@ class Penalties {
   /// With d = s group_lasso, a column z becomes w = z r / (r + d). Its length r is where
   /// f(r) = sum (z / (r + d))^2 is 1, or 0 if f is below that from the start. 1 / sqrt(f) is
   /// concave and nearly straight, so Newton's method on it gets there from below in a few steps.
-  template <class Move>
+  template <class W, class Move>
   void shrink_columns(const Tensor& tensor, Index first, const Move& move) const {
     constexpr int iterations = 5;
-    const Index count = std::min(parameters_in_a_pack(), tensor.columns - first);
+    const Index count = std::min(at_once<W>, tensor.columns - first);
     const auto each = [&](const auto& body) {
       for (Index i = first; i < tensor.size(); i += tensor.columns) {
-        body(i, read(columns_.data(), i, count), read(steps_.data(), i, count));
+        body(i, read<W>(columns_.data(), i, count), read<W>(steps_.data(), i, count));
       }
     };
     P squares = 0, largest = 0;

@@ -22,10 +22,12 @@ class alignas(cache_line) Rule : public RowUpdate<T> {
   /// Comes before each step's updates. The schedule has given `rate_factor`.
   virtual void begin_step(P age, P rate_factor) = 0;
 
-  /// Updates packs [first, end) of the active models from `scale` times their gradient. `age` is
-  /// null, or takes the place of the step's. Several threads may call this for different packs.
-  virtual void apply(const P* gradient, P scale, Mask<T> active, Index first, Index end,
-                     const P* age) const = 0;
+  /// Updates packs [first, end) of the active models from `scale` times their gradient. Several
+  /// threads may call this for different packs.
+  virtual void apply(const P* gradient, P scale, Mask<T> active, Index first, Index end) const = 0;
+  /// The same for a layer that has another age than the step.
+  virtual void apply_at(P age, const P* gradient, P scale, Mask<T> active, Index first,
+                        Index end) const = 0;
 
   /// Sets packs [first, end) of `sizes` to the optimizer's `step_size`, and returns its longest
   /// step.
@@ -41,7 +43,7 @@ class RuleOf final : public Rule<T> {
  public:
   explicit RuleOf(const O& optimizer) : optimizer_(optimizer) {}
 
-  void bind(const Crew<T>& crew, P* values, Index size) override {
+  MANYNETS_NOINLINE void bind(const Crew<T>& crew, P* values, Index size) override {
     packs_ = {values, size};
     auto constants = optimizer_.constants(crew.position(0));
     MANYNETS_KEEP_LOOP
@@ -53,16 +55,16 @@ class RuleOf final : public Rule<T> {
     }
   }
 
-  void begin_step(P age, P rate_factor) override {
+  MANYNETS_NOINLINE void begin_step(P age, P rate_factor) override {
     rate_factor_ = rate_factor;
-    formula_.emplace(formula_at(age));
+    formula_.emplace(O::rule(constants_, age, rate_factor));
   }
 
   // In these loops, local copies of the formula and the pointers stay in registers.
 
-  void apply(const P* gradient, P scale, Mask<T> active, Index first, Index end,
-             const P* age) const override {
-    const Step step{age ? formula_at(*age) : *formula_, packs_};
+  MANYNETS_NOINLINE void apply(const P* gradient, P scale, Mask<T> active, Index first,
+                               Index end) const override {
+    const Step step{*formula_, packs_};
     if (!any(!active || scale != 1)) {
       for (Index i = first; i < end; ++i) step(i, gradient[i]);
       return;
@@ -72,7 +74,15 @@ class RuleOf final : public Rule<T> {
     }
   }
 
-  void outer(Index offset, const P* d, Index outputs, const P* x, Index inputs) const override {
+  void apply_at(P age, const P* gradient, P scale, Mask<T> active, Index first,
+                Index end) const override {
+    RuleOf aged = *this;
+    aged.begin_step(age, rate_factor_);
+    aged.apply(gradient, scale, active, first, end);
+  }
+
+  MANYNETS_NOINLINE void outer(Index offset, const P* d, Index outputs, const P* x,
+                               Index inputs) const override {
     const Step step{*formula_, packs_};
     MANYNETS_KEEP_LOOP
     for (Index o = 0; o < outputs; ++o) {
@@ -82,8 +92,9 @@ class RuleOf final : public Rule<T> {
     }
   }
 
-  P step_sizes([[maybe_unused]] P age, [[maybe_unused]] Index first, [[maybe_unused]] Index end,
-               [[maybe_unused]] P* sizes) const override {
+  MANYNETS_NOINLINE P step_sizes([[maybe_unused]] P age, [[maybe_unused]] Index first,
+                                 [[maybe_unused]] Index end,
+                                 [[maybe_unused]] P* sizes) const override {
     if constexpr (HasStepSize<O>) {
       const auto step_size = O::step_size(constants_, age, rate_factor_);
       const Packs packs = packs_;
@@ -96,7 +107,7 @@ class RuleOf final : public Rule<T> {
     }
   }
 
-  void sum(Index offset, const P* d, Index outputs) const override {
+  MANYNETS_NOINLINE void sum(Index offset, const P* d, Index outputs) const override {
     const Step step{*formula_, packs_};
     MANYNETS_KEEP_LOOP
     for (Index o = 0; o < outputs; ++o) step(offset + o, d[o]);
@@ -135,10 +146,6 @@ class RuleOf final : public Rule<T> {
       (*this)(i, gradient, [](P& to, P x) MANYNETS_LAMBDA { to = x; });
     }
   };
-
-  MANYNETS_NOINLINE Formula formula_at(P age) const {
-    return O::rule(constants_, age, rate_factor_);
-  }
 
   const O& optimizer_;
   Packs packs_{};

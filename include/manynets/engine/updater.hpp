@@ -140,12 +140,12 @@ class Updater {
   }
 
   /// `Rule::apply`, for the parameters that are not frozen.
-  MANYNETS_NOINLINE void apply(const P* gradient, P scale, Mask<T> active, Index first,
-                               Index end) const {
-    trained_.each(first, end, staggered_, [&](Index from, Index to, Mask<T> own, Index layer) {
-      const P age = staggered_ ? age_of(layer) : P(0);
-      rule_->apply(gradient, scale, active && own, from, to, staggered_ ? &age : nullptr);
-    });
+  MANYNETS_INLINE void apply(const P* gradient, P scale, Mask<T> active, Index first,
+                             Index end) const {
+    if (staggered_) return apply_by_layer(gradient, scale, active, first, end);
+    trained_.each(first, end, false,
+                  [&](Index from, Index to, Mask<T> own, Index /*layer*/)
+                      MANYNETS_LAMBDA { rule_->apply(gradient, scale, active && own, from, to); });
   }
 
   /// Ends a step, once all parameters have had their update.
@@ -166,6 +166,13 @@ class Updater {
   MANYNETS_NOINLINE P age_of(Index layer) const {
     return pack_of<T>([&](Index lane) {
       return static_cast<double>(steps(lane) - context_.state.idle_of(crew_.position(lane))[layer]);
+    });
+  }
+
+  MANYNETS_NOINLINE void apply_by_layer(const P* gradient, P scale, Mask<T> active, Index first,
+                                        Index end) const {
+    trained_.each(first, end, true, [&](Index from, Index to, Mask<T> own, Index layer) {
+      rule_->apply_at(age_of(layer), gradient, scale, active && own, from, to);
     });
   }
 

@@ -37,7 +37,7 @@ class Supervised final : public Objective<T> {
 
   bool is_series() const override { return source_.order == Order::Series; }
 
-  StepShape step_shape() const override {
+  MANYNETS_NOINLINE StepShape step_shape() const override {
     StepShape step{is_series() ? 1 : Index{options_.batch_size}, source_.reading.steps};
     step.units = task_.takes_units && prefers_units<T>(fleet_.architecture, step);
     return step;
@@ -58,7 +58,7 @@ class Supervised final : public Objective<T> {
   Index length(Index k) const override { return source_.table(k).rows; }
   std::unique_ptr<Entry> entry() const override { return std::unique_ptr<Entry>(new DataEntry<T>); }
 
-  Flaw admit(Entry& any_entry, Index k) const override {
+  MANYNETS_NOINLINE Flaw admit(Entry& any_entry, Index k) const override {
     DataEntry<T>& entry = own(any_entry);
     const Table<T>& table = *(entry.table = &source_.table(k));
     if (table.rows == 0) return {Flaw::no_rows};
@@ -104,7 +104,7 @@ class Supervised final : public Objective<T> {
 
   /// An untrained model gets its standardisation with its first sound epoch, so that a table on
   /// which it fails leaves no trace. Any other gets it now.
-  bool prepare(Entry& entry, Index k) const override {
+  MANYNETS_NOINLINE bool prepare(Entry& entry, Index k) const override {
     Standardization<T>& plan = own(entry).standardization;
     const bool trained = fleet_.pasts[k].stage == Stage::Trained || !plan.weights.empty();
     const bool rescales = trained && !plan.row.empty();
@@ -117,7 +117,7 @@ class Supervised final : public Objective<T> {
     fleet_.set_ranks(k, loss_.ranks);
   }
 
-  void begin_epoch(Entry& entry, Index k) const override {
+  MANYNETS_NOINLINE void begin_epoch(Entry& entry, Index k) const override {
     if (!is_series() && options_.shuffle) {
       own(entry).selection.shuffle(fleet_.stream(k, shuffling, entry.epoch));
     }
