@@ -8,6 +8,7 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define MANYNETS_RUNTIME(X, T)                                     \
   X(data_evaluator<runtime::Net, T, Order::Rows, AnyLoss<T>>)      \
   X(data_evaluator<runtime::Net, T, Order::Series, AnyLoss<T>>)    \
@@ -18,6 +19,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
   X(predict_fleet<runtime::Net, T, SequenceView<T>>)               \
   X(predict_model<runtime::Net, T>)                                \
   X(any_loss<T, runtime::Loss>)
+// NOLINTEND(bugprone-macro-parentheses)
 MANYNETS_PRECOMPILED(MANYNETS_RUNTIME)
 
 }  // namespace manynets::inline MANYNETS_ISA::detail
