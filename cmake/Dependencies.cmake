@@ -90,6 +90,7 @@ if(NOT TARGET manynets::compiled AND (manynets_SOURCE_DIR OR "compiled" IN_LIST 
   target_link_libraries(manynets_compiled PUBLIC manynets::manynets)
   if(TARGET manynets::io)
     target_sources(manynets_compiled PRIVATE ${manynets_engine}/files.cpp)
+    target_compile_definitions(manynets_compiled PUBLIC MANYNETS_COMPILED_FILES)
     target_link_libraries(manynets_compiled PUBLIC manynets::io)
   endif()
 endif()

@@ -30,7 +30,12 @@ std::vector<Data> load_all(const Job& job) {
   std::vector<Data> tables(static_cast<std::size_t>(job.models()));
   std::atomic<std::size_t> next = 0;
   const auto load = [&] {
-    for (std::size_t id = next++; id < tables.size(); id = next++) tables[id] = job.training(id);
+    try {
+      for (std::size_t id = next++; id < tables.size(); id = next++) tables[id] = job.training(id);
+    } catch (...) {
+      next = tables.size();  // so that the others stop too
+      throw;
+    }
   };
   const Index threads = job.flags.threads > 0 ? job.flags.threads : mn::default_threads();
   std::vector<std::future<void>> loaders(static_cast<std::size_t>(threads));

@@ -23,7 +23,9 @@ if(NOT MANYNETS_BUILD_C)
   return()
 endif()
 
-if(MANYNETS_BUILD_TESTS AND NOT MANYNETS_PORTABLE)
+# `./run test` saves a second build of the engine this way. Such a library has OpenMP, so it is not
+# one to ship.
+if(MANYNETS_C_ON_TEST_ENGINE AND TARGET manynets_c_static)
   add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_c_static>)
   target_link_libraries(manynets_c PRIVATE manynets::compiled)
 else()

@@ -3,4 +3,5 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 MANYNETS_COMPILE(MANYNETS_TRAINING)
+MANYNETS_INSTANCE(MANYNETS_SAME_FLAGS)
 }  // namespace manynets::inline MANYNETS_ISA::detail

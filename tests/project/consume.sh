@@ -47,6 +47,12 @@ case $way in
     install_library
     with_cmake 'find_package(manynets 0.1 REQUIRED COMPONENTS compiled)' compiled
     nm -C build/CMakeFiles/user.dir/main.cpp.o | grep ' U .*run_fit' >/dev/null
+    if c++ -std=c++20 -fopenmp -DMANYNETS_COMPILED -DEIGEN_MAX_ALIGN_BYTES=64 -Iprefix/include -isystem "$eigen" \
+      user/main.cpp build/libmanynets_compiled.a 2>errors; then
+      echo "a program whose Eigen allocates otherwise was linked" >&2
+      exit 1
+    fi
+    grep -q 'the_same_march_sanitizers_and_eigen_macros' errors
     ;;
   fetched)
     git -C library init -q -b main

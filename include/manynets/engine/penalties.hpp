@@ -40,6 +40,7 @@ class Penalties {
     group_ = crew.pack([&](Index k) { return options_.group_lasso[k]; });
     pull_ = crew.pack([&](Index k) { return options_.pull[k]; });
     on_ = any(l1_ > 0 || group_ > 0 || pull_ > 0);
+    if (on_) steps_.grow(use_.packs(net_.parameters));
     if (!any(pull_ > 0) || !anchor_.empty()) return;
     check_anchor(options_.anchor, net_);
     for (const double x : options_.anchor) anchor_.push_back(static_cast<T>(x));
@@ -62,7 +63,6 @@ class Penalties {
     const bool pulls = any(pull_ > 0), thins = any(l1_ > 0), groups = any(group_ > 0);
     const Index begin = parameters_of(net_, first_layer).first;
     const Index reach = parameters_of(net_, pulls || thins ? end_layer - 1 : 0).end;
-    steps_.grow(use_.packs(net_.parameters));
     const P longest =
         rule.step_sizes(age, use_.packs(begin + 1) - 1, use_.packs(reach), steps_.data());
     const auto move = [=](Index i, Index count, P to) MANYNETS_LAMBDA {

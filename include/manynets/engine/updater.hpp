@@ -177,10 +177,10 @@ class Updater {
   }
 
   MANYNETS_NOINLINE void apply_penalties(Mask<T> active) {
-    const Index layers = context_.state.layers(), at_once = staggered_ ? 1 : layers;
-    for (Index first = 0; first < layers; first += at_once) {
-      penalties_.apply(weights(), first, first + at_once, active, *rule_,
-                       staggered_ ? age_of(first) : age_.pack());
+    if (!staggered_)
+      return penalties_.apply(weights(), 0, context_.state.layers(), active, *rule_, age_.pack());
+    for (const Index layer : trained_.layers()) {
+      penalties_.apply(weights(), layer, layer + 1, active, *rule_, age_of(layer));
     }
   }
 

@@ -22,6 +22,15 @@ struct PredictOptions {
 
 namespace detail {
 
+// Matrices pass between a program and the compiled engine, so Eigen must allocate them alike in
+// both. If it would not, the linker misses this function, and its name says why.
+template <int Alignment, bool PlainMalloc>
+void give_manynets_compiled_the_same_march_sanitizers_and_eigen_macros() {}
+#define MANYNETS_SAME_FLAGS                                          \
+  give_manynets_compiled_the_same_march_sanitizers_and_eigen_macros< \
+      EIGEN_DEFAULT_ALIGN_BYTES, EIGEN_MALLOC_ALREADY_ALIGNED != 0>
+MANYNETS_ELSEWHERE(MANYNETS_SAME_FLAGS)
+
 template <class D, class T>
 constexpr bool check_scalar() {
   static_assert(std::same_as<typename SourceOf<D>::Scalar, T>,
@@ -202,12 +211,16 @@ class Fleet {
  private:
   friend struct detail::Access;
 
-  explicit Fleet(Storage storage) : storage_(std::move(storage)) { storage_.index_ids(); }
+  explicit Fleet(Storage storage) : storage_(std::move(storage)) {
+    detail::MANYNETS_SAME_FLAGS();
+    storage_.index_ids();
+  }
 
   Storage& storage() { return storage_.require_not_moved(), storage_; }
   const Storage& storage() const { return storage_.require_not_moved(), storage_; }
 
   void initialize(const FleetOptions& options) {
+    detail::MANYNETS_SAME_FLAGS();
     const detail::WorkingFloatMode mode;
     number(storage_, options.first_id);
     std::fill(storage_.seeds.begin(), storage_.seeds.end(), options.seed.checked("seed"));

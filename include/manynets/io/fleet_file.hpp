@@ -90,7 +90,9 @@ void write_models(const Path& path, const FleetStorage<T>& fleet, Metadata metad
 #define MANYNETS_MODEL_FILES(X, T) \
   X(read_models<T>)                \
   X(write_models<T>)
+#if defined(MANYNETS_COMPILED_FILES)
 MANYNETS_PRECOMPILED(MANYNETS_MODEL_FILES)
+#endif
 
 }  // namespace detail
 

@@ -196,6 +196,8 @@ StreamReport run_stream(const StreamJob<T>& job, const Folder& folder, Dealer& d
 }
 
 #define MANYNETS_STREAMS(X, T) X(run_stream<T>)
+#if defined(MANYNETS_COMPILED_FILES)
 MANYNETS_PRECOMPILED(MANYNETS_STREAMS)
+#endif
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -46,8 +46,9 @@ struct OnCpu {
 
 /// The changed models, if that is the whole answer.
 inline std::vector<std::uint64_t> certain(const DataChanges& found, const Path& folder) {
-  const bool unread = !found.unreadable.empty();
-  if (!unread && found.unrecorded.empty()) return found.changed;
+  if (found.unreadable.empty() && found.unrecorded.empty()) return found.changed;
+  const bool unread = found.unrecorded.empty() || (!found.unreadable.empty() &&
+                                                   found.unreadable[0].first < found.unrecorded[0]);
   fail<UsageError>(folder, "cannot tell whether the data of ",
                    found.unreadable.size() + found.unrecorded.size(),
                    " models has changed. The first is model ",
