@@ -4,17 +4,15 @@
 # such copies a linker keeps the first, so the objects go from the oldest set to the newest, and
 # nothing built for a newer one may come before them. Eigen is told to be the same in all.
 include_guard(GLOBAL)
-include(${CMAKE_CURRENT_LIST_DIR}/OneUnit.cmake)
 
 set(MANYNETS_PORTABLE ON CACHE BOOL
   "libmanynets holds SSE2, AVX2 and AVX-512; otherwise just what MANYNETS_ARCH gives")
 
-# manynets_modules(OUT NAME KERNELS a.cpp ... OTHERS b.cpp ... [LIBRARIES ...]): sets OUT to the
-# objects, in order. MANYNETS_MODULE is sse2, avx2 or avx512 in each, or `native` where there is only one.
+# manynets_modules(OUT NAME SOURCES a.cpp ... [LIBRARIES ...]): sets OUT to the objects, in order.
+# MANYNETS_MODULE is sse2, avx2 or avx512 in each, or `native` where there is only one. Each
+# pair of sources is compiled as one, since neighbours in the list share most of their headers.
 function(manynets_modules out name)
-  cmake_parse_arguments(arg "" "" "KERNELS;OTHERS;LIBRARIES" ${ARGN})
-  set(level_KERNELS -O2)
-  set(level_OTHERS -O1)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   set(sets native)
   set(flags_native "")
   if(NOT MANYNETS_PORTABLE)
@@ -27,17 +25,14 @@ function(manynets_modules out name)
   endif()
   set(objects "")
   foreach(set IN LISTS sets)
-    foreach(part KERNELS OTHERS)
-      string(TOLOWER ${name}_${set}_${part} target)
-      add_library(${target} OBJECT ${arg_${part}})
-      manynets_shared_code(${target})
-      manynets_one_unit(${target} ${level_${part}})
-      target_compile_options(${target} PRIVATE ${flags_${set}})
-      target_compile_definitions(${target} PRIVATE MANYNETS_MODULE=${set} MANYNETS_COMPILED
-        MANYNETS_COMPILED_FILES)
-      target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
-      list(APPEND objects $<TARGET_OBJECTS:${target}>)
-    endforeach()
+    add_library(${name}_${set} OBJECT ${arg_SOURCES})
+    manynets_shared_code(${name}_${set})
+    set_target_properties(${name}_${set} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 2)
+    target_compile_options(${name}_${set} PRIVATE ${flags_${set}})
+    target_compile_definitions(${name}_${set} PRIVATE MANYNETS_MODULE=${set} MANYNETS_COMPILED
+      MANYNETS_COMPILED_FILES)
+    target_link_libraries(${name}_${set} PRIVATE ${arg_LIBRARIES})
+    list(APPEND objects $<TARGET_OBJECTS:${name}_${set}>)
   endforeach()
   set(${out} ${objects} PARENT_SCOPE)
   set(${out}_SETS ${sets} PARENT_SCOPE)

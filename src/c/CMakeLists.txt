@@ -29,9 +29,9 @@ if(MANYNETS_C_ON_TEST_ENGINE AND TARGET manynets_c_static)
   add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_c_static>)
   target_link_libraries(manynets_c PRIVATE manynets::compiled)
 else()
-  manynets_modules(modules manynets_module LIBRARIES manynets_c_header
-    KERNELS ${manynets_engine}/training.cpp ${manynets_engine}/nets.cpp
-    OTHERS ${manynets_engine}/files.cpp ${manynets_engine}/module.cpp)
+  set(engine training.cpp nets.cpp files.cpp module.cpp)
+  list(TRANSFORM engine PREPEND ${manynets_engine}/)
+  manynets_modules(modules manynets_module SOURCES ${engine} LIBRARIES manynets_c_header)
   add_library(manynets_front OBJECT ${front})
   manynets_shared_code(manynets_front)
   set_target_properties(manynets_front PROPERTIES UNITY_BUILD ON)

@@ -2,6 +2,7 @@
 // `Standardize::Auto` leaves them out of its means and spreads.
 #pragma once
 
+#include <manynets/core/buffer.hpp>
 #include <manynets/data/table.hpp>
 #include <manynets/packing/scaling.hpp>
 
