@@ -84,23 +84,4 @@ inline Table empty_table(const Header& header, const Columns& columns, const Opt
   return table;
 }
 
-/// What the name of one of two joined columns says that it counts, as a mark; empty for months.
-inline std::string unit_mark(const std::string& column) {
-  const std::string name = folded(column);
-  const auto has = [&](std::initializer_list<const char*> words) {
-    return std::ranges::any_of(
-        words, [&](const char* word) { return name.find(word) != std::string::npos; });
-  };
-  if (has({"week", "wk", "kw", "woche", "semaine", "semana", "settimana"})) return {mark::week};
-  if (has({"quart", "qtr", "trimest"}) || name == "q") return {mark::quarter};
-  return has({"period"}) ? std::string{mark::period} : "";
-}
-
-/// Adds the cell of one of several time columns, whose unit_mark() is `unit`.
-inline void append_time_cell(std::string& out, std::string_view cell, const std::string& unit) {
-  if (cell.ends_with(".0") && cell.size() <= 6) cell.remove_suffix(2);
-  if (!cell.empty() && is_digit(cell[0]) && cell.size() <= 2) out += unit;
-  out += cell;
-}
-
 }  // namespace csv

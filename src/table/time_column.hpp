@@ -14,6 +14,7 @@
 #include "table/number_times.hpp"
 #include "table/options.hpp"
 #include "table/table.hpp"
+#include "table/time_names.hpp"
 #include "table/timestamp.hpp"
 #include "table/year_place.hpp"
 
@@ -37,6 +38,8 @@ class TimeColumn {
     if (text.size() < 5 || text[4] != '-') {
       if (const auto number = numbers_.read(text)) {
         if (!first_number_.seen()) note(first_number_, text, line);
+        if (named_months_ && (*number % 100 < 1 || *number % 100 > 12))
+          note(first_no_month_, text, line);
         return number;
       }
     }
@@ -52,6 +55,7 @@ class TimeColumn {
     if (first_number_.seen()) {
       if (const Diagnostic fault = numbers_.ambiguity(); !fault.empty()) fail(first_number_, fault);
       const DateOrder found = numbers_.settle(style_, doubts_);
+      if (style_.is_weekly()) refuse_odd_month();
       if (found != DateOrder::Detect) order_ = found;
       if (likely_year_ != 0) doubts_.clear();
       return;
@@ -286,9 +290,20 @@ class TimeColumn {
     recode('2', order_ == DateOrder::DayFirst ? 'm' : 'd');
   }
 
+  bool expects_weeks() const {
+    return expected() == DateOrder::Weeks || expected() == DateOrder::Periods;
+  }
+
+  /// One mistyped month must not turn a column of months into weeks.
+  void refuse_odd_month() const {
+    if (!named_months_ || !first_no_month_.seen() || expects_weeks()) return;
+    fail(first_no_month_,
+         "has no such month. Correct it, or give " + option("dates", {"weeks", "periods"}));
+  }
+
   /// 2023-12 is a month unless other cells make it a week, or a year like 2023-24.
   void settle_numbered() {
-    const bool weeks = expected() == DateOrder::Weeks || expected() == DateOrder::Periods;
+    const bool weeks = expects_weeks();
     if (first_no_month_.seen() && first_unnumbered_.seen() && !style_.is_weekly()) {
       fail(first_no_month_, "has no such month. Correct it");
     }
@@ -296,6 +311,7 @@ class TimeColumn {
       numbered_ = 'N';
     } else if (first_no_month_.seen() || weeks || style_.is_weekly()) {
       if (first_no_week_.seen()) fail(first_no_week_, "has no such month or week. Correct it");
+      if (!style_.is_weekly()) refuse_odd_month();
       numbered_ = 'V';
     }
     recode('n', numbered_);
@@ -327,6 +343,7 @@ class TimeColumn {
   }
 
   std::string name_;
+  bool named_months_ = names_months(name_);
   DateOrder order_;
   DateOrder likely_;
   int likely_year_;

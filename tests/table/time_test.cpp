@@ -121,6 +121,20 @@ TEST_CASE("time columns are joined, and written back apart") {
   CHECK(read("\"a,b\",y\n7,1\n", {}, {{}, "a,b", "y"}).series[0].times[0] == 7);
 }
 
+TEST_CASE("a mistyped month does not turn a column of months into weeks") {
+  const auto [names, first, odd] =
+      GENERATE(table<std::string, std::string, std::string>({{"year,month", "2024,2", "2024,14"},
+                                                             {"Month", "2024-02", "2024-14"},
+                                                             {"yearmonth", "202402", "202414"}}));
+  const std::string rows = ",y\n" + first + ",1\n" + odd + ",2\n";
+  const csv::Columns columns{{}, names, "y"};
+  CHECK_THROWS_WITH(read(names + rows, {}, columns), says("line 3") && says("no such month"));
+  CHECK(read(names + rows, {.dates = csv::DateOrder::Weeks}, columns).series[0].times[1] ==
+        utc(2024, 4, 1));
+  if (names == "Month")
+    CHECK(read("t" + rows, {}, {{}, "t", "y"}).series[0].times[1] == utc(2024, 4, 1));
+}
+
 TEST_CASE("the hour that comes twice when clocks go back is averaged") {
   const auto table = read("id,t,y\na,2024-10-27 02:00,1\na,2024-10-27 02:00,3\n");
   CHECK(table.series[0].values == std::vector{2.0F});
