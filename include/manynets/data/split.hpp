@@ -114,9 +114,9 @@ class Selection {
     const auto overlap = [](Span a, Span b) {
       return a.first < b.first + b.length && b.first < a.first + a.length;
     };
-    Index near = 1;  // the first sample, and those that overlap it
-    while (near < samples && overlap(span_of(0), span_of(near))) ++near;
-    choose(split, samples, seed, id, near > 1 ? std::clamp<Index>(samples / 8, 1, 6 * near) : 1);
+    Index close = 1;  // the first sample, and those that overlap it
+    while (close < samples && overlap(span_of(0), span_of(close))) ++close;
+    choose(split, samples, seed, id, close > 1 ? std::clamp<Index>(samples / 8, 1, 6 * close) : 1);
 
     const auto apart = [&](Index first, Index end, Index other_first, Index other_end) {
       Buffer<Index> used(rows + 1), kept;  // how many of the rows before each one the others use
