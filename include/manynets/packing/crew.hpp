@@ -44,7 +44,7 @@ struct Crew : LaneUse<T> {
   /// One model, which all lanes share.
   static Crew of(Index position) { return {{}, 1, {{position}}}; }
 
-  Index member(Index lane) const { return std::min(lane, size - 1); }
+  Index member(Index lane) const { return std::max<Index>(std::min(lane, size - 1), 0); }
   Index position(Index lane) const { return positions[member(lane)]; }
 
   /// `value(position)` for each lane's model.
