@@ -11,13 +11,14 @@ if(NOT DEFINED forecast_engine)  # the Python package has the shared library
 endif()
 
 # The statistics take most of a run's time, and below -O3 their loops stay scalar.
-add_library(forecast_models OBJECT models/batch.cpp models/consensus.cpp models/defaults.cpp
-  models/forecaster.cpp models/identity.cpp models/pool.cpp models/seasons.cpp models/series.cpp
-  models/smoothing.cpp models/training.cpp)
+set(models batch causes codes common consensus defaults distribution forecaster identity methods
+  pauses pool regression seasons series shifts smoothing training uncertainty volatility)
+list(TRANSFORM models REPLACE .+ models/\\0.cpp)
+add_library(forecast_models OBJECT ${models})
 manynets_one_unit(forecast_models -O3)
 target_link_libraries(forecast_models PRIVATE csv_reader)
 
-add_library(forecast_library STATIC files.cpp run.cpp settings.cpp models/nets.cpp
+add_library(forecast_library STATIC cross_validation.cpp files.cpp run.cpp settings.cpp models/nets.cpp
   reading/format.cpp reading/input.cpp report/report.cpp report/sheets.cpp saved/folder.cpp
   saved/state.cpp $<TARGET_OBJECTS:forecast_models>)
 manynets_one_unit(forecast_library -O1)

@@ -37,6 +37,8 @@ void check_overwriting(const Paths& paths) {
 void write_reports(const Answer& answer, const std::function<std::ostream&(const char*)>& open) {
   write_forecasts(answer.outcome(), answer.forecasts, open(forecasts_file));
   write_series(answer.outcome(), answer.series, open(series_file));
+  if (answer.settings.origins > 0)
+    write_cross_validation(answer.outcome(), answer.validation, open(validation_file));
   check_stop(answer.settings);
   open(page_file) << report_page(answer.outcome(), answer.remarks);
 }

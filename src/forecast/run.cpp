@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "forecast/models/defaults.hpp"
+#include "forecast/cross_validation.hpp"
 #include "forecast/models/training.hpp"
 
 namespace forecast {
@@ -59,6 +59,8 @@ void check_settings(const Settings& settings, bool has_future, bool resumed) {
   insist(!settings.pooled || !resumed,
          option("pooled") +
              " compares nets that are trained afresh, so it cannot go with saved models");
+  insist(settings.origins == 0 || !resumed,
+         option("cross-validate") + " cannot go with saved models, which have seen the later rows");
   for (const double level : settings.quantiles) {
     insist(level > 0 && level < 1, "each of " + option("quantiles") +
                                        " must be above 0 and below 1, such as 0.05,0.5,0.95");
@@ -119,25 +121,27 @@ Answer run(Settings settings, const TableSource& history, const TableSource& fut
   settle(settings, static_cast<bool>(future), earlier);
   Answer answer;
   answer.settings = settings;
-  answer.input = read_input(settings, history, future);
-  const Input& input = *answer.input;
+  std::unique_ptr<Input> read = read_input(settings, history, future);
   check_stop(settings);
+  if (settings.origins > 0) answer.validation = cross_validate(settings, *read);
+  answer.input = std::move(read);
+  const Input& input = *answer.input;
 
   State& state = answer.models.state;
   if (earlier != nullptr) {
     state = earlier->state;
     align(state, input);
+    if (settings.epochs > 0) state.common.regressed = spread(0, input.features(), input.features());
   } else {
-    const Shape shape = complete_shape(settings, input);
-    state = {input.history.columns, shape, settings.horizon > 0 ? settings.horizon : shape.reach,
-             input.calendar().step()};
+    state = first_state(settings, input);
   }
   state.format = format_of(settings, input, earlier != nullptr);
   answer.results = train_and_forecast(settings, input, earlier, answer.models);
 
-  answer.forecasts = forecasts_sheet(answer.outcome());
+  answer.forecasts = forecasts_sheet(settings.quantiles, answer.results);
   answer.series = series_sheet(answer.outcome());
   answer.remarks = remarks_on(answer.outcome());
+  if (settings.origins > 0) answer.remarks.notes.emplace_back(answer.validation.summary);
   return answer;
 }
 

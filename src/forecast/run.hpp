@@ -18,6 +18,7 @@ using TableSource = std::function<csv::Table(const csv::Columns&, const csv::Opt
 struct Answer {
   Sheet forecasts;  ///< a row for each of `input->sources` and each of its times to forecast
   Sheet series;     ///< a row for each of them, with its status and backtest
+  CrossValidation validation;  ///< empty unless the settings have origins
   Remarks remarks;
   Models models;
 

@@ -27,6 +27,8 @@ std::vector<csv::Option> options_of(Settings& settings) {
       {"metric", Choice(shape.metric, metric_names),
        "Forecast the median (the default), the mean, or the best for percentage errors"},
       {"quantiles", &settings.quantiles, "Further columns, such as 0.05,0.5,0.95"},
+      {"cross-validate", Whole(settings.origins, 1, limits::origins),
+       "Also train and forecast from so many earlier origins, a horizon apart"},
       {"local", &shape.local, "Use the nets per series alone, without pooled ones"},
       {"pooled", &settings.pooled, "Compare the pooled nets with the nets per series"},
       {"excel", &settings.excel, "Write the CSV files for a spreadsheet, not for a program"},

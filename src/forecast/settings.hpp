@@ -33,6 +33,7 @@ struct Shape {
   std::size_t second_season = 0;  ///< a further one that was found in the data
   Metric metric = Metric::Default;
   bool local = false;  ///< without pooled nets, or anything else that series share
+  bool own_season = false, own_lookback = false;  ///< each local series finds its own
 };
 
 /// What a missing row means. `Default` leaves it to the table's values.
@@ -66,7 +67,8 @@ struct Settings {
   Shape shape = {};
   std::size_t epochs = 16;  ///< 0 predicts from earlier models
   std::uint64_t seed = 1;
-  int threads = 0;  ///< 0 for all
+  int threads = 0;          ///< 0 for all
+  std::size_t origins = 0;  ///< to cross-validate from
   bool pooled = false;
   bool excel = false;
   bool progress = false;
@@ -84,8 +86,10 @@ inline constexpr std::size_t season = 10'000;
 inline constexpr std::size_t lookback = 2'000;
 inline constexpr std::size_t width = 512;
 inline constexpr std::size_t nets = 64;
+inline constexpr std::size_t origins = 100;
 inline constexpr std::size_t steps = 20'000;   ///< the latest of a series, which are all it uses
 inline constexpr std::size_t windows = 2'000;  ///< the latest of a series, which a net trains on
+inline constexpr double growth = 10;           ///< a forecast over its series' largest value
 }  // namespace limits
 
 struct Interrupted : std::runtime_error {

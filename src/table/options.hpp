@@ -42,12 +42,13 @@ using Key = std::vector<std::string>;
 
 /// How a feature's cells become number columns.
 struct Encoding {
-  static constexpr std::size_t most_columns = 12;
+  static constexpr std::size_t most_levels = 200;
 
   /// A text feature's values, commonest first. Each has a column of 0 and 1, and those past
   /// `most_columns` share the last. None: the feature is a number.
   std::vector<std::string> levels = {};
   bool percent = false;
+  std::size_t most_columns = most_levels;  ///< saved models may read fewer
 
   std::size_t columns() const { return std::clamp<std::size_t>(levels.size(), 1, most_columns); }
   bool operator==(const Encoding&) const = default;

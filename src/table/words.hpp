@@ -99,7 +99,7 @@ class Encoder {
  private:
   static constexpr std::size_t unseen = ~std::size_t{0};
   static constexpr std::size_t none = unseen - 1;  ///< an empty cell, 0 in every column
-  static constexpr std::size_t most_levels = 200;
+  static constexpr std::size_t most_levels = Encoding::most_levels;
   /// The one level of a column that has only words for yes and empty cells.
   static constexpr const char* ticked = "true";
 
@@ -142,7 +142,7 @@ class Encoder {
     const auto no_name = [](const auto& use) {
       return use.first.starts_with('#') || is_digit(use.first[0]);
     };
-    const bool few = uses.size() <= Encoding::most_columns && others_ == 0;
+    const bool few = uses.size() <= 12 && others_ == 0;
     if (!words_.categories && std::ranges::all_of(uses, no_name) &&
         (!few || uses.begin()->first.starts_with('#')))
       return;
@@ -158,10 +158,8 @@ class Encoder {
     std::multimap<std::size_t, std::string, std::greater<>> ranked;
     for (const auto& [name, count] : uses) ranked.emplace(count, name);
     for (const auto& entry : ranked) encoding.levels.push_back(entry.second);
-    const std::size_t rare = encoding.levels.size() - encoding.columns();
-    table_.notes.emplace_back(
-        "Column " + name_ + " was read as categories: " + listed(encoding.levels) +
-        (rare > 0 ? ". The " + std::to_string(rare + 1) + " rarest count as one." : "."));
+    table_.notes.emplace_back("Column " + name_ +
+                              " was read as categories: " + listed(encoding.levels) + '.');
   }
 
   void check_faults(const Options& options, bool is_target) {

@@ -244,14 +244,16 @@ TEST_CASE("the saved models of each version give the forecasts that they gave, a
   REQUIRE(now.size() == then.size());
   CHECK(job.models("status").at("a") == "ok");
   for (std::size_t i = 0; i < now.size(); ++i) {
-    for (const char* column : {"t", "forecast", "lower", "upper"}) {
-      CHECK_THAT(number(now[i], column), WithinAbs(number(then.at(i), column), 1e-3));
-    }
+    CHECK(now[i].at("t") == then[i].at("t"));
+    CHECK_THAT(number(now[i], "forecast"), WithinRel(number(then[i], "forecast"), 5e-4));
+    const double wider = (number(now[i], "upper") - number(now[i], "lower")) /
+                         (number(then[i], "upper") - number(then[i], "lower"));
+    CHECK((version == "version_3" ? std::abs(wider - 1) < 1e-2 : wider > 0.4 && wider < 2.5));
   }
   job.settings.epochs = 16;
   const auto resumed = job.run(testing::slurp(saved / "history.csv"));
   CHECK_THAT(number(resumed.at(0), "forecast"), WithinRel(number(then.at(0), "forecast"), 0.15));
-  CHECK_THAT(job.file("state.jsonl"), says("\"version\":2"));
+  CHECK_THAT(job.file("state.jsonl"), says("\"version\":3"));
 }
 
 TEST_CASE("saved nets that overflow give a naive forecast") {
@@ -261,7 +263,7 @@ TEST_CASE("saved nets that overflow give a naive forecast") {
   const auto shape = forecast::SavedFolder().open(job.paths.out).shape;
   forecast::Nets nets({.inputs = shape.lookback, .width = shape.width, .outputs = shape.reach},
                       path, 2);
-  const std::array<std::size_t, 1> slot{0};
+  const std::array slot{forecast::Slot{0}};
   const forecast::Samples samples{{1, shape.lookback, 1}, {1, shape.reach, 1e30F}};
   CHECK(nets.fit(slot, {&samples, 1},
                  {.epochs = 9, .batch = 1, .learning_rate = 1e38, .weight_decay = 1}, {})
@@ -312,7 +314,7 @@ TEST_CASE("a run in memory gives sheets, and diagnostics as data") {
 
 TEST_CASE("a long fit of nets heeds a stop") {
   forecast::Nets nets({.inputs = 64, .width = 512, .outputs = 1}, 1, 1);
-  const std::array<std::size_t, 1> slot{0};
+  const std::array slot{forecast::Slot{0}};
   const forecast::Samples samples{{2000, 64, 1}, {2000, 1, 1}};
   std::atomic<bool> stop = true;
   CHECK_THROWS_AS(

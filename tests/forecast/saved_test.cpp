@@ -95,8 +95,8 @@ TEST_CASE("files that were mixed, edited or cut by hand are refused by name") {
   refused(lag, other.file(lag), "not from the same run");
   refused(lag, job.file(lag) + ' ', "is damaged");
   refused(state, edited("\"horizon\":3", "\"horizon\":4"), "the checksum does not match");
-  refused(state, edited("\"version\":2", "\"version\":1"), "edited");
-  refused(state, edited("\"version\":2", "\"version\":3"), "a newer version");
+  refused(state, edited("\"version\":3", "\"version\":1"), "edited");
+  refused(state, edited("\"version\":3", "\"version\":4"), "a newer version");
   refused(state, edited("\"horizon\":3", "\"horizon\":3e52"), "not a whole number");
   refused(state, edited("\"last_time\":59", "\"last_time\":59.5"), "line 2: 59.5 is not a whole");
   refused(state, edited(lag, "../" + lag), "not the name of a nets file");

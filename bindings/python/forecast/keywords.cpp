@@ -12,6 +12,7 @@ namespace nb = nanobind;
 using csv::Option;
 
 std::string keyword_with(const std::string& name, const std::vector<std::string>& values) {
+  if (name == "cross-validate") return "`origins`";
   return values.empty() ? '`' + name + '`' : name + '=' + csv::alternatives(values, "'");
 }
 
@@ -73,6 +74,7 @@ const csv::Wording wording{.option = keyword_with,
 Settings settings_of(const nb::dict& keywords) {
   Settings settings;
   std::vector<Option> options = options_of(settings);
+  std::ranges::find(options, std::string("cross-validate"), &Option::name)->name = "origins";
   options.push_back({"progress", &settings.progress, ""});
   for (const auto [key, value] : keywords) {
     const auto name = nb::cast<std::string>(key);

@@ -1,6 +1,7 @@
 #include "labels.hpp"
 
 #include <unordered_map>
+#include <utility>
 
 namespace forecast::python {
 namespace {
@@ -9,25 +10,51 @@ std::int64_t group_of(const Source& source, const Given& given) {
   return static_cast<std::int64_t>(given.index.groups.at(source.key()));
 }
 
-void label_horizon(const Input& input, const csv::Frame& history, Labels& labels) {
-  std::unordered_map<std::string, std::int64_t> codes;
-  const auto time_of = [&](const Source& source, std::size_t row) {
-    if (history.has_seconds()) {
-      const Calendar& calendar = *source.calendar;
-      const auto count = static_cast<std::int64_t>(row) + 1;
-      const std::int64_t time = calendar.time(calendar.open_after(source.span.origin, count));
-      return history.zone.empty() ? calendar.zone().local(time) : time;
-    }
-    const auto [entry, is_new] = codes.try_emplace(input.time_text(source, row), std::ssize(codes));
-    if (is_new) labels.time_cells.push_back(csv::time_cells(entry->first));
+/// A step's time as in `csv::Frame`: seconds, or else a position in `Labels::time_cells`.
+class Times {
+ public:
+  Times(const Input& input, const csv::Frame& history, Labels& labels)
+      : input_(input), history_(history), cells_(labels.time_cells) {}
+
+  std::int64_t of(const Source& source, std::int64_t step) {
+    const Calendar& calendar = *source.calendar;
+    if (history_.has_seconds())
+      return history_.zone.empty() ? calendar.zone().local(calendar.time(step))
+                                   : calendar.time(step);
+    const auto [entry, is_new] =
+        codes_.try_emplace(calendar.spell(step, input_.history.time_style), std::ssize(codes_));
+    if (is_new) cells_.push_back(csv::time_cells(entry->first));
     return entry->second;
-  };
+  }
+
+ private:
+  const Input& input_;
+  const csv::Frame& history_;
+  std::vector<std::vector<std::string>>& cells_;
+  std::unordered_map<std::string, std::int64_t> codes_;
+};
+
+void label_horizon(const Input& input, const csv::Frame& history, Labels& labels) {
+  Times times(input, history, labels);
   for (std::size_t k = 0; k < input.sources.size(); ++k) {
-    for (std::size_t row = 0; row < input.horizon; ++row) {
+    const Source& source = input.sources[k];
+    for (std::int64_t ahead = 1; std::cmp_less_equal(ahead, input.horizon); ++ahead) {
       labels.groups.push_back(labels.known_groups[k]);
-      labels.times.push_back(time_of(input.sources[k], row));
+      labels.times.push_back(
+          times.of(source, source.calendar->open_after(source.span.origin, ahead)));
     }
   }
+}
+
+void label_validation(const Answer& answer, const csv::Frame& history, Labels& labels) {
+  Times times(*answer.input, history, labels);
+  for (const CrossValidation::Row& row : answer.validation.rows) {
+    const Source& source = answer.input->sources[row.source];
+    labels.groups.push_back(labels.known_groups[row.source]);
+    labels.times.push_back(times.of(source, row.step));
+    labels.origins.push_back(times.of(source, row.origin));
+  }
+  labels.origin_names = origin_columns(answer.input->history);
 }
 
 void order_rows(const Input& input, const Given& future, Labels& labels) {
@@ -53,8 +80,13 @@ Labels labels_of(const Answer& answer, const Given& history, const Given* future
   for (const Source& source : input.sources) {
     if (source.history != nullptr) labels.known_groups.push_back(group_of(source, history));
   }
-  future != nullptr ? order_rows(input, *future, labels)
-                    : label_horizon(input, history.frame, labels);
+  if (answer.settings.origins > 0) {
+    label_validation(answer, history.frame, labels);
+  } else if (future != nullptr) {
+    order_rows(input, *future, labels);
+  } else {
+    label_horizon(input, history.frame, labels);
+  }
   return labels;
 }
 

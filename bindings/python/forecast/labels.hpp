@@ -18,6 +18,9 @@ struct Labels {
   std::vector<std::vector<std::string>> time_cells;
   /// With one, the forecast for each of its rows.
   std::vector<std::int64_t> order;
+  /// With a cross-validation, the rows are its own, and also have these times and their columns.
+  std::vector<std::int64_t> origins;
+  std::vector<std::string> origin_names;
 };
 
 /// A frame, and where its rows went once it has been read.

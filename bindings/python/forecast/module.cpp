@@ -99,7 +99,8 @@ nb::dict to_dict(Sheet& columns) {
 
 nb::dict to_dict(Answer& answer, Labels& labels) {
   nb::dict out;
-  out["forecasts"] = to_dict(answer.forecasts);
+  out["forecasts"] =
+      to_dict(answer.settings.origins > 0 ? answer.validation.sheet : answer.forecasts);
   out["models"] = to_dict(answer.series);
   out["known_groups"] = to_numpy(labels.known_groups);
   out["new_groups"] = to_numpy(labels.new_groups);
@@ -107,6 +108,8 @@ nb::dict to_dict(Answer& answer, Labels& labels) {
   out["times"] = to_numpy(labels.times);
   out["time_cells"] = labels.time_cells;
   out["order"] = to_numpy(labels.order);
+  out["origins"] = to_numpy(labels.origins);
+  out["origin_names"] = labels.origin_names;
   nb::list warnings;
   for (const csv::Diagnostic& warning : answer.remarks.warnings)
     warnings.append(apps::printable(warning.words(wording)));

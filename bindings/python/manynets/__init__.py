@@ -44,18 +44,19 @@ __all__ += _options.__all__
 
 if _TYPE_CHECKING:
     from ._forecasting import Forecaster as Forecaster
+    from ._forecasting import cross_validate as cross_validate
     from ._forecasting import forecast as forecast
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in ("forecast", "Forecaster"):
+        if name not in ("forecast", "cross_validate", "Forecaster"):
             raise AttributeError(f"module 'manynets' has no attribute {name!r}")
         from . import _forecasting
 
         return getattr(_forecasting, name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "Forecaster", "forecast", "__version__"]
+        return [*__all__, "Forecaster", "cross_validate", "forecast", "__version__"]
 
 
 def get_include() -> str:

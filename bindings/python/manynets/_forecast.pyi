@@ -13,6 +13,8 @@ class Answer(TypedDict):
     times: NDArray[np.int64]
     time_cells: list[list[str]]
     order: NDArray[np.int64]
+    origins: NDArray[np.int64]
+    origin_names: list[str]
     models: dict[str, NDArray[Any] | list[str]]
     known_groups: NDArray[np.int64]
     new_groups: NDArray[np.int64]

@@ -5,7 +5,6 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <vector>
 
 #include "forecast/rows.hpp"
 #include "forecast/settings.hpp"
@@ -49,12 +48,12 @@ inline double score(Metric metric, const Mean& penalties) {
   return metric == Metric::Rmse ? std::sqrt(penalties.value()) : penalties.value();
 }
 
-/// One forecast of a held-out step by every method, on the nets' scale.
+/// One forecast of a held-out step by every method, on the nets' scale and at today's level.
 struct Trial {
   std::size_t step, ahead;
   float actual;
-  PerMethod<float> forecasts;
-  float sparse_mean;  ///< of a series with sparse sales, in the target's units
+  PerMethod<float> forecasts = {};
+  float sparse_mean = 0;  ///< of a series with sparse sales, in the target's units
 };
 
 /// Kept as sums, so that a resumed run can add its new rows. A method that was not tried has none.
@@ -63,11 +62,10 @@ struct Backtest {
   PerMethod<Mean> scaled = {};  ///< misses on the nets' scale, squared under `Rmse`
   PerMethod<Mean> error = {};   ///< `penalty` in the target's units
   Mean blend_error = {};        ///< the same
-  std::vector<Mean> by_step =
-      {};             ///< absolute misses of the blend on the nets' scale, by steps ahead
-  Mean covered = {};  ///< by the 80% interval
-  Mean bias = {};     ///< the forecast less the actual value, in the target's units
-  Mean actual = {};   ///< the size of the actual values
+  Mean surprise = {};           ///< the blend's misses over their expected size
+  Mean covered = {};            ///< by the 80% interval
+  Mean bias = {};               ///< the forecast less the actual value, in the target's units
+  Mean actual = {};             ///< the size of the actual values
 
   /// What these errors say for each method. Under Laplace errors its likelihood is error^-n.
   /// Forecasts from neighbouring origins share their errors, so n is far below the number of rows.

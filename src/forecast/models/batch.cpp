@@ -1,5 +1,7 @@
 #include "forecast/models/batch.hpp"
 
+#include <manynets/core/random.hpp>
+
 #include "forecast/models/history.hpp"
 
 namespace forecast {
@@ -8,7 +10,7 @@ Batch::Batch(const Settings& settings, const Input& input, const Learners& model
              std::span<const Place> places)
     : settings_(settings), input_(input), models_(models) {
   for (const Place& place : places) {
-    Series& series = entries_.emplace_back(settings, input, models.state.shape, place).series;
+    Series& series = entries_.emplace_back(settings, input, models.state, place).series;
     if (!series.varies() || !models.pool) continue;
     members_.push_back(
         {&series, models.pool->identities().code(input, input.sources[place.source])});
@@ -23,11 +25,32 @@ Batch::Group Batch::with_nets(bool only_fresh) {
   return group;
 }
 
-std::vector<std::size_t> Batch::slots(const Group& group) {
-  std::vector<std::size_t> out(group.size());
-  std::ranges::transform(group, out.begin(),
-                         [](Entry* entry) { return entry->series.profile.slot; });
+/// Other series move a series' slot, so its local nets take their random numbers from its key.
+std::vector<Slot> Batch::slots(const Group& group) const {
+  std::vector<Slot> out;
+  for (const Entry* entry : group) {
+    Slot& slot = out.emplace_back(entry->series.profile.slot);
+    if (!models_.state.shape.local) continue;
+    slot.id = 0;
+    for (const std::string& part : entry->series.profile.key) {
+      for (const char byte : part + '\n')
+        slot.id = manynets::Random(slot.id, static_cast<unsigned char>(byte)).bits() >> 12;
+    }
+  }
   return out;
+}
+
+Batch::Group Batch::learners(Stage stage) {
+  return settings_.epochs > 0 ? with_nets(stage == Stage::BeforeCut) : Group();
+}
+
+/// A new slot's nets are fresh already, unless they need another id.
+void Batch::restart(Nets& nets, const Group& group) const {
+  std::vector<Slot> stale = slots(group);
+  std::erase_if(stale, [&](const Slot& slot) {
+    return slot.position >= models_.saved_slots && slot.id == slot.position;
+  });
+  nets.restart(stale, settings_.seed);
 }
 
 /// Trains each entry's nets on `make(series)`.
@@ -42,7 +65,7 @@ void Batch::fit(Nets& nets, const Group& group, const Lesson& lesson, const Make
 
 /// Hands `use` the answers of each entry's nets to `make(entry)`, unless they are absurd.
 template <class Make, class Use>
-void Batch::ask(const Nets& nets, const Group& group, const Make& make, const Use& use) {
+void Batch::ask(const Nets& nets, const Group& group, const Make& make, const Use& use) const {
   if (group.empty()) return;
   std::vector<Rows> inputs(group.size());
   std::ranges::transform(group, inputs.begin(), [&](const Entry* entry) { return make(*entry); });
@@ -64,8 +87,34 @@ void Batch::apply_features(const Group& group) {
   if (!models_.feature_nets) return;
   ask(
       *models_.feature_nets, group,
-      [](const Entry& entry) { return entry.series.weighted_features(); },
+      [](const Entry& entry) {
+        const std::size_t steps = entry.series.features().count;
+        return entry.series.weighted_features(spread(0, steps, steps));
+      },
       [](Entry& entry, const Rows& answers) { entry.series.set_own_effect(answers.values); });
+}
+
+void Batch::separate(Stage stage) {
+  for (Entry& entry : entries_) entry.series.separate(stage);
+}
+
+/// The feature nets learn what the regression's level and seasons leave, and the regression then
+/// weighs their answers. It comes last, so that saved nets alone lead to the same effect again.
+void Batch::learn_features(Stage stage) {
+  if (!models_.feature_nets) return;
+  const Group group = learners(stage);
+  if (stage == Stage::BeforeCut) {
+    restart(*models_.feature_nets, group);
+    for (Entry* entry : group) entry->series.choose_relevance();
+  }
+  fit(*models_.feature_nets, group,
+      {.epochs = settings_.epochs,
+       .batch = 16,
+       .learning_rate = 6e-3,
+       .weight_decay = 0.5,
+       .squared = models_.state.shape.metric == Metric::Rmse},
+      [&](const Series& series) { return series.feature_samples(stage); });
+  apply_features(with_nets());
 }
 
 /// The second stage goes on from the first, for half as long. It keeps the first one's scales and
@@ -73,23 +122,9 @@ void Batch::apply_features(const Group& group) {
 void Batch::learn(Stage stage) {
   const bool first = stage == Stage::BeforeCut,
              squared = models_.state.shape.metric == Metric::Rmse;
-  const Group group = settings_.epochs > 0 ? with_nets(first) : Group();
-  std::vector<std::size_t> stale = slots(group);
-  std::erase_if(stale, [&](std::size_t slot) { return !first || slot >= models_.saved_slots; });
-  models_.lag_nets->restart(stale, settings_.seed);
-  if (models_.feature_nets) {
-    models_.feature_nets->restart(stale, settings_.seed);
-    for (int pass = 0; pass < (first ? 2 : 1); ++pass) {
-      fit(*models_.feature_nets, group,
-          {.epochs = settings_.epochs,
-           .batch = 16,
-           .learning_rate = 6e-3,
-           .weight_decay = 0.5,
-           .squared = squared},
-          [&](const Series& series) { return series.feature_samples(stage); });
-      apply_features(with_nets());
-    }
-  }
+  const Group group = learners(stage);
+  if (first) restart(*models_.lag_nets, group);
+  separate(stage);
   for (Entry& entry : entries_) {
     Series& series = entry.series;
     if (first && series.varies() && !series.resumed()) {
@@ -112,7 +147,8 @@ void Batch::learn(Stage stage) {
 }
 
 void Batch::ask_for_forecasts(const Pool* pool) {
-  for (Entry& entry : entries_) entry.answers = {};
+  for (Entry& entry : entries_)
+    entry.answers = {.blends_pooled = models_.state.consensus.blends_pooled()};
   Group group = with_nets();
   std::erase_if(group, [](const Entry* entry) { return entry->origins.empty(); });
   ask(
@@ -135,26 +171,50 @@ void Batch::ask_for_forecasts(const Pool* pool) {
 void Batch::try_methods(const Pool* pool) {
   // The more series share their evidence, the fewer origins each needs.
   const State& state = models_.state;
-  const bool shares = state.consensus.odds[method::pooled] > 0;
+  const bool shares = state.consensus.blends_pooled();
   const std::size_t most = shares ? std::clamp<std::size_t>(400 / state.shape.reach, 17, 64) : 64;
   for (Entry& entry : entries_) entry.origins = entry.forecaster.backtest_origins(most);
   ask_for_forecasts(pool);
   for (Entry& entry : entries_) {
-    if (entry.series.steps() > 0)
-      entry.forecaster.try_methods(entry.origins, entry.answers, state.consensus);
+    if (entry.series.steps() > 0) entry.forecaster.try_methods(entry.origins, entry.answers);
     entry.answers = {};
   }
 }
 
 void Batch::blend_methods() {
   for (Entry& entry : entries_) {
-    if (entry.series.steps() > 0) entry.forecaster.blend_methods(models_.state.consensus);
+    if (entry.series.steps() > 0) entry.forecaster.blend_methods();
   }
 }
 
 void Batch::finish_backtest(std::span<Result> results) {
-  for (Entry& entry : entries_)
-    entry.forecaster.finish_backtest(models_.state.consensus, results[entry.place.source]);
+  for (Entry& entry : entries_) entry.forecaster.finish_backtest(results[entry.place.source]);
+}
+
+/// For the report, on a sample of the series. The nets' part of an effect cannot be told apart by
+/// feature, so this is a regression without them.
+void Batch::add_reach(const Entry& entry, Result& result) const {
+  const Series& series = entry.series;
+  if (entry.place.source % (input_.sources.size() / 200 + 1) != 0 || series.regressed().empty())
+    return;
+  result.reach.resize(input_.features());
+  for (const Closer& closer : series.pauses().closers())
+    result.reach[closer.column].closes_at = closer.value;
+  if (!series.varies()) return;
+  const Regression regression = series.regression(Stage::AllRows, false);
+  const Scale& scale = series.profile.target;
+  Mean level;
+  for (std::size_t t = 0; t < series.steps(); ++t)
+    level.add(series.scaled()[t] - regression.effect[t] - series.shifts().level[t]);
+  const double usual = scale.back(level.value());
+  for (std::size_t f = 0; f < result.reach.size(); ++f) {
+    if (regression.estimates[f].variance == 0) continue;
+    const auto [low, high] = regression.ends[f].effects;
+    result.reach[f].is_flag = regression.ends[f].is_flag;
+    result.reach[f].low = scale.back(level.value() + low);
+    result.reach[f].usual = static_cast<float>(usual);
+    result.reach[f].high = scale.back(level.value() + high);
+  }
 }
 
 void Batch::forecast(const Pool* pool, std::span<Result> results) {
@@ -170,8 +230,10 @@ void Batch::forecast(const Pool* pool, std::span<Result> results) {
     result.epochs = series.has_nets() ? series.profile.epochs : 0;
     result.rows = series.all_rows();
     if (series.steps() > 0) {
-      entry.forecaster.forecast(entry.answers, consensus, settings_.quantiles, result);
-    } else if (source.future && consensus.odds[method::pooled] > 0) {
+      entry.forecaster.forecast(entry.answers, settings_.quantiles, result);
+      result.codes = series.codes();
+      add_reach(entry, result);
+    } else if (source.future && consensus.blends_pooled()) {
       pool->forecast_new_series(source, result);
     }
     result.forecasts.resize(series.timeline().ahead.size());

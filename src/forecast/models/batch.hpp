@@ -33,14 +33,16 @@ class Batch {
 
   /// Those that the pooled nets learn from and forecast.
   const std::vector<Member>& members() const { return members_; }
-  /// Calls `use(series, forecaster)` on those whose backtest is evidence for the table.
+  /// Calls `use(series, forecaster)`.
   template <class Use>
-  void for_each_tested(const Use& use) {
-    for (Entry* entry : with_nets()) use(entry->series, entry->forecaster);
+  void for_each(const Use& use) const {
+    for (const Entry& entry : entries_) use(entry.series, entry.forecaster);
   }
 
   // The steps of a run, in order. `pool` is null or has the nets that belong to that step.
   void set_pooled_effects(const Pool* pool);
+  void separate(Stage stage);
+  void learn_features(Stage stage);
   void learn(Stage stage);
   void try_methods(const Pool* pool);
   void blend_methods();
@@ -49,25 +51,31 @@ class Batch {
 
  private:
   struct Entry {
-    Entry(const Settings& settings, const Input& input, const Shape& shape, Place where)
+    Entry(const Settings& settings, const Input& input, const State& state, Place where)
         : place(where),
-          series(input, input.sources[where.source], shape, where.saved, settings.epochs > 0) {}
+          series(input, input.sources[where.source], state.shape, state.common, where.saved,
+                 settings.epochs > 0),
+          forecaster(series, state.consensus) {}
 
     Place place;
     Series series;
-    Forecaster forecaster{series};
+    Forecaster forecaster;
     Origins origins;
     Answers answers;
   };
   using Group = std::vector<Entry*>;
 
   Group with_nets(bool only_fresh = false);
-  static std::vector<std::size_t> slots(const Group& group);
+  /// Those whose nets train at this stage.
+  Group learners(Stage stage);
+  void restart(Nets& nets, const Group& group) const;
+  std::vector<Slot> slots(const Group& group) const;
   template <class Make>
   void fit(Nets& nets, const Group& group, const Lesson& lesson, const Make& make);
   template <class Make, class Use>
-  static void ask(const Nets& nets, const Group& group, const Make& make, const Use& use);
+  void ask(const Nets& nets, const Group& group, const Make& make, const Use& use) const;
   void apply_features(const Group& group);
+  void add_reach(const Entry& entry, Result& result) const;
   void ask_for_forecasts(const Pool* pool);
 
   const Settings& settings_;

@@ -1,5 +1,6 @@
 #include "forecast/models/defaults.hpp"
 
+#include "forecast/models/codes.hpp"
 #include "forecast/models/history.hpp"
 #include "forecast/models/scale.hpp"
 #include "forecast/models/seasons.hpp"
@@ -7,22 +8,24 @@
 namespace forecast {
 namespace {
 
+constexpr std::size_t most_steps = 4000;  // of a series, in the search for a season
+
+std::size_t lookback_of(std::size_t season, std::size_t steps) {
+  const std::size_t most =
+      std::clamp<std::size_t>(steps / 4, 4, std::clamp<std::size_t>(7 * season, 12, 168));
+  return most >= season ? most - most % season : most;
+}
+
 std::size_t percentile(std::vector<std::size_t> values, std::size_t percent) {
   if (values.empty()) return 1;
   std::ranges::sort(values);
   return values[values.size() * percent / 100];
 }
 
-/// The season in a sample of the series, beyond those that `shape` already gives them.
-std::size_t further_season(const Input& input, const Shape& shape, std::size_t typical_steps) {
-  constexpr std::size_t most_steps = 4000;
+/// The season in these series, beyond those that `shape` already gives them.
+std::size_t further_season(std::span<const Timeline> sample, const Shape& shape) {
   std::vector<std::vector<float>> rests;
-  const std::size_t most =
-      std::clamp<std::size_t>(20'000 / std::min(typical_steps, most_steps), 4, 64);
-  for (const std::size_t k : spread(0, input.sources.size(), most)) {
-    if (input.sources[k].calendar->step() != input.calendar().step()) continue;
-    const Timeline timeline = since_launch(Timeline(input, input.sources[k]));
-    if (timeline.target.size() < 8) continue;
+  for (const Timeline& timeline : sample) {
     const Scale scale = Scale::of_target(timeline.target, shape.season);
     std::vector<float> rest(timeline.target.size());
     std::ranges::transform(timeline.target, rest.begin(),
@@ -39,17 +42,49 @@ std::size_t further_season(const Input& input, const Shape& shape, std::size_t t
   return detect_season(rests);
 }
 
+/// Adds a series from its launch on and without its codes, if that leaves enough of it.
+void add_to_sample(Timeline timeline, std::vector<Timeline>& sample) {
+  if (timeline.target.size() < 8) return;
+  take_out_codes(timeline, {});
+  const auto launch =
+      std::ranges::find_if(timeline.target, [](float x) { return known(x) && x != 0; });
+  if (timeline.target.end() - launch < 8) return;
+  timeline.drop_first(static_cast<std::size_t>(launch - timeline.target.begin()));
+  timeline.features = {};
+  sample.push_back(std::move(timeline));
+}
+
+/// `season` is 0 if it has yet to be found.
+Rhythm rhythm_of(std::span<const Timeline> sample, const Calendar& calendar, std::size_t season,
+                 std::size_t steps) {
+  Rhythm found{season > 0 ? season : further_season(sample, {.season = 1})};
+  if (found.season > 1) {
+    const std::size_t second = further_season(sample, {.season = found.season});
+    const auto is_near = [&](const Cycle& cycle) {
+      return std::abs(cycle.steps / static_cast<double>(second) - 1) < 0.05;
+    };
+    if (found.season % second != 0 && std::ranges::none_of(calendar.cycles(), is_near))
+      found.second_season = second;
+  }
+  found.lookback = lookback_of(found.season, steps);
+  return found;
+}
+
 }  // namespace
+
+std::size_t usual_horizon(const Input& input) {
+  std::vector<std::size_t> reaches;
+  for (const Source& source : input.sources) {
+    const auto ahead = input.steps_ahead(source);
+    if (source.span.steps > 0 && !ahead.empty()) reaches.push_back(ahead.back());
+  }
+  return percentile(reaches, 90);
+}
 
 Shape complete_shape(const Settings& settings, const Input& input) {
   std::vector<std::size_t> lengths;
-  std::vector<std::size_t> reaches;
   for (const Source& source : input.sources) {
-    const std::size_t steps = source.span.steps;
-    if (steps == 0) continue;
-    lengths.push_back(steps);
-    const auto ahead = input.steps_ahead(source);
-    if (!ahead.empty()) reaches.push_back(ahead.back());
+    if (source.span.steps > 0) lengths.push_back(source.span.steps);
   }
   const std::size_t typical_steps = percentile(lengths, 50);
 
@@ -59,25 +94,40 @@ Shape complete_shape(const Settings& settings, const Input& input) {
   const auto fill = [](std::size_t& field, std::size_t value) {
     field = field > 0 ? field : value;
   };
-  // A few series that stopped long ago should not set the size of every net.
-  shape.reach =
-      std::min(settings.horizon > 0 ? settings.horizon : percentile(reaches, 90), limits::reach);
-  fill(shape.season, input.calendar().season());
-  if (shape.season == 0) shape.season = further_season(input, {.season = 1}, typical_steps);
-  if (shape.season > 1) {
-    const std::size_t second = further_season(input, shape, typical_steps);
-    const auto near = [&](const Cycle& cycle) {
-      return std::abs(cycle.steps / static_cast<double>(second) - 1) < 0.05;
-    };
-    if (shape.season % second != 0 && std::ranges::none_of(input.calendar().cycles(), near))
-      shape.second_season = second;
+  const Calendar& calendar = input.calendar();
+  fill(shape.season, calendar.season());
+  std::size_t reach = usual_horizon(input);
+  if (shape.local) {  // the nets' shape follows from no series' rows
+    shape.own_season = shape.season == 0, shape.own_lookback = shape.lookback == 0;
+    fill(shape.lookback, lookback_of(shape.own_season ? 12 : shape.season, limits::steps));
+    fill(shape.season, 1);
+    reach = std::clamp<std::size_t>(shape.season, 12, 48);
+  } else {
+    std::vector<Timeline> sample;
+    const std::size_t most =
+        std::clamp<std::size_t>(20'000 / std::min(typical_steps, most_steps), 4, 64);
+    for (const std::size_t k : spread(0, input.sources.size(), most)) {
+      if (input.sources[k].calendar->step() == calendar.step())
+        add_to_sample(Timeline(input, input.sources[k]), sample);
+    }
+    const Rhythm rhythm = rhythm_of(sample, calendar, shape.season, typical_steps);
+    rhythm.apply_to(shape);
+    fill(shape.lookback, rhythm.lookback);
   }
-  std::size_t lookback = std::clamp<std::size_t>(7 * shape.season, 12, 168);
-  lookback = std::clamp<std::size_t>(typical_steps / 4, 4, lookback);
-  fill(shape.lookback, lookback >= shape.season ? lookback - lookback % shape.season : lookback);
+  shape.reach = std::min(settings.horizon > 0 ? settings.horizon : reach, limits::reach);
   fill(shape.width, std::clamp<std::size_t>(shape.reach, 8, 48));
   fill(shape.nets, 1);
   return shape;
+}
+
+Rhythm own_rhythm(const Timeline& timeline, const Shape& shape) {
+  if (!shape.local) return {};
+  std::vector<Timeline> sample;
+  add_to_sample(timeline, sample);
+  Rhythm own = rhythm_of(sample, *timeline.calendar, shape.own_season ? 0 : shape.season,
+                         timeline.target.size());
+  own.lookback = shape.own_lookback ? std::min(own.lookback, shape.lookback) : 0;
+  return own;
 }
 
 }  // namespace forecast

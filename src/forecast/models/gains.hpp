@@ -13,8 +13,6 @@ struct Gains {
   float drift = 0;        ///< the first slope, as a share of the whole series' slope
   unsigned unused = 0;    ///< a bit for each season that is left out
   bool robust = false;    ///< an error counts as at most three times the usual one
-  /// As in folders of version 1: one season, if its gain is above 0, starting from its first cycle.
-  bool first_cycle = false;
 };
 
 }  // namespace forecast

@@ -1,11 +1,13 @@
-// Which of a series' steps tell something.
+// Small questions about a column with gaps.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <span>
+#include <vector>
 
-#include "forecast/reading/timeline.hpp"
+#include "forecast/rows.hpp"
 
 namespace forecast {
 
@@ -13,71 +15,59 @@ inline std::size_t count_known(std::span<const float> values) {
   return static_cast<std::size_t>(std::ranges::count_if(values, known));
 }
 
-/// The zeros before a series' first other value and after its last, against those between.
-class Zeros {
- public:
-  explicit Zeros(std::span<const float> values) {
-    double run = 0;
-    for (std::size_t t = 0; t < values.size(); ++t) {
-      if (values[t] == 0) ++run;
-      if (values[t] == 0 || !known(values[t])) continue;
-      if (others_++ == 0) {
-        leading_ = run;
-        first_other = t;
-      } else {
-        between_ += run;
-        longest_ = std::max(longest_, run);
-      }
-      run = 0;
-    }
-    trailing_ = run;
-  }
-
-  std::size_t first_other = 0;
-
-  /// The first zeros are from before its launch.
-  bool launched_late() const {
-    return leading_ > 1.5 * std::max(longest_, trailing_) && chance(leading_) < 1e-3;
-  }
-
-  /// It has been at zero for longer than a week or a day of hours, any earlier pause, or the part
-  /// of `cycle` in which it has never been on sale.
-  bool retired(std::size_t season, double cycle) const {
-    const double least = season == 12 || season == 52
-                             ? 4
-                             : static_cast<double>(std::clamp<std::size_t>(season, 4, 48));
-    const double off_season = others_ + between_ < cycle ? cycle : 0;
-    return trailing_ > std::max({least, 2 * longest_, off_season}) && chance(trailing_) < 1e-6;
-  }
-
- private:
-  double chance(double run) const {
-    return std::pow((between_ + 1) / (between_ + others_ + 1), run);
-  }
-
-  double leading_ = 0, trailing_ = 0, between_ = 0, longest_ = 0, others_ = 0;
-};
-
-/// The series from its launch on.
-inline Timeline since_launch(Timeline timeline) {
-  const Zeros zeros(timeline.target);
-  if (!zeros.launched_late()) return timeline;
-  const auto skipped = static_cast<std::ptrdiff_t>(zeros.first_other);
-  timeline.target.erase(timeline.target.begin(), timeline.target.begin() + skipped);
-  timeline.times.erase(timeline.times.begin(), timeline.times.begin() + skipped);
-  Rows features(timeline.features.count, timeline.times.size());
-  for (std::size_t f = 0; f < features.count; ++f) {
-    std::ranges::copy(timeline.features[f].last(features.width), features[f].begin());
-  }
-  timeline.features = std::move(features);
-  return timeline;
-}
-
 /// The step from which on `rows` values are known.
 inline std::size_t start_of_last(std::span<const float> values, std::size_t rows) {
   std::size_t t = values.size();
   while (t > 0 && rows > 0) rows -= known(values[--t]) ? 1U : 0U;
   return t;
+}
+
+/// Of the known values, or 0.
+inline double median(std::vector<float> values) {
+  std::erase_if(values, [](float value) { return !known(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle
+                                : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
+/// The known value that has this share of the others below it, or 0.
+inline float quantile_of(std::vector<float> values, double share) {
+  std::erase_if(values, [](float value) { return !known(value); });
+  if (values.empty()) return 0;
+  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+  const auto at = values.begin() + std::min(rank, std::ssize(values) - 1);
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+/// The different known values, in order of appearance. It stops after `most` + 1.
+inline std::vector<float> distinct(std::span<const float> values, std::size_t most) {
+  std::vector<float> found;
+  for (const float value : values) {
+    if (known(value) && std::ranges::find(found, value) == found.end()) found.push_back(value);
+    if (found.size() > most) break;
+  }
+  return found;
+}
+
+/// The least difference between values, such as 1 for counts and 12 for packs of a dozen.
+inline float grain_of(std::vector<float> values) {
+  std::ranges::sort(values);
+  float grain = std::numeric_limits<float>::max();
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (values[i] > values[i - 1]) grain = std::min(grain, values[i] - values[i - 1]);
+  }
+  return grain;
+}
+
+/// Gives each gap the recent average, which starts at `recent`.
+inline void fill_gaps(std::span<float> values, float recent) {
+  for (float& value : values) {
+    if (!known(value)) value = recent;
+    recent += 0.1F * (value - recent);
+  }
 }
 
 /// At most `most` steps of [first, end), evenly spaced but for rounding.

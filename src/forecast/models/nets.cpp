@@ -42,7 +42,7 @@ void copy_weights(const Handle& from, const Handle& to, std::span<const std::int
 }
 
 /// The output layer starts at zero, so that an untrained net changes no forecast.
-Handle fresh_fleet(const Design& design, std::uint64_t seed, std::size_t first_slot,
+Handle fresh_fleet(const Design& design, std::uint64_t seed, std::uint64_t first_slot,
                    std::size_t slots) {
   const std::string hidden =
       (design.model == Model::Mlp ? ", dense " : std::string(", ") + name(design.model) + ' ') +
@@ -65,12 +65,23 @@ Handle fresh_fleet(const Design& design, std::uint64_t seed, std::size_t first_s
 std::vector<std::int64_t> positions_of(Slots slots, std::size_t copies) {
   std::vector<std::int64_t> out(slots.size() * copies);
   for (std::size_t i = 0; i < out.size(); ++i)
-    out[i] = signed_size(slots[i / copies] * copies + i % copies);
+    out[i] = signed_size(slots[i / copies].position * copies + i % copies);
   return out;
 }
 
 Handle selected(const Handle& fleet, const std::vector<std::int64_t>& positions) {
   return made(mn_fleet_select, *fleet, positions.data(), std::int64_t{std::ssize(positions)});
+}
+
+/// The same weights in a fleet whose models have the slots' ids.
+Handle with_ids(const Handle& fleet, Slots slots, const Design& design, std::uint64_t seed) {
+  Handle named = fresh_fleet(design, seed, slots[0].id, 1);
+  for (const Slot& slot : slots.subspan(1))
+    named = made(mn_fleet_append, *named, *fresh_fleet(design, seed, slot.id, 1));
+  std::vector<std::int64_t> all(slots.size() * design.copies);
+  std::iota(all.begin(), all.end(), 0);
+  copy_weights(fleet, named, all);
+  return named;
 }
 
 /// Samples as a dataset that borrows them, with one table for all of a slot's nets.
@@ -176,8 +187,8 @@ void Nets::extend(std::size_t to_slots, std::uint64_t seed) {
 }
 
 void Nets::restart(Slots slots, std::uint64_t seed) {
-  for (const std::size_t& slot : slots) {
-    copy_weights(fresh_fleet(design_, seed, slot, 1), fleet_,
+  for (const Slot& slot : slots) {
+    copy_weights(fresh_fleet(design_, seed, slot.id, 1), fleet_,
                  positions_of({&slot, 1}, design_.copies));
   }
 }
@@ -194,7 +205,9 @@ std::vector<std::size_t> Nets::fit(Slots slots, std::span<const Samples> samples
     passes += static_cast<double>(lesson.epochs * inputs.count * design_.steps * design_.copies);
   }
   const std::vector<std::int64_t> positions = positions_of(slots, design_.copies);
-  const Handle batch = selected(fleet_, positions);
+  Handle batch = selected(fleet_, positions);
+  if (std::ranges::any_of(slots, [](const Slot& slot) { return slot.id != slot.position; }))
+    batch = with_ids(batch, slots, design_, settings.seed);
 
   mn_fit_options options = MN_FIT_OPTIONS_INIT;
   options.epochs = signed_size(lesson.epochs);

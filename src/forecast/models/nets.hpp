@@ -30,8 +30,12 @@ struct Lesson {
   double clip_norm = 0;
 };
 
-/// Each series has a slot, which is its position among the saved ones.
-using Slots = std::span<const std::size_t>;
+/// Each series has a slot, which is its position among the saved ones. Its id seeds its nets.
+struct Slot {
+  std::size_t position;
+  std::uint64_t id = position;
+};
+using Slots = std::span<const Slot>;
 
 struct FreeHandle {
   void operator()(const std::uint64_t* handle) const;

@@ -4,8 +4,8 @@
 
 #include <numbers>
 
-#include "forecast/models/consensus.hpp"
 #include "forecast/models/history.hpp"
+#include "forecast/models/uncertainty.hpp"
 #include "forecast/models/window.hpp"
 #include "forecast/work.hpp"
 
@@ -49,7 +49,7 @@ void append(Rows& all, const Rows& more) {
 Rows mean_answer(const Nets& nets, std::size_t count, const Rows& inputs) {
   Rows mean(inputs.count, 1);
   for (std::size_t slot = 0; slot < count; ++slot) {
-    const Rows answers = nets.predict({&slot, 1}, {&inputs, 1})[0];
+    const Rows answers = nets.predict(std::array{Slot{slot}}, {&inputs, 1})[0];
     for (std::size_t i = 0; i < inputs.count; ++i)
       mean.values[i] += answers.values[i] / static_cast<float>(count);
   }
@@ -72,7 +72,7 @@ PoolShape PoolShape::of(const Input& input, const Shape& shape, bool with_effect
     own.lookbacks.push_back(std::min(
         {std::max<std::size_t>(span_of(shape), 4) * times, longest, 60 * std::size_t{times}}));
   // Few rows cannot fill wide nets, and very many rows would take long through them.
-  const bool few_rows = input.history.rows < 1000, many_rows = input.history.rows > 1'000'000;
+  const bool few_rows = input.known_rows() < 1000, many_rows = input.known_rows() > 1'000'000;
   own.width = few_rows ? 24 : shape.reach > 32 ? 128 : 64;
   if (with_effects && input.features() > own.identities.constant.size()) {
     own.effect_nets = many_rows ? 2 : 6;
@@ -193,7 +193,8 @@ void Pool::learn_effects(std::span<const Member> members, Stage stage) {
       for (float& feature : all.inputs[i].first(3 * input_.features()))
         feature += static_cast<float>(std::numbers::sqrt3 * (2 * random.uniform() - 1));
     }
-    effects_->fit({&slot, 1}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5), settings_);
+    effects_->fit(std::array{Slot{slot}}, {&all, 1}, lesson(all.inputs.count, epochs(stage), 0.5),
+                  settings_);
   });
 }
 
@@ -239,7 +240,9 @@ void Pool::learn_past(std::span<const Member> members, Stage stage) {
         ++row;
       }
     }
-    past_[fleet]->fit({&kind, 1}, {&all, 1}, lesson(rows, epochs(stage), 0.1), settings_);
+    if (rows > 0)
+      past_[fleet]->fit(std::array{Slot{kind}}, {&all, 1}, lesson(rows, epochs(stage), 0.1),
+                        settings_);
     progress.advance(1);
   });
   progress.finish();
@@ -274,7 +277,7 @@ std::vector<Rows> Pool::forecast(std::span<const Member> members,
         }
       }
       for (std::size_t kind = divides; kind < kinds; kind += 2) {
-        const Rows answers = past_[fleet]->predict({&kind, 1}, {&inputs, 1})[0];
+        const Rows answers = past_[fleet]->predict(std::array{Slot{kind}}, {&inputs, 1})[0];
         for (std::size_t row = 0; row < answers.count; ++row) {
           for (std::size_t h = 0; h < shape_.reach; ++h) {
             const float answer = std::isfinite(answers[row][h]) ? answers[row][h] : 0;
@@ -334,9 +337,9 @@ void Pool::learn_new_series(std::span<const Member> members) {
   in_parallel(settings_, new_series_nets, [&](std::size_t slot) {
     Lesson short_one = lesson(halves[slot].inputs.count, epochs(Stage::AllRows), 0.1);
     short_one.learning_rate = 0.01;
-    new_series_->fit({&slot, 1}, {&halves[slot], 1}, short_one, settings_);
+    new_series_->fit(std::array{Slot{slot}}, {&halves[slot], 1}, short_one, settings_);
     const Samples& unseen = halves[1 - slot];
-    const Rows answers = new_series_->predict({&slot, 1}, {&unseen.inputs, 1})[0];
+    const Rows answers = new_series_->predict(std::array{Slot{slot}}, {&unseen.inputs, 1})[0];
     for (std::size_t i = 0; i < answers.count; ++i)
       misses[slot].add(std::abs(answers.values[i] - unseen.targets.values[i]));
   });
@@ -357,7 +360,7 @@ void Pool::forecast_new_series(const Source& source, Result& result) const {
        const float middle : answers.values) {
     const auto at = [&](double level) {
       const float value =
-          own_.level.back(middle + own_.new_series_miss * Consensus{}.quantile(level, {}));
+          own_.level.back(middle + own_.new_series_miss * Uncertainty{}.quantile(level));
       return own_.never_negative ? std::max(value, 0.0F) : value;
     };
     Mean mean;  // of evenly spaced quantiles

@@ -24,6 +24,17 @@ inline std::string_view name(Status status) {
   return status_names[static_cast<std::size_t>(status)];
 }
 
+/// What a series of a local run finds in its own rows, in place of the table's `Shape`. A 0 leaves
+/// that as it is.
+struct Rhythm {
+  std::size_t season = 0, second_season = 0;
+  std::size_t lookback = 0;  ///< the latest of the net's inputs; the others stay 0
+
+  void apply_to(Shape& shape) const {
+    if (season > 0) shape.season = season, shape.second_season = second_season;
+  }
+};
+
 struct Profile {
   csv::Key key = {};
   std::size_t slot = 0;  ///< of its nets
@@ -31,8 +42,8 @@ struct Profile {
   /// Later rows are new to the nets.
   std::int64_t last_time = std::numeric_limits<std::int64_t>::min();
   std::size_t epochs = 0;
-  std::size_t chosen_on =
-      0;  ///< the rows that it had when scales and gains were chosen; 0 in version 1
+  std::size_t chosen_on = 0;  ///< the rows that it had when scales and gains were chosen
+  Rhythm rhythm = {};
   Scale target = {};
   std::vector<Scale> features = {};
   std::vector<float> relevance = {};  ///< multiplies each scaled feature

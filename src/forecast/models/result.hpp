@@ -15,6 +15,14 @@ struct Forecast {
   float mean = gap;  ///< which adds up over series and steps, as `value` need not
 };
 
+/// A series' target at a low, the usual and a high value of one feature column. A flag's low and
+/// high values are 0 and 1.
+struct Reach {
+  float low = gap, usual = gap, high = gap;
+  bool is_flag = false;
+  float closes_at = gap;  ///< a value on which the target is 0
+};
+
 struct Result {
   /// What only a series with a backtest has.
   struct Tested {
@@ -31,6 +39,8 @@ struct Result {
   std::vector<Forecast> forecasts = {};  ///< for each row that was asked for
   std::vector<float> quantiles = {};     ///< for each such row, those of `Settings::quantiles`
   std::unique_ptr<Tested> tested = {};
+  std::vector<float> codes = {};  ///< the targets that were taken for missing readings
+  std::vector<Reach> reach = {};  ///< by column, in a sample of the series
 };
 
 }  // namespace forecast

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "forecast/rows.hpp"
+#include "forecast/models/history.hpp"
 
 namespace forecast {
 
@@ -31,17 +31,24 @@ struct Scale {
     return scale;
   }
 
-  /// A column that is always positive goes on the logarithmic scale, unless its changes are clearly
-  /// more even without. A few tiny values do not move the knee.
-  static Scale of_target(std::span<const float> values, std::size_t season) {
-    std::vector<float> sorted;
-    std::ranges::copy_if(values, std::back_inserter(sorted), known);
+  /// A column that is positive, but for a rare 0, goes on the logarithmic scale, unless its changes
+  /// are clearly more even without. A few tiny values do not move the knee, but a low level does,
+  /// wherever it lies in `all` the rows.
+  static Scale of_target(std::span<const float> values, std::size_t season,
+                         std::span<const float> all = {}) {
+    std::vector<float> rows;
+    std::ranges::copy_if(values, std::back_inserter(rows), known);
     const Scale plain = fit(values);
-    if (sorted.empty() || !(std::ranges::min(sorted) > 0)) return plain;
-    const auto quartile = sorted.begin() + std::ssize(sorted) / 4;
-    std::ranges::nth_element(sorted, quartile);
-    const Scale bent = fit(values, std::max(std::ranges::min(sorted) / 2.0, *quartile / 8.0));
-    if (sorted.size() < 8) return bent;
+    const std::size_t zeros = std::erase(rows, 0.0F);
+    if (rows.empty() || std::ranges::min(rows) < 0 || 50 * zeros > rows.size()) return plain;
+    double knee = std::max(std::ranges::min(rows) / 2.0, quantile_of(rows, 0.25) / 8.0);
+    std::vector<float> run;
+    for (const float value : all) {
+      if (value > 0) run.push_back(value);
+      if (run.size() >= 4) knee = std::min(knee, std::ranges::max(std::span(run).last(4)) / 2.5);
+    }
+    const Scale bent = fit(values, knee);
+    if (rows.size() < 8) return bent;
     return plain.roughness(values, season) < 0.9 * bent.roughness(values, season) ? plain : bent;
   }
 

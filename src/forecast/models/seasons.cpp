@@ -3,20 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "forecast/models/history.hpp"
+
 namespace forecast {
 namespace {
 
 using Values = std::span<const float>;
-
-/// Of the known values, or 0.
-double median(std::vector<float> values) {
-  std::erase_if(values, [](float value) { return !known(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return values.size() % 2 == 1 ? *middle
-                                : (*middle + *std::max_element(values.begin(), middle)) / 2;
-}
 
 /// The mean over one cycle around each step. Where no whole cycle fits, it goes on at the slope
 /// between the nearest two cycles.
@@ -120,6 +112,9 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
   const double slot_belief = of_slots.belief(season.slots, static_cast<double>(season.slots));
   // Sparse sales mostly do not change at all, and then no single sale is a peak.
   const double noise = noise_variance(rest);
+  Mean change;
+  for (std::size_t t = 1; t < rest.size(); ++t) change.add(std::abs(rest[t] - rest[t - 1]));
+  const double rough = std::pow(0.7 * change.value_or(0), 2);  // with the peaks
 
   std::vector<double> beliefs(season.slots);
   for (std::size_t s = 0; s < season.slots; ++s) {
@@ -127,7 +122,9 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
     const double count = all[s].count, mean = all[s].value_or(smooth[s]), peak = mean - smooth[s];
     const double spread = count > 1 ? (squares[s].value() - mean * mean) * count / (count - 1) : 0;
     const bool may_peak = noise > 0 && peak != 0 && (count > 1 || season.slots <= 24);
-    const double doubt = may_peak ? std::max(16 * noise, 4 * spread) / (count * peak * peak) : 1;
+    const double doubt =
+        may_peak ? std::max(16 * noise, count > 1 ? 4 * spread : 16 * rough) / (count * peak * peak)
+                 : 1;
     beliefs[s] = std::max(slot_belief, 1 - doubt * doubt);
     pattern[s] = static_cast<float>(smooth_belief * smooth[s] + beliefs[s] * peak);
   }
@@ -138,16 +135,21 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
   }
 }
 
+/// Shrunk as far as it could be noise, which matters in a short series.
 float slope_of(Values values) {
-  Mean x, y, xx, xy;
+  Mean x, y, xx, xy, yy;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!known(values[i])) continue;
     const auto t = static_cast<double>(i);
-    x.add(t), y.add(values[i]), xx.add(t * t), xy.add(t * values[i]);
+    x.add(t), y.add(values[i]), xx.add(t * t), xy.add(t * values[i]),
+        yy.add(double{values[i]} * values[i]);
   }
-  if (x.count < 2) return 0;
-  return static_cast<float>((xy.value() - x.value() * y.value()) /
-                            (xx.value() - x.value() * x.value()));
+  if (x.count < 3) return 0;
+  const double slope = (xy.value() - x.value() * y.value()) / (xx.value() - x.value() * x.value());
+  const double explained = slope * (xy.value() - x.value() * y.value());
+  const double noise =
+      std::max(yy.value() - y.value() * y.value() - explained, 0.0) / (x.count - 2);
+  return static_cast<float>(slope * explained / (explained + 8 * noise + 1e-30));
 }
 
 /// How values vary between the phases of a cycle, against how they vary within each.

@@ -1,29 +1,32 @@
 #include "forecast/models/series.hpp"
 
+#include "forecast/models/codes.hpp"
+#include "forecast/models/defaults.hpp"
 #include "forecast/models/history.hpp"
+#include "forecast/models/regressor.hpp"
 #include "forecast/models/smoothing.hpp"
+#include "forecast/models/sparse.hpp"
 
 namespace forecast {
 
-Series::Series(const Input& input, const Source& source, const Shape& shape, const Profile* saved,
-               bool trains)
+Series::Series(const Input& input, const Source& source, const Shape& shape, const Common& common,
+               const Profile* saved, bool trains)
     : profile(saved ? *saved : Profile{.key = source.key()}),
       timeline_(input, source),
-      shape_(&shape) {
+      shape_(shape),
+      common_(&common),
+      on_main_calendar_(source.calendar->step() == input.calendar().step()) {
   all_rows_ = count_known(timeline_.target);
   const bool trained = profile.status == Status::Ok;
-  const bool version_1 = trained && profile.chosen_on == 0 && !trains;
-  if (!version_1) timeline_ = since_launch(std::move(timeline_));
+  // Settings that were chosen on a quarter fewer rows are chosen again.
+  const bool goes_on = trained && !(trains && 4 * all_rows_ > 5 * profile.chosen_on);
+  const Rhythm rhythm = goes_on ? profile.rhythm : own_rhythm(timeline_, shape);
+  rhythm.apply_to(shape_);
+  const Status found = read_rows();
   const std::span<const float> target = timeline_.target;
   const std::size_t rows = count_known(target);
-  const Status found = examine(!version_1);
-  resumed_ = trained && found == Status::Ok && !(trains && 4 * rows > 5 * profile.chosen_on);
+  resumed_ = found == Status::Ok && goes_on;
 
-  if (!resumed_ || !version_1) {
-    seasons_ = seasons_of(timeline_, shape, source.calendar->step() == input.calendar().step());
-  } else if (profile.gains[0].season > 0) {
-    seasons_ = {Season::every(shape.season, timeline_.times.size())};
-  }
   if (resumed_) {
     const auto first_new = std::ranges::upper_bound(timeline_.times, profile.last_time);
     cut_ = std::clamp<std::size_t>(static_cast<std::size_t>(first_new - timeline_.times.begin()), 1,
@@ -33,130 +36,189 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
                .slot = profile.slot,
                .status = found,
                .epochs = trained ? profile.epochs : 0,
-               .chosen_on = rows};
-    cut_ = start_of_last(target, std::min(std::max(rows / 5, shape.reach), rows / 3));
-    profile.target = Scale::of_target(target.first(has_nets() ? cut_ : steps()), shape.season);
+               .chosen_on = all_rows_};
+    cut_ = rows < 3 ? steps()
+                    : start_of_last(target, std::min(std::max(rows / 5, shape.reach), rows / 3));
+    profile.target =
+        Scale::of_target(target.first(has_nets() ? cut_ : steps()), shape_.season, target);
     if (!trains && has_nets()) profile.status = Status::NotTrained;
   }
+  profile.rhythm = rhythm;
   if (steps() > 0) profile.last_time = std::max(profile.last_time, timeline_.last_time());
   scaled_.reserve(steps());
   for (const float value : target) scaled_.push_back(profile.target.forward(value));
+  pooled_effect_ = own_effect_ = effect_ = std::vector<float>(timeline_.times.size());
   rest_ = scaled_;
-  effect_ = pooled_effect_ = own_effect_ = std::vector<float>(timeline_.times.size());
-  if (varies_) scale_features();
+  shifts_.level.resize(steps());
+  if (!varies_) return;
+  scale_features();
+  if (features_.width == 0) find_shifts();
 }
 
-Status Series::examine(bool may_retire) {
-  const auto& values = timeline_.target;
-  if (values.empty()) return Status::NoData;
+/// Takes out what is not demand, and says what can be done with the rest.
+Status Series::read_rows() {
+  if (steps() == 0) return Status::NoData;
+  seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);
+  codes_ = take_out_codes(timeline_, seasons_, common_->codes);
+  if (count_known(timeline_.target) == 0) {
+    timeline_.target.clear();
+    return Status::NoData;
+  }
   float least = std::numeric_limits<float>::max();
-  for (const float value : values) {
+  for (const float value : timeline_.target) {
     never_negative_ &= !(value < 0);
-    if (known(value) && value != 0) least = std::min(least, std::abs(value));
+    if (known(value) && value != 0)
+      least = std::min(least, std::abs(value)), largest_ = std::max(largest_, std::abs(value));
   }
   negligible_ = least * 1e-3F;
-  const std::size_t rows = count_known(values);
-  const bool constant =
-      std::ranges::none_of(values, [&](float x) { return known(x) && x != values.back(); });
-  double longest_cycle = static_cast<double>(shape_->season);
-  for (const Cycle& cycle : timeline_.calendar->cycles()) {
-    if (cycle.steps <= static_cast<double>(steps()))
-      longest_cycle = std::max(longest_cycle, cycle.steps);
+  if (never_negative_) pauses_ = Pauses(timeline_, seasons_, *common_);
+  if (!known(timeline_.target[0])) {
+    timeline_.drop_first(start_of_last(timeline_.target, count_known(timeline_.target)));
+    seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);
   }
-  if (may_retire && !constant && never_negative_ &&
-      Zeros(values).retired(shape_->season, longest_cycle)) {
-    return Status::Retired;
-  }
-  varies_ = !constant;
-  if (rows < least_rows(*shape_)) return Status::TooShort;
-  return constant ? Status::Constant : Status::Ok;
+  varies_ = distinct(timeline_.target, 1).size() > 1;
+  sparse_ = varies_ && never_negative_ && SparseSales::applies(*this);
+  if (pauses_.retired()) return Status::Retired;
+  if (count_known(timeline_.target) < least_rows(shape_)) return Status::TooShort;
+  return varies_ ? Status::Ok : Status::Constant;
 }
 
-float Series::in_units(double scaled) const {
-  const float value = profile.target.back(scaled);
-  return never_negative_ && value < negligible_ ? 0 : value;
+float Series::limited(double value) const {
+  const double most =
+      std::min<double>(0.999 * limits::growth * largest_, std::numeric_limits<float>::max());
+  return never_negative_ && value < negligible_
+             ? 0
+             : static_cast<float>(std::clamp(value, -most, most));
 }
 
-/// Features are known in advance, so all rows may set their scales. A missing one takes its recent
-/// average.
+/// Features are known in advance, so all rows may set their scales.
 void Series::scale_features() {
   const Rows& raw = timeline_.features;
   features_ = Rows(raw.width, raw.count);
+  std::vector<float> column(raw.width);
   for (std::size_t f = 0; f < raw.count; ++f) {
     if (!resumed_) profile.features.push_back(Scale::fit(raw[f].first(steps())));
-    float recent = 0;
-    for (std::size_t t = 0; t < raw.width; ++t) {
-      features_[t][f] = known(raw[f][t]) ? bounded(profile.features[f].forward(raw[f][t])) : recent;
-      recent += 0.1F * (features_[t][f] - recent);
-    }
+    std::ranges::transform(raw[f], column.begin(),
+                           [&](float x) { return bounded(profile.features[f].forward(x)); });
+    fill_gaps(column, 0);
+    for (std::size_t t = 0; t < raw.width; ++t) features_[t][f] = column[t];
   }
-  if (!resumed_ && raw.count > 0) fit_relevance();
+  if (resumed_ || raw.count == 0) return;
+  Mean square;
+  float last = scaled_[0];
+  for (const float value : scaled().first(end(Stage::BeforeCut))) {
+    if (known(value)) square.add(std::pow(value - std::exchange(last, value), 2) / 2);
+  }
+  profile.effect_unit = static_cast<float>(std::sqrt(square.value()) + 1e-6);
+  profile.relevance.assign(raw.count, 1);
+}
+
+Regression Series::regression(Stage stage, bool with_nets) const {
+  const std::vector<float> nets = with_nets ? nets_effect() : std::vector<float>();
+  return Regression::fit({.values = scaled_,
+                          .end = has_nets() ? end(stage) : steps(),
+                          .columns = timeline_.features,
+                          .common = *common_,
+                          .seasons = seasons_,
+                          .nets = nets,
+                          .shifts = shifts_.starts,
+                          .relative_unit = relative_unit(),
+                          .robust = follows_median(),
+                          .most_wander = 1 / static_cast<double>(shape_.reach)});
+}
+
+double Series::relative_unit() const {
+  if (profile.target.knee > 0) return 1 / profile.target.deviation;
+  Mean size;
+  for (const float value : timeline_.target) size.add(std::abs(value));
+  return size.value() / profile.target.deviation;
+}
+
+/// The features have the first claim on a change of level, and what they leave may be a shift.
+void Series::separate(Stage stage) {
+  if (!varies_ || features_.width == 0) return;
+  const bool regresses = !moving_columns(timeline_.features, regressed()).empty();
+  shifts_.starts.clear();
+  for (int pass = 0; pass < (regresses && !shifts_.starts.empty() ? 2 : 1); ++pass) {
+    if (regresses) regression_ = regression(stage, true);
+    find_shifts();
+  }
+  usual_effect_ = quantile_of({effect_.begin(), effect_.begin() + std::ssize(scaled_)}, 0.5);
+}
+
+void Series::find_shifts() {
+  std::ranges::fill(shifts_.level, 0.0F);
+  add_up_effects();
+  if (!sparse_) shifts_ = Shifts::in(rest_, seasons_);
+  add_up_effects();
+}
+
+std::vector<float> Series::unexplained(Stage stage) const {
+  std::vector<float> left(end(stage));
+  for (std::size_t t = 0; t < left.size() && !regression_.effect.empty(); ++t)
+    left[t] = (regression_.residuals[t] + regression_.effect[t]) / profile.effect_unit;
+  return left;
 }
 
 /// A short series cannot tell a dozen features apart. Scaling each by how closely it follows the
-/// target makes weight decay silence the doubtful ones first. One that first moves after the cut
-/// has yet to be judged.
-void Series::fit_relevance() {
-  const std::vector<float> left = unexplained(has_nets() ? Stage::BeforeCut : Stage::AllRows);
+/// target makes weight decay silence the doubtful ones first.
+void Series::choose_relevance() {
+  if (regression_.effect.empty()) separate(Stage::BeforeCut);
+  const std::vector<float> left = unexplained(Stage::BeforeCut);
   const Scale scale = Scale::fit(left);
-  profile.effect_unit = static_cast<float>(scale.deviation);
   std::vector<Mean> products(features_.width);
-  std::vector<bool> moves(features_.width);
   for (std::size_t t = 0; t < left.size(); ++t) {
     const float value = scale.forward(left[t]);
-    for (std::size_t f = 0; f < features_.width; ++f) {
-      products[f].add(features_[t][f] * value);
-      if (features_[t][f] != features_[0][f]) moves[f] = true;
-    }
+    for (std::size_t f = 0; f < features_.width; ++f) products[f].add(features_[t][f] * value);
   }
-  for (std::size_t f = 0; f < features_.width; ++f) {
-    profile.relevance.push_back(
-        moves[f] ? 0.1F + static_cast<float>(std::abs(products[f].value_or(0))) : 1);
-  }
+  for (std::size_t f = 0; f < features_.width; ++f)
+    profile.relevance[f] = 0.1F + static_cast<float>(std::abs(products[f].value_or(0)));
 }
 
-Rows Series::weighted_features() const {
-  Rows weighted = features_;
-  for (std::size_t t = 0; t < weighted.count; ++t) {
-    for (std::size_t f = 0; f < weighted.width; ++f) weighted[t][f] *= profile.relevance[f];
+Rows Series::weighted_features(std::span<const std::size_t> steps) const {
+  Rows weighted(steps.size(), common_->read.size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    std::ranges::transform(common_->read, weighted[i].begin(), [&](std::size_t f) {
+      return features_[steps[i]][f] * profile.relevance[f];
+    });
   }
   return weighted;
 }
 
-std::vector<float> Series::unexplained(Stage stage) const {
-  std::vector<float> left = surroundings(rest().first(end(stage)), seasons_, shape_->season);
-  for (std::size_t t = 0; t < left.size(); ++t)
-    left[t] = (scaled_[t] - left[t]) / profile.effect_unit;
-  return left;
-}
-
 Samples Series::feature_samples(Stage stage) const {
-  const std::vector<float> left = unexplained(stage);
   const Origins steps = latest_known(end(stage));
-  Samples samples{Rows(steps.size(), features_.width), Rows(steps.size(), 1)};
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const std::size_t t = steps[i];
-    std::ranges::transform(features_[t], profile.relevance, samples.inputs[i].begin(),
-                           std::multiplies());
-    samples.targets[i][0] = left[t] - pooled_effect_[t];
-  }
+  Samples samples{weighted_features(steps), Rows(steps.size(), 1)};
+  const std::vector<float> left = unexplained(stage);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    samples.targets[i][0] = left[steps[i]] - pooled_effect_[steps[i]];
   return samples;
 }
 
 void Series::set_pooled_effect(std::span<const float> answers) {
   std::ranges::copy(answers, pooled_effect_.begin());
-  add_up_effects();
 }
 
 void Series::set_own_effect(std::span<const float> answers) {
   std::ranges::copy(answers, own_effect_.begin());
-  add_up_effects();
+}
+
+std::vector<float> Series::nets_effect() const {
+  std::vector<float> sum(effect_.size());
+  for (std::size_t t = 0; t < sum.size(); ++t)
+    sum[t] = (pooled_effect_[t] + own_effect_[t]) * profile.effect_unit;
+  return sum;
+}
+
+double Series::held_out_error() const {
+  Mean error;
+  for (std::size_t t = cut_; has_nets() && t < regression_.residuals.size(); ++t)
+    error.add(std::abs(regression_.residuals[t]));
+  return error.value();
 }
 
 void Series::add_up_effects() {
-  for (std::size_t t = 0; t < effect_.size(); ++t)
-    effect_[t] = (pooled_effect_[t] + own_effect_[t]) * profile.effect_unit;
-  for (std::size_t t = 0; t < steps(); ++t) rest_[t] = scaled_[t] - effect_[t];
+  effect_ = regression_.effect.empty() ? nets_effect() : regression_.effect;
+  for (std::size_t t = 0; t < steps(); ++t) rest_[t] = scaled_[t] - effect_[t] - shifts_.level[t];
 }
 
 /// Inputs are kept where tanh is nearly linear, and targets small enough to reach despite weight
@@ -164,7 +226,8 @@ void Series::add_up_effects() {
 void Series::choose_smoothing() {
   const Stage stage = has_nets() ? Stage::BeforeCut : Stage::AllRows;
   start_smoothing(stage);
-  const SmoothingChoice choice = choose_gains(rest().first(end(stage)), seasons_, start_, *shape_);
+  const SmoothingChoice choice =
+      choose_gains(rest().first(end(stage)), seasons_, start_, shape_, follows_median());
   profile.gains = choice.gains;
   profile.output_unit = 4 * static_cast<float>(std::max(choice.error, 1e-4));
   if (!has_nets()) return;
@@ -177,8 +240,7 @@ void Series::choose_smoothing() {
 }
 
 void Series::start_smoothing(Stage stage) {
-  const bool version_1 = resumed_ && profile.chosen_on == 0;
-  start_ = decompose(rest().first(version_1 ? 0 : end(stage)), seasons_);
+  start_ = decompose(rest().first(end(stage)), seasons_);
 }
 
 Origins Series::latest_known(std::size_t end) const {
@@ -191,8 +253,8 @@ Origins Series::latest_known(std::size_t end) const {
 }
 
 Samples Series::lag_samples(const Origins& origins, std::size_t end) const {
-  const std::size_t lookback = shape_->lookback;
-  Samples samples{Rows(origins.size(), lookback), Rows(origins.size(), shape_->reach, gap)};
+  const std::size_t lookback = shape_.lookback;
+  Samples samples{Rows(origins.size(), lookback), Rows(origins.size(), shape_.reach, gap)};
   Smoother smoother(profile.gains, seasons_, start_);
   std::vector<float> filled;
   for (std::size_t i = 0; i < origins.size(); ++i) {
@@ -201,11 +263,13 @@ Samples Series::lag_samples(const Origins& origins, std::size_t end) const {
       filled.push_back(known(rest_[t]) ? rest_[t] : smoother.ahead(1)[0]);
       smoother.add(rest_[t]);
     }
-    const float level = smoother.centre(std::min(shape_->season, lookback))[0];
-    for (std::size_t lag = 1; lag <= std::min(lookback, now); ++lag) {
+    const float level = smoother.level()[0];
+    for (std::size_t lag = 1;
+         lag <= std::min(profile.rhythm.lookback > 0 ? profile.rhythm.lookback : lookback, now);
+         ++lag) {
       samples.inputs[i][lookback - lag] = bounded((filled[now - lag] - level) / profile.input_unit);
     }
-    for (std::size_t h = 1; h <= shape_->reach && origins[i] + h < end; ++h) {
+    for (std::size_t h = 1; h <= shape_.reach && origins[i] + h < end; ++h) {
       const std::size_t t = origins[i] + h;
       const Lanes error = rest_[t] - smoother.ahead(h) + smoother.own_share(start_, t);
       samples.targets[i][h - 1] = error[0] / profile.output_unit;

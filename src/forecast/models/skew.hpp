@@ -8,7 +8,6 @@
 
 #include "forecast/models/history.hpp"
 #include "forecast/models/series.hpp"
-#include "forecast/models/smoothing.hpp"
 
 namespace forecast {
 
@@ -16,21 +15,18 @@ namespace forecast {
 /// rare peaks. Their median is taken off, so that lagging behind a trend does not count.
 class Skew {
  public:
-  /// From the steps before `end`.
-  Skew(const Series& series, std::size_t end) : relative_(series.never_negative()) {
+  /// `smoothed` is `Volatility::expected`, for the steps to learn from.
+  Skew(const Series& series, std::span<const float> smoothed) : relative_(series.never_negative()) {
     constexpr std::size_t most_rows = 400;
-    const auto target = std::span(series.timeline().target).first(end);
-    const std::size_t first = std::max<std::size_t>(start_of_last(target, most_rows), 1);
-    Smoother smoother(series.profile.gains, series.seasons(), series.start());
+    const auto target = std::span(series.timeline().target).first(smoothed.size());
     std::vector<double> errors;
     Mean error, level;
-    for (std::size_t t = 0; t < end; ++t) {
-      if (t >= first && known(target[t])) {
-        const double expected = series.in_units(series.effect()[t] + smoother.ahead(1)[0]);
-        error.add(errors.emplace_back(target[t] - expected));
-        level.add(expected);
-      }
-      smoother.add(series.rest()[t]);
+    for (std::size_t t = std::max<std::size_t>(start_of_last(target, most_rows), 1);
+         t < target.size(); ++t) {
+      if (!known(target[t])) continue;
+      const double expected = series.in_units(smoothed[t]);
+      error.add(errors.emplace_back(target[t] - expected));
+      level.add(expected);
     }
     if (errors.empty() || (relative_ && !(level.sum > 0))) return;
     std::ranges::nth_element(errors, errors.begin() + std::ssize(errors) / 2);

@@ -83,7 +83,7 @@ std::vector<Gains> at_all_levels(std::initializer_list<Gains> kinds) {
 }  // namespace
 
 SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seasons,
-                             const Decomposition& start, const Shape& shape) {
+                             const Decomposition& start, const Shape& shape, bool may_bound) {
   const Search search(values, seasons, start, shape);
   const std::vector<Gains> families[] = {
       at_all_levels({{.season = 0.15F}}),
@@ -119,40 +119,11 @@ SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seaso
       search.improve(at_all_levels({with(&Gains::unused, best.unused | 1U << i)}), best, least,
                      0.005);
     }
-    // Bounded errors lead to a median, which a mean's forecast must not follow.
-    if (shape.metric != Metric::Rmse)
-      search.improve(at_all_levels({with(&Gains::robust, true)}), best, least);
+    if (may_bound) search.improve(at_all_levels({with(&Gains::robust, true)}), best, least);
   }
   if (errors[1] < errors[0]) std::swap(choice.gains[0], choice.gains[1]);
   choice.error = std::min({errors[0], errors[1], 1e15});
   return choice;
-}
-
-std::vector<float> surroundings(std::span<const float> values, const Seasons& seasons,
-                                std::size_t season) {
-  const double decay = std::exp(-1 / std::max(10.0, static_cast<double>(season) / 4));
-  std::vector<Mean> nearby(values.size());
-  for (const bool forwards : {true, false}) {
-    Mean run;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::size_t t = forwards ? i : values.size() - 1 - i;
-      nearby[t] = {nearby[t].sum + run.sum, nearby[t].count + run.count};
-      run.add(values[t]);
-      run = {decay * run.sum, decay * run.count};
-    }
-  }
-  std::vector<float> out(values.size());
-  for (std::size_t t = 0; t < values.size(); ++t)
-    out[t] = static_cast<float>(nearby[t].value_or(0));
-  // Only the shortest season is taken out: a longer one may be the rhythm of the promotions.
-  if (!seasons.empty() && static_cast<double>(values.size()) >= 4 * seasons[0].steps) {
-    const Season& cycle = seasons[0];
-    std::vector<Mean> pattern(cycle.slots);
-    for (std::size_t t = 0; t < values.size(); ++t) pattern[cycle.slot[t]].add(values[t] - out[t]);
-    for (std::size_t t = 0; t < values.size(); ++t)
-      out[t] += static_cast<float>(pattern[cycle.slot[t]].value_or(0));
-  }
-  return out;
 }
 
 }  // namespace forecast

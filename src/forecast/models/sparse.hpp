@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "forecast/models/history.hpp"
 #include "forecast/models/series.hpp"
 
 namespace forecast {
@@ -19,34 +20,12 @@ class SparseSales {
     return std::span(series.timeline().target).first(end).last(std::min(end, rows));
   }
 
-  /// Whether many recent steps have no sale, other than those that never have one, as a closed
-  /// Sunday or a season's end.
   static bool applies(const Series& series) {
-    const auto target = std::span(series.timeline().target);
-    const std::size_t first = target.size() - recent(series, target.size()).size();
-    if (std::ranges::find(target.subspan(first), 0.0F) == target.end()) return false;
-    std::vector<bool> open(target.size(), true);
-    for (const Season& season : series.seasons()) {
-      std::vector<Mean> sales(season.slots);
-      for (std::size_t t = 0; t < target.size(); ++t) {
-        if (known(target[t]) && open[t]) sales[season.slot[t]].add(target[t] > 0);
-      }
-      for (std::size_t t = 0; t < target.size(); ++t)
-        open[t] = open[t] && sales[season.slot[t]].sum > 0;
+    Mean zeros;
+    for (const float value : recent(series, series.steps())) {
+      if (known(value)) zeros.add(value == 0);
     }
-    Mean zeros, all_zeros, after[2];
-    for (std::size_t t = first; t < target.size(); ++t) {
-      if (!known(target[t])) continue;
-      all_zeros.add(target[t] == 0);
-      if (open[t]) zeros.add(target[t] == 0);
-    }
-    for (std::size_t t = 1; t < target.size(); ++t) {
-      if (known(target[t - 1] + target[t])) after[target[t - 1] == 0].add(target[t] == 0);
-    }
-    const bool in_spells = after[0].count >= 10 && after[1].value() - after[0].value() > 0.65;
-    if (in_spells) return false;
-    // In a few cycles, rare sales may well fall each in a slot of its own.
-    return zeros.value() > 0.2 || all_zeros.value() > 0.85;
+    return zeros.value() > 0.2;
   }
 
   /// From the steps before `end`.
@@ -56,6 +35,7 @@ class SparseSales {
       if (value > 0) sizes_.push_back(value);
     }
     std::ranges::sort(sizes_);
+    if (!sizes_.empty()) grain_ = std::min(grain_of(sizes_), sizes_[0]);
   }
 
   /// A step's mean. Smoothing is believed where a season or a feature lifts it by most of a sale.
@@ -66,21 +46,32 @@ class SparseSales {
     return (average + smoothed + static_cast<float>(mean_.value_or(0))) / 3;
   }
 
-  /// For a step whose mean is `expected`. That many times the usual customers make a step without
-  /// any rarer by that power, and the sizes take up the rest.
+  /// Of a sale on a step whose mean is `expected`. That many times the usual customers make a step
+  /// without any rarer by that power.
+  double chance(double expected) const {
+    return sizes_.empty() || !(expected > 0)
+               ? 0
+               : 1 - std::pow(1 - usual_chance(), expected / mean_.value());
+  }
+
+  /// The sizes take up what the chance leaves of the mean.
   double quantile(double level, double expected) const {
-    if (sizes_.empty() || !(expected > 0)) return 0;
     const auto count = static_cast<double>(sizes_.size());
-    const double ratio = expected / mean_.value(), usual = count / (mean_.count + 0.5);
-    const double chance = 1 - std::pow(1 - usual, ratio);
+    const double chance = this->chance(expected);
     if (level <= 1 - chance) return 0;
     const double rank = (level - (1 - chance)) / chance * count;
     const double size = sizes_[static_cast<std::size_t>(std::min(rank, count - 1))];
-    return size * std::max(ratio * usual / chance, 1.0);
+    return rounded(size * std::max(expected / mean_.value() * usual_chance() / chance, 1.0));
   }
 
+  /// To whole units, or whole packs.
+  double rounded(double value) const { return grain_ * std::round(value / grain_); }
+
  private:
+  double usual_chance() const { return static_cast<double>(sizes_.size()) / (mean_.count + 0.5); }
+
   Mean mean_;
+  double grain_ = 1;
   std::vector<float> sizes_;
 };
 

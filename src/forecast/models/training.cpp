@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "forecast/models/batch.hpp"
+#include "forecast/models/defaults.hpp"
 #include "forecast/models/history.hpp"
 #include "forecast/work.hpp"
 #include "table/keys.hpp"
@@ -18,7 +19,7 @@ constexpr std::size_t batch_size = 16;
 bool worth_pooling(const Input& input) {
   const auto series =
       std::ranges::count_if(input.sources, [](const Source& s) { return s.span.steps >= 6; });
-  return series >= 8 && input.history.rows >= 400;
+  return series >= 8 && input.known_rows() >= 400;
 }
 
 /// Matches series to saved profiles by key. Only one that is long enough for nets gets a new one.
@@ -96,8 +97,9 @@ class Training {
       return models.nets[file] = std::make_shared<Nets>(std::move(nets));
     };
     learners_.lag_nets = make(lag_file, lag_design(state_.shape), slots, saved);
-    if (input.features() > 0) {
-      const Design design{Model::Mlp, input.features(), state_.shape.width, 1, state_.shape.nets};
+    if (!state_.common.read.empty()) {
+      const Design design{Model::Mlp, state_.common.read.size(), state_.shape.width, 1,
+                          state_.shape.nets};
       learners_.feature_nets = make(feature_file, design, slots, saved);
     }
 
@@ -136,18 +138,20 @@ class Training {
       if (!batch) {
         batch = make_batch(number);
         batch->set_pooled_effects(early ? &*early : nullptr);
+        batch->learn_features(Stage::BeforeCut);
         batch->learn(Stage::BeforeCut);
         batch->try_methods(early ? &*early : nullptr);
         batch->blend_methods();
         batch->finish_backtest(results_);
         batch->set_pooled_effects(learners_.pool.get());
       }
+      batch->learn_features(Stage::AllRows);
       batch->learn(Stage::AllRows);
       batch->forecast(learners_.pool.get(), results_);
       progress.advance(static_cast<double>(places_of(number).size()));
     });
     progress.finish();
-    if (state_.consensus.odds[method::pooled] == 0) {  // they were only compared
+    if (!state_.consensus.blends_pooled()) {  // they were only compared
       std::erase_if(models_.nets,
                     [](const auto& nets) { return nets.first.starts_with("pooled-"); });
       state_.pool = {};
@@ -180,7 +184,7 @@ class Training {
     const auto series = static_cast<std::size_t>(std::ranges::count_if(places_, informs));
     std::size_t bytes = 1;
     for (const Source& source : input_.sources)
-      bytes += source.span.steps * (8 * input_.features() + 48);
+      bytes += source.span.steps * (8 * input_.features() + 80);
     const std::size_t each = batch_size * (bytes / std::max<std::size_t>(series, 1) + 20'000);
     sample_ = spread(0, (series + batch_size - 1) / batch_size,
                      std::max<std::size_t>(100'000'000 / each, 4));
@@ -195,13 +199,63 @@ class Training {
     on_sample([&](Batch& batch) { batch.set_pooled_effects(learners_.pool.get()); });
   }
 
+  void separate_sample() {
+    on_sample([](Batch& batch) { batch.separate(Stage::BeforeCut); });
+  }
+
+  template <class Use>
+  void for_each_in_sample(const Use& use) const {
+    for (const std::size_t number : sample_) batches_[number]->for_each(use);
+  }
+
+  /// Fits the regressions with these beliefs. Returns the mean logarithm of their held-out errors.
+  double try_beliefs(std::vector<Belief> beliefs) {
+    state_.common.beliefs = std::move(beliefs);
+    separate_sample();
+    Mean error;
+    for_each_in_sample([&](const Series& series, const Forecaster&) {
+      error.add(std::log(series.held_out_error() + 1e-6));
+    });
+    return error.value();
+  }
+
+  std::vector<Belief> found_beliefs() const {
+    std::vector<const std::vector<Belief>*> estimates;
+    for_each_in_sample([&](const Series& series, const Forecaster&) {
+      if (!series.estimates().empty()) estimates.push_back(&series.estimates());
+    });
+    return beliefs_from(estimates);
+  }
+
+  /// Series often share their features, as a chain's prices, and then agree on what was one week's
+  /// luck. So if the held-out rows prefer it, only a clear effect may add to the nets'.
+  void settle_beliefs() {
+    try_beliefs({});
+    try_beliefs(found_beliefs());
+    const std::vector<Belief> found = state_.common.beliefs = found_beliefs();
+    if (state_.pool.effect_nets == 0 || found.empty()) return;
+    std::vector<Belief> wary = found;
+    for (Belief& belief : wary) belief = {0, 0.01 * belief.variance};
+    wary.back() = {1, 0.003};
+    const double error = try_beliefs(found);
+    if (!(try_beliefs(wary) < error - 0.01)) state_.common.beliefs = found;
+  }
+
   void backtest_sample() {
     Pool* pool = learners_.pool.get();
     const bool trains_pool = first_ && !members_.empty();
-    for (int pass = 0; trains_pool && pass < 2; ++pass) learn_effects(Stage::BeforeCut);
-    Progress progress(settings_, "Backtest", static_cast<double>(sample_.size()), "batches");
+    for (int pass = 0; trains_pool && state_.pool.effect_nets > 0 && pass < 2; ++pass) {
+      separate_sample();
+      learn_effects(Stage::BeforeCut);
+    }
     on_sample([&](Batch& batch) {
       if (!trains_pool) batch.set_pooled_effects(pool);
+      batch.learn_features(Stage::BeforeCut);
+    });
+    if (first_ && !state_.shape.local && input_.sources.size() > 1 && input_.features() > 0)
+      settle_beliefs();
+    Progress progress(settings_, "Backtest", static_cast<double>(sample_.size()), "batches");
+    on_sample([&](Batch& batch) {
       batch.learn(Stage::BeforeCut);
       progress.advance(1);
     });
@@ -212,24 +266,23 @@ class Training {
     // With nets per series alone, a series' forecast does not depend on the others.
     Consensus& consensus = state_.consensus;
     const auto each_tested = [&](const auto& use) {
-      for (const std::size_t number : sample_) batches_[number]->for_each_tested(use);
+      for_each_in_sample([&](const Series& series, const Forecaster& forecaster) {
+        if (series.has_nets()) use(forecaster);
+      });
     };
     std::vector<Evidence> evidence;
-    each_tested([&](const Series&, const Forecaster& f) {
-      if (const Evidence one = f.evidence(consensus); !one.trials.empty()) evidence.push_back(one);
+    each_tested([&](const Forecaster& f) {
+      if (const Evidence one = f.evidence(); !one.trials.empty()) evidence.push_back(one);
     });
     if (first_ && !state_.shape.local && !evidence.empty())
       consensus.fit_odds(evidence, state_.shape.metric);
     on_sample([&](Batch& batch) { batch.blend_methods(); });
 
-    std::vector<Miss> misses;
-    double rows = 0;
-    each_tested([&](const Series& series, const Forecaster& f) {
-      const std::size_t before = misses.size();
-      f.add_misses(misses);
-      if (misses.size() > before) rows += series.profile.backtest.rows;
-    });
-    if (first_ && !state_.shape.local) consensus.fit_misses(misses, rows, state_.shape.metric);
+    if (first_ && !state_.shape.local) {
+      std::vector<Misses> misses;
+      each_tested([&](const Forecaster& f) { misses.push_back(f.misses()); });
+      consensus.uncertainty.fit(misses, state_.shape.metric);
+    }
     on_sample([&](Batch& batch) { batch.finish_backtest(results_); });
   }
 
@@ -247,6 +300,15 @@ class Training {
 };
 
 }  // namespace
+
+State first_state(const Settings& settings, const Input& input) {
+  const Shape shape = complete_shape(settings, input);
+  return {.columns = input.history.columns,
+          .shape = shape,
+          .horizon = settings.horizon > 0 ? settings.horizon : usual_horizon(input),
+          .step = input.calendar().step(),
+          .common = Common::of(input, shape.local)};
+}
 
 std::vector<Result> train_and_forecast(const Settings& settings, const Input& input,
                                        const Models* earlier, Models& models) {

@@ -1,6 +1,7 @@
 #include "forecast/reading/input.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "forecast/reading/absence.hpp"
 #include "forecast/reading/advice.hpp"
@@ -12,9 +13,8 @@
 namespace forecast {
 namespace {
 
-/// One past the last row with a target.
-std::size_t known_end(const csv::Series& series, std::size_t width) {
-  std::size_t end = series.times.size();
+/// One past the last row before `end` with a target.
+std::size_t known_end(const csv::Series& series, std::size_t width, std::size_t end) {
   while (end > 0 && !known(series.values[(end - 1) * width])) --end;
   return end;
 }
@@ -75,7 +75,7 @@ Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
 
   end = std::numeric_limits<std::int64_t>::min();
   for (const csv::Series& series : history.series) {
-    if (const std::size_t rows = known_end(series, history.width); rows > 0)
+    if (const std::size_t rows = known_end(series, history.width, series.times.size()); rows > 0)
       end = std::max(end, series.times[rows - 1]);
   }
   for (Source& source : sources) source.span = measure(source);
@@ -106,18 +106,22 @@ void Input::join(const std::string& encoding) {
   }
 }
 
-Span Input::measure(const Source& source) const {
+Span Input::measure(const Source& source, std::optional<std::int64_t> cut) const {
   Span span;
   if (source.history == nullptr) return span;
   const Calendar& calendar = *source.calendar;
-  const auto& times = source.history->times;
-  span.end = known_end(*source.history, history.width);
+  std::span times(source.history->times);
+  while (cut && !times.empty() && calendar.index(times.back()) > *cut)
+    times = times.first(times.size() - 1);
+  if (times.empty()) return span;
+  span.end = known_end(*source.history, history.width, times.size());
   const std::int64_t last_time = span.end > 0 ? times[span.end - 1] : times.back();
   const std::int64_t last_known = calendar.index(last_time);
   const std::int64_t last_row = last_known + calendar.steps_between(last_time, times.back());
   const bool has_end = end > std::numeric_limits<std::int64_t>::min();
   const std::int64_t table_end = has_end ? std::max(last_known, calendar.reached(end)) : last_known;
-  span.origin = layout.origin == Origin::End      ? table_end
+  span.origin = cut                               ? *cut
+                : layout.origin == Origin::End    ? table_end
                 : layout.origin == Origin::Target ? last_known
                                                   : last_row;
 
@@ -132,7 +136,7 @@ Span Input::measure(const Source& source) const {
   if (span.end == 0) return span;
 
   const bool fills = layout.absent == Absent::Zero;
-  std::int64_t through = layout.origin == Origin::End ? table_end : last_known;
+  std::int64_t through = cut || layout.origin == Origin::End ? span.origin : last_known;
   if (source.future != nullptr)
     through = std::min(table_end, calendar.index(source.future->times[0]) - 1);
   if (fills && through > last_row) span.zeros = through - last_known;
@@ -162,6 +166,30 @@ Span Input::measure(const Source& source) const {
       distance += static_cast<std::size_t>(calendar.steps_between(times[row - 1], times[row]));
   }
   return span;
+}
+
+std::size_t Input::known_rows() const {
+  std::size_t rows = 0;
+  for (const Source& source : sources) rows += source.span.end - source.span.first;
+  return rows;
+}
+
+void Input::rewind(std::size_t back, std::size_t steps) {
+  whole_sources_ = sources;
+  whole_horizon_ = std::exchange(horizon, steps);
+  for (Source& source : sources) {
+    source.future = nullptr;
+    if (source.span.steps == 0) continue;
+    const std::int64_t last = layout.origin == Origin::End ? source.span.origin : source.span.last;
+    std::int64_t cut = last - static_cast<std::int64_t>(back);
+    while (source.calendar->open_after(cut, static_cast<std::int64_t>(back)) > last) --cut;
+    source.span = measure(source, cut);
+  }
+}
+
+void Input::restore() {
+  sources = std::move(whole_sources_);
+  horizon = whole_horizon_;
 }
 
 std::vector<std::size_t> Input::steps_ahead(const Source& source) const {
@@ -198,7 +226,9 @@ std::string Input::time_text(const Source& source, std::size_t row) const {
 }
 
 Timeline::Timeline(const Input& input, const Source& source)
-    : ahead(input.steps_ahead(source)), calendar(source.calendar) {
+    : ahead(input.steps_ahead(source)),
+      calendar(source.calendar),
+      dated(input.history.time_style.is_calendar()) {
   const Span& span = source.span;
   if (span.steps == 0) return;
   const csv::Series& series = *source.history;
@@ -246,6 +276,20 @@ Timeline::Timeline(const Input& input, const Source& source)
       set_features(span.steps - 1 + ahead[row], source.future->values.data() + row * (width - 1));
     }
   }
+}
+
+double Timeline::brief_steps() const {
+  const auto days = static_cast<double>(calendar->step()) / 86'400;
+  return dated ? std::max(2 / std::sqrt(days), 1.0) : 1.5;
+}
+
+void Timeline::drop_first(std::size_t steps) {
+  target.erase(target.begin(), target.begin() + static_cast<std::ptrdiff_t>(steps));
+  times.erase(times.begin(), times.begin() + static_cast<std::ptrdiff_t>(steps));
+  Rows kept(features.count, times.size());
+  for (std::size_t f = 0; f < kept.count; ++f)
+    std::ranges::copy(features[f].last(kept.width), kept[f].begin());
+  features = std::move(kept);
 }
 
 }  // namespace forecast

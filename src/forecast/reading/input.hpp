@@ -45,6 +45,13 @@ class Input {
   /// Number columns, of which a text feature has several.
   std::size_t features() const { return history.width - 1; }
 
+  std::size_t known_rows() const;
+
+  /// Hides each series' last `back` steps, but not their features, and asks for `steps` after
+  /// that. `restore` undoes it.
+  void rewind(std::size_t back, std::size_t steps);
+  void restore();
+
   /// For each row to forecast, its steps after the last known target; 0 if there is none.
   std::vector<std::size_t> steps_ahead(const Source& source) const;
 
@@ -63,7 +70,11 @@ class Input {
 
  private:
   void join(const std::string& encoding);
-  Span measure(const Source& source) const;
+  /// Rows after the step `cut` do not count.
+  Span measure(const Source& source, std::optional<std::int64_t> cut = {}) const;
+
+  std::vector<Source> whole_sources_;  // while it is rewound
+  std::size_t whole_horizon_ = 0;
 };
 
 }  // namespace forecast

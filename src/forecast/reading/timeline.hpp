@@ -15,6 +15,7 @@ struct Timeline {
   std::vector<std::int64_t> times;  ///< of every step, to the last forecast
   std::vector<std::size_t> ahead;   ///< see Input::steps_ahead
   const Calendar* calendar = nullptr;
+  bool dated = false;  ///< its times are not plain numbers
 
   Timeline() = default;
   Timeline(const Input& input, const Source& source);
@@ -22,6 +23,10 @@ struct Timeline {
   std::size_t furthest() const { return ahead.empty() ? 0 : ahead.back(); }
   /// Of the last known target.
   std::int64_t last_time() const { return times[target.size() - 1]; }
+  /// How many steps a passing event usually takes: about two days, or half a day in hours.
+  double brief_steps() const;
+
+  void drop_first(std::size_t steps);
 };
 
 }  // namespace forecast

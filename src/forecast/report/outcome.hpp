@@ -20,7 +20,7 @@ struct Outcome {
   const State& state;
   std::span<const Result> results;  ///< one for each of the input's sources
 
-  bool blends_pooled() const { return state.consensus.odds[method::pooled] > 0; }
+  bool blends_pooled() const { return state.consensus.blends_pooled(); }
   bool tried_pooled() const {
     return std::ranges::any_of(results, [](const Result& result) {
       return tested(result).backtest.error[method::pooled].count > 0;

@@ -1,6 +1,7 @@
 #include "forecast/report/report.hpp"
 
 #include "explorer_script.hpp"
+#include "forecast/report/effects.hpp"
 #include "forecast/report/listing.hpp"
 #include "forecast/report/summary.hpp"
 #include "forecast/report/total.hpp"
@@ -60,6 +61,16 @@ void add_largest(const Outcome& outcome, const Listing& listing, apps::Page& pag
   }
 }
 
+void add_effects(const Outcome& outcome, apps::Page& page) {
+  page.heading("What the features do")
+      .paragraph(
+          "Each row changes one feature and keeps the others as they usually are. Low and high "
+          "lie 1.5 standard deviations from a feature's mean, within the values that were seen. "
+          "The figures are medians over up to 200 series, from a regression that also fits their "
+          "seasons and levels.")
+      .table(Effects(outcome).table);
+}
+
 void add_explorer(const Outcome& outcome, const Listing& listing, apps::Page& page) {
   const std::size_t listed = listing.largest().size(), all = outcome.results.size();
   page.heading("Find a series")
@@ -77,7 +88,8 @@ void add_backtest(const Summary& summary, Metric metric, apps::Page& page) {
           "The latest rows of each series with nets were forecast by nets that had not seen them. "
           "Each error is divided by that of the better naive forecast, so below 1 is an "
           "improvement. The blend's weights and the intervals come from the same rows, which "
-          "flatters them a little.")
+          "flatters them a little. Closed steps and stock-outs are not scored. For a test of the "
+          "whole method, use --cross-validate.")
       .table(summary.errors());
   if (summary.tests().size() < 10) return;
   std::vector<double> ratios, coverages;
@@ -119,6 +131,7 @@ std::string report_page(const Outcome& outcome, const Remarks& remarks) {
   add_totals(outcome, page);
   if (outcome.results.size() > 1) add_explorer(outcome, listing, page);
   add_largest(outcome, listing, page);
+  if (!outcome.state.common.regressed.empty()) add_effects(outcome, page);
   if (!summary.tests().empty()) add_backtest(summary, outcome.state.shape.metric, page);
   if (const apps::Table statuses = summary.statuses(); !statuses.rows().empty())
     page.heading("Series without nets of their own").table(statuses);

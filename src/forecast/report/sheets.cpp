@@ -20,7 +20,7 @@ csv::Writer with_header(const Outcome& outcome, const csv::Key& time_columns, co
   csv::Writer writer(out, outcome.settings.excel ? excel : csv::Dialect());
   for (const std::string& column : history.columns.keys) writer.text(column);
   for (const std::string& column : time_columns) writer.text(column);
-  for (const SheetColumn& column : sheet) writer.cell(column.name);
+  for (const SheetColumn& column : sheet) writer.text(column.name);
   writer.end_row();
   return writer;
 }
@@ -34,13 +34,33 @@ void finish_row(const Sheet& sheet, std::size_t row, csv::Writer& writer) {
   writer.end_row();
 }
 
+/// A spreadsheet would take the week 2024-05 for a month, and round 202405011200.
+void write_time(const Input& input, const std::string& text, csv::Writer& writer) {
+  const std::string& pattern = input.history.time_style.pattern;
+  const bool as_text = pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" ||
+                       pattern == "%Y-%N" || pattern.starts_with("%Y%m%d%H%M") || pattern == "%Q";
+  for (const std::string& cell : csv::time_cells(text))
+    as_text ? writer.text(cell) : writer.cell(cell);
+}
+
 }  // namespace
 
-Sheet forecasts_sheet(const Outcome& outcome) {
+csv::Key origin_columns(const csv::Table& history) {
+  csv::Key names = history.time_columns;
+  for (std::string& name : names) {
+    name = names.size() == 1 ? "origin" : "origin_" + name;
+    while (name == history.columns.target || name == history.columns.time ||
+           std::ranges::count(history.columns.keys, name) > 0)
+      name += '_';
+  }
+  return names;
+}
+
+Sheet forecasts_sheet(std::span<const double> levels, std::span<const Result> results) {
   Sheet sheet{{"forecast"}, {"lower"}, {"upper"}};
-  for (const double level : outcome.settings.quantiles) sheet.push_back({'q' + apps::exact(level)});
+  for (const double level : levels) sheet.push_back({'q' + apps::exact(level)});
   sheet.push_back({"mean"});
-  for (const Result& result : outcome.results) {
+  for (const Result& result : results) {
     auto quantile = result.quantiles.begin();
     for (const Forecast& one : result.forecasts) {
       auto column = sheet.begin();
@@ -85,18 +105,27 @@ Sheet series_sheet(const Outcome& outcome) {
 void write_forecasts(const Outcome& outcome, const Sheet& sheet, std::ostream& out) {
   const Input& input = outcome.input;
   csv::Writer writer = with_header(outcome, input.history.time_columns, sheet, out);
-  const std::string& pattern = input.history.time_style.pattern;
-  const bool as_text = pattern == "%Y-%V" || pattern == "%Y/%V" || pattern == "%V/%Y" ||
-                       pattern == "%Y-%N" || pattern.starts_with("%Y%m%d%H%M") || pattern == "%Q";
   for (std::size_t k = 0, written = 0; k < input.sources.size(); ++k) {
     for (std::size_t row = 0; row < outcome.results[k].forecasts.size(); ++row) {
       for (const std::string& part : input.sources[k].key()) writer.text(part);
-      for (const std::string& cell : csv::time_cells(input.time_text(input.sources[k], row))) {
-        // A spreadsheet would take the week 2024-05 for a month, and round 202405011200.
-        as_text ? writer.text(cell) : writer.cell(cell);
-      }
+      write_time(input, input.time_text(input.sources[k], row), writer);
       finish_row(sheet, written++, writer);
     }
+  }
+}
+
+void write_cross_validation(const Outcome& outcome, const CrossValidation& validation,
+                            std::ostream& out) {
+  const Input& input = outcome.input;
+  csv::Key times = input.history.time_columns;
+  std::ranges::copy(origin_columns(input.history), std::back_inserter(times));
+  csv::Writer writer = with_header(outcome, times, validation.sheet, out);
+  for (std::size_t written = 0; const CrossValidation::Row& row : validation.rows) {
+    const Source& source = input.sources[row.source];
+    for (const std::string& part : source.key()) writer.text(part);
+    for (const std::int64_t step : {row.step, row.origin})
+      write_time(input, source.calendar->spell(step, input.history.time_style), writer);
+    finish_row(validation.sheet, written++, writer);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ class Summary {
 
   csv::Diagnostics warnings() const {
     csv::Diagnostics out = outcome_.input.warnings;
+    add_codes(out);
+    add_empty_rows(out);
     double points = 0, means = 0;
     for (const Result& result : outcome_.results) {
       for (const Forecast& forecast : result.forecasts) {
@@ -117,7 +120,7 @@ class Summary {
     add("forecast (the blend)", method::count);
     add("nets per series", method::nets);
     add("pooled nets", method::pooled);
-    add(history_.width > 1 ? "smoothing and feature nets" : "smoothing", method::smoothed);
+    add(history_.width > 1 ? "smoothing and features" : "smoothing", method::smoothed);
     add("recent average", method::recent_average);
     add("naive", method::naive);
     if (shape_.season > 1) add("seasonal naive", method::seasonal_naive);
@@ -137,7 +140,7 @@ class Summary {
     add(Status::NotTrained, "the saved models have no nets for it", shared);
     add(Status::Constant, "the target never changes", "the last value");
     add(Status::Diverged, "its nets overflowed", "the last value");
-    add(Status::Retired, "at 0 for longer than any earlier pause", "0");
+    add(Status::Retired, "at 0 for so long that it will probably stay there", "0");
     add(Status::New, csv::Diagnostic("only in the ") + &csv::Wording::future,
         "pooled nets that know just its keys, features and dates");
     add(Status::NoData, "no known target, or none for too long", "empty cells");
@@ -145,9 +148,49 @@ class Summary {
   }
 
  private:
+  void add_codes(csv::Diagnostics& out) const {
+    std::map<float, std::vector<std::size_t>> series;
+    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
+      for (const float code : outcome_.results[k].codes) series[code].push_back(k);
+    }
+    if (series.empty()) return;
+    const auto& [code, with_it] =
+        *std::ranges::max_element(series, {}, [](const auto& one) { return one.second.size(); });
+    out.emplace_back("The target " + apps::number(code, 7) +
+                     " lies far from all other values, so it was taken for a missing reading" +
+                     in_series(with_it) +
+                     (series.size() > 1
+                          ? ". So were " + csv::counted(series.size() - 1, "other value") + '.'
+                          : "."));
+  }
+
+  void add_empty_rows(csv::Diagnostics& out) const {
+    std::vector<std::size_t> series;
+    std::size_t rows = 0, all = 0;
+    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
+      const std::vector<Forecast>& forecasts = outcome_.results[k].forecasts;
+      all += forecasts.size();
+      if (forecasts.empty() || known(forecasts[0].value)) continue;
+      series.push_back(k);
+      rows += forecasts.size();
+    }
+    if (rows == 0) return;
+    out.emplace_back(std::to_string(rows) + " of " + std::to_string(all) +
+                     " rows have no forecast, for lack of known targets" + in_series(series) + '.');
+  }
+
+  std::string in_series(const std::vector<std::size_t>& series) const {
+    if (history_.columns.keys.empty()) return "";
+    const std::string first = csv::shown(csv::label(outcome_.input.sources[series[0]].key()));
+    return " in " + (series.size() == 1
+                         ? first
+                         : std::to_string(series.size()) + " series, such as " + first);
+  }
+
   std::string seasons() const {
     const Calendar& calendar = outcome_.input.calendar();
     const std::string step = "A step is " + calendar.describe() + ", and ";
+    if (shape_.own_season) return step + "each series has the season that its own rows show.";
     if (shape_.season <= 1) return step + "there is no season.";
     std::size_t longest = 0;
     for (const Source& source : outcome_.input.sources)

@@ -14,56 +14,25 @@ inline void from_json(const nlohmann::json& json, Scale& s) {
   s = {json.at(0), json.at(1), json.at(2)};
 }
 
-inline void to_json(nlohmann::json& json, const Shape& s) {
-  json = {{"model", s.model},
-          {"season", s.season},
-          {"lookback", s.lookback},
-          {"reach", s.reach},
-          {"width", s.width},
-          {"nets", s.nets},
-          {"second_season", s.second_season},
-          {"metric", s.metric},
-          {"local", s.local}};
-}
-inline void from_json(const nlohmann::json& json, Shape& s) {
-  s = {json.at("model"),
-       json.at("season"),
-       json.at("lookback"),
-       json.at("reach"),
-       json.at("width"),
-       json.at("nets"),
-       json.value("second_season", std::size_t{0}),
-       json.value("metric", Metric::Mae),
-       json.value("local", false)};
-}
-
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, model, season, lookback, reach, width, nets,
+                                   second_season, metric, local, own_season, own_lookback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gains, level, season, long_season, slope, damping, drift, unused,
-                                   robust, first_cycle)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backtest, rows, scaled, error, blend_error, by_step, covered,
+                                   robust)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backtest, rows, scaled, error, blend_error, surprise, covered,
                                    bias, actual)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, key, status, last_time, epochs, chosen_on, target,
-                                   features, relevance, effect_unit, gains, input_unit, output_unit,
-                                   backtest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, odds, most_evidence, evidence_per_horizon, widening,
-                                   quantiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rhythm, season, second_season, lookback)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, key, status, last_time, epochs, chosen_on, rhythm,
+                                   target, features, relevance, effect_unit, gains, input_unit,
+                                   output_unit, backtest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Uncertainty, slopes, quantiles, sales)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, odds, most_evidence, evidence_per_horizon,
+                                   uncertainty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Closer, column, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, variance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Common, regressed, read, beliefs, closers, codes, slow_share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identities, shared, features, constant)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PoolShape, lookbacks, width, effect_nets, effect_width, cycles,
                                    identities, level, never_negative, new_series_miss)
-
-/// A line of version 1 with today's fields, at the values that give its forecasts.
-inline nlohmann::json upgraded(nlohmann::json line) {
-  if (line.contains("chosen_on")) return line;
-  const nlohmann::json& old = line.at("gains");
-  const Gains gains{.level = old.at("level"), .season = old.at("season"), .first_cycle = true};
-  line["gains"] = std::array{gains, gains};
-  line["chosen_on"] = 0;
-  nlohmann::json& test = line.at("backtest");
-  for (const char* key : {"scaled", "error"}) {
-    while (test.at(key).size() < method::count) test[key].push_back(Mean{});
-  }
-  for (const char* key : {"covered", "bias", "actual"}) test[key] = Mean{};
-  return line;
-}
 
 inline void require(bool holds, const std::string& fault) {
   if (!holds) throw std::runtime_error(fault);
@@ -89,27 +58,36 @@ inline void check(const State& state) {
   const auto below = [](std::size_t end) {
     return [end](std::size_t value) { return value < end; };
   };
-  const auto whole = [](const auto& list) {
-    return list.empty() || list.size() == Consensus::levels.size();
-  };
   require(shape.second_season <= limits::season && shape.metric >= Metric::Mae &&
               shape.metric <= Metric::Mape && pool.lookbacks.size() <= 8 &&
               std::ranges::all_of(pool.lookbacks, below(limits::lookback)) &&
               pool.effect_nets <= limits::nets &&
               std::max(pool.width, pool.effect_width) <= limits::width &&
-              std::ranges::all_of(state.consensus.quantiles, whole) &&
-              (state.consensus.odds[method::pooled] > 0) == !pool.lookbacks.empty(),
+              state.consensus.blends_pooled() == !pool.lookbacks.empty(),
           "the pooled nets' shape is out of range");
   require(pool.lookbacks.empty() ||
               (pool.identities.shared.size() == state.columns.keys.size() &&
                pool.identities.features.size() == feature_count(state) &&
                std::ranges::all_of(pool.identities.constant, below(feature_count(state)))),
           "the pooled nets read other columns than the table has");
+  const std::vector<double>& quantiles = state.consensus.uncertainty.quantiles;
+  require(quantiles.empty() || quantiles.size() == Uncertainty::levels.size(),
+          "it has another number of quantiles");
+  const Common& common = state.common;
+  const auto is_column = below(feature_count(state));
+  require(std::ranges::all_of(common.regressed, is_column) &&
+              std::ranges::all_of(common.read, is_column) &&
+              std::ranges::all_of(common.closers, is_column, &Closer::column),
+          "the models read other columns than the table has");
 }
 
 inline void check(const Profile& profile, const State& state) {
   require(profile.status >= Status::Ok && profile.status <= Status::New, "unknown status");
   if (profile.status != Status::Ok) return;
+  const Rhythm& rhythm = profile.rhythm;
+  require(std::max(rhythm.season, rhythm.second_season) <= limits::season &&
+              rhythm.lookback <= state.shape.lookback,
+          "its seasons or lookback are out of range");
   const std::size_t features = feature_count(state);
   require(profile.features.size() == features && profile.relevance.size() == features,
           "the number of features differs from line 1's");
@@ -122,22 +100,26 @@ inline void check(const Profile& profile, const State& state) {
 inline void write_shared(const State& state, nlohmann::json& head) {
   head["consensus"] = state.consensus;
   head["pool"] = state.pool;
+  head["common"] = state.common;
 }
 
 inline void read_shared(const nlohmann::json& head, State& state) {
-  state.consensus = head.value("consensus", Consensus{});
-  if (!head.contains("pool")) return;
-  const nlohmann::json& pool = head["pool"];
+  const auto check_size = [](const nlohmann::json& size) {
+    require(size.is_number_unsigned(), size.dump() + " is not a size");
+  };
+  const nlohmann::json &pool = head.at("pool"), &common = head.at("common");
   for (const auto* list :
-       {&pool.at("lookbacks"), &pool.at("cycles"), &pool.at("identities").at("constant")}) {
-    for (const nlohmann::json& size : *list)
-      require(size.is_number_unsigned(), size.dump() + " is not a size");
-  }
+       {&pool.at("lookbacks"), &pool.at("cycles"), &pool.at("identities").at("constant"),
+        &common.at("regressed"), &common.at("read")})
+    std::for_each(list->begin(), list->end(), check_size);
+  for (const nlohmann::json& closer : common.at("closers")) check_size(closer.at("column"));
+  head.at("consensus").get_to(state.consensus);
   pool.get_to(state.pool);
+  common.get_to(state.common);
 }
 
-inline void add_profile(nlohmann::json line, State& state) {
-  Profile& profile = state.profiles.emplace_back(upgraded(std::move(line)).get<Profile>());
+inline void add_profile(const nlohmann::json& line, State& state) {
+  Profile& profile = state.profiles.emplace_back(line.get<Profile>());
   profile.slot = state.profiles.size() - 1;
   check(profile, state);
 }

@@ -2,11 +2,12 @@
 
 #include "forecast/saved/fields.hpp"
 #include "forecast/saved/lines.hpp"
+#include "forecast/saved/old_versions.hpp"
 #include "forecast/saved/state_file.hpp"
 
 namespace csv {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Columns, keys, time, target, features)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, levels, percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, levels, percent, most_columns)
 }  // namespace csv
 
 namespace forecast {
@@ -15,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, bytes, crc32)
 
 namespace {
 
-constexpr int version = 2;
+constexpr int version = 3;
 
 /// Calls visit(key, field of `a`, that of `b`). An enumeration also has its values' names, in
 /// order.
@@ -68,6 +69,10 @@ void read_format(const nlohmann::json& head, State& state) {
       });
   require(state.format.encodings.size() == state.columns.features.size(),
           "each feature needs one encoding");
+  for (const nlohmann::json& encoding : head.value("encodings", nlohmann::json::array())) {
+    const nlohmann::json& most = encoding.at("most_columns");
+    require(most.is_number_unsigned() && most >= 1, most.dump() + " is not a number of columns");
+  }
 }
 
 nlohmann::json head_of(const State& state, const NetsFiles& files) {
@@ -130,8 +135,10 @@ void write_state(const State& state, const NetsFiles& files, std::ostream& out) 
 StateFile read_state(std::istream& in, const std::filesystem::path& name) {
   LineReader lines(in);
   try {
-    const nlohmann::json head = lines.read();
+    nlohmann::json head = lines.read();
     std::optional<NetsFiles> files = read_files(head);
+    const bool is_old = head.at("version") < version;
+    if (is_old) upgrade_head(head);
     check_whole(head, head_of({}, {}));
     State state{head.at("columns"), head.at("shape"), head.at("horizon"), head.at("step")};
     read_format(head, state);
@@ -139,7 +146,8 @@ StateFile read_state(std::istream& in, const std::filesystem::path& name) {
     check(state);
     const nlohmann::json pattern = Profile();
     for (const std::size_t series = head.at("series"); state.profiles.size() < series;) {
-      const nlohmann::json line = lines.read();
+      nlohmann::json line = lines.read();
+      if (is_old) upgrade_profile(line, state.shape);
       check_whole(line, pattern);
       add_profile(line, state);
     }

@@ -14,7 +14,8 @@ namespace forecast {
 inline constexpr const char* forecasts_file = "forecasts.csv";
 inline constexpr const char* series_file = "models.csv";
 inline constexpr const char* page_file = "report.html";
-inline constexpr std::array report_files{forecasts_file, series_file, page_file};
+inline constexpr const char* validation_file = "cross-validation.csv";
+inline constexpr std::array report_files{forecasts_file, series_file, page_file, validation_file};
 inline constexpr const char* state_file = "state.jsonl";
 inline constexpr const char* lag_file = "lag-nets.safetensors";
 inline constexpr const char* feature_file = "feature-nets.safetensors";
@@ -29,6 +30,7 @@ struct State {
   Format format = {};
   Consensus consensus = {};
   PoolShape pool = {};
+  Common common = {};
 };
 
 }  // namespace forecast

@@ -251,3 +251,30 @@ def forecast(
     forecaster = Forecaster(id, time, target, horizon, **options)
     result: FrameT = forecaster._run(frame, future, None, keeps=False)
     return result
+
+
+def cross_validate(
+    frame: FrameT,
+    id: Names | None = "unique_id",
+    time: Names = "ds",
+    target: str = "y",
+    horizon: int | None = None,
+    *,
+    origins: int = 3,
+    **options: Any,
+) -> FrameT:
+    """Forecasts each series' last steps from earlier origins, to compare with what happened.
+
+    The origins lie `horizon` steps apart, and the last is that far before the series' end. Each
+    gets new models, which see no later target. Features keep their real values.
+
+    Returns the same kind of frame: the key and time columns, the `origin`, the target, and the
+    columns of `forecast`. Steps without a target are left out. The options are those of
+    `Forecaster`.
+    """
+    _checks.keywords(options, [field.name for field in fields(Forecaster)])
+    if horizon is None:
+        raise ValueError("give `horizon`: the steps to forecast from each origin")
+    forecaster = Forecaster(id, time, target, horizon, **options)
+    result: FrameT = forecaster._run(frame, None, None, keeps=False, changes={"origins": origins})
+    return result

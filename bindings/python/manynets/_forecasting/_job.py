@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .. import _forecast
 from . import _table
 from ._frames import Frame
@@ -86,12 +84,6 @@ def run(
         warnings.append(
             "No series has nets among the saved models. Check that the keys are written as they "
             "were: 7 is not '007'."
-        )
-    # The program says this in its summary, which a caller does not see.
-    if (empty := np.isnan(answer["forecasts"]["forecast"])).any():
-        warnings.append(
-            f"{empty.sum()} of {len(empty)} rows have no forecast, the first at position "
-            f"{empty.argmax()}. A Forecaster's `models_` has each series' status."
         )
     return Outcome(
         _table.forecasts(answer, history, future),

@@ -204,6 +204,9 @@ def forecasts(answer: "Answer", history: Table, future: Table | None) -> Any:
         labels = [future.frame[name] for name in future.key_names + future.time_names]
     else:
         labels = history.time_columns(answer["times"], answer["time_cells"])
+        if names := answer["origin_names"]:
+            origins = history.time_columns(answer["origins"], answer["time_cells"])
+            labels += [column.alias(name) for column, name in zip(origins, names, strict=True)]
         if history.key_names:
             keys = history.key_columns(answer["groups"])
             labels[:0] = [keys[name] for name in history.key_names]

@@ -1,0 +1,96 @@
+#include "forecast/models/causes.hpp"
+
+#include "forecast/models/chances.hpp"
+#include "forecast/models/history.hpp"
+
+namespace forecast {
+namespace {
+
+/// Whether the hits are 30 times as likely under a cause that nearly always works, as at the rate
+/// of the other steps.
+bool stands_out(const Mean& hits, const Mean& others) {
+  return log_chance(hits, {30, 30}) - log_chance(hits, others) > std::log(30.0);
+}
+
+}  // namespace
+
+// Features go first, so that a plan can overrule the calendar. A rare holiday may stand out only
+// once the Sundays are known, so they also go last.
+Causes::Causes(const Timeline& timeline, const Seasons& seasons, float value,
+               std::span<const Closer> of_table)
+    : chance(timeline.times.size()), target_(timeline.target), value_(value) {
+  for (const Closer& closer : of_table) try_feature(timeline.features[closer.column], closer, true);
+  if (std::ranges::find(target_, value) == target_.end()) return;
+  try_features(timeline.features);
+  for (const Season& season : seasons) try_season(season);
+  try_features(timeline.features);
+}
+
+template <class Holds>
+void Causes::accept(const Mean& hits, const Holds& holds) {
+  for (std::size_t t = 0; t < chance.size(); ++t) {
+    if (chance[t] == 0 && holds(t))
+      chance[t] = static_cast<float>((hits.sum + 1) / (hits.count + 1));
+  }
+}
+
+/// A feature with a few values may close by any of them, and one with many by its 0.
+void Causes::try_features(const Rows& features) {
+  constexpr std::size_t few = 12;
+  for (std::size_t f = 0; f < features.count; ++f) {
+    std::vector<float> values = distinct(features[f].first(target_.size()), few);
+    if (values.size() > few) values = {0};
+    for (const float value : values) try_feature(features[f], {f, value}, false);
+  }
+}
+
+/// Only the starts of runs are evidence, since one long run may meet a slow feature by luck.
+void Causes::try_feature(std::span<const float> column, Closer closer, bool trusted) {
+  Mean hits, starts, other_starts;
+  bool last = false;
+  for (std::size_t t = 0; t < target_.size(); ++t) {
+    if (!is_open(t)) continue;
+    const bool hit = target_[t] == value_, holds = column[t] == closer.value;
+    if (holds) hits.add(hit);
+    if (!last) (holds ? starts : other_starts).add(hit);
+    last = hit;
+  }
+  if (hits.value_or(1) < nearly_always || !(trusted || stands_out(starts, other_starts))) return;
+  closers.push_back(closer);
+  accept(hits, [&](std::size_t t) { return column[t] == closer.value; });
+}
+
+/// A step is expected to have the value if most of the last five visits to its slot had it. The
+/// first ones look ahead instead. A run that fills a whole cycle says nothing about its slots.
+void Causes::try_season(const Season& season) {
+  if (static_cast<double>(season.slots) < 0.9 * season.steps) return;
+  std::vector<bool> counts(target_.size());
+  for (std::size_t t = 0, end = 0; t < target_.size(); t = std::max(end, t + 1)) {
+    for (end = t; end < target_.size() && target_[end] == value_;) ++end;
+    for (std::size_t u = t; u < std::max(end, t + 1); ++u)
+      counts[u] = is_open(u) && static_cast<double>(end - t) < season.steps;
+  }
+  std::vector<std::vector<std::size_t>> visits(season.slots);
+  for (std::size_t t = 0; t < target_.size(); ++t) {
+    if (counts[t]) visits[season.slot[t]].push_back(t);
+  }
+  std::vector<bool> expected(chance.size());
+  Mean hits, others;
+  for (std::size_t t = 0; t < chance.size(); ++t) {
+    if (t < target_.size() && !counts[t]) continue;
+    const std::vector<std::size_t>& all = visits[season.slot[t]];
+    const auto now = std::ranges::lower_bound(all, t);
+    Mean votes;
+    for (auto visit = now - std::min<std::ptrdiff_t>(now - all.begin(), 5);
+         visit != all.end() && (visit < now || votes.count < 3); ++visit) {
+      if (*visit != t) votes.add(target_[*visit] == value_);
+    }
+    expected[t] = votes.value() > 0.5;
+    if (t < target_.size()) (expected[t] ? hits : others).add(target_[t] == value_);
+  }
+  // Where the other steps often have it too, the season only makes it likelier.
+  if (hits.value() > 0.85 && others.value() < 0.3 && stands_out(hits, others))
+    accept(hits, [&](std::size_t t) { return expected[t]; });
+}
+
+}  // namespace forecast

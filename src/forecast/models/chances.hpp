@@ -1,0 +1,41 @@
+// The two chances by which odd values are judged: that they are luck, and that they will last.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "forecast/rows.hpp"
+
+namespace forecast {
+
+/// The logarithm of the chance of these hits and misses, in one order, after those `before`. Each
+/// makes the next of its kind likelier, as the rate is not known.
+inline double log_chance(const Mean& hits, const Mean& before) {
+  const double a = before.sum + 0.5, b = before.count - before.sum + 0.5;
+  double sum = 0;
+  for (int i = 0; i < hits.sum; ++i) sum += std::log((a + i) / (a + b + i));
+  for (int i = 0; i < hits.count - hits.sum; ++i) sum += std::log((b + i) / (a + b + hits.sum + i));
+  return sum;
+}
+
+/// How long a departure from the usual lasts. Some are for good, and the others are mostly short,
+/// so the longer one has lasted, the likelier it is to stay.
+struct Lasting {
+  double for_good = 0;
+  double usual_steps = 1;
+  std::vector<double> ended = {};  ///< the lengths of the series' earlier ones
+
+  /// That one which is `age` steps old is still there so many steps ahead.
+  double chance(double age, double ahead) const { return reaches(age + ahead) / reaches(age); }
+
+ private:
+  /// The general odds count as two of the series' own departures.
+  double reaches(double steps) const {
+    const auto own = std::ranges::count_if(ended, [&](double length) { return length >= steps; });
+    return static_cast<double>(own) +
+           2 * (for_good + (1 - for_good) / std::pow(1 + (steps - 1) / usual_steps, 2));
+  }
+};
+
+}  // namespace forecast

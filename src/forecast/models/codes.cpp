@@ -1,0 +1,90 @@
+#include "forecast/models/codes.hpp"
+
+#include "forecast/models/causes.hpp"
+#include "forecast/models/history.hpp"
+
+namespace forecast {
+namespace {
+
+/// A column's lowest or highest value, against the values that are neither.
+struct Extreme {
+  float value = gap;
+  double count = 0;
+  double distance = gap;  ///< from the nearest other, in units of their range, if they have one
+  bool only_negative = false;
+};
+
+std::array<Extreme, 2> extremes_of(std::span<const float> values) {
+  float low = std::numeric_limits<float>::max(), high = -low, next_low = low, next_high = high;
+  for (const float value : values) {
+    if (known(value)) low = std::min(low, value), high = std::max(high, value);
+  }
+  Extreme lowest{low}, highest{high};
+  for (const float value : values) {
+    lowest.count += value == low, highest.count += value == high;
+    if (value > low && value < high)
+      next_low = std::min(next_low, value), next_high = std::max(next_high, value);
+  }
+  lowest.only_negative = low < 0 && std::min(next_low, high) >= 0;
+  if (next_low >= next_high) {  // too few values lie between, so the other extreme must count
+    const double inner = next_low == next_high ? next_low : gap;
+    const auto beyond = [&](double own, double other) {
+      const double nearest = std::isnan(inner) ? other : inner,
+                   range = std::max(std::abs(other), std::abs(nearest));
+      return range > 0 && low < high ? std::abs(own - nearest) / range : gap;
+    };
+    lowest.distance = beyond(low, high), highest.distance = beyond(high, low);
+  }
+  if (const double range = double{next_high} - next_low; range > 0) {
+    lowest.distance = (double{next_low} - low) / range;
+    highest.distance = (double{high} - next_high) / range;
+  }
+  return {lowest, highest};
+}
+
+/// Takes out extremes for as long as `is_code` says so. 0 is a pause, and never a code.
+template <class IsCode>
+std::vector<float> take_out(std::span<float> values, const IsCode& is_code) {
+  std::vector<float> codes;
+  for (bool found = true; found && codes.size() < 4;) {
+    found = false;
+    for (const Extreme& extreme : extremes_of(values)) {
+      if (extreme.value == 0 || !is_code(extreme)) continue;
+      std::ranges::replace(values, extreme.value, gap);
+      codes.push_back(extreme.value);
+      found = true;
+    }
+  }
+  return codes;
+}
+
+bool varies_freely(std::span<const float> values) { return distinct(values, 8).size() > 8; }
+
+}  // namespace
+
+std::vector<float> take_out_codes(Timeline& timeline, const Seasons& seasons,
+                                  std::span<const float> of_table) {
+  for (std::size_t f = 0; f < timeline.features.count; ++f) {
+    take_out(timeline.features[f], [&](const Extreme& extreme) {
+      return extreme.distance > (extreme.value < 0 ? 5 : 20) && varies_freely(timeline.features[f]);
+    });
+  }
+  const std::span<float> target = timeline.target;
+  // A standing order on Mondays, or a hall that sells out at each concert, is no code.
+  const auto has_cause = [&](const Extreme& extreme) {
+    const Causes causes(timeline, seasons, extreme.value);
+    double explained = 0;
+    for (std::size_t t = 0; t < target.size(); ++t)
+      explained += target[t] == extreme.value && causes.chance[t] > 0;
+    return 2 * explained > extreme.count;
+  };
+  return take_out(target, [&](const Extreme& extreme) {
+    if (std::ranges::count(of_table, extreme.value) > 0) return !(extreme.distance < 1);
+    if (extreme.only_negative)
+      return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
+    if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
+    return (extreme.distance > 100 || varies_freely(target)) && !has_cause(extreme);
+  });
+}
+
+}  // namespace forecast

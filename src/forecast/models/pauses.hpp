@@ -1,0 +1,36 @@
+// Zeros that say nothing about demand: before a launch, on closed days, out of stock, and after a
+// retirement. The models see gaps in their place, and a forecast gets the chance of another.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "forecast/models/chances.hpp"
+#include "forecast/models/common.hpp"
+#include "forecast/models/seasons.hpp"
+
+namespace forecast {
+
+class Pauses {
+ public:
+  Pauses() = default;
+  /// Turns them into gaps in a target that is never negative.
+  Pauses(Timeline& timeline, const Seasons& seasons, const Common& common);
+
+  /// Of a pause, so many steps after the last row.
+  double chance(std::size_t ahead) const;
+  /// It is in a pause that will probably never end.
+  bool retired() const { return age_ > 0 && spells_.chance(age_, 1e9) > 0.5; }
+  const std::vector<Closer>& closers() const { return closers_; }
+
+ private:
+  void take_out_spells(std::span<float> target, std::span<const float> closed, double slow_share);
+
+  std::vector<Closer> closers_;
+  std::vector<float> closed_ahead_;
+  Lasting spells_;  // the pauses that neither a feature nor a season explains
+  double age_ = 0;  // of the spell that the rows end in
+  double open_rows_ = 0;
+};
+
+}  // namespace forecast

@@ -1,0 +1,201 @@
+#include "forecast/models/shifts.hpp"
+
+#include <optional>
+
+#include "forecast/models/history.hpp"
+
+namespace forecast {
+namespace {
+
+/// The standard deviation of normal values around `centre`, by a measure that a few shifts among
+/// them do not move.
+double deviation_of(std::vector<float> values, double centre) {
+  Mean size;
+  for (float& value : values) size.add(value = std::abs(value - static_cast<float>(centre)));
+  return std::max(quantile_of(std::move(values), 0.75) / 1.15, size.value_or(0) / 2);
+}
+
+/// Rows that a level is measured on: whole short seasons, so that their pattern cancels.
+std::size_t window_of(const Seasons& seasons) {
+  const auto season = static_cast<std::size_t>(seasons.empty() ? 1 : std::lround(seasons[0].steps));
+  return season <= 48 ? (5 / season + 1) * season : season < 60 ? 8 : 48;
+}
+
+/// Works on the known rows alone, which `i` counts.
+class ShiftFinder {
+ public:
+  ShiftFinder(std::span<const float> values, const Seasons& seasons)
+      : values_(values.begin(), values.end()), seasons_(seasons) {
+    for (std::size_t t = 0; t < values.size(); ++t) {
+      if (known(values[t])) steps_.push_back(t);
+    }
+    window_ = std::min(window_of(seasons), std::max<std::size_t>(steps_.size() / 3, 6));
+    std::ranges::copy_if(seasons, std::back_inserter(settled_), [&](const Season& season) {
+      return 3 * season.steps <= static_cast<double>(values.size());
+    });
+  }
+
+  /// Takes out the clearest shift and looks again. A series that keeps shifting has none, since
+  /// that is how it moves.
+  Shifts find() && {
+    Shifts none{.level = std::vector<float>(values_.size())};
+    if (steps_.size() < window_ + 5) return none;
+    for (take_out_seasons(); const std::optional<Shift> shift = clearest(); take_out_seasons()) {
+      if (found_.size() > std::min<std::size_t>(2 + steps_.size() / 60, 8)) return none;
+      found_.push_back({shift->row});
+      grow(found_.back(), shift->size);
+    }
+    if (found_.empty()) return none;
+    std::ranges::sort(found_, {}, &Shift::row);
+    refine();
+    return result();
+  }
+
+ private:
+  struct Shift {
+    std::size_t row = 0;
+    double size = 0;
+    double gain = 0;  ///< how much nearer it brings the rows around it to their level
+  };
+
+  /// The medians of so many rows before row i and from it on.
+  struct Sides {
+    double before, after;
+    std::size_t earlier, later;
+  };
+
+  void grow(Shift& shift, double by) {
+    shift.size += by;
+    for (std::size_t t = 0; t < steps_[shift.row]; ++t) values_[t] += static_cast<float>(by);
+  }
+
+  void take_out_seasons() {
+    const Decomposition found = decompose(values_, settled_);
+    rest_.clear();
+    for (const std::size_t t : steps_) {
+      float& value = rest_.emplace_back(values_[t]);
+      for (std::size_t s = 0; s < settled_.size(); ++s)
+        value -= found.patterns[s][settled_[s].slot[t]];
+    }
+  }
+
+  /// Of two middle rows after it, the one nearer the old level counts: one outlier is no shift.
+  Sides sides(std::size_t i, std::size_t earlier, std::size_t later) const {
+    const auto at = rest_.begin() + static_cast<std::ptrdiff_t>(i);
+    const double before = median({at - static_cast<std::ptrdiff_t>(earlier), at});
+    std::vector<float> after(at, at + static_cast<std::ptrdiff_t>(later));
+    if (later % 2 == 0) after.push_back(static_cast<float>(before));
+    return {before, median(std::move(after)), earlier, later};
+  }
+
+  /// The changes over `lag` rows near row i, but not across it.
+  std::vector<float> changes(std::size_t i, std::size_t lag) const {
+    std::vector<float> found;
+    for (std::size_t j = std::max(i, 8 * window_ + lag) - 8 * window_;
+         j < std::min(rest_.size(), i + 8 * window_); ++j) {
+      if (j < i || j >= i + lag) found.push_back(rest_[j] - rest_[j - lag]);
+    }
+    return found;
+  }
+
+  /// Whether the like happened a cycle earlier or later.
+  bool recurs(std::size_t i, const Sides& own) const {
+    for (const Season& season : seasons_) {
+      if (season.steps < static_cast<double>(own.later)) continue;
+      for (const double cycle : {-season.steps, season.steps}) {
+        const double step = std::max(std::round(static_cast<double>(steps_[i]) + cycle), 0.0);
+        const auto j = static_cast<std::size_t>(
+            std::ranges::lower_bound(steps_, static_cast<std::size_t>(step)) - steps_.begin());
+        if (j == 0 || j + own.later > rest_.size()) continue;
+        const Sides then = sides(j, std::min(j, own.earlier), own.later);
+        if ((then.after - then.before) / (own.after - own.before) > 0.4) return true;
+      }
+    }
+    return false;
+  }
+
+  /// A shift comes mostly in one row, and is far beyond what noise and wandering do to the
+  /// difference of the two medians.
+  std::optional<Shift> judge(std::size_t i, const Sides& own) const {
+    const std::vector<float> slow = changes(i, window_);
+    if (slow.size() < 4) return {};
+    const auto window = static_cast<double>(window_), earlier = static_cast<double>(own.earlier),
+               later = static_cast<double>(own.later);
+    const double drift = median(slow) / window, distance = (earlier + later) / 2;
+    const double size = own.after - own.before - drift * distance;
+    const double quick = std::pow(deviation_of(changes(i, 1), drift), 2);
+    const double wander = std::max(std::pow(deviation_of(slow, drift * window), 2) - quick, 0.0);
+    const double usual =
+        std::sqrt(0.67 * wander * distance / window + 0.65 * quick * (1 / earlier + 1 / later));
+    const double least = 6 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
+    if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4) ||
+        recurs(i, own))
+      return {};
+    double gain = 0;
+    for (std::size_t j = i - own.earlier; j < i + own.later; ++j) {
+      gain += std::abs(rest_[j] - (own.before + own.after) / 2) -
+              std::abs(rest_[j] - (j < i ? own.before : own.after));
+    }
+    return Shift{i, size, gain};
+  }
+
+  std::optional<Shift> clearest() const {
+    std::vector<float> jumps(rest_.size());
+    for (std::size_t i = 1; i < rest_.size(); ++i) jumps[i] = rest_[i] - rest_[i - 1];
+    const double usual = deviation_of(jumps, 0);
+    std::optional<Shift> best;
+    for (std::size_t i = 3; i < rest_.size(); ++i) {
+      if (!(std::abs(jumps[i]) > 2 * usual) || std::ranges::count(found_, i, &Shift::row) > 0)
+        continue;
+      const Sides own = sides(i, std::min(i, window_), std::min(rest_.size() - i, window_));
+      if (!(std::abs(own.after - own.before) > 1.5 * usual)) continue;
+      if (const auto shift = judge(i, own); shift && !(best && best->gain > shift->gain))
+        best = shift;
+    }
+    return best;
+  }
+
+  /// Measures each again, now that the others no longer bend the seasons' patterns.
+  void refine() {
+    for (std::size_t k = 0; k < found_.size(); ++k) {
+      const std::size_t i = found_[k].row, first = k > 0 ? found_[k - 1].row : 0,
+                        end = k + 1 < found_.size() ? found_[k + 1].row : rest_.size();
+      const Sides own = sides(i, std::min(i - first, window_), std::min(end - i, window_));
+      const double drift = median(changes(i, window_)) / static_cast<double>(window_);
+      grow(found_[k],
+           own.after - own.before - drift * static_cast<double>(own.earlier + own.later) / 2);
+    }
+  }
+
+  Shifts result() {
+    Shift& last = found_.back();
+    const std::size_t age = rest_.size() - last.row;
+    const double before = found_.size() > 1 ? found_[found_.size() - 2].size : 0;
+    const bool undoes = std::abs(last.size + before) < std::abs(last.size) / 3;
+    if (undoes && age < window_) last.size = -before;
+    Shifts shifts{
+        {}, std::vector<float>(values_.size()), undoes ? 0 : last.size, static_cast<double>(age)};
+    for (const Shift& shift : found_) {
+      shifts.starts.push_back(steps_[shift.row]);
+      for (std::size_t t = 0; t < steps_[shift.row]; ++t)
+        shifts.level[t] -= static_cast<float>(shift.size);
+    }
+    return shifts;
+  }
+
+  std::vector<float> values_;  // by step, without the shifts found so far
+  const Seasons& seasons_;
+  Seasons settled_;  // seen often enough for their patterns to survive a shift
+  std::vector<std::size_t> steps_;
+  std::vector<float> rest_;
+  std::size_t window_ = 1;
+  std::vector<Shift> found_;
+};
+
+}  // namespace
+
+Shifts Shifts::in(std::span<const float> values, const Seasons& seasons) {
+  return ShiftFinder(values, seasons).find();
+}
+
+}  // namespace forecast

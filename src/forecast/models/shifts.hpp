@@ -1,0 +1,22 @@
+// Sudden changes of a series' level. The models see its past moved to today's level, and a forecast
+// gets the chance that the latest change passes.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "forecast/models/seasons.hpp"
+
+namespace forecast {
+
+struct Shifts {
+  std::vector<std::size_t> starts = {};
+  std::vector<float> level = {};  ///< for each step: its level less today's
+  double doubtful = 0;            ///< the latest shift's size, or 0 if that only undid another
+  double age = 1;                 ///< in rows
+
+  /// `values` are on the nets' scale, without the features' effect.
+  static Shifts in(std::span<const float> values, const Seasons& seasons);
+};
+
+}  // namespace forecast

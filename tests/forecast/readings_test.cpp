@@ -1,0 +1,137 @@
+// Odd values: codes, pauses and shifts, and how far a forecast may go beyond what was seen.
+#include "forecast/signals.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using namespace testing;
+
+constexpr std::array week{0.9, 0.85, 0.9, 1.0, 1.2, 1.4, 0.75};
+
+double weekday(int t) { return week[static_cast<std::size_t>(t % 7)]; }
+
+/// Two weeks after 250 days of 100 times the weekday's share, as `change(t, value)` leaves them.
+std::vector<Row> after_days(Job& job, const std::function<double(int, double)>& change) {
+  Noise noise;
+  job.settings.horizon = 14;
+  job.settings.shape.season = 7;
+  return job.run(header + lines("a", 0, 250, [&](int t) {
+                   return change(t, 100 * weekday(t) * (1 + 0.04 * noise()));
+                 }));
+}
+
+void check_days(const std::vector<Row>& rows, const std::function<double(int)>& level) {
+  for (int t = 250; const Row& row : rows) {
+    CAPTURE(t);
+    CHECK_THAT(number(row, "forecast"), WithinAbs(level(t) * weekday(t), 0.06 * level(t)));
+    ++t;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a code for a missing reading is a gap, in any unit and also at the end") {
+  const double code = GENERATE(-999.0, -1.0, 9999.0), unit = GENERATE(1.0, 3.6e-4);
+  CAPTURE(code, unit);
+  Job job;
+  const auto rows =
+      after_days(job, [&](int t, double y) { return unit * (t % 11 == 0 || t > 246 ? code : y); });
+  check_days(rows, [&](int) { return 100 * unit; });
+  CHECK_THAT(job.summary, says("taken for a missing reading in \"a\""));
+}
+
+TEST_CASE("a standing order on one weekday is no code") {
+  Job job;
+  const auto rows = after_days(job, [](int t, double y) { return t % 7 == 5 ? 2000 : y; });
+  CHECK_THAT(number(rows[0], "forecast"), WithinRel(2000, 0.05));
+  CHECK_THAT(job.summary, !says("missing reading"));
+}
+
+TEST_CASE("the longer a series has been at 0, the likelier it is to stay there") {
+  Job job;
+  const auto after_zeros = [&](int days) {
+    return after_days(job, [&](int t, double y) { return t >= 250 - days ? 0 : y; }).back();
+  };
+  const double usual = 100 * weekday(263);
+  const Row brief = after_zeros(3);
+  CHECK(number(brief, "lower") == 0);
+  CHECK_THAT(number(brief, "forecast"), WithinRel(usual, 0.1));
+  const Row doubtful = after_zeros(10);
+  CHECK(number(doubtful, "forecast") == 0);
+  CHECK_THAT(number(doubtful, "upper"), WithinRel(usual, 0.1));
+  CHECK(number(doubtful, "mean") < number(brief, "mean"));
+  CHECK(number(after_zeros(60), "upper") == 0);
+  CHECK(job.models("status").at("a") == "retired");
+}
+
+TEST_CASE("a shift lasts, also with closed days and stock-outs") {
+  const double factor = GENERATE(3.0, 0.05);
+  const int since = GENERATE(130, 205, 238);
+  CAPTURE(factor, since);
+  Job job;
+  const auto level = [&](int t) { return t % 7 == 6 ? 0 : t >= since ? 100 * factor : 100; };
+  check_days(after_days(job, [&](int t, double y) { return t % 53 < 2 ? 0 : y * level(t) / 100; }),
+             level);
+}
+
+TEST_CASE("one odd last value is not followed, and after four both levels are possible") {
+  Job job;
+  check_days(after_days(job, [](int t, double y) { return t == 249 ? 4 * y : y; }),
+             [](int) { return 100; });
+  const Row last = after_days(job, [](int t, double y) { return t >= 246 ? 4 * y : y; }).back();
+  CHECK(number(last, "lower") < 110 * weekday(263));
+  CHECK(number(last, "upper") > 360 * weekday(263));
+}
+
+TEST_CASE("a slump that is over leaves the season as it was") {
+  Noise noise;
+  const auto truth = [](int t) { return 500 * (1 + 0.3 * wave(t, 12)); };
+  Job job;
+  job.settings.horizon = 12;
+  job.settings.shape.season = 12;
+  const double share = GENERATE(0.02, 0.4);
+  const auto rows =
+      job.run(header + lines("a", 0, 96, [&](int t) {
+                return truth(t) * (t >= 65 && t < 82 ? share : 1) * (1 + 0.02 * noise());
+              }));
+  for (int t = 96; const Row& row : rows)
+    CHECK_THAT(number(row, "forecast"), WithinRel(truth(t++), 0.08));
+}
+
+TEST_CASE("a few steep rows do not explode, alone or among others") {
+  const auto values = GENERATE(std::vector{1.0, 13.0}, std::vector{2.0, 9.0, 70.0},
+                               std::vector{1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 900.0});
+  const int others = GENERATE(0, 12), first = 60 - static_cast<int>(values.size());
+  Job job;
+  job.settings.horizon = 24;
+  job.settings.quantiles = {0.999};
+  auto rows = job.run(some_series(others, 60) + lines("a", first, 60, [&](int t) {
+                        return values[static_cast<std::size_t>(t - first)];
+                      }));
+  rows.resize(24);
+  for (const Row& row : rows) {
+    CHECK(number(row, "forecast") < 4 * values.back());
+    CHECK(number(row, "q0.999") < 10 * values.back());
+    CHECK(number(row, "upper") > number(row, "lower"));
+  }
+}
+
+TEST_CASE("the interval follows the noise of the last months") {
+  const auto [before, lately] = GENERATE(table<double, double>({{40, 1}, {1, 20}}));
+  Noise noise;
+  Job job;
+  job.settings.shape.season = 1;
+  const Row row = job.run(header + lines("a", 0, 600, [&, b = before, l = lately](int t) {
+                            return (t < 500 ? b : l) * noise();
+                          }))[0];
+  CHECK_THAT(number(row, "upper") - number(row, "lower"), WithinRel(2.56 * lately, 0.35));
+}
+
+TEST_CASE("one order after many zeros is no launch among slow sellers") {
+  Noise noise;
+  std::string file = header + lines("a", 0, 40, [](int t) { return t == 39 ? 30 : 0; });
+  for (int k = 0; k < 40; ++k)
+    file +=
+        lines("s" + std::to_string(k), 0, 40, [&](int) { return noise.uniform() < 0.3 ? 1 : 0; });
+  CHECK(number(Job().run(file)[0], "forecast") == 0);
+}
