@@ -11,6 +11,7 @@ sMAPE is 200 |f - y| / (|f| + |y|), or 0 where both are 0. MAPE leaves out rows 
 MASE divides by the in-sample error of the seasonal naive forecast, and RMSSE by that of the last
 value; both leave out series where either is 0. Each score is a mean over series, except that
 orange juice pools sMAPE and MAPE over rows. "total" is the forecasts' sum over the true sum.
+WQL is twice the pinball loss, averaged over the levels 0.1 to 0.9, over the sum of |y|.
 """
 
 import argparse
@@ -32,6 +33,7 @@ Key = tuple[str, ...]
 History = dict[int, float]  # by step
 
 SCORES = {"smape": "sMAPE", "mape": "MAPE", "mase": "MASE", "rmsse": "RMSSE"}
+LEVELS = [tenths / 10 for tenths in range(1, 10)]
 
 
 def read(path: Path, columns: list[str], target: str) -> list[Row]:
@@ -160,6 +162,7 @@ class Forecasts:
 
     points: list[float] = field(default_factory=list)
     intervals: list[tuple[float, float]] = field(default_factory=list)
+    quantiles: list[list[float]] = field(default_factory=list)  # at LEVELS
     cpu_seconds: float = 0
 
 
@@ -189,7 +192,7 @@ def run_program(program: str, task: Task, flags: list[str]) -> Forecasts:
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch) / "out"
             command = [program, *program_arguments(task, part, Path(scratch)), *flags]
-            command += ["--quiet", "--out", str(out)]
+            command += ["--quiet", "--out", str(out), "--quantiles", ",".join(map(str, LEVELS))]
             before = children_cpu_seconds()
             if status := subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
                 sys.exit(f"{program} ended with status {status}")
@@ -202,6 +205,7 @@ def run_program(program: str, task: Task, flags: list[str]) -> Forecasts:
                 sys.exit(f"there is no forecast for {task.key(wanted)} at {wanted[task.time]}")
             forecasts.points.append(float(row["forecast"]))
             forecasts.intervals.append((float(row["lower"] or "nan"), float(row["upper"] or "nan")))
+            forecasts.quantiles.append([float(row[f"q{level}"]) for level in LEVELS])
     return forecasts
 
 
@@ -253,6 +257,17 @@ def scores(task: Task, points: Sequence[float]) -> dict[str, float]:
                 terms["rmsse"].append(math.sqrt(fmean((f - y) ** 2 for f, y in pairs) / squared))
     total = forecast_sum / true_sum if true_sum else math.nan
     return {name: mean(values) for name, values in terms.items()} | {"total": total}
+
+
+def wql(task: Task, forecasts: Forecasts) -> float:
+    actual = [task.scored(float(row[task.target])) for row in task.test_rows()]
+    loss = sum(
+        max(level * (y - task.scored(q)), (level - 1) * (y - task.scored(q)))
+        for y, quantiles in zip(actual, forecasts.quantiles, strict=True)
+        for level, q in zip(LEVELS, quantiles, strict=True)
+    )
+    size = sum(map(abs, actual))
+    return 2 * loss / len(LEVELS) / size if size else math.nan
 
 
 def coverage(task: Task, forecasts: Forecasts) -> str:
@@ -325,7 +340,7 @@ def main() -> None:
         found = scores(task, forecasts.points)
         shown = [f"{SCORES.get(name, name)} {value:.3f}" for name, value in found.items()]
         print(f"{method}: {', '.join(shown)}")
-    print(coverage(task, ours))
+    print(f"WQL {wql(task, ours):.4f}, and {coverage(task, ours)}")
     print(f"{time.monotonic() - start:.0f} s, and {ours.cpu_seconds:.2f} CPU s in the program")
 
 

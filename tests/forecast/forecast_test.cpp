@@ -235,7 +235,7 @@ TEST_CASE("saved models predict without training, and resume by key") {
 }
 
 TEST_CASE("the saved models of each version give the forecasts that they gave, and resume") {
-  const std::string version = GENERATE("version_1", "version_2");
+  const std::string version = GENERATE("version_1", "version_2", "version_3");
   const auto saved = std::filesystem::path(MANYNETS_TESTS_DIR) / "forecast" / version;
   const auto then = testing::parse(testing::slurp(saved / "forecasts.csv"));
   Job job;

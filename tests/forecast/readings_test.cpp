@@ -83,6 +83,20 @@ TEST_CASE("one odd last value is not followed, and after four both levels are po
   CHECK(number(last, "upper") > 360 * weekday(263));
 }
 
+TEST_CASE("one odd day of hours passes, and a week of them lasts") {
+  const int hours = GENERATE(20, 168);
+  Noise noise;
+  const auto usual = [](int t) { return 100 + 40 * wave(t, 24); };
+  Job job;
+  job.settings.horizon = 24;
+  job.settings.shape.season = 24;
+  const auto rows = job.run(header + lines("a", 0, 600, [&](int t) {
+                              return usual(t) * (t >= 600 - hours ? 0.3 : 1) * (1 + 0.03 * noise());
+                            }));
+  for (int t = 600; const Row& row : rows)
+    CHECK_THAT(number(row, "forecast"), WithinRel(usual(t++) * (hours < 24 ? 1 : 0.3), 0.1));
+}
+
 TEST_CASE("a slump that is over leaves the season as it was") {
   Noise noise;
   const auto truth = [](int t) { return 500 * (1 + 0.3 * wave(t, 12)); };

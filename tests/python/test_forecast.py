@@ -254,7 +254,7 @@ def test_warnings_and_notes_reach_the_caller(
 
 def test_every_warning_of_the_program_is_raised(tmp_path: Path) -> None:
     table = sales(3)
-    table = table[table.price > 2.7].assign(y=1)
+    table = table[table.price > 2.8].assign(y=1)
     said = program(table, tmp_path / "out", *COLUMNS, "--horizon", 2, "--epochs", 1)
     with pytest.warns(UserWarning) as caught:
         mn.forecast(table, horizon=2, epochs=1)
@@ -333,3 +333,24 @@ def test_the_manuals_program(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
         if "mn.forecast(" in block or "mn.Forecaster" in block:
             exec(block, names)
     assert len(names["forecasts"]) == 2 * 14 and len(names["later"]) == 2 * 7
+
+
+@pytest.mark.parametrize("polars", [False, True])
+def test_cross_validation_is_in_the_callers_keys_and_times(polars: bool) -> None:
+    days = pd.date_range("2024-03-01", periods=40, tz="Europe/Berlin")
+    frame = pd.DataFrame(
+        {"shop": np.repeat([7, 3], 40), "day": days.append(days), "units": np.arange(80.0) % 9 + 20}
+    )
+    given = pl.from_pandas(frame) if polars else frame
+    found: Any = mn.cross_validate(given, "shop", "day", "units", 6, origins=2, quantiles=[0.3])
+    assert type(found) is type(given)
+    found = found.to_pandas() if polars else found
+    assert list(found)[:5] == ["shop", "day", "origin", "units", "forecast"]
+    assert found["origin"].unique().tolist() == [days[27], days[33]]
+    assert len(found.merge(frame, on=["shop", "day", "units"])) == len(found) == 24
+    then = mn.forecast(frame[frame["day"] <= days[33]], "shop", "day", "units", 6)
+    np.testing.assert_array_equal(found[found["origin"] == days[33]]["forecast"], then["forecast"])
+    with pytest.raises(ValueError, match="Lower `origins`"):
+        mn.cross_validate(given, "shop", "day", "units", 6, origins=7)
+    with pytest.raises(ValueError, match="origins is 0"):
+        mn.cross_validate(given, "shop", "day", "units", 6, origins=0)

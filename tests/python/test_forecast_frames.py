@@ -327,6 +327,6 @@ def test_mistakes(frame: Any, options: Any, error: type[Exception], message: str
 @pytest.mark.parametrize("library", [pd, pl])
 def test_rows_without_a_forecast_give_a_warning(library: Any) -> None:
     frame = library.DataFrame({"unique_id": [1, 2], "ds": [1, 1], "y": [5.0, np.nan]})
-    with pytest.warns(UserWarning, match="6 of 12 rows have no forecast, for lack of .* in \"2\""):
+    with pytest.warns(UserWarning, match='6 of 12 rows have no forecast, for lack of .* in "2"'):
         forecasts = ahead(frame)["forecast"].to_numpy()
     np.testing.assert_array_equal(forecasts, [5] * AHEAD + [np.nan] * AHEAD)

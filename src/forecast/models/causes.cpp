@@ -6,11 +6,13 @@
 namespace forecast {
 namespace {
 
-/// Whether the hits are 30 times as likely under a cause that nearly always works, as at the rate
-/// of the other steps.
-bool stands_out(const Mean& hits, const Mean& others) {
-  return log_chance(hits, {30, 30}) - log_chance(hits, others) > std::log(30.0);
+/// The logarithm of how much likelier the hits are under a cause that nearly always works than at
+/// the rate of the other steps.
+double evidence(const Mean& hits, const Mean& others) {
+  return log_chance(hits, {30, 30}) - log_chance(hits, others);
 }
+
+const double enough = std::log(50.0);
 
 }  // namespace
 
@@ -44,18 +46,20 @@ void Causes::try_features(const Rows& features) {
   }
 }
 
-/// Only the starts of runs are evidence, since one long run may meet a slow feature by luck.
+/// One long run may cover a slow feature's value by luck, so runs must also start with it.
 void Causes::try_feature(std::span<const float> column, Closer closer, bool trusted) {
-  Mean hits, starts, other_starts;
+  Mean hits, others, starts, other_starts;
   bool last = false;
   for (std::size_t t = 0; t < target_.size(); ++t) {
     if (!is_open(t)) continue;
     const bool hit = target_[t] == value_, holds = column[t] == closer.value;
-    if (holds) hits.add(hit);
+    (holds ? hits : others).add(hit);
     if (!last) (holds ? starts : other_starts).add(hit);
     last = hit;
   }
-  if (hits.value_or(1) < nearly_always || !(trusted || stands_out(starts, other_starts))) return;
+  if (hits.value_or(1) < nearly_always) return;
+  const double by_starts = evidence(starts, other_starts);
+  if (!trusted && !(by_starts > 0 && by_starts + evidence(hits, others) > enough)) return;
   closers.push_back(closer);
   accept(hits, [&](std::size_t t) { return column[t] == closer.value; });
 }
@@ -89,7 +93,7 @@ void Causes::try_season(const Season& season) {
     if (t < target_.size()) (expected[t] ? hits : others).add(target_[t] == value_);
   }
   // Where the other steps often have it too, the season only makes it likelier.
-  if (hits.value() > 0.85 && others.value() < 0.3 && stands_out(hits, others))
+  if (hits.value() > 0.85 && others.value() < 0.3 && evidence(hits, others) > enough)
     accept(hits, [&](std::size_t t) { return expected[t]; });
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "forecast/rows.hpp"
+#include "forecast/reading/timeline.hpp"
 
 namespace forecast {
 
@@ -18,6 +18,16 @@ inline double log_chance(const Mean& hits, const Mean& before) {
   for (int i = 0; i < hits.count - hits.sum; ++i) sum += std::log((b + i) / (a + b + hits.sum + i));
   return sum;
 }
+
+/// Steps in a day. Plain numbers are taken for parts of a day if their season is, and else for a
+/// few days.
+inline double steps_in_day(const Timeline& timeline, std::size_t season) {
+  if (timeline.dated) return 86'400 / static_cast<double>(timeline.calendar->step());
+  return season % 24 == 0 ? static_cast<double>(season) : 0.4;
+}
+
+/// The steps that a passing event usually takes: two or three days, or half a day in hours.
+inline double brief_steps(double day) { return std::max(2.5 * std::sqrt(day), 1.0); }
 
 /// How long a departure from the usual lasts. Some are for good, and the others are mostly short,
 /// so the longer one has lasted, the likelier it is to stay.

@@ -165,9 +165,7 @@ void Forecaster::forecast(const Answers& answers, std::span<const double> levels
   prepare(series_.steps());
   Methods methods(series_, answers, sales_for_median());
   methods.start_from(series_.steps() - 1, 0);
-  // Half of all jumps are over after one step.
-  const Lasting shift{
-      .for_good = 0.15, .usual_steps = series_.timeline().brief_steps(), .ended = {1, 1}};
+  const double day = steps_in_day(series_.timeline(), series_.shape().season);
   const std::size_t last = start_of_last(series_.scaled(), 1);
   result.forecasts.clear();
   for (const std::size_t ahead : series_.timeline().ahead) {
@@ -176,8 +174,7 @@ void Forecaster::forecast(const Answers& answers, std::span<const double> levels
     if (static_cast<float>(next.middle) == series_.scaled()[last])
       next.median = series_.timeline().target[last];  // without rounding
     next.paused = series_.pauses().chance(ahead);
-    if (series_.shifts().doubtful != 0)
-      next.passed = 1 - shift.chance(series_.shifts().age, static_cast<double>(ahead));
+    next.passed = series_.shifts().passed(ahead, day);
     const Distribution distribution(series_, consensus_.uncertainty, next);
     result.forecasts.push_back(distribution.forecast());
     for (const double level : levels) result.quantiles.push_back(distribution.quantile(level));

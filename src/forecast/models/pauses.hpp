@@ -14,8 +14,8 @@ namespace forecast {
 class Pauses {
  public:
   Pauses() = default;
-  /// Turns them into gaps in a target that is never negative.
-  Pauses(Timeline& timeline, const Seasons& seasons, const Common& common);
+  /// Turns them into gaps in a target that is never negative. `day` is `steps_in_day`.
+  Pauses(Timeline& timeline, const Seasons& seasons, const Common& common, double day);
 
   /// Of a pause, so many steps after the last row.
   double chance(std::size_t ahead) const;

@@ -80,7 +80,8 @@ class Fit {
 
   std::size_t add_group(Index count, double usual, Belief belief = {}) {
     if (terms_ + count > design_.cols())
-      design_.conservativeResizeLike(Eigen::MatrixXd::Zero(index(steps_), 2 * (terms_ + count)));
+      design_.conservativeResizeLike(
+          Table::Zero(index(steps_), terms_ + count + index(task_.columns.count) + 24));
     groups_.push_back({std::exchange(terms_, terms_ + count), count, usual, belief});
     return groups_.size() - 1;
   }
@@ -318,7 +319,7 @@ class Fit {
   std::size_t steps_;
   Level level_;
   std::size_t first_ = 0, end_ = 0;  // of the level's rows that are fitted
-  Eigen::MatrixXd design_;           // a row for each step, and spare columns after `terms_`
+  Table design_;                     // a row for each step, and spare columns after `terms_`
   Index terms_ = 0, calendar_terms_ = 0;
   std::vector<Group> groups_;
   std::vector<Term> features_;

@@ -71,7 +71,8 @@ Status Series::read_rows() {
       least = std::min(least, std::abs(value)), largest_ = std::max(largest_, std::abs(value));
   }
   negligible_ = least * 1e-3F;
-  if (never_negative_) pauses_ = Pauses(timeline_, seasons_, *common_);
+  if (never_negative_)
+    pauses_ = Pauses(timeline_, seasons_, *common_, steps_in_day(timeline_, shape_.season));
   if (!known(timeline_.target[0])) {
     timeline_.drop_first(start_of_last(timeline_.target, count_known(timeline_.target)));
     seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "forecast/models/chances.hpp"
 #include "forecast/models/history.hpp"
 
 namespace forecast {
@@ -193,6 +194,14 @@ class ShiftFinder {
 };
 
 }  // namespace
+
+double Shifts::passed(std::size_t ahead, double day) const {
+  if (doubtful == 0) return 0;
+  Lasting lasting{.for_good = 0.2, .usual_steps = brief_steps(day)};
+  // One odd row, or one odd day of hours, is more likely than not to be over already.
+  if (age <= std::max(1.5 * day, 1.0)) lasting.ended = {age, age};
+  return 1 - lasting.chance(age, static_cast<double>(ahead));
+}
 
 Shifts Shifts::in(std::span<const float> values, const Seasons& seasons) {
   return ShiftFinder(values, seasons).find();

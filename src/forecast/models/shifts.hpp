@@ -15,6 +15,9 @@ struct Shifts {
   double doubtful = 0;            ///< the latest shift's size, or 0 if that only undid another
   double age = 1;                 ///< in rows
 
+  /// The chance that the latest is over so many steps ahead. `day` is `steps_in_day`.
+  double passed(std::size_t ahead, double day) const;
+
   /// `values` are on the nets' scale, without the features' effect.
   static Shifts in(std::span<const float> values, const Seasons& seasons);
 };

@@ -37,10 +37,12 @@ class Search {
   }
 
  private:
-  /// A first slope has seen the values that it is scored on, which matters in a short series.
+  /// A first slope has seen the values that it is scored on, and a slope that follows them may win
+  /// by luck. Both matter in a short series.
   double handicap(const Gains& gains) const {
-    const double share = static_cast<double>(distances_[2]) / static_cast<double>(values_.size());
-    return 1 + 1.3 * gains.drift * gains.drift * share + (gains.slope > 0 ? 0.05 : 0);
+    const auto rows = static_cast<double>(values_.size());
+    return 1 + 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2]) / rows +
+           (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
   }
 
   /// Each value is scored without its own share in the seasons' patterns.

@@ -278,11 +278,6 @@ Timeline::Timeline(const Input& input, const Source& source)
   }
 }
 
-double Timeline::brief_steps() const {
-  const auto days = static_cast<double>(calendar->step()) / 86'400;
-  return dated ? std::max(2 / std::sqrt(days), 1.0) : 1.5;
-}
-
 void Timeline::drop_first(std::size_t steps) {
   target.erase(target.begin(), target.begin() + static_cast<std::ptrdiff_t>(steps));
   times.erase(times.begin(), times.begin() + static_cast<std::ptrdiff_t>(steps));

@@ -23,8 +23,6 @@ struct Timeline {
   std::size_t furthest() const { return ahead.empty() ? 0 : ahead.back(); }
   /// Of the last known target.
   std::int64_t last_time() const { return times[target.size() - 1]; }
-  /// How many steps a passing event usually takes: about two days, or half a day in hours.
-  double brief_steps() const;
 
   void drop_first(std::size_t steps);
 };

@@ -78,7 +78,9 @@ def forecasts(program: Program, table: Table, unit: float = 1, reverse: bool = F
         program([str(past), "--out", str(out), *flags])
         with (out / "forecasts.csv").open() as file:
             found = list(csv.DictReader(file))
-    cells = [[float(row[name] or "nan") for row in found] for name in ("forecast", "lower", "upper")]
+    cells = [
+        [float(row[name] or "nan") for row in found] for name in ("forecast", "lower", "upper")
+    ]
     return np.reshape(cells, (3, len(table.series), table.horizon))[:, order] / unit
 
 
@@ -132,7 +134,9 @@ def score(program: Program, seed: int) -> Score:
         return float(np.mean(np.abs(points - truth) / sizes))
 
     plain = np.array([plain_forecasts(table, series) for series in table.series])
-    largest = max(np.abs(truth).max(), *(np.abs(s.values[: table.steps]).max() for s in table.series))
+    largest = max(
+        np.abs(truth).max(), *(np.abs(s.values[: table.steps]).max() for s in table.series)
+    )
     return Score(
         seed,
         table.labels(),
