@@ -33,7 +33,7 @@ void gather(const Input& input, std::size_t k, const Result& result, Gathered& g
         source.calendar->open_after(source.span.origin, static_cast<std::int64_t>(i) + 1);
     const float actual = actual_at(input, source, step);
     if (!known(actual) || !known(result.forecasts[i].value) ||
-        std::ranges::count(result.codes, actual) > 0)
+        std::ranges::count(result.codes.target, actual) > 0)
       continue;
     gathered.rows.push_back({k, source.span.origin, step});
     gathered.actual.push_back(actual);

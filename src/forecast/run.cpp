@@ -44,6 +44,7 @@ void inherit(Settings& settings, const State& saved, bool has_future) {
   same("nets", &Shape::nets);
   same("metric", &Shape::metric);
   same("local", &Shape::local);
+  same("codes", &Shape::codes);
 }
 
 void check_settings(const Settings& settings, bool has_future, bool resumed) {

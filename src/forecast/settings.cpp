@@ -19,6 +19,8 @@ std::vector<csv::Option> options_of(Settings& settings) {
        "Such as 1d; the units are s, min, h, d, w, mo, q and y. By default inferred"},
       {"absent", Choice(layout.absent, absent_names),
        "What a missing row means; by default told from the values"},
+      {"codes", Choice(shape.codes, codes_names),
+       "Take a value far from all others, such as -999, for a gap (the default), or keep it"},
       {"origin", Choice(layout.origin, origin_names),
        "Forecast from each series' last row or last target, or from the table's end; by default "
        "row, or end if missing rows are zeros"},

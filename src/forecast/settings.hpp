@@ -22,6 +22,9 @@ enum class Model { Default, Mlp, Rnn, Gru, Lstm };
 /// The point that a forecast is: the median, the mean, or the best for percentage errors.
 enum class Metric { Default, Mae, Rmse, Mape };
 
+/// What becomes of a value that looks like a code for a missing reading, such as -999.
+enum class Codes { Default, Gap, Keep };
+
 /// What saved models fix. A zero is filled in from the data.
 struct Shape {
   Model model = Model::Default;
@@ -34,6 +37,7 @@ struct Shape {
   Metric metric = Metric::Default;
   bool local = false;  ///< without pooled nets, or anything else that series share
   bool own_season = false, own_lookback = false;  ///< each local series finds its own
+  Codes codes = Codes::Default;
 };
 
 /// What a missing row means. `Default` leaves it to the table's values.
@@ -45,6 +49,7 @@ enum class Origin { Default, Row, Target, End };
 // The names of their values, in options and in saved models.
 inline constexpr std::array model_names{"", "mlp", "rnn", "gru", "lstm"};
 inline constexpr std::array metric_names{"", "mae", "rmse", "mape"};
+inline constexpr std::array codes_names{"", "gap", "keep"};
 inline constexpr std::array absent_names{"", "gap", "zero"};
 inline constexpr std::array origin_names{"", "row", "target", "end"};
 

@@ -114,4 +114,5 @@ TEST_CASE("a price that was never seen widens the interval") {
   };
   CHECK(ratio(4) < 1.15);
   CHECK(ratio(5) > 1.5);
+  if (!moved) CHECK_THAT(planned.job.summary, says("is always 10 in the history"));
 }

@@ -31,7 +31,8 @@ void check_days(const std::vector<Row>& rows, const std::function<double(int)>& 
 }  // namespace
 
 TEST_CASE("a code for a missing reading is a gap, in any unit and also at the end") {
-  const double code = GENERATE(-999.0, -1.0, 9999.0), unit = GENERATE(1.0, 3.6e-4);
+  const double code = GENERATE(-999.0, -1.0, 999.0, 99999.0),
+               unit = GENERATE_COPY(1.0, code == 999 ? 1e-3 : 3.6e-4);
   CAPTURE(code, unit);
   Job job;
   const auto rows =
@@ -45,6 +46,45 @@ TEST_CASE("a standing order on one weekday is no code") {
   const auto rows = after_days(job, [](int t, double y) { return t % 7 == 5 ? 2000 : y; });
   CHECK_THAT(number(rows[0], "forecast"), WithinRel(2000, 0.05));
   CHECK_THAT(job.summary, !says("missing reading"));
+}
+
+TEST_CASE("orders of a fixed size count towards the mean, as does a code that is kept") {
+  const auto [size, codes] = GENERATE(table<double, forecast::Codes>(
+      {{1500, forecast::Codes::Default}, {999, forecast::Codes::Keep}}));
+  Job job;
+  job.settings.shape = {.metric = GENERATE(forecast::Metric::Mae, forecast::Metric::Rmse),
+                        .codes = codes};
+  Noise noise;
+  double total = 0, sold = 0;
+  const auto rows = after_days(job, [&, order = size](int t, double y) {
+    y = noise.uniform() < 0.1 && t < 245 ? order : y;
+    return sold += y, y;
+  });
+  for (const Row& row : rows) total += number(row, "mean");
+  CHECK_THAT(total / 14, WithinRel(sold / 250, 0.25));
+}
+
+TEST_CASE("a peak that passed in earlier years passes again") {
+  Noise noise;
+  const int drift = GENERATE(0, 1, 6), years = GENERATE(2, 3), steps = 365 * years - 30;
+  CAPTURE(drift, years);
+  Job job;
+  job.settings.horizon = 14;
+  job.settings.shape.season = 7;
+  const auto rows = job.run(header + lines("a", 0, steps, [&](int t) {
+                              return 100 * weekday(t) *
+                                     ((steps - 1 - t) % (365 - drift) < 4 ? 4 : 1) *
+                                     (1 + 0.04 * noise());
+                            }));
+  for (int t = steps; const Row& row : rows)
+    CHECK_THAT(number(row, "forecast"), WithinRel(100 * weekday(t++), 0.15));
+}
+
+TEST_CASE("a few days of nearly nothing are a stock-out too") {
+  Job job;
+  const Row last = after_days(job, [](int t, double y) { return t < 246 ? y : 1 + t % 3; }).back();
+  CHECK_THAT(number(last, "forecast"), WithinRel(100 * weekday(263), 0.2));
+  CHECK(number(last, "lower") < 10);
 }
 
 TEST_CASE("the longer a series has been at 0, the likelier it is to stay there") {

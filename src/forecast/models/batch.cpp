@@ -229,9 +229,9 @@ void Batch::forecast(const Pool* pool, std::span<Result> results) {
     result.status = series.profile.status;
     result.epochs = series.has_nets() ? series.profile.epochs : 0;
     result.rows = series.all_rows();
+    result.codes = series.codes();
     if (series.steps() > 0) {
       entry.forecaster.forecast(entry.answers, settings_.quantiles, result);
-      result.codes = series.codes();
       add_reach(entry, result);
     } else if (source.future && consensus.blends_pooled()) {
       pool->forecast_new_series(source, result);

@@ -26,15 +26,16 @@ inline double steps_in_day(const Timeline& timeline, std::size_t season) {
   return season % 24 == 0 ? static_cast<double>(season) : 0.4;
 }
 
-/// The steps that a passing event usually takes: two or three days, or half a day in hours.
-inline double brief_steps(double day) { return std::max(2.5 * std::sqrt(day), 1.0); }
-
 /// How long a departure from the usual lasts. Some are for good, and the others are mostly short,
 /// so the longer one has lasted, the likelier it is to stay.
 struct Lasting {
   double for_good = 0;
   double usual_steps = 1;
   std::vector<double> ended = {};  ///< the lengths of the series' earlier ones
+
+  /// A shift that passes usually takes two or three days, or half a day in hours.
+  static Lasting of_shift(double day) { return {0.2, std::max(2.5 * std::sqrt(day), 1.0)}; }
+  static Lasting of_pause(double day) { return {0.08, 1.5 * of_shift(day).usual_steps}; }
 
   /// That one which is `age` steps old is still there so many steps ahead.
   double chance(double age, double ahead) const { return reaches(age + ahead) / reaches(age); }

@@ -11,7 +11,7 @@ struct Extreme {
   float value = gap;
   double count = 0;
   double distance = gap;  ///< from the nearest other, in units of their range, if they have one
-  bool only_negative = false;
+  bool only_negative = false, is_highest = false;
 };
 
 std::array<Extreme, 2> extremes_of(std::span<const float> values) {
@@ -19,7 +19,7 @@ std::array<Extreme, 2> extremes_of(std::span<const float> values) {
   for (const float value : values) {
     if (known(value)) low = std::min(low, value), high = std::max(high, value);
   }
-  Extreme lowest{low}, highest{high};
+  Extreme lowest{low}, highest{.value = high, .is_highest = true};
   for (const float value : values) {
     lowest.count += value == low, highest.count += value == high;
     if (value > low && value < high)
@@ -58,16 +58,25 @@ std::vector<float> take_out(std::span<float> values, const IsCode& is_code) {
   return codes;
 }
 
+/// All nines, or the largest whole number of so many bits. Any other high value that repeats may be
+/// an order of a fixed size.
+bool looks_like_code(double value) {
+  return value / std::pow(10, std::floor(std::log10(value))) > 9.89 || value == 255 ||
+         value == 32'767 || value == 65'535;
+}
+
 bool varies_freely(std::span<const float> values) { return distinct(values, 8).size() > 8; }
 
 }  // namespace
 
-std::vector<float> take_out_codes(Timeline& timeline, const Seasons& seasons,
-                                  std::span<const float> of_table) {
+FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
+                          std::span<const float> of_table) {
+  FoundCodes found;
   for (std::size_t f = 0; f < timeline.features.count; ++f) {
-    take_out(timeline.features[f], [&](const Extreme& extreme) {
+    const std::vector<float> codes = take_out(timeline.features[f], [&](const Extreme& extreme) {
       return extreme.distance > (extreme.value < 0 ? 5 : 20) && varies_freely(timeline.features[f]);
     });
+    found.features.insert(found.features.end(), codes.begin(), codes.end());
   }
   const std::span<float> target = timeline.target;
   // A standing order on Mondays, or a hall that sells out at each concert, is no code.
@@ -78,13 +87,16 @@ std::vector<float> take_out_codes(Timeline& timeline, const Seasons& seasons,
       explained += target[t] == extreme.value && causes.chance[t] > 0;
     return 2 * explained > extreme.count;
   };
-  return take_out(target, [&](const Extreme& extreme) {
+  found.target = take_out(target, [&](const Extreme& extreme) {
     if (std::ranges::count(of_table, extreme.value) > 0) return !(extreme.distance < 1);
     if (extreme.only_negative)
       return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
     if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
-    return (extreme.distance > 100 || varies_freely(target)) && !has_cause(extreme);
+    const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
+    return (extreme.distance > 100 || (varies_freely(target) && !may_be_real)) &&
+           !has_cause(extreme);
   });
+  return found;
 }
 
 }  // namespace forecast

@@ -55,7 +55,7 @@ Common Common::of(const Input& input, bool local) {
   for (const std::size_t k : sample) {
     Timeline timeline(input, input.sources[k]);
     if (timeline.target.size() < 2) continue;
-    for (const float code : take_out_codes(timeline, {})) {
+    for (const FoundCodes found = take_out_codes(timeline, {}); const float code : found.target) {
       if (++codes[code] == 2) common.codes.push_back(code);
     }
     const Causes closed(timeline, seasons_of(timeline, {}, false), 0);

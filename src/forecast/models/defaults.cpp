@@ -43,9 +43,9 @@ std::size_t further_season(std::span<const Timeline> sample, const Shape& shape)
 }
 
 /// Adds a series from its launch on and without its codes, if that leaves enough of it.
-void add_to_sample(Timeline timeline, std::vector<Timeline>& sample) {
+void add_to_sample(Timeline timeline, const Shape& shape, std::vector<Timeline>& sample) {
   if (timeline.target.size() < 8) return;
-  take_out_codes(timeline, {});
+  if (shape.codes != Codes::Keep) take_out_codes(timeline, {});
   const auto launch =
       std::ranges::find_if(timeline.target, [](float x) { return known(x) && x != 0; });
   if (timeline.target.end() - launch < 8) return;
@@ -91,6 +91,7 @@ Shape complete_shape(const Settings& settings, const Input& input) {
   Shape shape = settings.shape;
   if (shape.model == Model::Default) shape.model = Model::Mlp;
   if (shape.metric == Metric::Default) shape.metric = Metric::Mae;
+  if (shape.codes == Codes::Default) shape.codes = Codes::Gap;
   const auto fill = [](std::size_t& field, std::size_t value) {
     field = field > 0 ? field : value;
   };
@@ -108,7 +109,7 @@ Shape complete_shape(const Settings& settings, const Input& input) {
         std::clamp<std::size_t>(20'000 / std::min(typical_steps, most_steps), 4, 64);
     for (const std::size_t k : spread(0, input.sources.size(), most)) {
       if (input.sources[k].calendar->step() == calendar.step())
-        add_to_sample(Timeline(input, input.sources[k]), sample);
+        add_to_sample(Timeline(input, input.sources[k]), shape, sample);
     }
     const Rhythm rhythm = rhythm_of(sample, calendar, shape.season, typical_steps);
     rhythm.apply_to(shape);
@@ -123,7 +124,7 @@ Shape complete_shape(const Settings& settings, const Input& input) {
 Rhythm own_rhythm(const Timeline& timeline, const Shape& shape) {
   if (!shape.local) return {};
   std::vector<Timeline> sample;
-  add_to_sample(timeline, sample);
+  add_to_sample(timeline, shape, sample);
   Rhythm own = rhythm_of(sample, *timeline.calendar, shape.own_season ? 0 : shape.season,
                          timeline.target.size());
   own.lookback = shape.own_lookback ? std::min(own.lookback, shape.lookback) : 0;

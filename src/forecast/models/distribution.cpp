@@ -77,7 +77,7 @@ double Distribution::with_shift_passing(double level) const {
 }
 
 /// Of a log-normal number with variance v, the mean is exp(v / 2) times the median, and the best
-/// point for percentage errors exp(-v) times.
+/// point for percentage errors exp(-v) times. Rare peaks put the mean further off.
 float Distribution::point(float median) const {
   const Scale& scale = series_.profile.target;
   const Metric metric = series_.shape().metric;
@@ -85,7 +85,9 @@ float Distribution::point(float median) const {
     return median;
   const double deviation = 1.25 * outlook_.miss * scale.deviation / (scale.knee > 0 ? 1 : median);
   const double variance = std::min(deviation * deviation, 1.0);
-  return median * static_cast<float>(std::exp(metric == Metric::Rmse ? variance / 2 : -variance));
+  if (metric == Metric::Mape) return median * static_cast<float>(std::exp(-variance));
+  return median * static_cast<float>(
+                      std::max(std::exp(variance / 2), outlook_.skew ? outlook_.skew->smear() : 1));
 }
 
 }  // namespace forecast

@@ -18,8 +18,7 @@ Origins Forecaster::backtest_origins(std::size_t most) const {
 void Forecaster::prepare(std::size_t end) {
   volatility_.emplace(series_, end);
   if (series_.is_sparse()) sales_.emplace(series_, end);
-  if (series_.shape().metric != Metric::Rmse && !repeats_last_value())
-    skew_.emplace(series_, volatility_->expected().first(end));
+  if (!repeats_last_value()) skew_.emplace(series_, volatility_->expected().first(end));
 }
 
 const SparseSales* Forecaster::sales_for_median() const {
@@ -167,14 +166,17 @@ void Forecaster::forecast(const Answers& answers, std::span<const double> levels
   methods.start_from(series_.steps() - 1, 0);
   const double day = steps_in_day(series_.timeline(), series_.shape().season);
   const std::size_t last = start_of_last(series_.scaled(), 1);
+  const float now = series_.timeline().target[last];
+  const bool collapsed =
+      now >= 0 && 10 * now < series_.in_units(series_.scaled()[last] - series_.shifts().doubtful);
   result.forecasts.clear();
   for (const std::size_t ahead : series_.timeline().ahead) {
     const Trial trial = methods.forecast(ahead);
     Outlook next = outlook(trial, circumstances(trial, blend(trial.forecasts, weights_)));
     if (static_cast<float>(next.middle) == series_.scaled()[last])
-      next.median = series_.timeline().target[last];  // without rounding
+      next.median = now;  // without rounding
     next.paused = series_.pauses().chance(ahead);
-    next.passed = series_.shifts().passed(ahead, day);
+    next.passed = series_.shifts().passed(ahead, day, collapsed);
     const Distribution distribution(series_, consensus_.uncertainty, next);
     result.forecasts.push_back(distribution.forecast());
     for (const double level : levels) result.quantiles.push_back(distribution.quantile(level));

@@ -83,7 +83,7 @@ std::vector<Run> spells_in(std::vector<float> values, double slow_share) {
 }  // namespace
 
 Pauses::Pauses(Timeline& timeline, const Seasons& seasons, const Common& common, double day)
-    : spells_{.for_good = 0.08, .usual_steps = 1.5 * brief_steps(day)} {
+    : spells_(Lasting::of_pause(day)) {
   const std::span<float> target = timeline.target;
   if (std::ranges::none_of(target, [](float value) { return value > 0; })) return;
   Causes causes(timeline, seasons, 0, common.closers);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "forecast/models/codes.hpp"
 #include "forecast/models/profile.hpp"
 
 namespace forecast {
@@ -39,7 +40,7 @@ struct Result {
   std::vector<Forecast> forecasts = {};  ///< for each row that was asked for
   std::vector<float> quantiles = {};     ///< for each such row, those of `Settings::quantiles`
   std::unique_ptr<Tested> tested = {};
-  std::vector<float> codes = {};  ///< the targets that were taken for missing readings
+  FoundCodes codes = {};
   std::vector<Reach> reach = {};  ///< by column, in a sample of the series
 };
 

@@ -59,7 +59,7 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
 Status Series::read_rows() {
   if (steps() == 0) return Status::NoData;
   seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);
-  codes_ = take_out_codes(timeline_, seasons_, common_->codes);
+  if (shape_.codes != Codes::Keep) codes_ = take_out_codes(timeline_, seasons_, common_->codes);
   if (count_known(timeline_.target) == 0) {
     timeline_.target.clear();
     return Status::NoData;
@@ -78,7 +78,7 @@ Status Series::read_rows() {
     seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);
   }
   varies_ = distinct(timeline_.target, 1).size() > 1;
-  sparse_ = varies_ && never_negative_ && SparseSales::applies(*this);
+  sparse_ = varies_ && SparseSales::applies(*this);
   if (pauses_.retired()) return Status::Retired;
   if (count_known(timeline_.target) < least_rows(shape_)) return Status::TooShort;
   return varies_ ? Status::Ok : Status::Constant;

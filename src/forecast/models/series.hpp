@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "forecast/models/codes.hpp"
 #include "forecast/models/pauses.hpp"
 #include "forecast/models/profile.hpp"
 #include "forecast/models/regression.hpp"
@@ -52,7 +53,7 @@ class Series {
   bool never_negative() const { return never_negative_; }
   /// A slow seller, which has many zeros besides its pauses.
   bool is_sparse() const { return sparse_; }
-  const std::vector<float>& codes() const { return codes_; }
+  const FoundCodes& codes() const { return codes_; }
   const Pauses& pauses() const { return pauses_; }
   const Shifts& shifts() const { return shifts_; }
 
@@ -123,7 +124,7 @@ class Series {
   const Common* common_;
   bool on_main_calendar_;
   Seasons seasons_;
-  std::vector<float> codes_;
+  FoundCodes codes_;
   Pauses pauses_;
   Regression regression_;
   Shifts shifts_;

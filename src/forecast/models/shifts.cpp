@@ -41,11 +41,12 @@ class ShiftFinder {
   Shifts find() && {
     Shifts none{.level = std::vector<float>(values_.size())};
     if (steps_.size() < window_ + 5) return none;
-    for (take_out_seasons(); const std::optional<Shift> shift = clearest(); take_out_seasons()) {
-      if (found_.size() > std::min<std::size_t>(2 + steps_.size() / 60, 8)) return none;
-      found_.push_back({shift->row});
-      grow(found_.back(), shift->size);
+    for (take_out_seasons(); add(clearest(3, true)); take_out_seasons()) {
+      if (found_.size() > std::min<std::size_t>(3 + steps_.size() / 60, 9)) return none;
     }
+    // A peak that the rows end in may well recur. What counts is whether smoothing expects it.
+    if (settled_.size() < seasons_.size()) settled_ = seasons_, take_out_seasons();
+    if (add(clearest(steps_.size() + 1 - window_, false))) take_out_seasons();
     if (found_.empty()) return none;
     std::ranges::sort(found_, {}, &Shift::row);
     refine();
@@ -68,6 +69,11 @@ class ShiftFinder {
   void grow(Shift& shift, double by) {
     shift.size += by;
     for (std::size_t t = 0; t < steps_[shift.row]; ++t) values_[t] += static_cast<float>(by);
+  }
+
+  bool add(const std::optional<Shift>& shift) {
+    if (shift) grow(found_.emplace_back(Shift{shift->row}), shift->size);
+    return shift.has_value();
   }
 
   void take_out_seasons() {
@@ -129,9 +135,7 @@ class ShiftFinder {
     const double usual =
         std::sqrt(0.67 * wander * distance / window + 0.65 * quick * (1 / earlier + 1 / later));
     const double least = 6 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
-    if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4) ||
-        recurs(i, own))
-      return {};
+    if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4)) return {};
     double gain = 0;
     for (std::size_t j = i - own.earlier; j < i + own.later; ++j) {
       gain += std::abs(rest_[j] - (own.before + own.after) / 2) -
@@ -140,17 +144,18 @@ class ShiftFinder {
     return Shift{i, size, gain};
   }
 
-  std::optional<Shift> clearest() const {
+  std::optional<Shift> clearest(std::size_t first, bool only_new) const {
     std::vector<float> jumps(rest_.size());
     for (std::size_t i = 1; i < rest_.size(); ++i) jumps[i] = rest_[i] - rest_[i - 1];
     const double usual = deviation_of(jumps, 0);
     std::optional<Shift> best;
-    for (std::size_t i = 3; i < rest_.size(); ++i) {
+    for (std::size_t i = first; i < rest_.size(); ++i) {
       if (!(std::abs(jumps[i]) > 2 * usual) || std::ranges::count(found_, i, &Shift::row) > 0)
         continue;
       const Sides own = sides(i, std::min(i, window_), std::min(rest_.size() - i, window_));
       if (!(std::abs(own.after - own.before) > 1.5 * usual)) continue;
-      if (const auto shift = judge(i, own); shift && !(best && best->gain > shift->gain))
+      if (const auto shift = judge(i, own);
+          shift && !(best && best->gain > shift->gain) && !(only_new && recurs(i, own)))
         best = shift;
     }
     return best;
@@ -168,14 +173,51 @@ class ShiftFinder {
     }
   }
 
+  /// The rows from shift k to the next, or from the start if k is -1.
+  std::size_t length_after(std::ptrdiff_t k) const {
+    const auto next = static_cast<std::size_t>(k + 1);
+    return (next < found_.size() ? found_[next].row : rest_.size()) -
+           (k < 0 ? 0 : found_[next - 1].row);
+  }
+
+  /// Whether shift k ends a departure, by going back to a level that was held for longer.
+  bool returns(std::ptrdiff_t k) const {
+    if (k < 1) return false;
+    const double size = found_[static_cast<std::size_t>(k)].size,
+                 before = found_[static_cast<std::size_t>(k - 1)].size;
+    return std::abs(size + before) < std::abs(size) / 3 &&
+           length_after(k - 1) < 2 * length_after(k - 2);
+  }
+
+  /// The lengths of earlier departures. One too brief to be a shift is taken to be as long as the
+  /// latest has been so far.
+  std::vector<double> ended_departures(std::size_t age) const {
+    std::vector<double> lengths;
+    for (std::ptrdiff_t k = 1; k < std::ssize(found_); ++k) {
+      if (returns(k)) lengths.push_back(static_cast<double>(length_after(k - 1)));
+    }
+    const auto is_like_it = [&](double jump) { return jump / found_.back().size > 0.5; };
+    for (std::size_t i = 1; i < found_.back().row && age < window_; ++i) {
+      if (is_like_it(rest_[i] - rest_[i - 1])) lengths.push_back(static_cast<double>(age));
+    }
+    return lengths;
+  }
+
   Shifts result() {
     Shift& last = found_.back();
     const std::size_t age = rest_.size() - last.row;
-    const double before = found_.size() > 1 ? found_[found_.size() - 2].size : 0;
-    const bool undoes = std::abs(last.size + before) < std::abs(last.size) / 3;
-    if (undoes && age < window_) last.size = -before;
-    Shifts shifts{
-        {}, std::vector<float>(values_.size()), undoes ? 0 : last.size, static_cast<double>(age)};
+    const bool is_back = returns(std::ssize(found_) - 1);
+    if (is_back && age < window_) last.size = -found_[found_.size() - 2].size;
+    Shifts shifts{.level = std::vector<float>(values_.size()),
+                  .doubtful = is_back ? 0 : last.size,
+                  .age = static_cast<double>(age),
+                  .ended = ended_departures(age)};
+    // Those within the last few rows are one event.
+    for (std::ptrdiff_t k = std::ssize(found_) - 2; k >= 0 && !is_back && !returns(k); --k) {
+      const Shift& earlier = found_[static_cast<std::size_t>(k)];
+      if (rest_.size() - earlier.row >= window_) break;
+      shifts.doubtful += earlier.size, shifts.age = static_cast<double>(rest_.size() - earlier.row);
+    }
     for (const Shift& shift : found_) {
       shifts.starts.push_back(steps_[shift.row]);
       for (std::size_t t = 0; t < steps_[shift.row]; ++t)
@@ -195,11 +237,12 @@ class ShiftFinder {
 
 }  // namespace
 
-double Shifts::passed(std::size_t ahead, double day) const {
+double Shifts::passed(std::size_t ahead, double day, bool collapsed) const {
   if (doubtful == 0) return 0;
-  Lasting lasting{.for_good = 0.2, .usual_steps = brief_steps(day)};
-  // One odd row, or one odd day of hours, is more likely than not to be over already.
-  if (age <= std::max(1.5 * day, 1.0)) lasting.ended = {age, age};
+  Lasting lasting = collapsed ? Lasting::of_pause(day) : Lasting::of_shift(day);
+  lasting.ended = ended;
+  // One odd row, or one odd day of hours, is most likely over already.
+  if (age <= std::max(1.5 * day, 1.0)) lasting.ended.insert(lasting.ended.end(), 10, age);
   return 1 - lasting.chance(age, static_cast<double>(ahead));
 }
 

@@ -21,11 +21,12 @@ class SparseSales {
   }
 
   static bool applies(const Series& series) {
-    Mean zeros;
+    Mean zeros, returns;
     for (const float value : recent(series, series.steps())) {
-      if (known(value)) zeros.add(value == 0);
+      if (known(value)) zeros.add(value == 0), returns.add(value < 0);
     }
-    return zeros.value() > 0.2;
+    return zeros.value() > 0.2 &&
+           5 * returns.sum <= zeros.count - zeros.sum;  // a few returns are no sales
   }
 
   /// From the steps before `end`.
@@ -61,7 +62,9 @@ class SparseSales {
     if (level <= 1 - chance) return 0;
     const double rank = (level - (1 - chance)) / chance * count;
     const double size = sizes_[static_cast<std::size_t>(std::min(rank, count - 1))];
-    return rounded(size * std::max(expected / mean_.value() * usual_chance() / chance, 1.0));
+    const double growth = std::max(expected / mean_.value() * usual_chance() / chance, 1.0);
+    return rounded(
+        size * std::lerp(1, growth, std::min(2 * rank / count, 1.0)));  // one sale stays possible
   }
 
   /// To whole units, or whole packs.

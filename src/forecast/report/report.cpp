@@ -5,6 +5,7 @@
 #include "forecast/report/listing.hpp"
 #include "forecast/report/summary.hpp"
 #include "forecast/report/total.hpp"
+#include "forecast/report/warnings.hpp"
 #include "support/page.hpp"
 
 namespace forecast {
@@ -118,7 +119,7 @@ std::string Remarks::text(const csv::Wording& wording) const {
 
 Remarks remarks_on(const Outcome& outcome) {
   const Summary summary(outcome);
-  return {summary.warnings(), summary.sentences(),
+  return {Warnings(outcome).all, summary.sentences(),
           summary.tests().empty() ? "" : summary.errors().text()};
 }
 

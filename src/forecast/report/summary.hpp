@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -32,25 +31,6 @@ class Summary {
 
   /// Those of the series with nets of their own.
   const std::vector<const Backtest*>& tests() const { return tests_; }
-
-  csv::Diagnostics warnings() const {
-    csv::Diagnostics out = outcome_.input.warnings;
-    add_codes(out);
-    add_empty_rows(out);
-    double points = 0, means = 0;
-    for (const Result& result : outcome_.results) {
-      for (const Forecast& forecast : result.forecasts) {
-        if (!known(forecast.value)) continue;
-        points += std::abs(forecast.value);
-        means += std::abs(forecast.mean);
-      }
-    }
-    if (shape_.metric == Metric::Mae && points < 0.8 * means) {
-      out.emplace_back("The forecasts are medians, and add up to only " + percent(points / means) +
-                       " of the expected total. For totals, add up the column \"mean\".");
-    }
-    return out;
-  }
 
   csv::Diagnostics sentences() const {
     using csv::counted;
@@ -148,45 +128,6 @@ class Summary {
   }
 
  private:
-  void add_codes(csv::Diagnostics& out) const {
-    std::map<float, std::vector<std::size_t>> series;
-    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
-      for (const float code : outcome_.results[k].codes) series[code].push_back(k);
-    }
-    if (series.empty()) return;
-    const auto& [code, with_it] =
-        *std::ranges::max_element(series, {}, [](const auto& one) { return one.second.size(); });
-    out.emplace_back("The target " + apps::number(code, 7) +
-                     " lies far from all other values, so it was taken for a missing reading" +
-                     in_series(with_it) +
-                     (series.size() > 1
-                          ? ". So were " + csv::counted(series.size() - 1, "other value") + '.'
-                          : "."));
-  }
-
-  void add_empty_rows(csv::Diagnostics& out) const {
-    std::vector<std::size_t> series;
-    std::size_t rows = 0, all = 0;
-    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
-      const std::vector<Forecast>& forecasts = outcome_.results[k].forecasts;
-      all += forecasts.size();
-      if (forecasts.empty() || known(forecasts[0].value)) continue;
-      series.push_back(k);
-      rows += forecasts.size();
-    }
-    if (rows == 0) return;
-    out.emplace_back(std::to_string(rows) + " of " + std::to_string(all) +
-                     " rows have no forecast, for lack of known targets" + in_series(series) + '.');
-  }
-
-  std::string in_series(const std::vector<std::size_t>& series) const {
-    if (history_.columns.keys.empty()) return "";
-    const std::string first = csv::shown(csv::label(outcome_.input.sources[series[0]].key()));
-    return " in " + (series.size() == 1
-                         ? first
-                         : std::to_string(series.size()) + " series, such as " + first);
-  }
-
   std::string seasons() const {
     const Calendar& calendar = outcome_.input.calendar();
     const std::string step = "A step is " + calendar.describe() + ", and ";

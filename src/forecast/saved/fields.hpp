@@ -15,7 +15,7 @@ inline void from_json(const nlohmann::json& json, Scale& s) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, model, season, lookback, reach, width, nets,
-                                   second_season, metric, local, own_season, own_lookback)
+                                   second_season, metric, local, own_season, own_lookback, codes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gains, level, season, long_season, slope, damping, drift, unused,
                                    robust)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backtest, rows, scaled, error, blend_error, surprise, covered,

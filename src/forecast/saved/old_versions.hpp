@@ -11,7 +11,7 @@ namespace forecast {
 /// Their nets carry the features' whole effect, so nothing is regressed until they train again.
 /// They read all columns, and a text feature had at most 12. Intervals start from today's defaults.
 inline void upgrade_head(nlohmann::json& head) {
-  nlohmann::json shape = Shape{.metric = Metric::Mae};
+  nlohmann::json shape = Shape{.metric = Metric::Mae, .codes = Codes::Gap};
   shape.update(head.at("shape"));
   head["shape"] = shape;
   nlohmann::json consensus = Consensus{.odds = {4, 2, 1, 1}};

@@ -107,7 +107,7 @@ def generate(seed: int) -> Table:
     if steps < 12:
         traits &= {"season", "trend", "wander", "flag", "slow price"}
 
-    start = np.datetime64("2018-01-01", frequency.unit)  # a Monday
+    start = np.array("2018-01-01", "M8[D]").astype(f"M8[{frequency.unit}]")  # a Monday
     start += frequency.stride * rng.integers(0, frequency.season)
     times = start + frequency.stride * np.arange(steps + horizon)
     table = Table(seed, name, kind, steps, horizon, traits, times)
@@ -119,7 +119,7 @@ def generate(seed: int) -> Table:
 class World:
     """What a table's series share. Effects add to a logarithm, or for readings to the value."""
 
-    def __init__(self, table: Table, rng: np.random.Generator):
+    def __init__(self, table: Table, rng: np.random.Generator) -> None:
         self.table, self.rng = table, rng
         self.t = np.arange(table.steps + table.horizon)
         self.noise = log_uniform(rng, 0.03, 0.3)
@@ -141,7 +141,9 @@ class World:
 
     def cycle(self, length: float) -> np.ndarray:
         angle = 2 * np.pi * self.t / length
-        waves = sum(np.sin(k * angle + self.rng.uniform(0, 7)) / k for k in (1, 2, 3))
+        waves: np.ndarray = np.sum(
+            [np.sin(k * angle + self.rng.uniform(0, 7)) / k for k in (1, 2, 3)], 0
+        )
         if length > 24:
             return waves
         return 0.8 * waves + 0.4 * self.rng.normal(size=int(length))[self.t % int(length)]

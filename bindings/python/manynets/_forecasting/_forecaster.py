@@ -44,6 +44,7 @@ class Forecaster:
     metric: forecast the median ("mae"), the mean ("rmse"), or for "mape".
     origin: start after each series' last "row" or last "target", or after the frame's "end".
     absent: whether a missing row is a "gap" or a "zero"; by default the values tell.
+    codes: whether a value far from all others, such as -999, is a "gap", or one to "keep".
     step: such as "15min", "1d" or "1mo"; a whole number if the times are.
     season: steps in the main cycle; 1 for none.
     duplicates: how to merge rows of one key and step.
@@ -69,6 +70,7 @@ class Forecaster:
     metric: Literal["mae", "rmse", "mape"] | None = None
     origin: Literal["row", "target", "end"] | None = None
     absent: Literal["gap", "zero"] | None = None
+    codes: Literal["gap", "keep"] | None = None
     step: str | int | None = None
     season: int | None = None
     duplicates: Literal["sum", "mean", "first", "last"] | None = None
@@ -272,7 +274,10 @@ def cross_validate(
     columns of `forecast`. Steps without a target are left out. The options are those of
     `Forecaster`.
     """
+    if "future" in options:
+        raise TypeError("cross_validate takes no `future`: the frame's own rows give the features")
     _checks.keywords(options, [field.name for field in fields(Forecaster)])
+    origins = _checks.integer("origins", origins)
     if horizon is None:
         raise ValueError("give `horizon`: the steps to forecast from each origin")
     forecaster = Forecaster(id, time, target, horizon, **options)
