@@ -1,7 +1,7 @@
 // Saving with constant absolute risk aversion a, and a wage y that reverts to 1:
 //
-//   rho V = max over c of  -exp(-a c) / a + V_w (r w + y - c) + theta (1 - y) V_y + sigma^2 V_yy /
-//   2
+//   rho V = max over c of  -exp(-a c) / a + V_w (r w + y - c) + theta (1 - y) V_y
+//                          + sigma^2 V_yy / 2
 #pragma once
 
 #include <manynets/control.hpp>
@@ -32,9 +32,6 @@ struct Cara {
 
   /// The value of spending the interest and the mean wage for ever.
   auto guess(auto x, auto p) const { return utility(p[r] * x[w] + 1, p) / p[rho]; }
-
-  /// The net wants inputs of order 1.
-  auto features(auto x, auto /*p*/) const { return std::array{x[w] / 20, 2 * (x[y] - 1)}; }
 };
 
 }  // namespace gallery

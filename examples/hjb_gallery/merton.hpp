@@ -12,7 +12,7 @@ namespace mn = manynets;
 struct Merton {
   enum : std::uint8_t { gamma, mu, sigma, r, rho };  // the constants
   enum : std::uint8_t { spent, risky };              // the controls, as shares of wealth
-  static constexpr int shocks = 1;
+  static constexpr int states = 1, shocks = 1;
 
   static auto utility(auto c, auto p) { return pow(c, 1 - p[gamma]) / (1 - p[gamma]); }
 

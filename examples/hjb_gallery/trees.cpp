@@ -43,10 +43,11 @@ Result solve_orchard(const Settings& settings) {
                                             .progress = true,
                                             .stop = settings.stop});
 
-  const VectorXd values = mn::solution(fleet, problem, 0, points).value;
+  const mn::Solution found = mn::solution(fleet, problem, 0, points);
+  const VectorXd& values = found.value;
   const VectorXd answer = orchard_values(model, points, *settings.stop ? 1 : 1 << 18);
-  const double error =
-      (values - answer).norm() / std::sqrt(static_cast<double>(points.rows())) / answer.mean();
+  const auto count = static_cast<double>(points.rows());
+  const double error = (values - answer).norm() / std::sqrt(count) / answer.mean();
   const double step = report.seconds * batch / static_cast<double>(report.samples);
 
   Result result{
@@ -75,6 +76,9 @@ Result solve_orchard(const Settings& settings) {
   result.summary.push_back("The root-mean-square error is " + apps::fixed(100 * error, 3) +
                            "% of the mean value, where " + apps::number(100 * allowed) +
                            "% is allowed.");
+  const VectorXd residuals = found.residual * (model.rho * model.yardstick(0, 0));
+  result.summary.push_back("Its mean square is " + apps::scientific((values - answer).squaredNorm() / count) +
+                           ", and that of the equation's residual " + apps::scientific(residuals.squaredNorm() / count) + '.');
   result.solved = report[0].status == mn::Status::Converged && error <= allowed;
   return result;
 }

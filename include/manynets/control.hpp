@@ -1,5 +1,5 @@
-// Optimal control in continuous time: `Control`, `solve` and `solution`.
+// Optimal control in continuous time: `Control`, `solve`, `solution` and `simulate`.
 #pragma once
 
-#include <manynets/control/solve.hpp>
+#include <manynets/control/solution.hpp>
 #include <manynets/manynets.hpp>

@@ -1,13 +1,22 @@
-// A control problem, and its model's formulas with the defaults of those that it leaves out.
+// A control problem, and the arguments that its model's formulas get.
 #pragma once
 
-#include <manynets/equations/diffusion.hpp>
+#include <manynets/control/any_model.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
 
+/// Names all of V's first derivatives, as in `v(gradient)[i]`.
+inline constexpr struct WholeGradient {
+} gradient;
+
+namespace detail::hjb {
+template <class D>
+concept PolicyNeed = IsDerivative<D> || std::same_as<D, WholeGradient>;
+}
+
 /// rho V = reward + (the generator of V under the policy), for each row of constants. `Model` is a
 /// struct of formulas; docs/control.md lists them. The derivatives are those that its policy uses.
-template <Sampler Points, class Model, detail::IsDerivative... Wanted>
+template <Sampler Points, class Model, detail::hjb::PolicyNeed... Wanted>
 struct Control {
   template <detail::EigenMatrix C>
   Control(const C& values, Points where, Model formulas, Wanted... /*wanted*/)
@@ -20,68 +29,101 @@ struct Control {
   Model model;
 };
 
-namespace detail {
+namespace detail::hjb {
 
-/// The value function at a point, as a policy sees it: `v()`, and `v(d<0>)` for a derivative.
-template <Real T, class J>
+/// The derivatives that were listed one by one, and whether the whole gradient was too.
+template <class J, bool Whole, class... Wanted>
+struct Needs {
+  static constexpr auto planes = J::planes;
+  static constexpr int inputs_needed = J::inputs_needed;
+  static constexpr bool whole = Whole;
+
+  /// The rank of a plane among the second derivatives.
+  static constexpr int rank(int plane) {
+    int before = 0;
+    for (int p = 0; p < plane; ++p) before += planes.list[p].second >= 0;
+    return before;
+  }
+
+  static Buffer<Partial> partials(Index states) {
+    Buffer<Partial> all(1);
+    for (int i = 0; i < states; ++i) {
+      if (whole || planes.find(i) >= 0) all.push_back({1 + i, i});
+    }
+    for (int p = 0; p < planes.size; ++p) {
+      const auto [first, second] = planes.list[p];
+      if (second >= 0) all.push_back({1 + states + rank(p), first, second});
+    }
+    return all;
+  }
+};
+template <class J, bool Whole, class... Rest>
+struct Needs<J, Whole, WholeGradient, Rest...> : Needs<J, true, Rest...> {};
+template <class... Listed, bool Whole, int I, int K, class... Rest>
+struct Needs<Jet<Listed...>, Whole, Derivative<I, K>, Rest...>
+    : Needs<Jet<Listed..., Derivative<I, K>>, Whole, Rest...> {};
+
+/// The value function at a point, as a policy sees it: `v()`, `v(d<0>)` or `v(gradient)`.
+template <Real T, class Needed>
 struct ValueAt {
-  Array<Pack<T>, J::size> planes;
+  const Pack<T>* partials;
+  Index states;
 
-  Pack<T> operator()() const { return planes[0]; }
+  Pack<T> operator()() const { return partials[0]; }
 
   template <int I, int K>
-  Pack<T> operator()(Derivative<I, K> wanted) const {
-    constexpr int found = J::planes.find(wanted.first, wanted.second);
-    static_assert(found >= 0,
+  Pack<T> operator()(Derivative<I, K> /*wanted*/) const {
+    using D = Derivative<I, K>;
+    constexpr int found = Needed::planes.find(D::first, D::second);
+    static_assert(found >= 0 || (Needed::whole && K < 0),
                   "manynets: list each derivative that a policy uses after the model: "
                   "Control(constants, points, model, d<0>, d<0, 0>)");
-    return planes[found];
+    return K < 0 ? slopes()[I] : partials[1 + states + Needed::rank(found)];
   }
+
+  Values<T> operator()(WholeGradient /*wanted*/) const {
+    static_assert(Needed::whole,
+                  "manynets: a policy that uses v(gradient) needs "
+                  "Control(constants, points, model, gradient)");
+    return slopes();
+  }
+
+ private:
+  Values<T> slopes() const { return {partials + 1, states, "a derivative's state"}; }
 };
 
-/// A number with its slopes along two directions, and the second derivative along both.
-template <Real T>
-using Bent = Dual<T, 1, Dual<T, 1>>;
+/// A point as a formula sees it. All its lanes are in one regime.
+template <Real T, bool Timed>
+class PointAt : public Values<T> {
+ public:
+  PointAt(const Pack<T>* x, Index states, Index regime)
+      : Values<T>(x, states, "a coordinate's number"), x_(x), regime_(regime) {}
 
-/// A point as a guess sees it. It moves by `a(i)` along one direction and `b(i)` along the other.
-template <Real T, class A, class B>
-struct Moving {
-  Values<T> x;
-  A a;
-  B b;
+  Index regime() const { return regime_; }
+  Pack<T> time() const {
+    static_assert(Timed, "manynets: x.time() needs a model with a horizon");
+    return x_[this->size()];
+  }
+
+ private:
+  const Pack<T>* x_;
+  Index regime_;
+};
+
+/// The same as a guess sees it, which is differentiated along a direction.
+template <Real T, bool Timed>
+struct MovingPoint {
+  PointAt<T, Timed> x;
+  const Pack<T>* direction;
 
   Index size() const { return x.size(); }
-
+  Index regime() const { return x.regime(); }
+  Bent<T> time() const { return moving(x.time(), direction[size()]); }
   MANYNETS_INLINE Bent<T> operator[](Index i) const {
-    Bent<T> coordinate = x[i];
-    coordinate.value.slopes[0] = a(i);
-    coordinate.slopes[0].value = b(i);
-    return coordinate;
+    const Pack<T> coordinate = x[i];  // which checks i
+    return moving(coordinate, direction[i]);
   }
 };
-
-template <Real T>
-auto along_axes(const Values<T>& x, int first, int second) {
-  const auto axis = [](int which) {
-    return [which](Index i) { return Pack<T>(i == which ? 1 : 0); };
-  };
-  return Moving<T, decltype(axis(0)), decltype(axis(0))>{x, axis(first), axis(second)};
-}
-
-template <Real T>
-auto along(const Values<T>& x, const Pack<T>* direction) {
-  const auto move = [direction](Index i) { return direction[i]; };
-  return Moving<T, decltype(move), decltype(move)>{x, move, move};
-}
-
-template <Real T>
-Pack<T> slope_of(const Bent<T>& x) {
-  return x.value.slopes[0];
-}
-template <Real T>
-Pack<T> curve_of(const Bent<T>& x) {
-  return x.slopes[0].slopes[0];
-}
 
 struct NoPolicy {};
 
@@ -106,118 +148,12 @@ MANYNETS_HAS(jump_rate);
 MANYNETS_HAS(lowest);
 MANYNETS_HAS(highest);
 MANYNETS_HAS(at_limit);
+MANYNETS_HAS(switch_rate);
+MANYNETS_HAS(terminal_value);
+MANYNETS_HAS(stopping_value);
+MANYNETS_HAS(reflects);
+MANYNETS_HAS(barrier_slope);
 #undef MANYNETS_HAS
 
-/// A model with its constants.
-template <Real T, class Model>
-struct Formulas {
-  using P = Pack<T>;
-  static constexpr bool limited = has_lowest<Model> || has_highest<Model>;
-  static_assert(has_jump<Model> == has_jump_rate<Model>,
-                "manynets: a model with jumps needs both jump_rate and jump");
-  static_assert(!has_at_limit<Model> || (has_policy<Model> && limited),
-                "manynets: at_limit needs a policy, and lowest or highest");
-
-  const Model& model;
-  Values<T> c;
-
-  static Index shocks([[maybe_unused]] const Model& model) {
-    static_assert(
-        has_volatility<Model> == requires { model.shocks; },
-        "manynets: a model with a volatility needs the number `shocks`, and the reverse");
-    if constexpr (has_volatility<Model>) return checked_shocks(model.shocks);
-    return 0;
-  }
-
-  /// V = offset + scale * net.
-  template <class Number, class X>
-  MANYNETS_INLINE std::pair<Number, Number> units([[maybe_unused]] const X& x) const {
-    Number offset = 0;
-    if constexpr (has_guess<Model>) offset = model.guess(x, c);
-    if constexpr (has_unit<Model>) return {offset, Number(model.unit(x, c))};
-    return {offset, has_guess<Model> ? offset : Number(1)};
-  }
-
-  template <class A, class B>
-  MANYNETS_NOINLINE auto units_along(const Moving<T, A, B>& x) const {
-    return units<Bent<T>>(x);
-  }
-
-  /// The number of coordinates of a point, for a net with these inputs.
-  static Index states([[maybe_unused]] const Model& model, [[maybe_unused]] Index inputs) {
-    static_assert(
-        !has_features<Model> || requires { model.states; },
-        "manynets: a model with features needs the number `states`");
-    if constexpr (has_features<Model>) {
-      return Count(Index{model.states}).checked("states", 1, most_width);
-    }
-    return inputs;
-  }
-
-  /// Calls `use(j, input)` for each of the net's inputs at `x`.
-  template <class Number, class X, class Use>
-  MANYNETS_INLINE void each_input(const X& x, [[maybe_unused]] Index inputs, const Use& use) const {
-    if constexpr (has_features<Model>) {
-      const auto features = [&] {
-        auto given = model.features(x, c);
-        if constexpr (requires { given.begin(); }) {
-          return given;
-        } else {
-          return as_array<Number>(given);
-        }
-      }();
-      require(std::ssize(features) == inputs, "the number of features", features.size(),
-              "the net has ", inputs, " inputs");
-      for (Index j = 0; j < inputs; ++j) use(j, features[to_size(j)]);
-    } else {
-      for (Index i = 0; i < x.size(); ++i) use(i, x[i]);
-    }
-  }
-
-  P lowest([[maybe_unused]] Index i) const {
-    if constexpr (has_lowest<Model>) return model.lowest(c, i);
-    return -std::numeric_limits<T>::infinity();
-  }
-  P highest([[maybe_unused]] Index i) const {
-    if constexpr (has_highest<Model>) return model.highest(c, i);
-    return std::numeric_limits<T>::infinity();
-  }
-
-  /// Moves a point that lies beyond a limit onto it.
-  void confine([[maybe_unused]] P* x, [[maybe_unused]] Index size) const {
-    for (Index i = 0; limited && i < size; ++i) x[i] = min(highest(i), max(lowest(i), x[i]));
-  }
-
-  template <class J>
-  auto policy([[maybe_unused]] const Values<T>& x, [[maybe_unused]] const ValueAt<T, J>& v) const {
-    if constexpr (!has_policy<Model>) {
-      return NoPolicy{};
-    } else if constexpr (!has_at_limit<Model>) {
-      return in_packs(model.policy(x, v, c));
-    } else {
-      Mask<T> there = P(0) != 0;
-      for (Index i = 0; i < x.size(); ++i) there = there || x[i] <= lowest(i) || x[i] >= highest(i);
-      auto free = in_packs(model.policy(x, v, c));
-      const decltype(free) bound = in_packs(model.at_limit(x, free, c));
-      if constexpr (std::same_as<decltype(free), P>) {
-        free = select(there, bound, free);
-      } else {
-        for (std::size_t j = 0; j < free.size(); ++j) free[j] = select(there, bound[j], free[j]);
-      }
-      return free;
-    }
-  }
-
- private:
-  template <class Controls>
-  static auto in_packs(const Controls& controls) {
-    if constexpr (std::convertible_to<Controls, P>) {
-      return P(controls);
-    } else {
-      return as_array<P>(controls);
-    }
-  }
-};
-
-}  // namespace detail
+}  // namespace detail::hjb
 }  // namespace manynets::inline MANYNETS_ISA

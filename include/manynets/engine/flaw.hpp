@@ -3,6 +3,8 @@
 
 #include <manynets/core/error.hpp>
 
+#include <cmath>
+
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// Plain data, which becomes words only when someone asks.
@@ -25,14 +27,22 @@ struct Flaw {
     loss,
     validation_loss,
     update,
+    guess,
     // A failed check
     fresh_loss,
     residual,
     gap,
-    leaves
+    leaves,
+    kink,
+    policy_error,
+    value_error,
+    local_optimum,
+    unconfirmed
   };
 
   Kind kind = none;
+  std::uint8_t coordinates = 0;  // of the point that it names, or 4 for more than `place` holds
+  float place[3]{};
   Index row = 0, column = 0;
   double value = 0;
   Index classes = 0;
@@ -44,6 +54,12 @@ struct Flaw {
     const auto cell = [&](const char* what) {
       return text("row ", first + row, " has ", value, " in ", what, " column ", first + column,
                   ", but ");
+    };
+    const auto near_place = [&] {
+      std::string list = " near (";
+      for (int i = 0; i < coordinates; ++i)
+        list += text(i > 0 ? ", " : "", i < 3 ? text(rounded(place[i], 4)) : "...");
+      return list + ')';
     };
     switch (kind) {
       case none:
@@ -76,17 +92,41 @@ struct Flaw {
         return text("its validation loss became ", value);
       case update:
         return "a weight, a gradient or a moment became non-finite";
+      case guess:
+        return "the policy or the residual of its guess is not finite" + near_place() +
+               ": the guess needs the slope and the curvature of V";
       case fresh_loss:
         return text("its loss on fresh points is ", value, ": draw more points");
       case residual:
-        return text("its residual on fresh points is ", value, ", above residual_tolerance");
+        return text("its residual on fresh points is ", rounded(value, 2),
+                    ", above residual_tolerance, and is largest", near_place());
       case gap:
-        return text("its value is off that of its own simulated policy by ", value,
+        return text("its value is off that of its own simulated policy by ", rounded(value, 2),
                     ", above tolerance");
       case leaves:
         return text("at a limit of coordinate ", column, " its drift or volatility leads out");
+      case kink:
+        return "its unit or a feature has a kink" + near_place() + ", which shocks cross";
+      case policy_error:
+        return text("its policy may be off by ", rounded(value, 2), near_place(),
+                    ", above policy_tolerance: V may have a kink there");
+      case value_error:
+        return text("its value may be off by ", rounded(value, 2), near_place(),
+                    ", above three times tolerance");
+      case local_optimum:
+        return text("on a wider range its value is higher by ", rounded(value, 2), near_place(),
+                    ": draw points from a wider range");
+      case unconfirmed:
+        return "no second solution could be found to compare it with";
     }
     return {};
+  }
+
+ private:
+  static double rounded(double x, int digits) {
+    if (x == 0 || !std::isfinite(x)) return x;
+    const double unit = std::pow(10, std::floor(std::log10(std::abs(x))) + 1 - digits);
+    return std::round(x / unit) * unit;
   }
 };
 

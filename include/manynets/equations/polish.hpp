@@ -4,10 +4,9 @@
 #include <manynets/engine/checks.hpp>
 #include <manynets/engine/monitor.hpp>
 #include <manynets/engine/objective.hpp>
+#include <manynets/equations/damped_solver.hpp>
 #include <manynets/equations/least_squares.hpp>
 #include <manynets/fleet/fleet.hpp>
-
-#include <Eigen/Cholesky>
 
 namespace manynets::inline MANYNETS_ISA {
 
@@ -28,41 +27,6 @@ struct PolishOptions {
 };
 
 namespace detail {
-
-/// Solves (J'J + damping I) step = J'r. With fewer residuals than parameters the same step is
-/// J' (J J' + damping I)^-1 r, a smaller system. `rankUpdate` and `LLT` never start threads, so
-/// unlike Eigen's general product they give the same bits at any thread count.
-/// A template only so that programs which do not polish do not compile it.
-template <class Matrix>
-class DampedSolver {
- public:
-  /// Returns the mean of the Gram matrix's diagonal.
-  double prepare(const Matrix& jacobian, const Eigen::VectorXd& r) {
-    wide_ = jacobian.rows() < jacobian.cols();
-    turned_ = jacobian.transpose();
-    const Matrix& factor = wide_ ? jacobian : turned_;
-    gram_.setZero(factor.rows(), factor.rows());
-    gram_.template selfadjointView<Eigen::Lower>().rankUpdate(factor);
-    right_ = r;
-    if (!wide_) right_ = turned_ * r;
-    return gram_.diagonal().mean();
-  }
-
-  bool solve(double damping, Eigen::VectorXd& step) {
-    damped_ = gram_;
-    damped_.diagonal().array() += damping;
-    const Eigen::LLT<Eigen::Ref<Matrix>> cholesky(damped_);
-    if (cholesky.info() != Eigen::Success) return false;
-    step = cholesky.solve(right_);
-    if (wide_) step = turned_ * step;
-    return true;
-  }
-
- private:
-  bool wide_ = false;
-  Matrix turned_, gram_, damped_;
-  Eigen::VectorXd right_;
-};
 
 template <Real T>
 class Polisher {

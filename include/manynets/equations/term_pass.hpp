@@ -7,17 +7,24 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-template <Real T, class... Terms>
-void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>& fleet) {
+/// Whether equations with these constants can train the fleet.
+template <Real T>
+void check_fleet(const Eigen::MatrixXd& constants, const FleetStorage<T>& fleet) {
   const Index models = fleet.size();
-  require(equations.constants.cols() == 0 || equations.constants.rows() == models,
-          "the number of rows of constants", equations.constants.rows(),
+  require(constants.cols() == 0 || constants.rows() == models,
+          "the number of rows of constants", constants.rows(),
           "must be the number of models, ", models);
   for (Index k = 0; k < models; ++k) {
     require(!fleet.standardized(k), "the position of a standardised model", k,
             "equations need models without standardisation: fit its data with Standardize::None");
   }
   require(!fleet.hides_inputs(), "the fleet", "masked", "equations need every input");
+}
+
+template <Real T, class... Terms>
+void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>& fleet) {
+  const Index models = fleet.size();
+  check_fleet(equations.constants, fleet);
   const auto check = [&]<class Part>(const Part& part) {
     Index inputs = fleet.architecture.inputs();
     if constexpr (HasOwnPass<Part>) inputs = part.dimension(fleet.architecture);

@@ -14,6 +14,7 @@ inline void check_derivatives(Index inputs_needed, Index inputs) {
 template <class Net, class D, Real T>
 Matrix<T> derivative(const FleetStorage<T>& fleet, Index k, const Table<T>& points) {
   using J = Jet<D>;
+  fleet.require_whole(k);
   Workspace<Net, T, T, J> net(fleet.architecture);
   const Index in = net.inputs(), out = net.outputs();
   check_derivatives(J::inputs_needed, in);

@@ -11,6 +11,7 @@ class Finishing {
  public:
   MANYNETS_NOINLINE Finishing(const FleetStorage<T>& fleet, Index k)
       : outputs_(fleet.architecture.outputs()), failed_(fleet.failed(k)) {
+    fleet.require_whole(k);
     if (fleet.ranks.empty()) return;
     const std::int32_t* ranks = &fleet.ranks[k * outputs_];
     rising_.resize(*std::max_element(ranks, ranks + outputs_));

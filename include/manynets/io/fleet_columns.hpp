@@ -27,6 +27,7 @@ auto columns_of_fleet(Storage& fleet, Index first, OwnPast* pasts) {
   add("scaling", fleet.scaling, fleet.scaling_row().size());
   add(input_mask, fleet.mask, fleet.architecture.inputs());
   add(ranks_tensor, fleet.ranks, fleet.architecture.outputs());
+  add(forms_tensor, fleet.forms, fleet.form_size());
   if (!fleet.summaries.empty()) {
     columns[summary_tensor] = column(reinterpret_cast<Double*>(fleet.summary_of(first)),
                                      {fleet.summary_size(), sizeof(ColumnSummary) / 8});
@@ -83,6 +84,8 @@ void read_models(const ModelReader& file, Index first, Index count, FleetStorage
   if (has(input_mask)) fleet.allocate_mask();
   if (has(summary_tensor)) fleet.allocate_summaries();
   if (has(ranks_tensor)) fleet.allocate_ranks();
+  if (has(forms_tensor) && file.tensor(forms_tensor).shape.size() == 2)
+    fleet.allocate_forms(file.tensor(forms_tensor).shape[1]);
   for (const auto& [name, own] : columns_of_fleet(fleet, into, fleet.pasts.data())) {
     if (has(name) || name == "parameters" || name == "seeds") more[name] = own;
   }
@@ -123,6 +126,7 @@ void write_fleet(const Path& path, const FleetStorage<T>& fleet, Metadata metada
   keep_if(summary_tensor, [&](Index k) { return fleet.provisional(k); });
   keep_if(ranks_tensor,
           [&](Index k) { return fleet.ranks[k * fleet.architecture.outputs()] != 0; });
+  keep_if(forms_tensor, [&](Index k) { return fleet.solved(k); });
   if (!fleet.hides_inputs()) more.erase(input_mask);
   describe(fleet.names, metadata);
   const bool failures = std::ranges::any_of(pasts, &Past::failed);

@@ -17,11 +17,11 @@ namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
 /// Readers take all versions up to the newest. A file has the lowest one whose readers would not
-/// pass over something that matters: 2 for masks, and 3 for failed models, the order of quantiles
-/// and the steps of frozen layers.
-inline constexpr int first_version = 1, third_version = 3, file_version = third_version;
+/// pass over something that matters: 2 for masks, 3 for failed models, the order of quantiles and
+/// the steps of frozen layers, and 4 for value functions.
+inline constexpr int first_version = 1, third_version = 3, file_version = 4;
 inline constexpr const char *input_mask = "input_mask", *ranks_tensor = "output_ranks",
-                            *idle_tensor = "idle_steps";
+                            *idle_tensor = "idle_steps", *forms_tensor = "value_forms";
 
 inline void check_version(const Path& path, const std::string& digits) {
   int version = 0;
@@ -277,6 +277,7 @@ class ModelWriter {
   Metadata sealed(Metadata metadata, const ConstColumns& columns, int version) const {
     if (columns.contains(input_mask)) version = std::max(version, 2);
     if (columns.contains(ranks_tensor) || columns.contains(idle_tensor)) version = third_version;
+    if (columns.contains(forms_tensor)) version = 4;
     metadata["format"] = "manynets";
     metadata["version"] = std::to_string(version);
     metadata["checksum"] = std::to_string(header_checksum(metadata, tensors_of(columns), ids_));

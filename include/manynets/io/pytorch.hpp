@@ -60,6 +60,7 @@ template <Real T>
 Buffer<T> folded_parameters(const FleetStorage<T>& fleet, Index k) {
   const Architecture& net = fleet.architecture;
   const ScalingRow row = fleet.scaling_row();
+  fleet.require_whole(k);
   require(!fleet.failed(k), "the model", "one that failed before its first sound epoch",
           "it has no trained weights to give");
   const Buffer<T> own = fleet.scaling_of(k);

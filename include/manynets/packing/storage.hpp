@@ -22,6 +22,7 @@ struct FleetStorage {
   Buffer<std::uint64_t> fingerprints;  // of the weights that an untrained model's past is about
   Buffer<ColumnSummary> summaries;     // K x summary_size(), or empty; see `provisional`
   Buffer<std::int32_t> ranks;          // K x outputs, or empty; see `output_ranks`
+  Buffer<double> forms;                // K x form_size(), or empty; see `solved`
   ColumnNames names;
   HeldLayers frozen;
 
@@ -75,7 +76,30 @@ struct FleetStorage {
   }
 
   bool failed(Index k) const { return pasts[k].failed != 0 && past(k).failed != 0; }
-  void mark_trained(Index k) { note(k, {Stage::Trained, 0, pasts[k].standardize}); }
+  void mark_trained(Index k) {
+    note(k, {Stage::Trained, 0, pasts[k].standardize});
+    std::fill_n(form_of(k), form_size(), 0);
+  }
+
+  /// Whether model k's net is only a part of a value function. Its row of `forms` then holds the
+  /// rest, as control/record.hpp lays it out, until something else trains it.
+  bool solved(Index k) const { return !forms.empty() && *form_of(k) != 0; }
+  Index form_size() const { return forms.empty() ? 0 : forms.size() / size(); }
+  double* form_of(Index k) { return forms.data() + k * form_size(); }
+  const double* form_of(Index k) const { return forms.data() + k * form_size(); }
+
+  /// Makes the rows at least this long, by adding zeros.
+  MANYNETS_NOINLINE void allocate_forms(Index length) {
+    if (length <= form_size()) return;
+    Buffer<double> longer(size() * length);
+    for (Index k = 0; k < size(); ++k) std::copy_n(form_of(k), form_size(), &longer[k * length]);
+    forms = std::move(longer);
+  }
+
+  void require_whole(Index k) const {
+    require(!solved(k), "the model", "one that solve has trained",
+            "its net is only a part of the value function: read that with solution");
+  }
 
   /// For a model that a fit has left without an epoch. One that had trained before stays usable.
   void mark_failed(Index k) {
@@ -242,6 +266,8 @@ struct FleetStorage {
     copy_row(mask, other.mask, architecture.inputs(), [](Index) { return std::uint8_t{1}; });
     copy_row(summaries, other.summaries, summary_size(), [](Index) { return ColumnSummary{}; });
     copy_row(ranks, other.ranks, architecture.outputs(), [](Index) { return 0; });
+    std::fill_n(form_of(k), form_size(), 0);
+    std::copy_n(other.form_of(j), other.form_size(), form_of(k));
   }
 
   /// Makes room for each of the optional arrays that `other` has.
@@ -250,6 +276,7 @@ struct FleetStorage {
     if (!other.mask.empty()) allocate_mask();
     if (!other.summaries.empty()) allocate_summaries();
     if (!other.ranks.empty()) allocate_ranks();
+    allocate_forms(other.form_size());
   }
 
   void copy_model(Index k, const FleetStorage& other, Index j) {

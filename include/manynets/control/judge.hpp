@@ -1,0 +1,164 @@
+// Checks an attempt by itself, and against another one.
+#pragma once
+
+#include <manynets/control/attempt.hpp>
+#include <manynets/control/gap.hpp>
+#include <manynets/control/kinks.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail::hjb {
+
+/// The largest of some errors, and where it is.
+struct Worst {
+  double size = 0;
+  Eigen::VectorXd place{};
+
+  void note(double error, const Points& points, Index j) {
+    if (std::isnan(error)) error = std::numeric_limits<double>::infinity();
+    if (error > size || place.size() == 0) size = error, place = points.col(j);
+  }
+};
+
+inline Flaw flaw_at(Flaw::Kind kind, double value, const Eigen::VectorXd& place) {
+  Flaw flaw{.kind = kind, .coordinates = static_cast<std::uint8_t>(std::min<Index>(place.size(), 4)), .value = value};
+  for (Index i = 0; i < std::min<Index>(place.size(), 3); ++i) flaw.place[i] = static_cast<float>(place[i]);
+  return flaw;
+}
+
+/// What is known of one attempt alone.
+struct Findings {
+  Survey seen;  // on the judge's points
+  double score = 0, residual = 0;
+  double gap = std::numeric_limits<double>::quiet_NaN();
+  bool plausible = false;  // at most points the residual is within its slack
+  Worst policy{};            // as the residual implies it
+  Worst breach{};
+  Flaw flaw{};
+};
+
+struct Difference {
+  Worst value, policy;
+  Worst above;  // by how much the second's V is the higher one
+};
+
+template <Real T>
+class Judge {
+ public:
+  Judge(Setting<T>& setting, Random random) : setting_(setting), random_(random) {
+    const Domain<T>& domain = setting.domain;
+    const ModelShape& shape = setting.model.shape;
+    const Eigen::MatrixXd& given = setting.options.starts;
+    points_ = domain.core;
+    if (shape.decides()) append(points_, domain.draw(shape.stops ? 4096 : 1024, random));
+    drawn_ = points_.cols();
+    append(points_, domain.at_edges(512, random));
+
+    starts_ = given.rows() == 0 ? Points(points_.leftCols(16)) : Points::Zero(points_.rows(), given.rows() * shape.regimes);
+    for (Index j = 0; given.rows() > 0 && j < starts_.cols(); ++j) {
+      for (Index i = 0; i < given.cols(); ++i) starts_(i, j) = given(j / shape.regimes, i);
+      if (shape.regimes > 1) starts_(shape.regime(), j) = static_cast<double>(j % shape.regimes);
+      setting.model.confine(&starts_(0, j));
+    }
+    if (given.rows() == 0) {
+      starts_ = domain.some_of(domain.core, 16, random);
+    } else {
+      append(points_, starts_);
+    }
+    low_ = domain.low, high_ = domain.high;
+    for (Index i = 0; given.rows() > 0 && i < given.cols(); ++i)
+      low_[i] = starts_.row(i).minCoeff(), high_[i] = starts_.row(i).maxCoeff();
+  }
+
+  /// Paths are simulated only for an attempt that passes the checks which cost less.
+  Findings examine(Attempt<T>& attempt) {
+    const Tolerances& most = setting_.tolerances;
+    attempt.surveyor.calibrate();
+    Findings f{.seen = attempt.surveyor.survey(points_, 0)};
+    const Eigen::VectorXd ratios = f.seen.ratios();
+    f.score = score_of(ratios);
+    f.plausible = quantile(ratios, 0.5) < 1;
+
+    Worst residual;
+    for (Index j = 0; j < drawn_; ++j) {
+      const double own = f.seen.residual[j] / (f.seen.yardstick[j] * setting_.model.pace());
+      residual.note(std::abs(own), points_, j);
+      f.residual += own * own / static_cast<double>(drawn_);
+    }
+    f.residual = std::sqrt(f.residual);
+    note_errors(f, f.seen, points_);
+    note_errors(f, attempt.surveyor.survey(attempt.points, 0), attempt.points);
+
+    Index leaks = f.seen.leaks;
+    if (f.policy.size > most.policy && std::isfinite(f.residual) && f.plausible) {
+      f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
+    } else if (!(f.residual <= most.residual)) {
+      f.flaw = flaw_at(Flaw::residual, f.residual, residual.place);
+    } else if (f.policy.size > most.policy) {
+      f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
+    } else if (f.breach.size > most.value) {
+      f.flaw = flaw_at(Flaw::value_error, f.breach.size, f.breach.place);
+    } else if (const auto kink = find_kink(setting_, attempt.function, attempt.surveyor.pass()); kink.size() > 0) {
+      f.flaw = flaw_at(Flaw::kink, 0, kink);
+    } else if (leaks < 0) {
+      const Gap gap = GapSimulator<T>(setting_.context, setting_.options, attempt.function,
+                                      attempt.surveyor.pass(), f.seen.value).run(starts_, most.gap, random_.branch(1));
+      setting_.visit(gap.visited);
+      leaks = gap.leaks;
+      f.gap = gap.size;
+      if (!(f.gap <= most.gap)) f.flaw = {.kind = Flaw::gap, .value = f.gap};
+    }
+    if (leaks >= 0) f.flaw = {.kind = Flaw::leaves, .column = leaks};
+    return f;
+  }
+
+  /// Where a choice is between a few options, as that of stopping, two policies differ by all or
+  /// nothing. The error is then the shift of the boundary, in eighths of the box.
+  Difference compare(const Survey& a, const Survey& b) const {
+    Difference d;
+    Worst switched;
+    double counted = 0, switches = 0;
+    for (Index j = 0; j < points_.cols(); ++j) {
+      if (!matters(&points_(0, j))) continue;
+      const double above = (b.value[j] - a.value[j]) / a.yardstick[j];
+      d.value.note(std::abs(above), points_, j);
+      d.above.note(std::isnan(above) ? 0 : above, points_, j);
+      double error = 0;
+      for (Index c = 0; c < a.policy.cols(); ++c) {
+        const double own = std::abs(a.policy(j, c) - b.policy(j, c)) / a.size_of_control(j, c);
+        if (!(own <= error)) error = own;
+      }
+      const bool stops = a.stopped[j] + b.stopped[j] > 0;
+      const bool flat = std::isinf(a.policy_slack[j]) && std::isinf(b.policy_slack[j]);
+      if (!stops && !flat) d.policy.note(error, points_, j);
+      if (j >= drawn_) continue;
+      ++counted;
+      if (stops ? a.stopped[j] != b.stopped[j] : flat && !(error < 1e-6)) switched.note(++switches, points_, j);
+    }
+    switched.size = switches > 0 ? 8 * switches / counted : 0;
+    if (switched.size > d.policy.size) d.policy = switched;
+    return d;
+  }
+
+ private:
+  bool matters(const double* x) const {
+    for (Index i = 0; i < low_.size(); ++i) {
+      if (x[i] < low_[i] || x[i] > high_[i]) return false;
+    }
+    return true;
+  }
+
+  void note_errors(Findings& f, const Survey& s, const Points& points) const {
+    for (Index j = 0; j < s.size(); ++j) {
+      if (!matters(&points(0, j))) continue;
+      f.policy.note(std::abs(s.residual[j]) / s.policy_slack[j] * setting_.tolerances.policy, points, j);
+      f.breach.note(s.breach[j], points, j);
+    }
+  }
+
+  Setting<T>& setting_;
+  Random random_;
+  Points points_, starts_;
+  Index drawn_ = 0;            // the first points, which are the sampler's
+  Eigen::VectorXd low_, high_;  // the box in which errors matter
+};
+
+}  // namespace manynets::inline MANYNETS_ISA::detail::hjb
