@@ -33,9 +33,9 @@ class SavingMesh {
     for (Index step = 0; step < nodes; ++step) {
       improve();
       const Pairs next = evaluate(step < 20 ? 0.1 : 1e-3);
-      const double change = ((next - v_).array() / v_.array()).abs().maxCoeff();
+      const double change = (next - v_).cwiseAbs().maxCoeff() / v_.cwiseAbs().maxCoeff();
       v_ = next;
-      if (change < 1e-10) return;
+      if (change < 1e-9) return;
     }
     throw std::runtime_error("the finite differences did not converge");
   }

@@ -86,11 +86,12 @@ class Attempt {
   /// A step that changes V or the policy by much more than the share `stride` is taken again, but
   /// shorter. Steps grow while they change less, up to the last one's length.
   void march(double stride, bool fenced, std::optional<Count> fixed, double most_work) {
-    constexpr double shortest = 1e-6, long_enough = 8;  // in rho t
+    constexpr double long_enough = 8;  // in rho t
     static const int per_step = int(knob("PER", 4)); static const bool trace = knob("TRACE", 0) > 1;
     const SolveOptions& options = setting_.options;
     surveyor.calibrate();
     double step = options.first_step.value_or(first_step(stride)), elapsed = 0;
+    const double shortest = step / 50;
     for (Index tries = 0; fixed ? tries < *fixed : tries < 1000; ++tries) {
       if (fixed) step = fixed_step(options, tries, *fixed);
       const Buffer<double> kept = function.weights;
@@ -111,7 +112,7 @@ class Attempt {
       if (fixed) continue;
       if (step >= options.last_step && (elapsed >= long_enough || change < 0.01)) break;
       const bool hurried = setting_.context.work > most_work;
-      step = std::min(options.last_step, step * (hurried ? 2 : std::clamp(1 / change, 0.5, pushed ? 1.0 : 2.0)));
+      step = std::min(options.last_step, std::max(shortest, step * (hurried ? 2 : std::clamp(1 / change, 0.5, pushed ? 1.0 : 2.0))));
     }
   }
 

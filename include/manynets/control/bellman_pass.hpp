@@ -205,7 +205,8 @@ class BellmanPass {
     for (Index k = 1; k <= model_.shape.shocks; ++k)
       generator += curve_of(model_.stopping_value(x.data(), moves + k * x.size())) * 0.5;
     const P excess = value() - payoff;
-    const P cost = max(0, residual - by_value_ * excess + here_.generator() - generator);
+    P cost = residual - by_value_ * excess + here_.generator() - generator;
+    cost = select(cost > flows * (1e3 * std::numeric_limits<T>::epsilon()), cost, 0);
     const double weight = stiff * model_.pace();
     const Stopping<T> found(residual, excess, cost, rate, weight);
     residual = found.residual, share_ = found.share, blur = found.blur;

@@ -26,7 +26,7 @@ class Collocation {
   Index iterations = 0;  // over all calls
 
   Collocation(Context<T>& context, BellmanPass<T>& pass, ValueFunction& function)
-      : context_(context), pass_(pass), values_(context, function, 0), weights_(function.weights), row_(weights_.size()) {}
+      : context_(context), pass_(pass), values_(context, function, 0), weights_(function.weights), row_(weights_.size()), bias_(function.net.parameters - 1) {}
 
   /// Goes on until the loss has fallen by `factor`, or `most` times. Returns what is left of it.
   double fit(const Targets& targets, Index most, double factor) {
@@ -60,11 +60,13 @@ class Collocation {
       context_.work += side * side * (0.02 * side + 2);
       if (!solver_.solve(damping_ * size, step_)) continue;
       const Vector foreseen = r_ - jacobian_ * step_;
+      step_[bias_] *= cheapness;
       Vector best = weights - step_;
       double least = evaluate(targets, best, trial_, false);
       const double hoped = loss - foreseen.squaredNorm();
       for (int i = 0; i < corrections && loss - least < 0.9 * hoped && std::isfinite(least); ++i) {
         solver_.solve_for(trial_ - foreseen, step_);
+        step_[bias_] *= cheapness;
         const Vector corrected = best - step_;
         const double after = evaluate(targets, corrected, trial_, false);
         if (!(after < least)) break;
@@ -72,7 +74,7 @@ class Collocation {
       }
       if (!(least < loss)) continue;
       const double gain = (loss - least) / hoped;
-      damping_ = std::max(1e-15, damping_ * (gain > 0.7 ? 0.3 : gain > 0.3 ? 0.8 : 1.5));
+      damping_ = std::max(targets.hurry > 0 ? knob("FLOOR", 1e-8) : 1e-15, damping_ * (gain > 0.7 ? 0.3 : gain > 0.3 ? 0.8 : 1.5));
       weights = best, loss = least;
       return true;
     }
@@ -103,12 +105,16 @@ class Collocation {
       } else {
         pass_.backward(weights.data(), slope, slope * t.hurry, row_.data(), false);
       }
+      row_[bias_] *= cheapness;
       for (Index p = 0; p < row_.size(); ++p)
         select(abs(row_[p]) < 1e100, row_[p], 0).store(&jacobian_(first, p), count);
     });
     return r.squaredNorm();
   }
 
+  /// Damping favours small steps. The output's bias is damped less, so that a change of V's level is
+  /// not spread over the units, where it would bend V beyond the points.
+  static inline const double cheapness = knob("CHEAP", 30);
   static inline const double first_damping = knob("DAMP", 1e-6);
 
   Context<T>& context_;
@@ -116,6 +122,7 @@ class Collocation {
   ValuePass<T> values_;
   Buffer<double>& weights_;
   Buffer<P> row_;
+  Index bias_;  // the last layer's
   Eigen::MatrixXd jacobian_;
   Vector r_, trial_, step_;
   DampedSolver<std::conditional_t<Real<T>, Eigen::MatrixXd, void>> solver_;

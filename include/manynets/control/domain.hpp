@@ -35,13 +35,14 @@ class Domain {
   Eigen::VectorXd low, high;   // the box around them
   Buffer<std::uint8_t> moves;  // whether a coordinate has a drift or a volatility
   Buffer<std::uint8_t> steered;  // whether its drift depends on the policy
+  Buffer<std::uint8_t> shaken;   // whether it has a volatility
   Buffer<Edge> edges;
   Points visited;  // where paths went outside the box
 
   Domain(const AnyModel<T>& model, Random random)
       : model_(model), size_(model.shape.coordinates()) {
     moves.resize(size_);
-    steered.resize(size_);
+    steered = shaken = moves;
     core = draw(1, random);
     const Points again = draw(1, random);
     const Index states = model.shape.states;
@@ -61,6 +62,17 @@ class Domain {
 
   double span(Index i) const { return high[i] > low[i] ? high[i] - low[i] : 1; }
   Index moving() const { return std::count(moves.begin(), moves.end(), 1); }
+
+  /// Whether a coordinate looks like a size, which can shrink far but never reaches 0.
+  bool is_scale(Index i) const {
+    return moves[i] && high[i] > 2 * low[i] && low[i] > 0.002 * high[i];
+  }
+
+  /// The coordinate that lies twice as far outside the box.
+  double further(Index i, double x) const {
+    const double side = std::clamp(x, low[i], high[i]);
+    return by_ratios(i, x) ? x * x / side : 2 * x - side;
+  }
 
   /// At least `count` fresh points, in whole batches. A sampler that always gives the same batch is
   /// filled in with points between its own.
@@ -112,7 +124,10 @@ class Domain {
     Points points = some_of(core, count, random);
     for (Index j = 0; j < count; ++j) {
       for (Index i = 0; i < model_.shape.states; ++i) {
-        if (moves[i]) points(i, j) += reach * (2 * points(i, j) - low[i] - high[i]);
+        double& x = points(i, j);
+        if (moves[i]) x += reach * (2 * x - low[i] - high[i]);
+        const double side = std::clamp(x, low[i], high[i]);
+        if (by_ratios(i, x)) x = side * std::exp(folds(i) * (x - side) / span(i));
       }
       stop_at_edges(&points(0, j));
     }
@@ -140,7 +155,10 @@ class Domain {
   double excess(const double* x) const {
     double most = 0;
     for (Index i = 0; i < size_; ++i) {
-      if (moves[i]) most = std::max({most, (low[i] - x[i]) / span(i), (x[i] - high[i]) / span(i)});
+      const double side = std::clamp(x[i], low[i], high[i]);
+      if (!moves[i]) continue;
+      most = std::max(most, by_ratios(i, x[i]) ? std::abs(std::log(std::max(x[i] / side, 0.03))) / folds(i)
+                                               : std::abs(x[i] - side) / span(i));
     }
     return most;
   }
@@ -153,6 +171,13 @@ class Domain {
   }
 
  private:
+  /// Whether distances from the box count in ratios: below it for a scale, and above it too for one
+  /// that shocks move.
+  bool by_ratios(Index i, double x) const { return is_scale(i) && (x < low[i] || shaken[i]); }
+
+  /// A side's length is then a ratio of e to this power.
+  double folds(Index i) const { return std::min(std::log(high[i] / low[i]), 2.0); }
+
   bool has_edge(Index i, double at) const {
     return std::ranges::any_of(edges, [&](const Edge& e) { return e.coordinate == i && e.at == at; });
   }
@@ -172,6 +197,7 @@ class Domain {
       model_.motion(x.data(), a.data(), one.data());
       model_.motion(x.data(), b.data(), other.data());
       for (Index i = 0; i < one.size(); ++i) moves[i % size_] |= any(one[i] != 0 || other[i] != 0);
+      for (Index i = size_; i < one.size(); ++i) shaken[i % size_] |= any(one[i] != 0);
       for (Index i = 0; i < size_; ++i) steered[i] |= any(one[i] != other[i]);
     });
   }

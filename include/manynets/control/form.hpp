@@ -106,6 +106,13 @@ struct ValueFunction {
       }
     }
   }
+
+  /// A sharp input starts without weights, so that it does no harm where it is not needed.
+  void mute(Input::Kind kind) {
+    for (Index j = 0; takes_more_inputs(net) && j < net.inputs() * net.layers[0].width; ++j) {
+      if (form.inputs[j % net.inputs()].kind == kind) weights[j] = 0;
+    }
+  }
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail::hjb

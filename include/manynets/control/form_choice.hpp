@@ -24,8 +24,8 @@ Buffer<Input> choose_inputs(const Setting<T>& setting) {
       if (i < shape.states && std::ranges::none_of(shape.partials, bends))
         inputs.push_back({Input::root, i, at, width});
     }
-    if (!has_edge && domain.moves[i] && domain.low[i] > 0 && domain.high[i] > 5 * domain.low[i])
-      inputs.push_back({Input::logarithm, i, 0, std::max(domain.low[i], 1e-4 * domain.high[i])});
+    if (!has_edge && domain.is_scale(i) && domain.high[i] > 5 * domain.low[i])
+      inputs.push_back({Input::logarithm, i, 0, domain.low[i] / 4});
   }
 
   const Points points = domain.few(512);

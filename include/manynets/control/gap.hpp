@@ -22,6 +22,7 @@ namespace manynets::inline MANYNETS_ISA::detail::hjb {
 
 struct Gap {
   double size = std::numeric_limits<double>::quiet_NaN();  // a root mean square, over the yardstick
+  Eigen::VectorXd least{};  // at each start, less two standard errors
   Index leaks = -1;
   Points visited{};  // a sample of the paths' states
 };
@@ -46,7 +47,8 @@ class GapSimulator {
   }
 
   /// Noise counts against the model. Where it alone may fail it, there are more paths.
-  Gap run(const Points& starts, double tolerance, Random random) {
+  /// The first `extremes` starts must each pass alone too.
+  Gap run(const Points& starts, Index extremes, double tolerance, Random random) {
     constexpr Index most_doublings = 5;
     const bool noisy = model_.shape.shocks + model_.shape.jumps > 0;
     const Index count = starts.cols();
@@ -70,7 +72,17 @@ class GapSimulator {
       const double noise = noisy ? std::abs(squares.mean() / n - signal) / (n - 1) : 0;
       gap_.size = std::sqrt(signal + noise);
       const double most = tolerance * tolerance;
-      if (!(signal + noise > most && signal - 2 * noise < most) || context_.work > most_work) break;
+      bool unsure = signal + noise > most && signal - 2 * noise < most;
+      gap_.least.resize(count);
+      for (Index s = 0; s < count; ++s) {
+        const double mean = std::abs(sums[s] / n);
+        const double error = noisy ? std::sqrt(std::abs(squares[s] / n - mean * mean) / (n - 1)) : 0;
+        gap_.least[s] = std::max(0.0, mean - 2 * error - tolerance / 100);
+        if (s >= extremes) continue;
+        if (mean > gap_.size) gap_.size = mean;
+        unsure = unsure || (mean > tolerance && mean - 2 * error < tolerance && signal < most);
+      }
+      if (!unsure || context_.work > most_work) break;
     }
     gap_.visited = Eigen::Map<Points>(seen_.data(), starts.rows(), seen_.size() / starts.rows());
     return gap_;
@@ -85,16 +97,26 @@ class GapSimulator {
     constexpr double longest_step = 0.04, least_step = 0.01, least_horizon = 4;  // in rho t
     const double pace = model_.pace();
     P gap = 0, rest = 0, time = 0, weight = 0;
+    constexpr T huge = std::numeric_limits<T>::max();
     Mask<T> goes = time == 0;
+    Buffer<P> last;
+    P care = 1;  // shortens the steps after one that overshot to where the formulas break down
     for (Index step = 0; step < most_steps; ++step) {
       heed(context_.stop);
       pass_.forward(function_.weights.data(), pass_.felt[0]);
+      const Mask<T> lost = goes && !(abs(pass_.residual) < huge) && care > 1e-4;
+      care = select(lost, care * 0.25, min(1, care * 1.5));
+      if (step > 0 && any(lost)) {
+        for (Index i = 0; i < last.size(); ++i) pass_.x[i] = select(lost, last[i], pass_.x[i]);
+        pass_.forward(function_.weights.data(), pass_.felt[0]);
+      }
+      last = pass_.x;
       gap_.leaks = std::max(gap_.leaks, pass_.leaks());
       const P value = pass_.value(), size = size_at(value);
       if (step == 0) weight = size / pass_.yardstick();
       rest = select(goes, weight * (value - select(pass_.ended, pass_.end_value, 0)) / size, rest);
       goes = goes && !pass_.ended && time < options_.horizon &&
-             abs(rest) < std::numeric_limits<T>::max() &&
+             abs(rest) < huge &&
              (time < least_horizon || abs(rest) > tolerance_ / 100);
       if (!any(goes) || gap_.leaks >= 0) break;
 
@@ -107,8 +129,8 @@ class GapSimulator {
         lean = value / size / size;
         fade -= lean * pass_.here().generator() + variance / size / size * share * share * 0.5;
       }
-      const P most = min(longest_step / pace, 0.25 / abs(fade));
-      P dt = min(most, paths_.longest_step(0.25));
+      const P most = min((time * 0.5 + 1) * (longest_step / pace), 0.25 / abs(fade));
+      P dt = min(most, paths_.longest_step(0.25)) * care;
       const P clock = select(goes, step < own_steps ? dt : min(most, max(dt, least_step / pace)), 0);
       if (model_.shape.timed) dt = clock;
       const P half_faded = exp(fade * clock * -0.5);

@@ -30,6 +30,7 @@ struct Findings {
   double score = 0, residual = 0;
   double gap = std::numeric_limits<double>::quiet_NaN();
   bool plausible = false;  // at most points the residual is within its slack
+  bool strays = false;     // it fits its points, but fails against its simulation
   Worst policy{};            // as the residual implies it
   Worst breach{};
   Flaw flaw{};
@@ -52,15 +53,15 @@ class Judge {
     drawn_ = points_.cols();
     append(points_, domain.at_edges(512, random));
 
-    starts_ = given.rows() == 0 ? Points(points_.leftCols(16)) : Points::Zero(points_.rows(), given.rows() * shape.regimes);
-    for (Index j = 0; given.rows() > 0 && j < starts_.cols(); ++j) {
-      for (Index i = 0; i < given.cols(); ++i) starts_(i, j) = given(j / shape.regimes, i);
-      if (shape.regimes > 1) starts_(shape.regime(), j) = static_cast<double>(j % shape.regimes);
-      setting.model.confine(&starts_(0, j));
-    }
     if (given.rows() == 0) {
-      starts_ = domain.some_of(domain.core, 16, random);
+      draw_starts(random);
     } else {
+      starts_.setZero(points_.rows(), given.rows() * shape.regimes);
+      for (Index j = 0; j < starts_.cols(); ++j) {
+        for (Index i = 0; i < given.cols(); ++i) starts_(i, j) = given(j / shape.regimes, i);
+        if (shape.regimes > 1) starts_(shape.regime(), j) = static_cast<double>(j % shape.regimes);
+        setting.model.confine(&starts_(0, j));
+      }
       append(points_, starts_);
     }
     low_ = domain.low, high_ = domain.high;
@@ -89,7 +90,7 @@ class Judge {
 
     Index leaks = f.seen.leaks;
     if (f.policy.size > most.policy && std::isfinite(f.residual) && f.plausible) {
-      f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
+      f.flaw = flaw_at(Flaw::local_misfit, f.policy.size, f.policy.place);
     } else if (!(f.residual <= most.residual)) {
       f.flaw = flaw_at(Flaw::residual, f.residual, residual.place);
     } else if (f.policy.size > most.policy) {
@@ -100,11 +101,18 @@ class Judge {
       f.flaw = flaw_at(Flaw::kink, 0, kink);
     } else if (leaks < 0) {
       const Gap gap = GapSimulator<T>(setting_.context, setting_.options, attempt.function,
-                                      attempt.surveyor.pass(), f.seen.value).run(starts_, most.gap, random_.branch(1));
+                                      attempt.surveyor.pass(), f.seen.value).run(starts_, extremes_, most.gap, random_.branch(1));
       setting_.visit(gap.visited);
       leaks = gap.leaks;
       f.gap = gap.size;
+      // In a very short time step, the slack is the change of V that would move the policy too far.
+      const double hurry = 1e6 * setting_.model.pace();
+      const Survey s = attempt.surveyor.survey(starts_, hurry);
+      for (Index j = 0; j < s.size() && std::isfinite(f.gap); ++j)
+        f.policy.note(gap.least[j] * s.yardstick[j] * hurry / s.policy_slack[j] * most.policy / 3, starts_, j);
+      if (f.policy.size > most.policy) f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
       if (!(f.gap <= most.gap)) f.flaw = {.kind = Flaw::gap, .value = f.gap};
+      f.strays = static_cast<bool>(f.flaw);
     }
     if (leaks >= 0) f.flaw = {.kind = Flaw::leaves, .column = leaks};
     return f;
@@ -139,6 +147,19 @@ class Judge {
   }
 
  private:
+  /// What V assumes beyond the points shows most at their ends, so in few states those come first.
+  void draw_starts(Random& random) {
+    const Domain<T>& domain = setting_.domain;
+    starts_ = domain.some_of(domain.core, 16, random);
+    for (Index i = 0; domain.moving() <= 3 && i < setting_.model.shape.states; ++i) {
+      if (!domain.moves[i]) continue;
+      Index first = 0, last = 0;
+      domain.core.row(i).minCoeff(&first), domain.core.row(i).maxCoeff(&last);
+      starts_.col(extremes_++) = domain.core.col(first);
+      starts_.col(extremes_++) = domain.core.col(last);
+    }
+  }
+
   bool matters(const double* x) const {
     for (Index i = 0; i < low_.size(); ++i) {
       if (x[i] < low_[i] || x[i] > high_[i]) return false;
@@ -157,6 +178,7 @@ class Judge {
   Setting<T>& setting_;
   Random random_;
   Points points_, starts_;
+  Index extremes_ = 0;
   Index drawn_ = 0;            // the first points, which are the sampler's
   Eigen::VectorXd low_, high_;  // the box in which errors matter
 };

@@ -111,6 +111,8 @@ class Search {
     form.inputs = choose_inputs(setting_);
     ValueFunction function(std::move(form), brief_.net(growth));
     function.draw_weights(random.branch(0), knob("SPREAD", 2));
+    if (knob("MUTE", 1) > 0) function.mute(Input::logarithm);
+    if (knob("MUTE", 1) > 1) function.mute(Input::nearness), function.mute(Input::root);
     auto made = std::make_unique<Attempt<T>>(setting_, std::move(function), reach, random.branch(1));
     if (setting_.model.shape.has_guess && !made->function.form.on_guess) made->imitate_guess();
     return made;
@@ -146,7 +148,7 @@ class Search {
       const Candidate* best = number > 0 ? ranked()[0] : nullptr;
       const bool fits = !best || !best->findings.flaw;
       if (best) c.form = best->form, c.fenced = best->fenced;
-      if (!fits) {
+      if (!fits && !(number == 1 && best->findings.strays)) {
         const std::size_t turn = retries_++;
         c.fenced = c.fenced != (turn % 2 == 0 && std::ranges::count(setting_.domain.steered, 1) > 0);
         if (turn % 3 == 2) c.form = (1 + turn / 3) % forms_.size();
@@ -183,19 +185,20 @@ class Search {
 
   /// The wide range stays if it did no harm, or if it found a higher value.
   double reach(Index number) const {
-    const double wide = knob("REACH", 1) / static_cast<double>(std::clamp<Index>(setting_.domain.moving(), 1, 4));
+    double wide = knob("REACH", 1) / static_cast<double>(std::clamp<Index>(setting_.domain.moving(), 1, 4));
     if (number < 2) return number == 0 ? 0 : wide;
+    wide *= 1 + 0.2 * static_cast<double>(number % 4 - (number % 4 == 1 ? 2 : 0));  // so that no two share their ends
     const Findings &narrow = candidates_[0].findings, &second = candidates_[1].findings;
     const bool harmless = !second.flaw || second.score < 2 * narrow.score;
     if (narrow.plausible && outdoes(candidates_[1], candidates_[0])) return wide;
     const Candidate& last = candidates_[to_size(number - 1)];
-    if (!last.findings.flaw && number > 2) return last.attempt->reach;
-    return (harmless && number == 2) || last.findings.flaw.kind == Flaw::gap || number % 2 == 1 ? wide : wide / 8;
+    if (!last.findings.flaw && number > 2) return last.attempt->reach < wide / 2 ? wide / 8 : wide;
+    return (harmless && number == 2) || last.findings.strays || number % 2 == 1 ? wide : wide / 8;
   }
 
   /// Whether `wide` saw more than `c`, and found a higher value there.
   std::optional<Worst> outdoes(const Candidate& wide, const Candidate& c) const {
-    if (!setting_.model.shape.decides() || !wide.findings.plausible || wide.attempt->reach <= c.attempt->reach) return {};
+    if (!setting_.model.shape.decides() || !wide.findings.plausible || wide.attempt->reach <= 2 * c.attempt->reach) return {};
     const Worst above = judge_.compare(c.findings.seen, wide.findings.seen).above;
     return above.size > setting_.tolerances.value ? std::optional(above) : std::nullopt;
   }
@@ -220,7 +223,7 @@ class Search {
     const std::vector<Candidate*> all = ranked();
     for (Candidate* c : {all[0], all[1]}) {
       const Findings& f = c->findings;
-      const bool lacks = f.flaw.kind == Flaw::policy_error || f.flaw.kind == Flaw::residual ||
+      const bool lacks = (f.flaw && !f.strays && f.flaw.kind != Flaw::leaves && f.flaw.kind != Flaw::kink) ||
                          (c == all[1] && !f.flaw && f.score > 0.03);
       if (lacks && !c->attempt->stalled && f.plausible && f.score < 10 * std::max(0.1, all[0]->findings.score)) return c;
     }
@@ -265,7 +268,7 @@ class Search {
     Flaw flaw = f.flaw;
     for (const Candidate& other : candidates_) {
       const auto above = outdoes(other, c);
-      if (above && !flaw && (witness->attempt->reach < other.attempt->reach || excess(d) > 1))
+      if (above && !flaw && (2 * witness->attempt->reach < other.attempt->reach || excess(d) > 1))
         flaw = flaw_at(Flaw::local_optimum, above->size, above->place);
     }
     if (!flaw && !witness && (setting_.model.shape.decides() || !(warm_ || by_adam_))) flaw = {Flaw::unconfirmed};

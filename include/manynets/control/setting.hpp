@@ -49,7 +49,7 @@ class Setting {
     Points further = points;
     for (Index j = 0; j < further.cols(); ++j) {
       for (Index i = 0; i < further.rows(); ++i)
-        further(i, j) += further(i, j) - std::clamp(further(i, j), domain.low[i], domain.high[i]);
+        further(i, j) = domain.further(i, further(i, j));
       domain.stop_at_edges(&further(0, j));
     }
     const Eigen::VectorXd here = misfits(of_guess.survey(points));

@@ -131,6 +131,7 @@ class Surveyor {
   /// The shortest wave of error that has to be reckoned with, along a coordinate.
   P length(Index i) const {
     P shortest = 0.05 * domain_.span(i);
+    if (domain_.is_scale(i)) shortest = min(shortest, max(domain_.low[i], pass_.x[i]) * 0.2);
     for (const auto& [coordinate, at, inwards] : domain_.edges) {
       if (coordinate == i && !model_.limits[i].reflects)
         shortest = min(shortest, abs(pass_.x[i] - at));

@@ -34,6 +34,7 @@ struct Flaw {
     gap,
     leaves,
     kink,
+    local_misfit,
     policy_error,
     value_error,
     local_optimum,
@@ -107,9 +108,10 @@ struct Flaw {
         return text("at a limit of coordinate ", column, " its drift or volatility leads out");
       case kink:
         return "its unit or a feature has a kink" + near_place() + ", which shocks cross";
+      case local_misfit:
       case policy_error:
         return text("its policy may be off by ", rounded(value, 2), near_place(),
-                    ", above policy_tolerance: V may have a kink there");
+                    ", above policy_tolerance", kind == local_misfit ? ": V may have a kink there" : "");
       case value_error:
         return text("its value may be off by ", rounded(value, 2), near_place(),
                     ", above three times tolerance");

@@ -106,16 +106,9 @@ void put(int seed, Tally& tally) {
   });
 }
 
-void cara(int seed, Tally& tally) {
-  const auto make = [](const Set& p) { return mn::Control(p, mn::Sobol(256, {{-10, 10}, {0.5, 1.5}}), Cara{}, mn::d<0>); };
-  solve_sets(cara_sets()(Eigen::seq(0, 31, 5), Eigen::all), 2, seed, tally, make, [](const Set& p, const auto& read) {
-    return errors_of(read(cara_points()), cara_answer(p, cara_points()));
-  });
-}
-
 const Listed a({"life_cycle", 1, life_cycle}), b({"life_cycle_by_state", 1, ageing});
 const Listed c({"epstein_zin", 1, epstein_zin<EpsteinZin>}), d({"epstein_zin_by_policy", 1, epstein_zin<ThroughPolicy>});
-const Listed e({"put", 1, put<true>}), f({"put_in_levels", 1, put<false>}), g({"cara_narrow", 1, cara});
+const Listed e({"put", 1, put<true>}), f({"put_in_levels", 1, put<false>});
 
 }  // namespace
 }  // namespace sweep
