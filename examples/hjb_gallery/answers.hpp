@@ -77,7 +77,8 @@ inline Answer merton_answer_for(const Set& p, const MatrixXd& points, const Eige
   Answer answer{spent.pow(-gamma) * ((1 - gamma) * points.col(0).array()).exp() / (1 - gamma),
                 MatrixXd(points.rows(), 2)};
   answer.policy.col(M::spent) = spent;
-  answer.policy.col(M::risky).setConstant((p[M::mu] - p[M::r]) / (gamma * p[M::sigma] * p[M::sigma]));
+  answer.policy.col(M::risky).setConstant((p[M::mu] - p[M::r]) /
+                                          (gamma * p[M::sigma] * p[M::sigma]));
   return answer;
 }
 
@@ -140,7 +141,8 @@ inline Answer huggett_answer(const Set& p, const MatrixXd& points) {
   const auto income = [&](Index regime, double above) {
     return (regime == 0 ? H::low : H::high) + p[H::r] * (p[H::limit] + above);
   };
-  const SavingMesh mesh({p[H::gamma], p[H::rho], income, 0, 4, {p[H::lambda], p[H::lambda]}, 3}, 4000);
+  const SavingMesh mesh({p[H::gamma], p[H::rho], income, 0, 4, {p[H::lambda], p[H::lambda]}, 3},
+                        4000);
   return mesh_answer(mesh, points, H::high);
 }
 
@@ -180,7 +182,8 @@ inline MatrixXd regulator_sets(Index states, Index count) {
   for (Index k = 0; k < count; ++k) {
     mn::Random random(29, states, k);
     const auto dense = [&]() -> MatrixXd {
-      return MatrixXd::NullaryExpr(states, states, [&] { return random.normal() / std::sqrt(states); });
+      return MatrixXd::NullaryExpr(states, states,
+                                   [&] { return random.normal() / std::sqrt(states); });
     };
     const MatrixXd one = MatrixXd::Identity(states, states), root = dense();
     const MatrixXd a = dense() / 2 - (k % 2 == 0 ? -0.2 : 1) * one;
@@ -202,7 +205,10 @@ inline Answer regulator_answer(const Set& p, const MatrixXd& points) {
     cost += 0.05 * (q + half + half.transpose() - R::rho * cost);
   }
   const MatrixXd slopes = -points.lazyProduct(cost);
-  return {(slopes.cwiseProduct(points).rowwise().sum().array() - R::sigma * R::sigma * cost.trace() / R::rho) / 2, slopes};
+  return {(slopes.cwiseProduct(points).rowwise().sum().array() -
+           R::sigma * R::sigma * cost.trace() / R::rho) /
+              2,
+          slopes};
 }
 
 inline MatrixXd orchard_points(Index trees) {

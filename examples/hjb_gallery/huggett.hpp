@@ -16,7 +16,9 @@ struct Huggett {
   static constexpr double low = 0.1, high = 0.2;  // the wages
 
   static auto assets(auto x, auto p) { return p[limit] + x[0]; }
-  static auto income(auto x, auto p) { return (x.regime() == 0 ? low : high) + p[r] * assets(x, p); }
+  static auto income(auto x, auto p) {
+    return (x.regime() == 0 ? low : high) + p[r] * assets(x, p);
+  }
   static auto utility(auto c, auto p) { return pow(c, 1 - p[gamma]) / (1 - p[gamma]); }
 
   auto discount(auto p) const { return p[rho]; }

@@ -12,7 +12,7 @@ namespace gallery {
 struct LifeCycle : Merton {
   enum : std::uint8_t { years = rho + 1, bequest };  // the constants after his
 
-  auto horizon(auto p) const { return p[years]; }
+  auto finite_horizon(auto p) const { return p[years]; }
   auto terminal_value(auto x, auto p) const { return p[bequest] * utility(exp(x[0]), p); }
 
   /// The bequest's value, as if the end were now.

@@ -63,9 +63,11 @@ int main(int argc, char** argv) {
   app.add_option("--seed", settings.seed, "Of the first weights and the points")
       ->check(CLI::NonNegativeNumber.description(""));
   app.add_option("--threads", settings.threads, "0 for every core")->check(CLI::Range(0, 1024));
-  auto* sets = app.add_option("--sets", settings.sets, "The most parameter sets; not for the orchard")
-                   ->check(CLI::Range(1, 32));
-  auto* states = app.add_option("--states", settings.states, "Of the regulator")->check(CLI::Range(1, 32));
+  auto* sets =
+      app.add_option("--sets", settings.sets, "The most parameter sets; not for the orchard")
+          ->check(CLI::Range(1, 32));
+  auto* states =
+      app.add_option("--states", settings.states, "Of the regulator")->check(CLI::Range(1, 32));
   const CLI::Option* orchard[] = {
       app.add_option("--trees", settings.trees, "In the orchard")->check(CLI::Range(1, 100)),
       app.add_option("--rho", settings.rho, "Its discount rate")->check(CLI::Range(1e-3, 10.0)),
@@ -80,7 +82,8 @@ int main(int argc, char** argv) {
         throw std::invalid_argument(flag->get_name() + " is for the orchard");
     }
     if (name == "orchard" && *sets) throw std::invalid_argument("the orchard has no --sets");
-    if (name != "regulator" && *states) throw std::invalid_argument("--states is for the regulator");
+    if (name != "regulator" && *states)
+      throw std::invalid_argument("--states is for the regulator");
     return run(problems.at(name), settings, folder.empty() ? "out/" + name : folder);
   } catch (const std::exception& error) {
     std::cerr << "hjb_gallery: " << error.what() << '\n';

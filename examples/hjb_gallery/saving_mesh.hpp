@@ -28,7 +28,8 @@ class SavingMesh {
   SavingMesh(Saving problem, Index nodes)
       : p_(std::move(problem)), c_(2, nodes), up_(2, nodes), down_(2, nodes) {
     above_ = (p_.high - p_.low) * VectorXd::LinSpaced(nodes, 0, 1).array().pow(p_.crowding);
-    income_ = Pairs::NullaryExpr(2, nodes, [&](Index j, Index i) { return p_.income(j, p_.low + above_[i]); });
+    income_ = Pairs::NullaryExpr(
+        2, nodes, [&](Index j, Index i) { return p_.income(j, p_.low + above_[i]); });
     v_ = income_.unaryExpr([&](double y) { return utility(y) / p_.rho; });
     for (Index step = 0; step < nodes; ++step) {
       improve();

@@ -77,8 +77,10 @@ Result solve_orchard(const Settings& settings) {
                            "% of the mean value, where " + apps::number(100 * allowed) +
                            "% is allowed.");
   const VectorXd residuals = found.residual * (model.rho * model.yardstick(0, 0));
-  result.summary.push_back("Its mean square is " + apps::scientific((values - answer).squaredNorm() / count) +
-                           ", and that of the equation's residual " + apps::scientific(residuals.squaredNorm() / count) + '.');
+  result.summary.push_back("Its mean square is " +
+                           apps::scientific((values - answer).squaredNorm() / count) +
+                           ", and that of the equation's residual " +
+                           apps::scientific(residuals.squaredNorm() / count) + '.');
   result.solved = report[0].status == mn::Status::Converged && error <= allowed;
   return result;
 }

@@ -1,4 +1,4 @@
-// Control problems. hjb_gallery's own test solves the four with known answers.
+// The equation of a control problem, and the checks on a given value function.
 #pragma once
 
 #include <manynets/control.hpp>
@@ -54,17 +54,62 @@ TEST_CASE("the residual is the HJB equation's, by finite differences of the valu
   }
 }
 
-TEST_CASE("a time step's gradient is its loss's, in both layouts") {
-  auto fleet = make_fleet<Small>(2);
-  const auto before = make_fleet<Small>(2, 9);
-  auto step = mn::detail::equations_of<double>(
-      mn::Control(Eigen::Vector2d(0.1, 0.3), mn::Grid(noise(21, 2, 4)), Everything{}, mn::d<0, 1>));
-  std::get<0>(step.terms).before = before.parameters().data();
-  mn::Trainer trainer(fleet, mn::Mse{}, mn::Sgd{.learning_rate = 1});
-  CHECK(gradient_error(trainer, step) < 1e-7);
-  const MatrixXd expected = fleet.parameters() - trainer.gradients();
-  trainer.fit(step, {.layout = Layout::Models});
-  CHECK(gap(fleet.parameters(), expected) < 1e-10);
+/// The same with every kind of point that has a residual of its own.
+struct WithEnds : Everything {
+  static constexpr int regimes = 3;
+
+  auto reward(auto x, auto a, auto v, auto c) const {
+    return Everything::reward(x, a, c) + sin(v) * x.time();
+  }
+  auto switch_rate(auto x, auto /*a*/, auto /*c*/, Index to) const {
+    return x[0] * x[0] + to + x.regime();
+  }
+  double finite_horizon(auto /*c*/) const { return 2; }
+  auto terminal_value(auto x, auto /*c*/) const { return x[0] * x[1]; }
+  auto stopping_value(auto x, auto /*c*/) const { return x[0] * x[0] * 4 - 2; }
+  double lowest(auto /*c*/, Index /*i*/) const { return -0.7; }
+  bool reflects(Index /*i*/) const { return true; }
+  auto barrier_slope(auto x, auto /*c*/, Index i) const { return x[1 - i]; }
+};
+
+TEST_CASE("the residual's slopes by the weights are those of finite differences, in every form") {
+  namespace hjb = mn::detail::hjb;
+  const mn::Control problem(MatrixXd{{0.1}}, mn::Box(64, {{-1, 1}, {-1, 1}}), WithEnds{},
+                            mn::d<0, 1>);
+  const auto make = hjb::model_maker<double>(problem, 2);
+  const hjb::AnyProblem<double> any{make, hjb::make_net<hjb::Widened<Small>::type, double>};
+  hjb::Context<double> context(any);
+  context.model->bind(0);
+  hjb::Points points(4, 64);
+  for (Index j = 0; j < 64; ++j) context.model->draw(j, mn::Random(3), &points(0, j));
+
+  hjb::Form form = hjb::plain_form(context.model->shape, 2);
+  form.exponential = GENERATE(false, true);
+  form.quadratic = true;
+  form.inputs.push_back({hjb::Input::logarithm, 1, 0.2, 0.5, 0.1, 0.7});
+  hjb::ValueFunction function(form, Small::architecture({2, 8, 1}));
+  const Index size = function.weights.size();
+  const Eigen::VectorXd weights = 0.2 * noise(size, 1, 5), step = 1e-6 * noise(size, 1, 6);
+  hjb::BellmanPass<double> pass(context, function);
+  std::ranges::fill(pass.felt, 1);
+  mn::detail::Buffer<mn::Pack<double>> row(size);
+  Index compared = 0, stopped = 0;
+  hjb::each_pack(points, pass.x, [&](Index /*first*/, Index count) {
+    const auto at = [&](const Eigen::VectorXd& own) {
+      return pass.forward(own.data()), 2 * pass.residual + 3 * pass.value();
+    };
+    const auto change = (at(weights + step) - at(weights - step)) / 2;
+    pass.forward(weights.data(), true);
+    pass.backward(weights.data(), 2, 3, row.data(), false);
+    for (Index lane = 0; lane < count; ++lane, ++compared) {
+      double foreseen = 0;
+      for (Index p = 0; p < size; ++p) foreseen += row[p][lane] * step[p];
+      stopped += pass.stopped[lane];
+      CHECK_THAT(foreseen, WithinRel(change[lane], 0.01) || WithinAbs(change[lane], 1e-9));
+    }
+  });
+  CHECK(compared == 64);
+  CHECK(stopped > 0);
 }
 
 /// Eating a cake with log utility. Its guess solves the equation, as if there were more to eat.
@@ -163,7 +208,6 @@ TEST_CASE("solve mends a rough guess, whatever the company and the threads") {
   auto fleet = make_fleet<Small>(2), alone = make_fleet<Small>(1);
   const mn::SolveReport report = mn::solve(fleet, problem(2), {.threads = 2});
   CHECK(report.count(Status::Converged) == 2);
-  CHECK(report[1].epochs == 20);
   for (Index k = 0; k < 2; ++k) {
     CHECK_THAT(mn::solution(fleet, problem(2), k, MatrixXd::Zero(1, 2)).value[0],
                WithinRel(40, 1e-3));
@@ -171,10 +215,15 @@ TEST_CASE("solve mends a rough guess, whatever the company and the threads") {
   CHECK(mn::solve(alone, problem(1), {.threads = 1}).gaps[0] == report.gaps[0]);
   CHECK(same_bits(alone.parameters(), fleet.parameters().topRows(1)));
 
+  const mn::SolveReport fixed = mn::solve(fleet, problem(2), {.time_steps = 5, .iterations = 2});
+  CHECK(fixed[1].epochs == 5);
+  CHECK(mn::solve(fleet, problem(2), {.threads = 1}).gaps == report.gaps);
+
   const std::atomic<bool> stop = true;
   CHECK(mn::solve(alone, problem(1), {.stop = &stop})[0].status == Status::Interrupted);
   CHECK(same_bits(alone.parameters(), fleet.parameters().topRows(1)));
   CHECK_REFUSED("paths is 1", mn::solve(alone, problem(1), {.paths = 1}));
+  CHECK_REFUSED("effort is 0", mn::solve(alone, problem(1), {.effort = 0}));
   CHECK_REFUSED("number of models, 1", mn::solve(alone, problem(2)));
   CHECK_REFUSED("coordinates of a point",
                 mn::solve(alone, problem(1), {.starts = MatrixXd::Zero(1, 3)}));

@@ -1,5 +1,5 @@
-// Time steps by Adam, for nets that are too large for Levenberg-Marquardt. Each freezes a copy of V,
-// takes the policy from that copy, and minimises the square of
+// Time steps by Adam, for nets that are too large for Levenberg-Marquardt. Each freezes a copy of
+// V, takes the policy from that copy, and minimises the square of
 //
 //   (residual + (V - V_before) / dt) / (yardstick (rho + 1 / dt)).
 #pragma once
@@ -28,7 +28,8 @@ class TimeStep final : public Objective<T> {
 
   StepShape step_shape() const override { return shape_; }
 
-  std::unique_ptr<Evaluator<T>> evaluator(Layout /*layout*/, Microbatching division) const override {
+  std::unique_ptr<Evaluator<T>> evaluator(Layout /*layout*/,
+                                          Microbatching division) const override {
     return std::make_unique<Passes>(*this, division.samples);
   }
 
@@ -54,12 +55,15 @@ class TimeStep final : public Objective<T> {
       return of_.steps_;
     }
 
-    Index microbatches(Index /*step*/) const override { return groups_of(samples_, of_.shape_.batch); }
+    Index microbatches(Index /*step*/) const override {
+      return groups_of(samples_, of_.shape_.batch);
+    }
 
     /// It runs the backward passes too, since the net holds one pack of points at a time.
     Tally<T> forward(const P* packed, Index step, Index microbatch, Index /*pass*/) override {
       const AnyModel<T>& model = *context_.model;
-      const T *weights = scalars(packed), *before = of_.before.empty() ? nullptr : of_.before.data();
+      const T *weights = scalars(packed),
+              *before = of_.before.empty() ? nullptr : of_.before.data();
       const double hurry = before ? model.pace() / of_.step : 0;
       points_.resize(pass_.x.size(), std::min(samples_, model.batch - microbatch * samples_));
       for (Index j = 0; j < points_.cols(); ++j)
@@ -70,7 +74,8 @@ class TimeStep final : public Objective<T> {
         pass_.forward(weights, true, before);
         const P size = model.shape.has_yardstick ? pass_.yardstick() : pass_.here().unit();
         const P factor = 1 / (size * (model.pace() + hurry));
-        const P error = (pass_.residual + (before ? (pass_.value() - pass_.v[0]) * hurry : 0)) * factor;
+        const P error =
+            (pass_.residual + (before ? (pass_.value() - pass_.v[0]) * hurry : 0)) * factor;
         const P share = select(lane_numbers<T>() < count, 1 / static_cast<double>(model.batch), 0);
         const P slope = 2 * error * factor * share;
         loss += error * error * share;
@@ -115,7 +120,8 @@ Report train_by_adam(const AnyProblem<T>& problem, Index position, ValueFunction
   net.parameters = function.weights.size();
   FleetStorage<T> fleet(net, 1);
   fleet.seeds[0] = random.bits();
-  std::ranges::transform(function.weights, fleet.weights(0), [](double w) { return static_cast<T>(w); });
+  std::ranges::transform(function.weights, fleet.weights(0),
+                         [](double w) { return static_cast<T>(w); });
   fleet.mark_trained(0);
   TrainerState<T> state;
   state.moments.assign(Adam::moments.size(), Buffer<T>(net.parameters));
@@ -124,7 +130,8 @@ Report train_by_adam(const AnyProblem<T>& problem, Index position, ValueFunction
 
   const Index epochs = steps + std::max<Index>(steps / 2, 1), each = options.adam_steps;
   const Adam adam{.learning_rate = options.learning_rate[position]};
-  const TrainerOptions settings{.schedule = {.warmup = each / 4, .cosine = epochs * each, .cosine_floor = 0.002}};
+  const TrainerOptions settings{
+      .schedule = {.warmup = each / 4, .cosine = epochs * each, .cosine_floor = 0.002}};
   TimeStep<T> objective(problem, position, function, fleet, each);
   Report report;
   for (Index t = 0; t < epochs && (t == 0 || !report[0].flaw); ++t) {
@@ -132,8 +139,11 @@ Report train_by_adam(const AnyProblem<T>& problem, Index position, ValueFunction
     objective.step = fixed_step(options, t, steps);
     const std::int64_t samples = report.samples;
     report = run_fit<T>(objective, fleet, state, [&] { return make_rule<T>(adam); }, settings,
-                        {.threads = threads, .layout = Layout::Samples, .standardize = Standardize::None,
-                         .stop = options.stop, .steps_per_epoch = each});
+                        {.threads = threads,
+                         .layout = Layout::Samples,
+                         .standardize = Standardize::None,
+                         .stop = options.stop,
+                         .steps_per_epoch = each});
     report.samples += samples;
     heed(options.stop);
     progress(static_cast<double>(t + 1) / static_cast<double>(epochs + 1));

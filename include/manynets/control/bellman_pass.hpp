@@ -16,8 +16,6 @@
 
 namespace manynets::inline MANYNETS_ISA::detail::hjb {
 
-inline double knob(const char* name, double otherwise) { const char* s = std::getenv(name); return s ? std::atof(s) : otherwise; } // KNOB
-
 template <Real T>
 class BellmanPass {
   using P = Pack<T>;
@@ -39,8 +37,8 @@ class BellmanPass {
   P residual = 0, flows = 0;  // the second is the sum of the sizes of its terms
   P end_value = 0;            // what V should be where a path has ended
   P payoff = 0;               // the stopping value
-  P blur = 0;  // near a stopping boundary, the residual that moves it by the width of its layer
-  P breach = 0;               // by how much V misses a condition at a barrier, the horizon or a stop
+  P blur = 0;    // near a stopping boundary, the residual that moves it by the width of its layer
+  P breach = 0;  // by how much V misses a condition at a barrier, the horizon or a stop
   Mask<T> ended{}, stopped{};
 
   BellmanPass(Context<T>& context, const ValueFunction& function)
@@ -70,7 +68,10 @@ class BellmanPass {
     return sum;
   }
 
-  double stopping_rate() const { static const double many = knob("LAMBDA", 1500); return many * (model_.discount + 0.1 * (model_.pace() - model_.discount)); }
+  /// The rate of stopping.hpp. A higher one is more exact, and makes a thinner layer to fit.
+  double stopping_rate() const {
+    return 1500 * (model_.discount + 0.1 * (model_.pace() - model_.discount));
+  }
 
   /// What errors in V are measured against.
   P yardstick() const {
@@ -146,7 +147,7 @@ class BellmanPass {
     by_value_ = select(reflected, 0, model_.discount);
     residual = by_value_ * value() - reward - here_.generator();
     flows = abs(value()) * model_.pace() + abs(reward) + abs(here_.generator());
-    for (Index j = 0; Jump & jump : jumps) {
+    for (Index j = 0; Jump& jump : jumps) {
       jump.rate = model_.jump(x.data(), controls.data(), j++, jump.after.data());
       model_.confine(jump.after.data());
       jump.pass.forward(weights, jump.after.data(), nullptr, nullptr);
@@ -172,8 +173,9 @@ class BellmanPass {
     stopped = stopped && !over;
   }
 
-  /// On a barrier the motion is replaced by a push inwards, and the reward by that push's price. The
-  /// push is rho times the discounted distance that the barrier moves a path which starts on it.
+  /// On a barrier the motion is replaced by a push inwards, and the reward by that push's price.
+  /// The push is rho times the discounted distance that the barrier moves a path which starts on
+  /// it.
   Mask<T> reflect(P& reward) {
     Mask<T> reflected = P(0) != 0;
     P price = 0;
@@ -196,8 +198,6 @@ class BellmanPass {
   }
 
   void stop() {
-    static const double stiff = knob("KAPPA", 10);
-    const double rate = stopping_rate();
     const P* moves = any(reflected_) ? at_barrier_.data() : motion.data();
     const Bent<T> drifted = model_.stopping_value(x.data(), moves);
     payoff = drifted.value.value;
@@ -207,8 +207,8 @@ class BellmanPass {
     const P excess = value() - payoff;
     P cost = residual - by_value_ * excess + here_.generator() - generator;
     cost = select(cost > flows * (1e3 * std::numeric_limits<T>::epsilon()), cost, 0);
-    const double weight = stiff * model_.pace();
-    const Stopping<T> found(residual, excess, cost, rate, weight);
+    const double weight = 10 * model_.pace();
+    const Stopping<T> found(residual, excess, cost, stopping_rate(), weight);
     residual = found.residual, share_ = found.share, blur = found.blur;
     by_value_ = by_value_ * share_ + (1 - share_) * weight;
     ended = stopped = found.stops;
@@ -221,7 +221,8 @@ class BellmanPass {
   PartialsPass<T> partials_;
   ValuePass<T> here_;
   Buffer<P> at_barrier_;
-  P by_value_ = 0, share_ = 1;  // the residual's slope by V, and the share of the HJB equation in it
+  P by_value_ = 0,
+    share_ = 1;  // the residual's slope by V, and the share of the HJB equation in it
   Mask<T> reflected_{};
   bool feels_ = false;
 };

@@ -1,8 +1,8 @@
 // Fits a value function to its equation at fixed points, by Levenberg-Marquardt.
 //
 // Each point's error is  e = weight (residual + hurry (V - before)),  which is one implicit
-// step in time for hurry = 1 / dt. Beyond a knee the loss grows like |e| and not like e^2, so that a
-// kink which cannot be fitted does not spoil the fit elsewhere.
+// step in time for hurry = 1 / dt. Beyond a knee the loss grows like |e| and not like e^2, so that
+// a kink which cannot be fitted does not spoil the fit elsewhere.
 #pragma once
 
 #include <manynets/control/survey.hpp>
@@ -26,7 +26,12 @@ class Collocation {
   Index iterations = 0;  // over all calls
 
   Collocation(Context<T>& context, BellmanPass<T>& pass, ValueFunction& function)
-      : context_(context), pass_(pass), values_(context, function, 0), weights_(function.weights), row_(weights_.size()), bias_(function.net.parameters - 1) {}
+      : context_(context),
+        pass_(pass),
+        values_(context, function, 0),
+        weights_(function.weights),
+        row_(weights_.size()),
+        bias_(function.net.parameters - 1) {}
 
   /// Goes on until the loss has fallen by `factor`, or `most` times. Returns what is left of it.
   double fit(const Targets& targets, Index most, double factor) {
@@ -54,7 +59,9 @@ class Collocation {
   /// is followed by others that take back what the linear model did not foresee. They reuse its
   /// factors, and let it be several times as long.
   bool descend(const Targets& targets, double size, Vector& weights, double& loss) {
-    static const int corrections = int(knob("CORR", 2));
+    constexpr int corrections = 2;
+    // A time step leaves V free near the ends of the points, and less damping would let it wander.
+    const double least_damping = targets.hurry > 0 ? 1e-8 : 1e-15;
     for (double raise = 3; raise < 1e4; damping_ *= raise, raise *= 2) {
       const auto side = static_cast<double>(std::min(r_.size(), weights.size()));
       context_.work += side * side * (0.02 * side + 2);
@@ -74,7 +81,7 @@ class Collocation {
       }
       if (!(least < loss)) continue;
       const double gain = (loss - least) / hoped;
-      damping_ = std::max(targets.hurry > 0 ? knob("FLOOR", 1e-8) : 1e-15, damping_ * (gain > 0.7 ? 0.3 : gain > 0.3 ? 0.8 : 1.5));
+      damping_ = std::max(least_damping, damping_ * (gain > 0.7 ? 0.3 : gain > 0.3 ? 0.8 : 1.5));
       weights = best, loss = least;
       return true;
     }
@@ -112,10 +119,10 @@ class Collocation {
     return r.squaredNorm();
   }
 
-  /// Damping favours small steps. The output's bias is damped less, so that a change of V's level is
-  /// not spread over the units, where it would bend V beyond the points.
-  static inline const double cheapness = knob("CHEAP", 30);
-  static inline const double first_damping = knob("DAMP", 1e-6);
+  /// Damping favours small steps. The output's bias is damped less, so that a change of V's level
+  /// is not spread over the units, where it would bend V beyond the points.
+  static constexpr double cheapness = 30;
+  static constexpr double first_damping = 1e-6;
 
   Context<T>& context_;
   BellmanPass<T>& pass_;

@@ -31,9 +31,9 @@ struct Edge {
 template <Real T>
 class Domain {
  public:
-  Points core;                 // a large sample of the sampler's points
-  Eigen::VectorXd low, high;   // the box around them
-  Buffer<std::uint8_t> moves;  // whether a coordinate has a drift or a volatility
+  Points core;                   // a large sample of the sampler's points
+  Eigen::VectorXd low, high;     // the box around them
+  Buffer<std::uint8_t> moves;    // whether a coordinate has a drift or a volatility
   Buffer<std::uint8_t> steered;  // whether its drift depends on the policy
   Buffer<std::uint8_t> shaken;   // whether it has a volatility
   Buffer<Edge> edges;
@@ -105,7 +105,8 @@ class Domain {
       const auto [i, at, inwards] = edges[j % edges.size()];
       const bool on = j / edges.size() % 3 == 0;
       const double decades = i >= model_.shape.states || model_.limits[i].reflects ? 2 : 5;
-      points(i, j) = at + (on ? 0 : inwards * span(i) * std::pow(10, -1 - decades * random.uniform()));
+      points(i, j) =
+          at + (on ? 0 : inwards * span(i) * std::pow(10, -1 - decades * random.uniform()));
       model_.confine(&points(0, j));
     }
     return points;
@@ -157,8 +158,9 @@ class Domain {
     for (Index i = 0; i < size_; ++i) {
       const double side = std::clamp(x[i], low[i], high[i]);
       if (!moves[i]) continue;
-      most = std::max(most, by_ratios(i, x[i]) ? std::abs(std::log(std::max(x[i] / side, 0.03))) / folds(i)
-                                               : std::abs(x[i] - side) / span(i));
+      most = std::max(most, by_ratios(i, x[i])
+                                ? std::abs(std::log(std::max(x[i] / side, 0.03))) / folds(i)
+                                : std::abs(x[i] - side) / span(i));
     }
     return most;
   }
@@ -179,7 +181,8 @@ class Domain {
   double folds(Index i) const { return std::min(std::log(high[i] / low[i]), 2.0); }
 
   bool has_edge(Index i, double at) const {
-    return std::ranges::any_of(edges, [&](const Edge& e) { return e.coordinate == i && e.at == at; });
+    return std::ranges::any_of(edges,
+                               [&](const Edge& e) { return e.coordinate == i && e.at == at; });
   }
 
   /// Moves x by a share of the way to another point. A discrete state stays what it is.

@@ -66,7 +66,9 @@ struct Form {
 /// The model's own guess, unit and features, as they are.
 inline Form plain_form(const ModelShape& shape, double horizon) {
   Form form{.on_guess = shape.has_guess,
-            .unit = shape.has_unit ? Form::own : shape.has_guess ? Form::guess : Form::one};
+            .unit = shape.has_unit    ? Form::own
+                    : shape.has_guess ? Form::guess
+                                      : Form::one};
   for (Index j = 0; j < shape.features; ++j) form.inputs.push_back({.source = j});
   if (shape.timed) form.inputs.push_back({Input::coordinate, shape.time(), horizon, horizon});
   for (Index r = 1; r < shape.regimes; ++r)
@@ -91,7 +93,8 @@ struct ValueFunction {
     wider.inputs.push_back(input);
     ValueFunction more(std::move(wider), with_inputs(net, features));
     const Index columns = net.inputs(), first = columns * net.layers[0].width;
-    for (Index j = 0; j < weights.size(); ++j) more.weights[j + std::min(j, first) / columns] = weights[j];
+    for (Index j = 0; j < weights.size(); ++j)
+      more.weights[j + std::min(j, first) / columns] = weights[j];
     return more;
   }
 

@@ -13,13 +13,14 @@ Buffer<Input> choose_inputs(const Setting<T>& setting) {
   const Domain<T>& domain = setting.domain;
   Buffer<Input> inputs = setting.guess.form.inputs;
   for (Index i = 0; takes_more_inputs(setting.guess.net) && i < shape.regime(); ++i) {
-    const auto bends = [&](const Partial& p) { return p.second >= 0 && (p.first == i || p.second == i); };
+    const auto bends = [&](const Partial& p) {
+      return p.second >= 0 && (p.first == i || p.second == i);
+    };
     bool has_edge = false;
     for (const auto& [coordinate, at, inwards] : domain.edges) {
       if (coordinate != i || setting.model.limits[i].reflects) continue;
       has_edge = true;
-      static const double w = knob("WIDTH", 0.01);
-      const double width = inwards * w * domain.span(i);
+      const double width = inwards * 0.01 * domain.span(i);
       inputs.push_back({Input::nearness, i, at, width});
       if (i < shape.states && std::ranges::none_of(shape.partials, bends))
         inputs.push_back({Input::root, i, at, width});
@@ -48,11 +49,12 @@ Buffer<Input> choose_inputs(const Setting<T>& setting) {
 
 /// The same function with inputs that stretch the scale around a point, as a finer mesh would.
 template <Real T>
-ValueFunction focused(const Setting<T>& setting, ValueFunction function, const Eigen::VectorXd& point, double share) {
+ValueFunction focused(const Setting<T>& setting, ValueFunction function,
+                      const Eigen::VectorXd& point, double share) {
   for (Index i = 0; i < setting.model.shape.states; ++i) {
     if (!setting.domain.moves[i]) continue;
-    static const double g = knob("FGAIN", 2);
-    const Input input{Input::logarithm, i, point[i], share * setting.domain.span(i), 0, g / std::log(1 / share)};
+    const Input input{Input::logarithm,       i, point[i], share * setting.domain.span(i), 0,
+                      2 / std::log(1 / share)};
     function = function.with(input, setting.model.shape.features);
   }
   return function;
@@ -78,12 +80,15 @@ std::vector<Form> possible_forms(Setting<T>& setting) {
   const double size = quantile(s.value.cwiseQuotient(s.unit).cwiseAbs(), 0.8);
   form.scale = quantile(needed.cwiseAbs(), 0.7);
   if (form.scale == 0) form.scale = quantile(needed.cwiseAbs(), 1);
-  if (size > 0 && shape.has_guess) form.scale = form.on_guess && form.scale < 2 * size ? std::max(form.scale, 0.1 * size) : 2 * size;
+  if (size > 0 && shape.has_guess)
+    form.scale =
+        form.on_guess && form.scale < 2 * size ? std::max(form.scale, 0.1 * size) : 2 * size;
   if (!(form.scale > 0) || !std::isfinite(form.scale)) form.scale = 1;
   forms.push_back(form);
   if (shape.features <= most_in_quadratic && !shape.stops) {
-    forms.push_back(form);
-    forms.back().quadratic = true;
+    Form quadratic = form;  // which spares a net in many states most of its work
+    quadratic.quadratic = true;
+    forms.insert(setting.domain.moving() > 2 ? forms.begin() : forms.end(), quadratic);
   }
   if (shape.has_unit) {
     form.exponential = true;

@@ -10,7 +10,7 @@ template <Real T, class Points, class M, class... Wanted>
 class Formulas final : public AnyModel<T> {
   using P = Pack<T>;
   using AnyModel<T>::shape, AnyModel<T>::limits;
-  static constexpr bool timed = has_terminal_value<M>, limited = has_lowest<M> || has_highest<M>;
+  static constexpr bool timed = has_finite_horizon<M>, limited = has_lowest<M> || has_highest<M>;
   using X = PointAt<T, timed>;
   using V = ValueAt<T, Needs<Jet<>, false, Wanted...>>;
 
@@ -18,14 +18,17 @@ class Formulas final : public AnyModel<T> {
                 "manynets: a model with jumps needs both jump_rate and jump");
   static_assert(!has_at_limit<M> || (has_policy<M> && limited),
                 "manynets: at_limit needs a policy, and lowest or highest");
-  static_assert(has_volatility<M> == requires(M m) { m.shocks; },
-                "manynets: a model with a volatility needs the number `shocks`, and the reverse");
-  static_assert(!has_features<M> || requires(M m) { m.states; },
-                "manynets: a model with features needs the number `states`");
-  static_assert(!has_switch_rate<M> || requires(M m) { m.regimes; },
-                "manynets: a model with a switch_rate needs the number `regimes`");
-  static_assert(!timed || requires(M m, Values<T> c) { m.horizon(c); },
-                "manynets: a model with a terminal_value needs horizon(c)");
+  static_assert(
+      has_volatility<M> == requires(M m) { m.shocks; },
+      "manynets: a model with a volatility needs the number `shocks`, and the reverse");
+  static_assert(
+      !has_features<M> || requires(M m) { m.states; },
+      "manynets: a model with features needs the number `states`");
+  static_assert(
+      !has_switch_rate<M> || requires(M m) { m.regimes; },
+      "manynets: a model with a switch_rate needs the number `regimes`");
+  static_assert(!timed || has_terminal_value<M>,
+                "manynets: a finite_horizon needs a terminal_value");
   static_assert(!has_reflects<M> || limited, "manynets: reflects needs lowest or highest");
   static_assert(!has_barrier_slope<M> || has_reflects<M>, "manynets: barrier_slope needs reflects");
 
@@ -65,7 +68,7 @@ class Formulas final : public AnyModel<T> {
       if constexpr (has_highest<M>) limits[i].highest = P(m_.highest(c(), i))[0];
       if constexpr (has_reflects<M>) limits[i].reflects = m_.reflects(i);
     }
-    if constexpr (timed) limits[shape.time()] = {0, this->horizon = P(m_.horizon(c()))[0]};
+    if constexpr (timed) limits[shape.time()] = {0, this->horizon = P(m_.finite_horizon(c()))[0]};
   }
 
   void sample(Index index, const Random& stream, double* x) const override {
@@ -170,7 +173,8 @@ class Formulas final : public AnyModel<T> {
       return number(point, [&](const X& x) { return m_.yardstick(x, c()); });
     return 0;
   }
-  Bent<T> stopping_value([[maybe_unused]] const P* point, [[maybe_unused]] const P* direction) const override {
+  Bent<T> stopping_value([[maybe_unused]] const P* point,
+                         [[maybe_unused]] const P* direction) const override {
     Bent<T> result = 0;
     if constexpr (has_stopping_value<M>) {
       each_regime(point, [&](const X& x, const auto& put) {
@@ -180,7 +184,8 @@ class Formulas final : public AnyModel<T> {
     return result;
   }
   P terminal_value([[maybe_unused]] const P* point) const override {
-    if constexpr (timed) return number(point, [&](const X& x) { return m_.terminal_value(x, c()); });
+    if constexpr (timed)
+      return number(point, [&](const X& x) { return m_.terminal_value(x, c()); });
     return 0;
   }
   P barrier_slope([[maybe_unused]] const P* point, [[maybe_unused]] Index i) const override {

@@ -1,14 +1,15 @@
 // The gap between V and the value of following V's own policy, by simulation.
 //
 // That value is the discounted sum of the rewards along a path. Its noise would hide all but gross
-// errors. Taking away the martingale that V itself implies changes no mean, and by Ito's lemma leaves
+// errors. Taking away the martingale that V itself implies changes no mean, and by Ito's lemma
+// leaves
 //
 //   V(x) - (the policy's value) = E [ integral of e^(-rho t) residual dt  +  e^(-rho T) V(X_T) ].
 //
 // Paths go wherever the policy takes them. A false solution has no residual where it was trained,
 // and shows in the residual beyond, or in a last term that does not die away. That term may come
-// from rare paths on which V is huge. So paths lean towards where H = sqrt(V^2 + floor^2) grows, and
-// Girsanov's weights undo that:
+// from rare paths on which V is huge. So paths lean towards where H = sqrt(V^2 + floor^2) grows,
+// and Girsanov's weights undo that:
 //
 //   E [e^(-rho t) f(X_t)] = H(x) E' [e^(-integral of (rho - L H / H)) f(X_t) / H(X_t)].
 //
@@ -43,7 +44,8 @@ class GapSimulator {
         paths_(model_, pass, function.form.inputs.size()),
         leans_(std::ranges::none_of(model_.limits, &Limits::reflects)) {
     const bool one_sign = values.minCoeff() > 0 || values.maxCoeff() < 0;
-    floor_ = std::max(1e-100, one_sign ? 0.1 * values.cwiseAbs().minCoeff() : quantile(values.cwiseAbs(), 0.9));
+    floor_ = std::max(
+        1e-100, one_sign ? 0.1 * values.cwiseAbs().minCoeff() : quantile(values.cwiseAbs(), 0.9));
   }
 
   /// Noise counts against the model. Where it alone may fail it, there are more paths.
@@ -52,7 +54,8 @@ class GapSimulator {
     constexpr Index most_doublings = 5;
     const bool noisy = model_.shape.shocks + model_.shape.jumps > 0;
     const Index count = starts.cols();
-    const double most_work = context_.work + 2e8 * options_.effort * static_cast<double>(starts.rows() * starts.rows());
+    const double most_work =
+        context_.work + 2e8 * options_.effort * static_cast<double>(starts.rows() * starts.rows());
     tolerance_ = tolerance;
     Eigen::VectorXd sums = Eigen::VectorXd::Zero(count), squares = sums;
     for (Index doubling = 0, done = 0; doubling <= most_doublings; ++doubling) {
@@ -62,7 +65,8 @@ class GapSimulator {
         const auto start = [&](Index lane) { return (first + lane) / (paths - done) % count; };
         for (Index i = 0; i < starts.rows(); ++i)
           pass_.x[i] = pack_of<T>([&](Index lane) { return starts(i, start(lane)); });
-        for (Index lane = 0; lane < lanes<T>; ++lane) paths_.streams[lane] = random.branch(first + lane);
+        for (Index lane = 0; lane < lanes<T>; ++lane)
+          paths_.streams[lane] = random.branch(first + lane);
         const P gaps = simulate();
         for (Index lane = 0; lane < std::min(lanes<T>, paths * count - first); ++lane)
           sums[start(lane)] += gaps[lane], squares[start(lane)] += gaps[lane] * gaps[lane];
@@ -76,7 +80,8 @@ class GapSimulator {
       gap_.least.resize(count);
       for (Index s = 0; s < count; ++s) {
         const double mean = std::abs(sums[s] / n);
-        const double error = noisy ? std::sqrt(std::abs(squares[s] / n - mean * mean) / (n - 1)) : 0;
+        const double error =
+            noisy ? std::sqrt(std::abs(squares[s] / n - mean * mean) / (n - 1)) : 0;
         gap_.least[s] = std::max(0.0, mean - 2 * error - tolerance / 100);
         if (s >= extremes) continue;
         if (mean > gap_.size) gap_.size = mean;
@@ -90,8 +95,8 @@ class GapSimulator {
 
  private:
   /// The error of Euler's steps only shifts where residuals are sampled. A state that moves much
-  /// faster than rho has long forgotten its start after `own_steps`, so from then on the discounting
-  /// runs ahead of it.
+  /// faster than rho has long forgotten its start after `own_steps`, so from then on the
+  /// discounting runs ahead of it.
   P simulate() {
     constexpr Index own_steps = 1500, most_steps = 20'000;
     constexpr double longest_step = 0.04, least_step = 0.01, least_horizon = 4;  // in rho t
@@ -115,8 +120,7 @@ class GapSimulator {
       const P value = pass_.value(), size = size_at(value);
       if (step == 0) weight = size / pass_.yardstick();
       rest = select(goes, weight * (value - select(pass_.ended, pass_.end_value, 0)) / size, rest);
-      goes = goes && !pass_.ended && time < options_.horizon &&
-             abs(rest) < huge &&
+      goes = goes && !pass_.ended && time < options_.horizon && abs(rest) < huge &&
              (time < least_horizon || abs(rest) > tolerance_ / 100);
       if (!any(goes) || gap_.leaks >= 0) break;
 
@@ -131,7 +135,8 @@ class GapSimulator {
       }
       const P most = min((time * 0.5 + 1) * (longest_step / pace), 0.25 / abs(fade));
       P dt = min(most, paths_.longest_step(0.25)) * care;
-      const P clock = select(goes, step < own_steps ? dt : min(most, max(dt, least_step / pace)), 0);
+      const P clock =
+          select(goes, step < own_steps ? dt : min(most, max(dt, least_step / pace)), 0);
       if (model_.shape.timed) dt = clock;
       const P half_faded = exp(fade * clock * -0.5);
       gap += select(goes, weight * half_faded * clock * pass_.residual / size, 0);

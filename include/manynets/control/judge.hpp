@@ -1,9 +1,9 @@
 // Checks an attempt by itself, and against another one.
 #pragma once
 
-#include <manynets/control/attempt.hpp>
 #include <manynets/control/gap.hpp>
 #include <manynets/control/kinks.hpp>
+#include <manynets/control/march.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail::hjb {
 
@@ -18,9 +18,13 @@ struct Worst {
   }
 };
 
-inline Flaw flaw_at(Flaw::Kind kind, double value, const Eigen::VectorXd& place) {
-  Flaw flaw{.kind = kind, .coordinates = static_cast<std::uint8_t>(std::min<Index>(place.size(), 4)), .value = value};
-  for (Index i = 0; i < std::min<Index>(place.size(), 3); ++i) flaw.place[i] = static_cast<float>(place[i]);
+inline Flaw flaw_at(Flaw::Kind kind, const Worst& worst) {
+  const Eigen::VectorXd& place = worst.place;
+  Flaw flaw{.kind = kind,
+            .coordinates = static_cast<std::uint8_t>(std::min<Index>(place.size(), 4)),
+            .value = worst.size};
+  for (Index i = 0; i < std::min<Index>(place.size(), 3); ++i)
+    flaw.place[i] = static_cast<float>(place[i]);
   return flaw;
 }
 
@@ -31,7 +35,8 @@ struct Findings {
   double gap = std::numeric_limits<double>::quiet_NaN();
   bool plausible = false;  // at most points the residual is within its slack
   bool strays = false;     // it fits its points, but fails against its simulation
-  Worst policy{};            // as the residual implies it
+  bool contained = true;   // its policy keeps the state inside the box
+  Worst policy{};          // as the residual implies it
   Worst breach{};
   Flaw flaw{};
 };
@@ -77,6 +82,8 @@ class Judge {
     const Eigen::VectorXd ratios = f.seen.ratios();
     f.score = score_of(ratios);
     f.plausible = quantile(ratios, 0.5) < 1;
+    for (Index side = 0; side < 2 * setting_.model.shape.states; ++side)
+      f.contained = f.contained && depths_from_exit(setting_, points_, f.seen, side).size() == 0;
 
     Worst residual;
     for (Index j = 0; j < drawn_; ++j) {
@@ -88,34 +95,28 @@ class Judge {
     note_errors(f, f.seen, points_);
     note_errors(f, attempt.surveyor.survey(attempt.points, 0), attempt.points);
 
-    Index leaks = f.seen.leaks;
-    if (f.policy.size > most.policy && std::isfinite(f.residual) && f.plausible) {
-      f.flaw = flaw_at(Flaw::local_misfit, f.policy.size, f.policy.place);
-    } else if (!(f.residual <= most.residual)) {
-      f.flaw = flaw_at(Flaw::residual, f.residual, residual.place);
-    } else if (f.policy.size > most.policy) {
-      f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
+    const bool misfits = f.policy.size > most.policy;
+    if (f.seen.leaks >= 0) {
+      f.flaw = {.kind = Flaw::leaves, .column = f.seen.leaks};
+    } else if (!(f.residual <= most.residual) &&
+               !(misfits && f.plausible && std::isfinite(f.residual))) {
+      f.flaw = flaw_at(Flaw::residual, {f.residual, residual.place});
+    } else if (misfits) {
+      f.flaw = flaw_at(Flaw::local_misfit, f.policy);
     } else if (f.breach.size > most.value) {
-      f.flaw = flaw_at(Flaw::value_error, f.breach.size, f.breach.place);
-    } else if (const auto kink = find_kink(setting_, attempt.function, attempt.surveyor.pass()); kink.size() > 0) {
-      f.flaw = flaw_at(Flaw::kink, 0, kink);
-    } else if (leaks < 0) {
-      const Gap gap = GapSimulator<T>(setting_.context, setting_.options, attempt.function,
-                                      attempt.surveyor.pass(), f.seen.value).run(starts_, extremes_, most.gap, random_.branch(1));
-      setting_.visit(gap.visited);
-      leaks = gap.leaks;
-      f.gap = gap.size;
-      // In a very short time step, the slack is the change of V that would move the policy too far.
-      const double hurry = 1e6 * setting_.model.pace();
-      const Survey s = attempt.surveyor.survey(starts_, hurry);
-      for (Index j = 0; j < s.size() && std::isfinite(f.gap); ++j)
-        f.policy.note(gap.least[j] * s.yardstick[j] * hurry / s.policy_slack[j] * most.policy / 3, starts_, j);
-      if (f.policy.size > most.policy) f.flaw = flaw_at(Flaw::policy_error, f.policy.size, f.policy.place);
-      if (!(f.gap <= most.gap)) f.flaw = {.kind = Flaw::gap, .value = f.gap};
-      f.strays = static_cast<bool>(f.flaw);
+      f.flaw = flaw_at(Flaw::value_error, f.breach);
+    } else if (const auto kink = find_kink(setting_, attempt.function, attempt.surveyor.pass());
+               kink.size() > 0) {
+      f.flaw = flaw_at(Flaw::kink, {0, kink});
+    } else {
+      follow_paths(attempt, f);
     }
-    if (leaks >= 0) f.flaw = {.kind = Flaw::leaves, .column = leaks};
     return f;
+  }
+
+  /// The gap at one point.
+  double gap_at(Attempt<T>& attempt, const Survey& seen, const Eigen::VectorXd& point) {
+    return simulate(attempt, seen, point, 0).size;
   }
 
   /// Where a choice is between a few options, as that of stopping, two policies differ by all or
@@ -139,7 +140,8 @@ class Judge {
       if (!stops && !flat) d.policy.note(error, points_, j);
       if (j >= drawn_) continue;
       ++counted;
-      if (stops ? a.stopped[j] != b.stopped[j] : flat && !(error < 1e-6)) switched.note(++switches, points_, j);
+      if (stops ? a.stopped[j] != b.stopped[j] : flat && !(error < 1e-6))
+        switched.note(++switches, points_, j);
     }
     switched.size = switches > 0 ? 8 * switches / counted : 0;
     if (switched.size > d.policy.size) d.policy = switched;
@@ -147,6 +149,31 @@ class Judge {
   }
 
  private:
+  Gap simulate(Attempt<T>& attempt, const Survey& seen, const Points& starts, Index extremes) {
+    return GapSimulator<T>(setting_.context, setting_.options, attempt.function,
+                           attempt.surveyor.pass(), seen.value)
+        .run(starts, extremes, setting_.tolerances.gap, random_.branch(1));
+  }
+
+  void follow_paths(Attempt<T>& attempt, Findings& f) {
+    const Tolerances& most = setting_.tolerances;
+    const Gap gap = simulate(attempt, f.seen, starts_, extremes_);
+    setting_.visit(gap.visited);
+    f.gap = gap.size;
+    // In a very short time step, the slack is the change of V that would move the policy too far if
+    // it came in the shortest wave. A gap's waves are longer.
+    const double hurry = 1e6 * setting_.model.pace(), longer = 3;
+    const Survey s = attempt.surveyor.survey(starts_, hurry);
+    for (Index j = 0; j < s.size() && std::isfinite(f.gap); ++j) {
+      const double allowed = longer * s.policy_slack[j] / hurry;
+      f.policy.note(gap.least[j] * s.yardstick[j] / allowed * most.policy, starts_, j);
+    }
+    if (f.policy.size > most.policy) f.flaw = flaw_at(Flaw::policy_error, f.policy);
+    if (!(f.gap <= most.gap)) f.flaw = {.kind = Flaw::gap, .value = f.gap};
+    f.strays = static_cast<bool>(f.flaw);
+    if (gap.leaks >= 0) f.flaw = {.kind = Flaw::leaves, .column = gap.leaks};
+  }
+
   /// What V assumes beyond the points shows most at their ends, so in few states those come first.
   void draw_starts(Random& random) {
     const Domain<T>& domain = setting_.domain;
@@ -170,7 +197,8 @@ class Judge {
   void note_errors(Findings& f, const Survey& s, const Points& points) const {
     for (Index j = 0; j < s.size(); ++j) {
       if (!matters(&points(0, j))) continue;
-      f.policy.note(std::abs(s.residual[j]) / s.policy_slack[j] * setting_.tolerances.policy, points, j);
+      f.policy.note(std::abs(s.residual[j]) / s.policy_slack[j] * setting_.tolerances.policy,
+                    points, j);
       f.breach.note(s.breach[j], points, j);
     }
   }
@@ -179,7 +207,7 @@ class Judge {
   Random random_;
   Points points_, starts_;
   Index extremes_ = 0;
-  Index drawn_ = 0;            // the first points, which are the sampler's
+  Index drawn_ = 0;             // the first points, which are the sampler's
   Eigen::VectorXd low_, high_;  // the box in which errors matter
 };
 

@@ -9,7 +9,8 @@ namespace manynets::inline MANYNETS_ISA::detail::hjb {
 /// Follows some lines through the box, each along a shock. It closes in on the stretch where the
 /// slope changes by most beyond what the curvature explains. Returns the point, or an empty vector.
 template <Real T>
-Eigen::VectorXd find_kink(Setting<T>& setting, const ValueFunction& function, BellmanPass<T>& pass) {
+Eigen::VectorXd find_kink(Setting<T>& setting, const ValueFunction& function,
+                          BellmanPass<T>& pass) {
   constexpr Index lines = 16, nodes = 32, levels = 4;
   const Domain<T>& domain = setting.domain;
   const Index size = domain.core.rows(), shocks = setting.model.shape.shocks;

@@ -32,9 +32,9 @@ struct SolveOptions {
 /// An outcome's epochs are time steps, and its steps are iterations. A check that was not made
 /// gives NaN.
 struct SolveReport : Report {
-  Eigen::VectorXd residuals{};  ///< a root mean square, over rho and the yardstick
-  Eigen::VectorXd gaps{};       ///< a root mean square, over the yardstick
-  double check_seconds = 0;     ///< beyond `seconds`
+  Eigen::VectorXd residuals{};      ///< a root mean square, over rho and the yardstick
+  Eigen::VectorXd gaps{};           ///< a root mean square, over the yardstick
+  double check_seconds = 0;         ///< beyond `seconds`
   Eigen::VectorXd value_errors{};   ///< an estimate of the largest, over the yardstick
   Eigen::VectorXd policy_errors{};  ///< an estimate of the largest relative one
   Eigen::MatrixXd worst_points{};   ///< a row for each model: where the policy's error is largest

@@ -16,8 +16,8 @@ class PartialsPass {
   PartialsPass(Context<T>& context, const ValueFunction& function)
       : partials_(context.model->shape.partials),
         size_(context.model->shape.coordinates()),
-        firsts_(std::ranges::count_if(partials_,
-                                      [](const Partial& p) { return p.first >= 0 && p.second < 0; })),
+        firsts_(std::ranges::count_if(
+            partials_, [](const Partial& p) { return p.first >= 0 && p.second < 0; })),
         slopes_(context, function, firsts_),
         axes_(firsts_ * size_) {
     for (Index k = 0; k < firsts_; ++k) axes_[k * size_ + partials_[1 + k].first] = 1;
@@ -25,7 +25,8 @@ class PartialsPass {
       const auto [place, i, j] = partials_[p];
       for (const int sign : {1, -1}) {
         if (i == j && sign < 0) continue;
-        curves_.push_back({{context, function, 1}, Buffer<P>(size_), place, i == j ? 2 : sign * 0.5});
+        curves_.push_back(
+            {{context, function, 1}, Buffer<P>(size_), place, i == j ? 2 : sign * 0.5});
         curves_.back().direction[i] = 1;
         curves_.back().direction[j] = sign;
       }

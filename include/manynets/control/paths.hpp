@@ -29,7 +29,8 @@ class Paths {
     }
     for (Index i = 0; i < model_.shape.states; ++i) {  // the net sees no shocks on a barrier
       const Limits& limit = model_.limits[i];
-      if (limit.reflects) pace = select(pass_.x[i] <= limit.lowest || pass_.x[i] >= limit.highest, pace * 1e3, pace);
+      if (limit.reflects)
+        pace = select(pass_.x[i] <= limit.lowest || pass_.x[i] >= limit.highest, pace * 1e3, pace);
     }
     const P step = move / pace;
     return model_.shape.timed ? min(step, model_.horizon - pass_.x[model_.shape.time()]) : step;
@@ -45,7 +46,8 @@ class Paths {
                       select(lean != 0, lean * pass_.here().slope(k) * dt, 0);
       for (Index i = 0; i < moves_.size(); ++i) moves_[i] += pass_.volatility(i, k) * shock;
     }
-    P chance = pass_.jumps.empty() ? 0 : pack_of<T>([&](Index lane) { return streams[lane].uniform(); });
+    P chance =
+        pass_.jumps.empty() ? 0 : pack_of<T>([&](Index lane) { return streams[lane].uniform(); });
     for (const auto& jump : pass_.jumps) {
       const Mask<T> jumps = chance >= 0 && chance < jump.rate * dt;
       chance -= jump.rate * dt;

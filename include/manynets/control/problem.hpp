@@ -101,7 +101,7 @@ class PointAt : public Values<T> {
 
   Index regime() const { return regime_; }
   Pack<T> time() const {
-    static_assert(Timed, "manynets: x.time() needs a model with a horizon");
+    static_assert(Timed, "manynets: x.time() needs a model with a finite_horizon");
     return x_[this->size()];
   }
 
@@ -149,6 +149,7 @@ MANYNETS_HAS(lowest);
 MANYNETS_HAS(highest);
 MANYNETS_HAS(at_limit);
 MANYNETS_HAS(switch_rate);
+MANYNETS_HAS(finite_horizon);
 MANYNETS_HAS(terminal_value);
 MANYNETS_HAS(stopping_value);
 MANYNETS_HAS(reflects);

@@ -17,8 +17,8 @@ struct When {
 /// One model's solution, with a row for each point.
 struct Solution {
   Eigen::VectorXd value{};
-  Eigen::MatrixXd policy{};    ///< a column for each control
-  Eigen::VectorXd residual{};  ///< over rho and the yardstick
+  Eigen::MatrixXd policy{};                       ///< a column for each control
+  Eigen::VectorXd residual{};                     ///< over rho and the yardstick
   Eigen::Array<bool, Eigen::Dynamic, 1> stops{};  ///< whether it is best to stop there
   Eigen::MatrixXd states{};
   Eigen::VectorXi regimes{};
@@ -47,7 +47,10 @@ class Reader {
  public:
   template <Real U>
   Reader(const AnyProblem<T>& problem, const FleetStorage<U>& fleet, Index k)
-      : problem_(problem), position_(k), model_(problem.model()), function_(load(fleet)),
+      : problem_(problem),
+        position_(k),
+        model_(problem.model()),
+        function_(load(fleet)),
         random_(fleet.stream(k, simulating)) {}
 
   Points points_of(const Eigen::MatrixXd& states, When when) const {
@@ -82,23 +85,29 @@ class Reader {
     BellmanPass<T>& pass = *worker.pass;
     each_pack(points, pass.x, [&](Index first, Index count) {
       pass.forward(function_.weights.data());
-      const P value = shape.stops ? select(pass.stopped, pass.payoff, max(pass.payoff, pass.value())) : pass.value();
+      const P value = shape.stops
+                          ? select(pass.stopped, pass.payoff, max(pass.payoff, pass.value()))
+                          : pass.value();
       value.store(&s.value[first], count);
       (pass.residual / (pass.yardstick() * model_->pace())).store(&s.residual[first], count);
       for (Index c = 0; c < shape.controls; ++c) pass.controls[c].store(&s.policy(first, c), count);
       for (Index lane = 0; lane < count; ++lane) {
         s.stops[first + lane] = pass.stopped[lane];
-        if (shape.regimes > 1) s.regimes[first + lane] = static_cast<int>(pass.x[shape.regime()][lane]);
+        if (shape.regimes > 1)
+          s.regimes[first + lane] = static_cast<int>(pass.x[shape.regime()][lane]);
       }
     });
     return s;
   }
 
-  std::vector<Solution> simulate(Points points, const Numbers& times, const SimulateOptions& options) const {
+  std::vector<Solution> simulate(Points points, const Numbers& times,
+                                 const SimulateOptions& options) const {
     double now = options.start.time;
     for (const double time : times) {
-      require(time >= now && std::isfinite(time), "a time", time, "must be finite, and at least the one before it, ", now);
-      require(!model_->shape.timed || time <= model_->horizon, "a time", time, "the horizon is ", model_->horizon);
+      require(time >= now && std::isfinite(time), "a time", time,
+              "must be finite, and at least the one before it, ", now);
+      require(!model_->shape.timed || time <= model_->horizon, "a time", time, "the horizon is ",
+              model_->horizon);
       now = time;
     }
     now = options.start.time;
@@ -114,7 +123,8 @@ class Reader {
   /// or the mean square of any coordinate by more than noise would.
   Stationary settle(Index draws, const SimulateOptions& options) const {
     constexpr Index most_doublings = 6;
-    require(!model_->shape.timed, "the model", "one with a horizon", "that has no stationary distribution");
+    require(!model_->shape.timed, "the model", "one with a horizon",
+            "that has no stationary distribution");
     Points points(model_->shape.coordinates(), draws);
     for (Index j = 0; j < draws; ++j)
       model_->draw(j * 7919 % model_->batch, random_.branch(-1).branch(j), &points(0, j));
@@ -128,7 +138,8 @@ class Reader {
       for (Index i = 0; i < points.rows(); ++i) {
         const double centre = points.row(i).mean();
         const Eigen::ArrayXd a = before.row(i).array() - centre, b = points.row(i).array() - centre;
-        result.settled = result.settled && is_noise(b - a, 1e-4 * spans[i]) && is_noise(b * b - a * a, 1e-8 * spans[i] * spans[i]);
+        result.settled = result.settled && is_noise(b - a, 1e-4 * spans[i]) &&
+                         is_noise(b * b - a * a, 1e-8 * spans[i] * spans[i]);
       }
     }
     static_cast<Solution&>(result) = read(points);
@@ -159,7 +170,8 @@ class Reader {
 
   static bool is_noise(const Eigen::ArrayXd& changes, double negligible) {
     const double mean = changes.mean(), variance = (changes - mean).square().mean();
-    return std::abs(mean) <= negligible + 2.5 * std::sqrt(variance / static_cast<double>(changes.size()));
+    return std::abs(mean) <=
+           negligible + 2.5 * std::sqrt(variance / static_cast<double>(changes.size()));
   }
 
   /// A path that has stopped stays where it is.
@@ -167,7 +179,8 @@ class Reader {
     constexpr double longest_move = 0.04;
     PerModel(options.step).check("step", 1, range::non_negative);
     const double longest = options.step > 0 ? options.step : 0.005 / model_->pace();
-    const Random random = random_.branch(leg).branch(static_cast<Index>(mix(options.draw.checked("draw"))));
+    const Random random =
+        random_.branch(leg).branch(static_cast<Index>(mix(options.draw.checked("draw"))));
     share_out(
         groups_of(lanes<T>, points.cols()), resolve_threads(options.threads),
         [&] { return Worker(*this, options.stop); },
@@ -175,7 +188,8 @@ class Reader {
           BellmanPass<T>& pass = *worker.pass;
           Paths<T> paths(*worker.context->model, pass, function_.form.inputs.size());
           const Index first = pack * lanes<T>, count = std::min(lanes<T>, points.cols() - first);
-          for (Index lane = 0; lane < lanes<T>; ++lane) paths.streams[lane] = random.branch(first + lane);
+          for (Index lane = 0; lane < lanes<T>; ++lane)
+            paths.streams[lane] = random.branch(first + lane);
           each_pack(points.middleCols(first, count), pass.x, [](Index, Index) {});
           for (P left = duration; any(left > 0);) {
             heed(options.stop);
@@ -186,7 +200,8 @@ class Reader {
             left = select(pass.ended, 0, left - dt);
           }
           for (Index j = 0; j < count * points.rows(); ++j)
-            points(j % points.rows(), first + j / points.rows()) = pass.x[j % points.rows()][j / points.rows()];
+            points(j % points.rows(), first + j / points.rows()) =
+                pass.x[j % points.rows()][j / points.rows()];
         });
   }
 

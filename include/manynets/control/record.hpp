@@ -16,17 +16,21 @@ namespace manynets::inline MANYNETS_ISA::detail::hjb {
 template <Real T>
 std::array<double, 5> signature(const AnyModel<T>& model, const double* point) {
   const ModelShape& shape = model.shape;
-  Buffer<Pack<T>> x(shape.coordinates()), a(shape.controls, 0.37), motion((1 + shape.shocks) * x.size());
+  Buffer<Pack<T>> x(shape.coordinates()), a(shape.controls, 0.37),
+      motion((1 + shape.shocks) * x.size());
   Buffer<Bent<T>> parts(2 + shape.features);
   std::copy_n(point, x.size(), x.data());
   model.ingredients(x.data(), motion.data(), parts.data());
   model.motion(x.data(), a.data(), motion.data());
   double features = 0, moves = 0;
-  for (Index j = 2; j < parts.size(); ++j) features += std::abs(parts[j].value.value[0]) * std::sqrt(j);
+  for (Index j = 2; j < parts.size(); ++j)
+    features += std::abs(parts[j].value.value[0]) * std::sqrt(j);
   for (Index j = 0; j < motion.size(); ++j) moves += std::abs(motion[j][0]) * std::sqrt(j + 1);
-  for (Index j = 0; j < shape.jumps; ++j) moves += model.jump(x.data(), a.data(), j, motion.data())[0];
+  for (Index j = 0; j < shape.jumps; ++j)
+    moves += model.jump(x.data(), a.data(), j, motion.data())[0];
   const Pack<T> guess = parts[0].value.value;
-  const Pack<T> ends = model.stopping_value(x.data(), motion.data()).value.value + model.terminal_value(x.data());
+  const Pack<T> ends =
+      model.stopping_value(x.data(), motion.data()).value.value + model.terminal_value(x.data());
   return {guess[0], parts[1].value.value[0], features, moves + model.pace(),
           (model.reward(x.data(), a.data(), guess) + ends)[0]};
 }
@@ -36,7 +40,8 @@ std::array<double, 5> signature(const AnyModel<T>& model, const double* point) {
 inline void match_weights(const Architecture& own, const Architecture& stored,
                           Callable<void(Index, Index)> visit) {
   for (Index at = 0, to = 0, layer = 0; layer < std::ssize(own.layers); ++layer) {
-    const auto &from = own.layers[to_size(layer)].tensors, &into = stored.layers[to_size(layer)].tensors;
+    const auto &from = own.layers[to_size(layer)].tensors,
+               &into = stored.layers[to_size(layer)].tensors;
     for (std::size_t t = 0; t < from.size(); to += into[t++].size()) {
       const Index columns = from[t].size() / from[t].rows, room = into[t].size() / into[t].rows;
       for (Index j = 0; j < from[t].size(); ++j)
@@ -47,7 +52,8 @@ inline void match_weights(const Architecture& own, const Architecture& stored,
 
 /// The model must be bound to k.
 template <Real T, Real U>
-void store(const ValueFunction& function, const AnyModel<U>& model, FleetStorage<T>& fleet, Index k) {
+void store(const ValueFunction& function, const AnyModel<U>& model, FleetStorage<T>& fleet,
+           Index k) {
   const Form& form = function.form;
   const Index features = model.shape.features;
   Buffer<double> row, point(model.shape.coordinates());
@@ -57,25 +63,29 @@ void store(const ValueFunction& function, const AnyModel<U>& model, FleetStorage
   model.draw(model.batch / 3, Random(), point.data());
   for (const double x : point) add(x);
   for (const double x : signature(model, point.data())) add(x);
-  for (const Input& in : form.inputs) add(in.kind, in.source, in.origin, in.width, in.centre, in.gain);
+  for (const Input& in : form.inputs)
+    add(in.kind, in.source, in.origin, in.width, in.centre, in.gain);
 
-  const Index end = row.size() + (form.inputs.size() - features) * fleet.architecture.layers[0].width;
+  const Index end =
+      row.size() + (form.inputs.size() - features) * fleet.architecture.layers[0].width;
   std::fill_n(fleet.weights(k), fleet.architecture.parameters, T(0));
   match_weights(function.net, fleet.architecture, [&](Index own, Index stored) {
     if (stored < 0) return add(function.weights[own]);
     fleet.weights(k)[stored] = static_cast<T>(function.weights[own]);
   });
   row.resize(end);
-  for (Index j = function.net.parameters; j < function.weights.size(); ++j) add(function.weights[j]);
+  for (Index j = function.net.parameters; j < function.weights.size(); ++j)
+    add(function.weights[j]);
   fleet.allocate_forms(row.size());
   fleet.mark_trained(k);
   std::ranges::copy(row, fleet.form_of(k));
 }
 
-/// A net that `solve` has not left a form for has the plain one. If `same_problem`, the model must be
-/// the one that was solved.
+/// A net that `solve` has not left a form for has the plain one. If `same_problem`, the model must
+/// be the one that was solved.
 template <Real T, Real U>
-ValueFunction restore(const FleetStorage<T>& fleet, Index k, const AnyModel<U>& model, bool same_problem) {
+ValueFunction restore(const FleetStorage<T>& fleet, Index k, const AnyModel<U>& model,
+                      bool same_problem) {
   const ModelShape& shape = model.shape;
   const auto expect = [](bool holds) {
     require(holds, "the problem", "not the one that this model was solved for",
@@ -91,11 +101,13 @@ ValueFunction restore(const FleetStorage<T>& fleet, Index k, const AnyModel<U>& 
 
   Form form = plain_form(shape, model.horizon);
   if (fleet.solved(k)) {
-    form = {below(2) > 0, static_cast<Form::Unit>(below(3)), next(), below(2) > 0, below(2) > 0, next()};
+    form = {below(2) > 0, static_cast<Form::Unit>(below(3)), next(), below(2) > 0, below(2) > 0,
+            next()};
     expect(next() == static_cast<double>(shape.features));
     expect(next() == static_cast<double>(shape.coordinates()));
     form.inputs.resize(below(fleet.form_size()));
-    expect(form.inputs.size() == shape.features || (form.inputs.size() > shape.features && takes_more_inputs(fleet.architecture)));
+    expect(form.inputs.size() == shape.features ||
+           (form.inputs.size() > shape.features && takes_more_inputs(fleet.architecture)));
     Buffer<double> point(shape.coordinates());
     for (double& x : point) x = next();
     for (const double now : signature(model, point.data())) {
@@ -104,14 +116,17 @@ ValueFunction restore(const FleetStorage<T>& fleet, Index k, const AnyModel<U>& 
     }
     for (Input& in : form.inputs) {
       const auto kind = static_cast<Input::Kind>(below(Input::root + 1));
-      in = {kind, below(kind == Input::feature ? shape.features : point.size()), next(), next(), next(), next()};
+      in = {kind,   below(kind == Input::feature ? shape.features : point.size()),
+            next(), next(),
+            next(), next()};
     }
   }
   ValueFunction function(std::move(form), fleet.architecture);
   match_weights(function.net, fleet.architecture, [&](Index own, Index stored) {
     function.weights[own] = stored >= 0 ? fleet.weights(k)[stored] : fleet.solved(k) ? next() : 0;
   });
-  for (Index j = function.net.parameters; j < function.weights.size(); ++j) function.weights[j] = next();
+  for (Index j = function.net.parameters; j < function.weights.size(); ++j)
+    function.weights[j] = next();
   return function;
 }
 

@@ -38,9 +38,10 @@ class Run {
   SolveReport run() {
     const Stopwatch clock;
     if (options_.progress) bar_.emplace(static_cast<double>(fleet_.size()));
-    WorkQueue(fleet_.size()).drain<KeepFloatMode>(
-        report_.plan.threads, [&] { return Context<Exact>(request_.exact, options_.stop); },
-        [&](Context<Exact>& context, Index k) { solve_one(context, k); });
+    WorkQueue(fleet_.size())
+        .drain<KeepFloatMode>(
+            report_.plan.threads, [&] { return Context<Exact>(request_.exact, options_.stop); },
+            [&](Context<Exact>& context, Index k) { solve_one(context, k); });
     finish(clock.seconds());
     return std::move(report_);
   }
@@ -50,7 +51,8 @@ class Run {
     const FloatMode callers;
     const WorkingFloatMode mode;
     Found& found = found_[to_size(k)];
-    if (const Flaw flaw = flaw_of_constants<T>(request_.constants, k)) return set_status(found.outcome, flaw);
+    if (const Flaw flaw = flaw_of_constants<T>(request_.constants, k))
+      return set_status(found.outcome, flaw);
     context.model->bind(k);
 
     double done = 0;
@@ -62,14 +64,16 @@ class Run {
       report_.samples += std::exchange(context.samples, 0);
     };
     const auto net = [&](Index growth) {
-      return request_.grown ? request_.grown(fleet_.architecture.inputs(), growth) : fleet_.architecture;
+      return request_.grown ? request_.grown(fleet_.architecture.inputs(), growth)
+                            : fleet_.architecture;
     };
     const auto stored = [&] { return restore(fleet_, k, *context.model, false); };
     const auto adam = [&](ValueFunction& function, Index steps, Index attempt) {
       const KeepFloatMode working;
       callers.restore();  // for the threads that this starts
-      const Report stage = train_by_adam(request_.own, k, function, fleet_.stream(k, sampling, attempt),
-                                         steps, options_, team_, progress);
+      const Report stage =
+          train_by_adam(request_.own, k, function, fleet_.stream(k, sampling, attempt), steps,
+                        options_, team_, progress);
       context.samples += stage.samples;
       if (team_ > 1) report_.plan = stage.plan;
       return stage[0];
@@ -92,9 +96,11 @@ class Run {
     if (request_.grown) widen_fleet();
     const std::unique_ptr<AnyModel<Exact>> model = request_.exact.model();
     const Index models = fleet_.size();
-    const bool only_checks = options_.time_steps && *options_.time_steps == 0 && options_.iterations &&
-                             *options_.iterations == 0 && options_.adam_steps == 0;
-    report_.residuals = report_.gaps = report_.value_errors = report_.policy_errors = Eigen::VectorXd(models);
+    const bool only_checks = options_.time_steps && *options_.time_steps == 0 &&
+                             options_.iterations && *options_.iterations == 0 &&
+                             options_.adam_steps == 0;
+    report_.residuals = report_.gaps = report_.value_errors = report_.policy_errors =
+        Eigen::VectorXd(models);
     report_.worst_points.setConstant(models, model->shape.coordinates(), Outcome{}.loss);
     double checking = 0, all = 0;
     for (Index k = 0; k < models; ++k) {
@@ -142,7 +148,8 @@ class Run {
 };
 
 template <Real T>
-SolveReport solve_fleet(FleetStorage<T>& fleet, const Request<T>& request, const SolveOptions& options) {
+SolveReport solve_fleet(FleetStorage<T>& fleet, const Request<T>& request,
+                        const SolveOptions& options) {
   return Run<T>(fleet, request, options).run();
 }
 

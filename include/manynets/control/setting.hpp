@@ -34,7 +34,8 @@ class Setting {
     }
     for (Index i = 0; i < model.shape.states; ++i) {
       const Limits& limit = model.limits[i];
-      const double within = (limit.reflects || model.shape.has_at_limit ? 0.1 : 0.005) * domain.span(i);
+      const double within =
+          (limit.reflects || model.shape.has_at_limit ? 0.1 : 0.005) * domain.span(i);
       if (domain.low[i] - limit.lowest <= within) try_edge({i, limit.lowest, 1});
       if (limit.highest - domain.high[i] <= within) try_edge({i, limit.highest, -1});
     }
@@ -48,8 +49,7 @@ class Setting {
     Points points = domain.beyond(reach > 0 ? 1024 : 0, reach, random);
     Points further = points;
     for (Index j = 0; j < further.cols(); ++j) {
-      for (Index i = 0; i < further.rows(); ++i)
-        further(i, j) = domain.further(i, further(i, j));
+      for (Index i = 0; i < further.rows(); ++i) further(i, j) = domain.further(i, further(i, j));
       domain.stop_at_edges(&further(0, j));
     }
     const Eigen::VectorXd here = misfits(of_guess.survey(points));
@@ -85,7 +85,10 @@ class Setting {
   }
 
   /// Whether the guess is not much worse at a point than in the box.
-  bool tame(double misfit) const { return misfit <= 30 * std::max(worst_misfit_, 50 * model.pace() * !model.shape.has_guess + model.pace()); }
+  bool tame(double misfit) const {
+    return model.shape.has_guess ? misfit <= 30 * std::max(worst_misfit_, model.pace())
+                                 : std::isfinite(misfit);
+  }
 
   bool within_limits(const double* x) const {
     for (Index i = 0; i < model.limits.size(); ++i) {

@@ -10,7 +10,8 @@ namespace detail::hjb {
 
 /// Returns `body(source)` for the model at this position.
 template <class Net, Real T, class... Parts, class Body>
-auto with_source(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, Index position, const Body& body) {
+auto with_source(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, Index position,
+                 const Body& body) {
   const KeepFloatMode mode;
   const FleetStorage<T>& storage = Access::storage(fleet);
   check_problem(storage, problem);

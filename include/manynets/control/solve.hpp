@@ -30,7 +30,8 @@ ModelShape check_problem(const FleetStorage<T>& fleet, const Control<Parts...>& 
   const WorkingFloatMode mode;
   const Architecture& net = fleet.architecture;
   check_fleet(problem.constants, fleet);
-  require(net.outputs() == 1, "the net's number of outputs", net.outputs(), "a value function has 1");
+  require(net.outputs() == 1, "the net's number of outputs", net.outputs(),
+          "a value function has 1");
   const ModelShape shape = model_maker<double>(problem, net.inputs())()->shape;
   require(shape.features == net.inputs(), "the number of features", shape.features, "the net has ",
           net.inputs(), " inputs");
@@ -53,12 +54,13 @@ inline void check_constants(AnyModel<double>& model, Index k) {
   for (Index i = 0; i < model.shape.states; ++i) {
     const Limits& limit = model.limits[i];
     if (!(limit.lowest <= limit.highest))
-      refuse(text("lowest of state ", i, " in model ", k), limit.lowest, "highest is ", limit.highest);
+      refuse(text("lowest of state ", i, " in model ", k), limit.lowest, "highest is ",
+             limit.highest);
   }
 }
 
 inline Architecture value_net(Index features, Index growth) {
-  const Index width = std::min<Index>(features > 2 ? 16 : 12, 16) + 4 * std::min<Index>(growth, 4);
+  const Index width = (features > 2 ? 16 : 12) + 4 * std::min<Index>(growth, 4);
   return ValueNet::architecture({features, width, width, 1});
 }
 
@@ -75,7 +77,10 @@ SolveReport solve_with(Fleet<Net, T>& fleet, const Control<Parts...>& problem,
     if (!flaw_of_constants<T>(problem.constants, k)) check_constants(*model, k);
   }
   using Wide = typename Widened<Net>::type;
-  return solve_fleet<T>(storage, {{exact, make_net<Wide, double>}, {own, make_net<Wide, T>}, problem.constants, grown}, options);
+  return solve_fleet<T>(
+      storage,
+      {{exact, make_net<Wide, double>}, {own, make_net<Wide, T>}, problem.constants, grown},
+      options);
 }
 
 }  // namespace detail::hjb
@@ -94,8 +99,9 @@ Solved solve(const Control<Sample, M, Wanted...>& problem, const SolveOptions& o
              const FleetOptions& fleet_options = {}) {
   using namespace detail;
   using namespace detail::hjb;
-  static_assert(requires { Index{problem.model.states}; },
-                "manynets: to choose the net, solve needs the model's number `states`");
+  static_assert(
+      requires { Index{problem.model.states}; },
+      "manynets: to choose the net, solve needs the model's number `states`");
   const KeepFloatMode mode;
   require(options.time_steps.value_or(1) != 0, "time_steps", 0, "that needs a fleet to go on from");
   const Index features = model_maker<double>(problem, 0)()->shape.features;

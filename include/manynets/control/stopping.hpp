@@ -5,10 +5,10 @@
 //
 //   r = R e^-u,    u = 1 + E / depth,    depth = R / rate,
 //
-// where R is the r that the stopping value itself has: the cost of waiting. Across a thin layer this
-// is u'' = 1 - e^-u, so u'^2 / 2 = u - 1 + e^-u. On one side u tends to 0, and on the other to the
-// parabola that the true V follows, with no offset. That parabola's vertex is the true boundary,
-// and integrating once more puts it at u = 0.599.
+// where R is the r that the stopping value itself has: the cost of waiting. Across a thin layer
+// this is u'' = 1 - e^-u, so u'^2 / 2 = u - 1 + e^-u. On one side u tends to 0, and on the other to
+// the parabola that the true V follows, with no offset. That parabola's vertex is the true
+// boundary, and integrating once more puts it at u = 0.599.
 #pragma once
 
 #include <manynets/control/any_model.hpp>

@@ -62,12 +62,13 @@ class Surveyor {
     const Eigen::VectorXd size = s.value.cwiseQuotient(s.unit);
     const Eigen::VectorXd misfit = s.residual.cwiseQuotient(s.unit) / model_.pace();
     const double left = finite_quantile(misfit, finite_quantile(size, 1) > 0 ? 0.5 : 1);
-    function_.form.floor = model_.shape.stops ? 0.3 * finite_quantile(size, 0.9)
-                           : relative         ? 0
+    function_.form.floor = model_.shape.stops      ? 0.3 * finite_quantile(size, 0.9)
+                           : relative              ? 0
                            : crosses_zero(s.value) ? 0.2 * finite_quantile(size, 0.5)
                                                    : 0.02 * finite_quantile(size, 0.5);
     if (!relative) function_.form.floor = std::max(function_.form.floor, 0.02 * left);
-    if (!relative && function_.form.floor == 0) function_.form.floor = std::max(0.2 * finite_quantile(size, 1), 1e-100);
+    if (!relative && function_.form.floor == 0)
+      function_.form.floor = std::max(0.2 * finite_quantile(size, 1), 1e-100);
     for (Index c = 0; c < floors_.size(); ++c) {
       const Eigen::VectorXd a = s.policy.col(c);
       floors_[c] = crosses_zero(a) ? finite_quantile(a, 0.7) : 0.1 * finite_quantile(a, 0.5);
@@ -79,8 +80,17 @@ class Surveyor {
   /// The slacks are found only for a `hurry`, which is 1 / dt in a time step and otherwise 0.
   Survey survey(const Points& points, std::optional<double> hurry = {}) {
     const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(points.cols());
-    Survey s{zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros,
-             Eigen::MatrixXd(points.cols(), floors_.size()), Eigen::MatrixXd(points.cols(), model_.shape.states), floors_};
+    Survey s{zeros,
+             zeros,
+             zeros,
+             zeros,
+             zeros,
+             zeros,
+             zeros,
+             zeros,
+             Eigen::MatrixXd(points.cols(), floors_.size()),
+             Eigen::MatrixXd(points.cols(), model_.shape.states),
+             floors_};
     each_pack(points, pass_.x, [&](Index first, Index count) {
       pass_.forward(function_.weights.data());
       const P yardstick = pass_.yardstick();
@@ -89,7 +99,8 @@ class Surveyor {
       pass_.here().unit().store(&s.unit[first], count);
       yardstick.store(&s.yardstick[first], count);
       select(pass_.stopped, 1, 0).store(&s.stopped[first], count);
-      for (Index c = 0; c < floors_.size(); ++c) pass_.controls[c].store(&s.policy(first, c), count);
+      for (Index c = 0; c < floors_.size(); ++c)
+        pass_.controls[c].store(&s.policy(first, c), count);
       for (Index i = 0; i < s.drift.cols(); ++i) pass_.drift(i).store(&s.drift(first, i), count);
       (pass_.breach / yardstick).store(&s.breach[first], count);
       s.leaks = std::max(s.leaks, pass_.leaks());
@@ -146,7 +157,8 @@ class Surveyor {
     P width = 0;  // of the layer
     for (Index i = 0; i < model_.shape.states; ++i) {
       const double rate = pass_.stopping_rate();
-      width += (sqrt(pass_.variance(i) / (2 * rate)) + abs(pass_.drift(i)) / rate) * (8 / domain_.span(i));
+      width += (sqrt(pass_.variance(i) / (2 * rate)) + abs(pass_.drift(i)) / rate) *
+               (8 / domain_.span(i));
     }
     const P least = pass_.yardstick() * (model_.pace() * tolerances_.value * 0.03);
     return select(pass_.blur > 0, max(least, pass_.blur * tolerances_.policy / width), none);

@@ -111,7 +111,8 @@ struct Flaw {
       case local_misfit:
       case policy_error:
         return text("its policy may be off by ", rounded(value, 2), near_place(),
-                    ", above policy_tolerance", kind == local_misfit ? ": V may have a kink there" : "");
+                    ", above policy_tolerance",
+                    kind == local_misfit ? ": V may have a kink there" : "");
       case value_error:
         return text("its value may be off by ", rounded(value, 2), near_place(),
                     ", above three times tolerance");

@@ -11,9 +11,8 @@ namespace manynets::inline MANYNETS_ISA::detail {
 template <Real T>
 void check_fleet(const Eigen::MatrixXd& constants, const FleetStorage<T>& fleet) {
   const Index models = fleet.size();
-  require(constants.cols() == 0 || constants.rows() == models,
-          "the number of rows of constants", constants.rows(),
-          "must be the number of models, ", models);
+  require(constants.cols() == 0 || constants.rows() == models, "the number of rows of constants",
+          constants.rows(), "must be the number of models, ", models);
   for (Index k = 0; k < models; ++k) {
     require(!fleet.standardized(k), "the position of a standardised model", k,
             "equations need models without standardisation: fit its data with Standardize::None");

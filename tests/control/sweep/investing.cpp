@@ -7,11 +7,14 @@ namespace {
 MatrixXd at_time(double t) { return combinations({evenly(21, -1, 1), {t}}); }
 
 void life_cycle(int seed, Tally& tally) {
-  const auto make = [](const Set& p) { return mn::Control(p, mn::Sobol(64, {{-2, 2}}), LifeCycle{}, mn::d<0, 0>); };
+  const auto make = [](const Set& p) {
+    return mn::Control(p, mn::Sobol(64, {{-2, 2}}), LifeCycle{}, mn::d<0, 0>);
+  };
   solve_sets(life_cycle_sets(), 1, seed, tally, make, [](const Set& p, const auto& read) {
     Errors errors;
     for (const double t : evenly(41, 0, p[LifeCycle::years]))
-      errors = worse(errors, errors_of(read(at_time(t).leftCols(1), {.time = t}), life_cycle_answer(p, at_time(t))));
+      errors = worse(errors, errors_of(read(at_time(t).leftCols(1), {.time = t}),
+                                       life_cycle_answer(p, at_time(t))));
     return errors;
   });
 }
@@ -24,7 +27,9 @@ struct Ageing : Merton {
   auto reward(auto x, auto a, auto p) const {
     return select(alive(x, p) > 0, Merton::reward(x, a, p), p[rho] * guess(x, p));
   }
-  auto drift(auto x, auto a, auto p, Index i) const { return alive(x, p) * (i == 0 ? Merton::drift(x, a, p, i) : 1); }
+  auto drift(auto x, auto a, auto p, Index i) const {
+    return alive(x, p) * (i == 0 ? Merton::drift(x, a, p, i) : 1);
+  }
   auto volatility(auto x, auto a, auto p, Index i, Index k) const {
     return i == 0 ? alive(x, p) * Merton::volatility(x, a, p, i, k) : 0;
   }
@@ -33,32 +38,14 @@ struct Ageing : Merton {
 
 void ageing(int seed, Tally& tally) {
   const auto make = [](const Set& p) {
-    return mn::Control(p, mn::Sobol(128, {{-2, 2}, {0, 1.05 * p[LifeCycle::years]}}), Ageing{}, mn::d<0, 0>);
+    return mn::Control(p, mn::Sobol(128, {{-2, 2}, {0, 1.05 * p[LifeCycle::years]}}), Ageing{},
+                       mn::d<0, 0>);
   };
   solve_sets(life_cycle_sets(), 2, seed, tally, make, [](const Set& p, const auto& read) {
     const MatrixXd points = combinations({evenly(21, -1, 1), evenly(41, 0, p[LifeCycle::years])});
     return errors_of(read(points), life_cycle_answer(p, points));
   });
 }
-
-/// Merton's investor with Duffie and Epstein's aggregator. The state is log wealth.
-struct EpsteinZin : Merton {
-  enum : std::uint8_t { psi = rho + 1 };
-
-  /// The constant consumption that is worth V.
-  static auto equivalent(auto v, auto p) { return pow((1 - p[gamma]) * v, 1 / (1 - p[gamma])); }
-
-  auto reward(auto x, auto a, auto v, auto p) const {
-    const auto power = 1 - 1 / p[psi], ratio = a[spent] * exp(x[0]) / equivalent(v, p);
-    return p[rho] * v * (1 + (1 - p[gamma]) * (pow(ratio, power) - 1) / power);
-  }
-  auto policy(auto x, auto v, auto p) const {
-    const auto level = equivalent(v(), p) / exp(x[0]);
-    const auto price = v(mn::d<0>) * level / (p[rho] * (1 - p[gamma]) * v());
-    return std::array{level * pow(price, -p[psi]), Merton::policy(x, v, p)[risky]};
-  }
-  auto guess(auto x, auto p) const { return utility(p[rho] * exp(x[0]), p); }
-};
 
 /// The same, with V handed to the reward as a third control.
 struct ThroughPolicy : EpsteinZin {
@@ -71,32 +58,33 @@ struct ThroughPolicy : EpsteinZin {
 
 template <class Model>
 void epstein_zin(int seed, Tally& tally) {
-  const auto make = [](const Set& p) { return mn::Control(p, mn::Sobol(64, {{-2, 2}}), Model{}, mn::d<0, 0>); };
+  const auto make = [](const Set& p) {
+    return mn::Control(p, mn::Sobol(64, {{-2, 2}}), Model{}, mn::d<0, 0>);
+  };
   const MatrixXd sets = combinations({{2, 10}, {0.06}, {0.2}, {0.02}, {0.05}, {0.25, 0.7, 1.5, 2}});
   solve_sets(sets, 1, seed, tally, make, [](const Set& p, const auto& read) {
-    const double gamma = p[Model::gamma], psi = p[Model::psi];
-    const double spent = psi * 0.05 + (1 - psi) * (0.02 + 0.02 / gamma);
     const MatrixXd points = combinations({evenly(41, -2, 2)});
-    const double level = std::pow(spent / std::pow(0.05, psi), 1 / (1 - psi));
-    const Answer answer{(level * points.array().exp()).pow(1 - gamma) / (1 - gamma),
-                        Eigen::RowVector2d(spent, 1 / gamma).replicate(41, 1)};
-    return errors_of(read(points), answer);
+    return errors_of(read(points), epstein_zin_answer(p, points));
   });
 }
 
 /// The put with the price itself as its state.
 struct PutInLevels : Put {
   auto drift(auto x, auto /*a*/, auto p, Index /*i*/) const { return p[r] * x[0]; }
-  auto volatility(auto x, auto /*a*/, auto p, Index /*i*/, Index /*k*/) const { return p[sigma] * x[0]; }
+  auto volatility(auto x, auto /*a*/, auto p, Index /*i*/, Index /*k*/) const {
+    return p[sigma] * x[0];
+  }
   auto stopping_value(auto x, auto /*p*/) const { return max(1 - x[0], 0); }
 };
 
-/// V must be within 1e-3 of the strike, so its error counts three times. The policy's is the boundary's.
+/// V must be within 1e-3 of the strike, so its error counts three times. The policy's is the
+/// boundary's.
 template <bool InLogs>
 void put(int seed, Tally& tally) {
   const auto state = [](double price) { return InLogs ? std::log(price) : price; };
   const auto make = [&](const Set& p) {
-    return mn::Control(p, mn::Sobol(64, {{state(0.15), state(4)}}), std::conditional_t<InLogs, Put, PutInLevels>{});
+    return mn::Control(p, mn::Sobol(64, {{state(0.15), state(4)}}),
+                       std::conditional_t<InLogs, Put, PutInLevels>{});
   };
   solve_sets(put_sets(), 1, seed, tally, make, [&](const Set& p, const auto& read) {
     const MatrixXd prices = combinations({evenly(20'000, 0.15, 4)});
@@ -107,7 +95,8 @@ void put(int seed, Tally& tally) {
 }
 
 const Listed a({"life_cycle", 1, life_cycle}), b({"life_cycle_by_state", 1, ageing});
-const Listed c({"epstein_zin", 1, epstein_zin<EpsteinZin>}), d({"epstein_zin_by_policy", 1, epstein_zin<ThroughPolicy>});
+const Listed c({"epstein_zin", 1, epstein_zin<EpsteinZin>}),
+    d({"epstein_zin_by_policy", 1, epstein_zin<ThroughPolicy>});
 const Listed e({"put", 1, put<true>}), f({"put_in_levels", 1, put<false>});
 
 }  // namespace

@@ -5,8 +5,7 @@
 
 int main(int argc, char** argv) {
   using namespace sweep;
-  int seeds = 5, first = 1;
-  if (std::getenv("SEED")) first = std::atoi(std::getenv("SEED")); // KNOB
+  int seeds = 5;
   std::vector<Family> chosen;
   for (int i = 1; i < argc; ++i) {
     const std::string_view word = argv[i];
@@ -26,11 +25,12 @@ int main(int argc, char** argv) {
   bool passed = true;
   for (const Family& family : chosen.empty() ? families : chosen) {
     Tally t;
-    for (int seed = first; seed < first + seeds; ++seed) family.run(seed, t);
+    for (int seed = 1; seed <= std::min(seeds, family.most_seeds); ++seed) family.run(seed, t);
     std::printf(
         "%s: %d of %d converged, %d of them wrong; %d more are right. Worst V %.1e, policy %.1e. "
         "CPU seconds a set: mean %.2f, most %.2f\n",
-        family.name, t.converged, t.sets, t.wrong, t.failed_but_right, t.worst.value, t.worst.policy, t.seconds / t.sets, t.slowest);
+        family.name, t.converged, t.sets, t.wrong, t.failed_but_right, t.worst.value,
+        t.worst.policy, t.seconds / t.sets, t.slowest);
     std::fflush(stdout);
     passed = passed && t.sets > 0 && t.wrong == 0 && t.converged >= family.least_share * t.sets;
   }

@@ -4,49 +4,22 @@
 namespace sweep {
 namespace {
 
-constexpr double rho = 0.05, delta = 0.05;
+constexpr double rho = 0.05;
 const double steady = std::pow(3, 1 / 0.7);
 
-/// With kappa above 0 it is Skiba's. The state is capital, or its logarithm.
-struct Growth {
-  enum : std::uint8_t { gamma, kappa };
-  bool poor_guess = false, in_logs = false, skiba = false;
-
-  auto capital(auto x) const { return in_logs ? exp(x[0]) : x[0]; }
-  auto output(auto k, auto p) const {
-    return skiba ? max(0.4 * pow(k, 0.3), 0.6 * pow(max(k - p[kappa], 1e-9), 0.3)) : pow(k, 0.3);
-  }
-
-  double discount(auto /*p*/) const { return rho; }
-  auto reward(auto /*x*/, auto c, auto p) const { return utility(c, p[gamma]); }
-  auto drift(auto x, auto c, auto p, Index /*i*/) const {
-    const auto k = capital(x);
-    return (output(k, p) - delta * k - c) / (in_logs ? k : 1);
-  }
-  auto policy(auto x, auto v, auto p) const {
-    return pow(v(mn::d<0>) / (in_logs ? capital(x) : 1), -1 / p[gamma]);
-  }
-  auto guess(auto x, auto p) const {
-    const auto k = capital(x);
-    return utility(poor_guess ? 1 + rho * k : (skiba ? 0.4 : 1) * pow(k, 0.3), p[gamma]) / rho;
-  }
-};
-
 /// Trains from `low` to `high`, and is read from `first` to `last`.
-void grow(const Growth& model, const MatrixXd& sets, double low, double high, double first, double last, int seed, Tally& tally) {
+void grow(const Growth& model, const MatrixXd& sets, double low, double high, double first,
+          double last, int seed, Tally& tally) {
   const auto state = [&](double k) { return model.in_logs ? std::log(k) : k; };
   const auto make = [&](const Set& p) {
     return mn::Control(p, mn::Sobol(64, {{state(low), state(high)}}), model, mn::d<0>);
   };
   solve_sets(sets, 1, seed, tally, make, [&](const Set& p, const auto& read) {
-    const auto income = [&](Index /*regime*/, double k) {
-      const double better = 0.6 * std::pow(std::max(k - p[1], 0.0), 0.3);
-      return (model.skiba ? std::max(0.4 * std::pow(k, 0.3), better) : std::pow(k, 0.3)) - delta * k;
-    };
-    const SavingMesh mesh({p[0], rho, income, 0.1, model.skiba ? 8.0 : 12.0, {}, 2}, model.skiba ? 6000 : 40'000);
+    const SavingMesh mesh = growth_mesh(p, model.skiba, model.skiba ? 6000 : 40'000);
     std::vector<double> kept;  // away from a threshold, at which consumption drops
     for (const double k : evenly(200, first, last)) {
-      if (mesh.consumption(0, k + 0.1) > mesh.consumption(0, k - 0.1) || !model.skiba) kept.push_back(k);
+      if (mesh.consumption(0, k + 0.1) > mesh.consumption(0, k - 0.1) || !model.skiba)
+        kept.push_back(k);
     }
     const MatrixXd points = combinations({kept});
     return errors_of(read(points.unaryExpr(state)), mesh_answer(mesh, points, 0));
@@ -56,17 +29,21 @@ void grow(const Growth& model, const MatrixXd& sets, double low, double high, do
 template <bool PoorGuess, bool InLogs>
 void growth(int seed, Tally& tally) {
   const double margin = InLogs ? 1.5 : 1;
-  grow({PoorGuess, InLogs}, combinations({{0.3, 0.5, 1.5, 2, 3, 5, 7, 10}, {0}}), 0.1 * steady / margin,
-       2 * steady * margin, 0.1 * steady, 2 * steady, seed, tally);
+  grow({PoorGuess, InLogs}, combinations({{0.3, 0.5, 1.5, 2, 3, 5, 7, 10}, {0}}),
+       0.1 * steady / margin, 2 * steady * margin, 0.1 * steady, 2 * steady, seed, tally);
 }
 
-const Listed a({"growth", 1, growth<false, false>}), b({"growth_poor_guess", 1, growth<true, false>});
-const Listed c({"growth_in_logs", 1, growth<false, true>}), d({"growth_in_logs_poor_guess", 1, growth<true, true>});
+const Listed a({"growth", 1, growth<false, false>}),
+    b({"growth_poor_guess", 1, growth<true, false>});
+const Listed c({"growth_in_logs", 1, growth<false, true>}),
+    d({"growth_in_logs_poor_guess", 1, growth<true, true>});
 const Listed e({"skiba", 0, [](int seed, Tally& tally) {
-                  grow({.skiba = true}, combinations({{2}, evenly(8, 1.5, 4)}), 0.2, 5.5, 0.25, 5.4, seed, tally);
+                  grow({.skiba = true}, combinations({{2}, evenly(8, 1.5, 4)}), 0.2, 5.5, 0.25, 5.4,
+                       seed, tally);
                 }});
 const Listed f({"skiba_narrow", 0, [](int seed, Tally& tally) {  // without the high steady state
-                  grow({.skiba = true}, combinations({{2}, {1.5, 1.8, 2.1}}), 0.2, 2, 0.25, 1.95, seed, tally);
+                  grow({.skiba = true}, combinations({{2}, {1.5, 1.8, 2.1}}), 0.2, 2, 0.25, 1.95,
+                       seed, tally);
                 }});
 
 /// What both statements of Aiyagari's saver share.
@@ -77,7 +54,9 @@ struct Saver {
   auto reward(auto /*x*/, auto c, auto p) const { return utility(c, p[gamma]); }
   auto policy(auto /*x*/, auto v, auto p) const { return pow(v(mn::d<0>), -1 / p[gamma]); }
   double lowest(auto /*p*/, Index i) const { return i == 0 ? 0 : -HUGE_VAL; }
-  auto guess(auto x, auto p) const { return utility((p[low] + p[high]) / 2 + rho * x[0], p[gamma]) / rho; }
+  auto guess(auto x, auto p) const {
+    return utility((p[low] + p[high]) / 2 + rho * x[0], p[gamma]) / rho;
+  }
 };
 
 struct WithRegimes : Saver {
@@ -108,8 +87,9 @@ struct BothIncomes {
 
 template <bool Regimes>
 void aiyagari(int seed, Tally& tally) {
-  const MatrixXd sets{{2, 0.02, 0.5, 1.5, 0.11, 0.11}, {2, 0.045, 0.5, 1.5, 0.11, 0.11}, {2, 0.03, 0.1, 0.2, 1, 1},
-                      {3, 0.035, 0.3, 1, 1, 0.11},     {1.5, 0.04, 1, 2, 0.33, 0.33},    {5, 0.03, 0.8, 1.2, 0.5, 0.25}};
+  const MatrixXd sets{{2, 0.02, 0.5, 1.5, 0.11, 0.11}, {2, 0.045, 0.5, 1.5, 0.11, 0.11},
+                      {2, 0.03, 0.1, 0.2, 1, 1},       {3, 0.035, 0.3, 1, 1, 0.11},
+                      {1.5, 0.04, 1, 2, 0.33, 0.33},   {5, 0.03, 0.8, 1.2, 0.5, 0.25}};
   const auto make = [](const Set& p) {
     if constexpr (Regimes) {
       return mn::Control(p, mn::Sobol(64, {{0, 15}}), WithRegimes{}, mn::d<0>);
@@ -126,14 +106,16 @@ void aiyagari(int seed, Tally& tally) {
     Errors errors;
     for (const int regime : {0, 1}) {
       points.col(1).setConstant(regime);
-      const mn::Solution found = Regimes ? read(points.leftCols(1), {.regime = regime}) : read(points);
+      const mn::Solution found =
+          Regimes ? read(points.leftCols(1), {.regime = regime}) : read(points);
       errors = worse(errors, errors_of(found, mesh_answer(mesh, points, 1)));
     }
     return errors;
   });
 }
 
-const Listed g({"aiyagari", 5.0 / 6, aiyagari<true>}), h({"aiyagari_by_jumps", 5.0 / 6, aiyagari<false>});
+const Listed g({"aiyagari", 5.0 / 6, aiyagari<true>}),
+    h({"aiyagari_by_jumps", 5.0 / 6, aiyagari<false>});
 
 }  // namespace
 }  // namespace sweep

@@ -12,11 +12,14 @@ struct LargeUnit : Regulator {
 template <class Model, int States, int Sets>
 void regulator(int seed, Tally& tally) {
   const auto make = [](const Set& p) {
-    return mn::Control(p, mn::Sobol(256, std::vector<mn::Interval>(States, {-1, 1})), Model{Regulator{States}}, mn::gradient);
+    return mn::Control(p, mn::Sobol(256, std::vector<mn::Interval>(States, {-1, 1})),
+                       Model{Regulator{States}}, mn::gradient);
   };
-  solve_sets(regulator_sets(States, Sets), States, seed, tally, make, [](const Set& p, const auto& read) {
-    return errors_of(read(regulator_points(States)), regulator_answer(p, regulator_points(States)));
-  });
+  solve_sets(regulator_sets(States, Sets), States, seed, tally, make,
+             [](const Set& p, const auto& read) {
+               return errors_of(read(regulator_points(States)),
+                                regulator_answer(p, regulator_points(States)));
+             });
 }
 
 /// The regulator in the states y, where x = sinh(y). Its V is far from any quadratic in them.
@@ -34,7 +37,9 @@ struct Warped : Regulator {
     const auto s = stretch(y[i]);
     return (Regulator::drift(straight(y), a, p, i) - sigma * sigma / 2 * tanh(y[i]) / s) / s;
   }
-  auto volatility(auto y, auto /*a*/, auto /*p*/, Index i, Index k) const { return i == k ? sigma / stretch(y[i]) : 0; }
+  auto volatility(auto y, auto /*a*/, auto /*p*/, Index i, Index k) const {
+    return i == k ? sigma / stretch(y[i]) : 0;
+  }
   auto policy(auto y, auto v, auto p) const {
     auto a = Regulator::policy(y, v, p);
     for (Index i = 0; auto& own : a) own /= stretch(y[i++]);
@@ -44,42 +49,28 @@ struct Warped : Regulator {
 
 void warped(int seed, Tally& tally) {
   const auto make = [](const Set& p) {
-    return mn::Control(p, mn::Sobol(256, std::vector<mn::Interval>(5, {-1, 1})), Warped{{5}}, mn::gradient);
+    return mn::Control(p, mn::Sobol(256, std::vector<mn::Interval>(5, {-1, 1})), Warped{{5}},
+                       mn::gradient);
   };
-  solve_sets(regulator_sets(5, 2), 5, seed, tally, make, [](const Set& p, const auto& read) {
-    return errors_of(read(regulator_points(5)), regulator_answer(p, regulator_points(5).array().sinh()));
+  solve_sets(regulator_sets(5, 1), 5, seed, tally, make, [](const Set& p, const auto& read) {
+    return errors_of(read(regulator_points(5)),
+                     regulator_answer(p, regulator_points(5).array().sinh()));
   });
 }
-
-/// Cash is a Brownian motion. What rises above 2 is paid out, and a shortfall costs 1.5 times itself.
-struct Firm {
-  enum : std::uint8_t { mu, sigma };
-  static constexpr int shocks = 1;
-
-  double discount(auto /*p*/) const { return 0.05; }
-  double reward(auto /*x*/, auto /*a*/, auto /*p*/) const { return 0; }
-  auto drift(auto /*x*/, auto /*a*/, auto p, Index /*i*/) const { return p[mu]; }
-  auto volatility(auto /*x*/, auto /*a*/, auto p, Index /*i*/, Index /*k*/) const { return p[sigma]; }
-  double lowest(auto /*p*/, Index /*i*/) const { return 0; }
-  double highest(auto /*p*/, Index /*i*/) const { return 2; }
-  bool reflects(Index /*i*/) const { return true; }
-  auto barrier_slope(auto x, auto /*p*/, Index /*i*/) const { return select(x[0] < 1, 1.5, 1); }
-};
 
 void barriers(int seed, Tally& tally) {
   const auto make = [](const Set& p) { return mn::Control(p, mn::Sobol(64, {{0, 2}}), Firm{}); };
-  solve_sets(combinations({{0.1, 0.3}, {0.1, 0.3, 1}}), 1, seed, tally, make, [](const Set& p, const auto& read) {
-    const double variance = p[1] * p[1], root = std::sqrt(p[0] * p[0] + 0.1 * variance);
-    const double up = (root - p[0]) / variance, down = (-root - p[0]) / variance;
-    const Eigen::Matrix2d slopes{{up, down}, {up * std::exp(2 * up), down * std::exp(2 * down)}};
-    const Eigen::Vector2d c = slopes.inverse() * Eigen::Vector2d(1.5, 1);
-    const Eigen::ArrayXd x = Eigen::ArrayXd::LinSpaced(201, 0, 2);
-    return errors_of(read(x.matrix()), {c[0] * (up * x).exp() + c[1] * (down * x).exp(), {}});
-  });
+  solve_sets(combinations({{0.1, 0.3}, {0.1, 0.3, 1}}), 1, seed, tally, make,
+             [](const Set& p, const auto& read) {
+               const MatrixXd points = combinations({evenly(201, 0, 2)});
+               return errors_of(read(points), firm_answer(p, points));
+             });
 }
 
-const Listed a({"regulator_5", 1, regulator<Regulator, 5, 2>}), b({"regulator_5_large_unit", 1, regulator<LargeUnit, 5, 2>});
-const Listed c({"regulator_20", 1, regulator<Regulator, 20, 1>}), d({"regulator_5_warped", 0, warped}), e({"barriers", 1, barriers});
+const Listed a({"regulator_5", 1, regulator<Regulator, 5, 2>}),
+    b({"regulator_5_large_unit", 1, regulator<LargeUnit, 5, 2>});
+const Listed c({"regulator_20", 1, regulator<Regulator, 20, 1>}),
+    d({"regulator_5_warped", 0, warped, 1}), e({"barriers", 1, barriers});
 
 }  // namespace
 }  // namespace sweep

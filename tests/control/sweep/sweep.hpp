@@ -4,11 +4,11 @@
 #include <cstdio>
 #include <ctime>
 
-#include "hjb_gallery/answers.hpp"
+#include "control/models.hpp"
 
 namespace sweep {
 
-using namespace gallery;
+using namespace models;
 
 inline bool right(const Errors& errors) { return errors.value <= 3e-3 && errors.policy <= 1e-2; }
 
@@ -22,6 +22,7 @@ struct Family {
   const char* name;
   double least_share;  // of its sets, that must converge
   void (*run)(int seed, Tally& tally);
+  int most_seeds = 1000;
 };
 
 inline bool verbose = false;
@@ -39,13 +40,14 @@ inline Errors worse(const Errors& a, const Errors& b) {
 /// Solves each set alone, to time it. `make(set)` gives its problem, and `score(set, read)` its
 /// errors, where `read` is `mn::solution` without the first three arguments.
 template <class Make, class Score>
-void solve_sets(const MatrixXd& sets, Index inputs, int seed, Tally& tally, const Make& make, const Score& score) {
+void solve_sets(const MatrixXd& sets, Index inputs, int seed, Tally& tally, const Make& make,
+                const Score& score) {
   const Index width = inputs > 2 ? 16 : 12;
   for (Index k = 0; k < sets.rows(); ++k) {
-    if (std::getenv("SET") && std::atoi(std::getenv("SET")) != k) continue; // KNOB
     const Set set = sets.row(k);
     const auto problem = make(set);
-    mn::Fleet<mn::ValueNet, double> fleet(1, mn::Widths{inputs, width, width, 1}, {.seed = seed, .first_id = k});
+    mn::Fleet<mn::ValueNet, double> fleet(1, mn::Widths{inputs, width, width, 1},
+                                          {.seed = seed, .first_id = k});
     const std::clock_t start = std::clock();
     const mn::SolveReport report = mn::solve(fleet, problem, {.threads = 1});
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
@@ -62,13 +64,13 @@ void solve_sets(const MatrixXd& sets, Index inputs, int seed, Tally& tally, cons
     tally.seconds += seconds;
     tally.slowest = std::max(tally.slowest, seconds);
     if (!verbose && converged && right(errors)) continue;
-    std::printf("  seed %d set %td: %s, %s. V %.1e (said %.1e), policy %.1e (said %.1e), %.2f s. %s\n", seed, k,
-                to_string(report[0].status), right(errors) ? "right" : "WRONG", errors.value, report.value_errors[0], errors.policy,
-                report.policy_errors[0], seconds, report[0].reason().c_str());
+    std::printf(
+        "  seed %d set %td: %s, %s. V %.1e (said %.1e), policy %.1e (said %.1e), %.2f s. %s\n",
+        seed, k, to_string(report[0].status), right(errors) ? "right" : "WRONG", errors.value,
+        report.value_errors[0], errors.policy, report.policy_errors[0], seconds,
+        report[0].reason().c_str());
     std::fflush(stdout);
   }
 }
-
-inline auto utility(auto c, auto gamma) { return pow(c, 1 - gamma) / (1 - gamma); }
 
 }  // namespace sweep
