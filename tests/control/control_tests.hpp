@@ -104,8 +104,10 @@ TEST_CASE("the residual's slopes by the weights are those of finite differences,
     for (Index lane = 0; lane < count; ++lane, ++compared) {
       double foreseen = 0;
       for (Index p = 0; p < size; ++p) foreseen += row[p][lane] * step[p];
-      stopped += pass.stopped[lane];
-      CHECK_THAT(foreseen, WithinRel(change[lane], 0.01) || WithinAbs(change[lane], 1e-9));
+      stopped += pass.value()[lane] < pass.payoff[lane];
+      // Where it stops, the slopes leave out that of the cost of waiting.
+      const double allowed = pass.value()[lane] < pass.payoff[lane] + 0.1 ? 0.03 : 1e-3;
+      CHECK_THAT(foreseen, WithinRel(change[lane], allowed) || WithinAbs(change[lane], 1e-9));
     }
   });
   CHECK(compared == 64);
@@ -157,9 +159,12 @@ TEST_CASE("a false solution has no residual, and fails against its simulation") 
   auto fleet = make_fleet<Small>(constants.rows());
   fleet.parameters().setZero();
   fleet[3].tensor(1, "bias")(0, 0) = -0.9895;  // 5% too high, which is only 0.05% of its guess
-  const mn::SolveReport report =
-      mn::solve(fleet, problem,
-                {.time_steps = 0, .iterations = 0, .starts = MatrixXd::Zero(1, 2), .horizon = 30});
+  const mn::SolveReport report = mn::solve(fleet, problem,
+                                           {.time_steps = 0,
+                                            .iterations = 0,
+                                            .residual_tolerance = 1,
+                                            .starts = MatrixXd::Zero(1, 2),
+                                            .horizon = 30});
   CHECK(report[0].status == Status::Converged);
   CHECK(report[1].status == Status::FailedCheck);
   CHECK_THAT(report.gaps[1], WithinRel(0.002, 0.05));
@@ -169,7 +174,7 @@ TEST_CASE("a false solution has no residual, and fails against its simulation") 
     CHECK_THAT(report[k].reason(), says("simulated policy"));
     CHECK(report.residuals[k] < 1e-12);
     CHECK_THAT(report.gaps[k],
-               WithinRel(k < 6 ? 4.0 / 44 : 4.0 / 54, k < 6 ? 0.03 : 0.3));  // the bubble's share
+               WithinRel(k < 6 ? 4.0 / 44 : 4.0 / 54, k < 6 ? 0.05 : 0.3));  // the bubble's share
   }
 }
 

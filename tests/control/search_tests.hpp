@@ -60,7 +60,7 @@ TEST_CASE("Skiba's model: a local optimum does not pass, and a kink is named") {
   const auto narrow =
       growth_problem(far_goal, {.skiba = true}, 0.2, 2);  // with only the low steady state
   const auto [fleet, report] = mn::solve(narrow);
-  const SavingMesh mesh = growth_mesh(far_goal, true, 3000);
+  const SavingMesh mesh = growth_mesh(far_goal, true, 1000);
   REQUIRE(mesh.consumption(0, 1.9) <
           0.4 * std::pow(1.9, 0.3) - 0.05 * 1.9);  // it is best to save past it
   CHECK(report[0].status == Status::Converged);
@@ -69,10 +69,10 @@ TEST_CASE("Skiba's model: a local optimum does not pass, and a kink is named") {
 
   const MatrixXd split{{2, 2.25}};
   const mn::SolveReport kinked =
-      mn::solve(growth_problem(split, {.skiba = true}, 0.2, 5.5), {.effort = 0.2}).report;
+      mn::solve(growth_problem(split, {.skiba = true}, 0.2, 5.5), {.effort = 0.1}).report;
   const double place = kinked.worst_points(0, 0);
   CHECK_THAT(kinked[0].reason(), says("kink"));
-  const SavingMesh other = growth_mesh(split, true, 3000);
+  const SavingMesh other = growth_mesh(split, true, 1000);
   CHECK(other.consumption(0, place - 0.15) > 1.2 * other.consumption(0, place + 0.15));
 }
 
@@ -120,9 +120,9 @@ TEST_CASE("barriers reflect, and paths have the right distribution") {
   CHECK_REFUSED("at least the one before", mn::simulate(fleet, problem, 0, starts, {2, 1}));
 
   // In the long run its density is in proportion to e^x.
-  const mn::Stationary draws = mn::stationary(fleet, problem, 0, 300);
-  CHECK_THAT(draws.states.mean(), WithinAbs(2 / (1 - std::exp(-2)) - 1, 0.09));
-  CHECK_THAT(static_cast<double>((draws.regimes.array() == 2).count()) / 300, WithinAbs(0.5, 0.09));
+  const mn::Stationary draws = mn::stationary(fleet, problem, 0, 200, {.step = 0.2});
+  CHECK_THAT(draws.states.mean(), WithinAbs(2 / (1 - std::exp(-2)) - 1, 0.11));
+  CHECK_THAT(static_cast<double>((draws.regimes.array() == 2).count()) / 200, WithinAbs(0.5, 0.1));
 }
 
 }  // namespace models

@@ -20,9 +20,8 @@ struct Worst {
 
 inline Flaw flaw_at(Flaw::Kind kind, const Worst& worst) {
   const Eigen::VectorXd& place = worst.place;
-  Flaw flaw{.kind = kind,
-            .coordinates = static_cast<std::uint8_t>(std::min<Index>(place.size(), 4)),
-            .value = worst.size};
+  Flaw flaw{.kind = kind, .value = worst.size};
+  flaw.coordinates = static_cast<std::uint8_t>(std::min<Index>(place.size(), 4));
   for (Index i = 0; i < std::min<Index>(place.size(), 3); ++i)
     flaw.place[i] = static_cast<float>(place[i]);
   return flaw;

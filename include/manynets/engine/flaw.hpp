@@ -42,11 +42,11 @@ struct Flaw {
   };
 
   Kind kind = none;
-  std::uint8_t coordinates = 0;  // of the point that it names, or 4 for more than `place` holds
-  float place[3]{};
   Index row = 0, column = 0;
   double value = 0;
   Index classes = 0;
+  std::uint8_t coordinates = 0;  // of the point that it names, or 4 for more than `place` holds
+  float place[3]{};
 
   constexpr explicit operator bool() const { return kind != none; }
 
@@ -107,7 +107,7 @@ struct Flaw {
       case leaves:
         return text("at a limit of coordinate ", column, " its drift or volatility leads out");
       case kink:
-        return "its unit or a feature has a kink" + near_place() + ", which shocks cross";
+        return "its guess, unit or features have a kink" + near_place() + ", which shocks cross";
       case local_misfit:
       case policy_error:
         return text("its policy may be off by ", rounded(value, 2), near_place(),
