@@ -48,6 +48,7 @@ class BellmanPass {
         controls(context.model->shape.controls),
         motion((1 + context.model->shape.shocks) * x.size()),
         by_place(v.size()),
+        context_(context),
         model_(*context.model),
         form_(function.form),
         partials_(context, function),
@@ -214,8 +215,10 @@ class BellmanPass {
     ended = stopped = found.stops;
     end_value = value() - residual / weight;
     breach = max(found.breach, breach);
+    context_.work += 200 * lanes<T>;
   }
 
+  Context<T>& context_;
   const AnyModel<T>& model_;
   const Form& form_;
   PartialsPass<T> partials_;

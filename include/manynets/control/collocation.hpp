@@ -62,7 +62,7 @@ class Collocation {
     constexpr int corrections = 2;
     // A time step leaves V free near the ends of the points, and less damping would let it wander.
     const double least_damping = targets.hurry > 0 ? 1e-8 : 1e-15;
-    for (double raise = 3; raise < 1e4; damping_ *= raise, raise *= 2) {
+    for (int raise = 3; raise < 10'000; damping_ *= raise, raise *= 2) {
       const auto side = static_cast<double>(std::min(r_.size(), weights.size()));
       context_.work += side * side * (0.02 * side + 2);
       if (!solver_.solve(damping_ * size, step_)) continue;

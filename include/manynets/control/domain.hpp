@@ -135,6 +135,12 @@ class Domain {
     return those_of(points, [&](Index j) { return excess(&points(0, j)) > 0; });
   }
 
+  bool beside_edge(const double* x) const {
+    return std::ranges::any_of(edges, [&](const Edge& e) {
+      return std::abs(x[e.coordinate] - e.at) < 0.02 * span(e.coordinate);
+    });
+  }
+
   void stop_at_edges(double* x) const {
     for (const auto& [i, at, inwards] : edges) {
       if ((x[i] - at) * inwards < 0) x[i] = at;

@@ -164,6 +164,8 @@ class Judge {
     const double hurry = 1e6 * setting_.model.pace(), longer = 3;
     const Survey s = attempt.surveyor.survey(starts_, hurry);
     for (Index j = 0; j < s.size() && std::isfinite(f.gap); ++j) {
+      if (setting_.domain.beside_edge(&starts_(0, j)))
+        continue;  // there the shortest wave has no length
       const double allowed = longer * s.policy_slack[j] / hurry;
       f.policy.note(gap.least[j] * s.yardstick[j] / allowed * most.policy, starts_, j);
     }

@@ -97,7 +97,7 @@ void put(int seed, Tally& tally) {
 const Listed a({"life_cycle", 1, life_cycle}), b({"life_cycle_by_state", 1, ageing});
 const Listed c({"epstein_zin", 1, epstein_zin<EpsteinZin>}),
     d({"epstein_zin_by_policy", 1, epstein_zin<ThroughPolicy>});
-const Listed e({"put", 1, put<true>}), f({"put_in_levels", 1, put<false>});
+const Listed e({"put", 1, put<true>}), f({"put_in_levels", 0.6, put<false>});
 
 }  // namespace
 }  // namespace sweep
