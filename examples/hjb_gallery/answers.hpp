@@ -141,8 +141,8 @@ inline Answer huggett_answer(const Set& p, const MatrixXd& points) {
   const auto income = [&](Index regime, double above) {
     return (regime == 0 ? H::low : H::high) + p[H::r] * (p[H::limit] + above);
   };
-  const SavingMesh mesh({p[H::gamma], p[H::rho], income, 0, 4, {p[H::lambda], p[H::lambda]}, 3},
-                        4000);
+  const SavingMesh mesh({p[H::gamma], p[H::rho], income, 0, 4, {p[H::lambda], p[H::lambda]}, 2},
+                        8000);
   return mesh_answer(mesh, points, H::high);
 }
 

@@ -139,15 +139,19 @@ class Surveyor {
     pass_.felt = found;
   }
 
+  /// The distance along a coordinate from the nearest edge that does not reflect.
+  P from_edge(Index i) const {
+    P least = std::numeric_limits<T>::infinity();
+    for (const auto& [coordinate, at, inwards] : domain_.edges) {
+      if (coordinate == i && !model_.limits[i].reflects) least = min(least, abs(pass_.x[i] - at));
+    }
+    return least;
+  }
+
   /// The shortest wave of error that has to be reckoned with, along a coordinate.
   P length(Index i) const {
-    P shortest = 0.05 * domain_.span(i);
-    if (domain_.is_scale(i)) shortest = min(shortest, max(domain_.low[i], pass_.x[i]) * 0.2);
-    for (const auto& [coordinate, at, inwards] : domain_.edges) {
-      if (coordinate == i && !model_.limits[i].reflects)
-        shortest = min(shortest, abs(pass_.x[i] - at));
-    }
-    return shortest;
+    const P shortest = min(0.05 * domain_.span(i), from_edge(i));
+    return domain_.is_scale(i) ? min(shortest, max(domain_.low[i], pass_.x[i]) * 0.2) : shortest;
   }
 
   /// A stopping boundary may shift by the policy's tolerance, in eighths of the box.
@@ -189,10 +193,12 @@ class Surveyor {
       const P allowed = change * tolerances_.policy / response;  // of this partial
       P slack = allowed * rate;
       if (i >= 0 && j < 0) {
-        // Where the state rests, the policy's error itself sets it moving.
+        // Where the state rests, the policy's error itself sets it moving. Beside an edge the
+        // residuals on it and next to it add up, so each gets a smaller part.
         model_.motion(x, nudged_.data(), changed);
         const P stirred = abs(changed[i] - motion_[i]) * (allowed / change);
-        slack = allowed * (speeds_[i] + mixing * length(i) + stirred * 0.5);
+        slack = allowed * (speeds_[i] + mixing * length(i) +
+                           stirred * select(from_edge(i) < 0.02 * domain_.span(i), 0.2, 0.5));
       } else if (i >= 0) {
         slack = allowed * (sqrt(pass_.variance(i) * pass_.variance(j)) * 0.5 +
                            (abs(pass_.drift(i)) + mixing * length(i)) * length(j));

@@ -100,7 +100,7 @@ void aiyagari(int seed, Tally& tally) {
   solve_sets(sets, Regimes ? 1 : 2, seed, tally, make, [](const Set& p, const auto& read) {
     using S = Saver;
     const auto income = [&](Index regime, double a) { return p[S::low + regime] + p[S::r] * a; };
-    const SavingMesh mesh({p[S::gamma], rho, income, 0, 80, {p[S::up], p[S::down]}, 2.5}, 12'000);
+    const SavingMesh mesh({p[S::gamma], rho, income, 0, 80, {p[S::up], p[S::down]}, 2}, 12'000);
     MatrixXd points(201, 2);
     points.col(0) = 15 * VectorXd::LinSpaced(201, 0, 1).array().cube();
     Errors errors;
