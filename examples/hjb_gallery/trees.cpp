@@ -33,7 +33,7 @@ Result solve_orchard(const Settings& settings) {
   mn::Fleet<Net> fleet(1, mn::Widths{trees, 32, 16, 16, 1}, {.seed = settings.seed});
   const mn::SolveReport report = mn::solve(fleet, problem,
                                            {.adam_steps = settings.steps,
-                                            .learning_rate = 0.01,
+                                            .learning_rate = trees <= 50 ? 0.01 : 0.003,
                                             .iterations = 0,
                                             .tolerance = allowed,
                                             .residual_tolerance = 10 * allowed,

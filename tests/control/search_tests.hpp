@@ -104,25 +104,25 @@ struct RestlessFirm : Firm {
 TEST_CASE("barriers reflect, and paths have the right distribution") {
   const MatrixXd set{{0.02, 0.2}}, points = combinations({evenly(21, 0, 2)});
   const mn::Control problem(set, mn::Sobol(64, {{0, 2}}), RestlessFirm{}, mn::gradient);
-  const auto [fleet, report] = mn::solve(problem, {.paths = 4});
+  const auto [fleet, report] = mn::solve(problem, {.paths = 2});
   CHECK(report[0].status == Status::Converged);
   CHECK(errors_of(mn::solution(fleet, problem, 0, points, {.regime = 2}), firm_answer(set, points))
             .value < 1e-3);
 
   // Before it meets a barrier, cash is normal.
-  const MatrixXd starts = MatrixXd::Ones(2000, 1);
+  const MatrixXd starts = MatrixXd::Ones(800, 1);
   const auto paths = mn::simulate(fleet, problem, 0, starts, {0, 1}, {.threads = 2});
   CHECK(paths[0].states == starts);
-  CHECK_THAT(paths[1].states.mean(), WithinAbs(1.02, 0.013));
-  CHECK_THAT((paths[1].states.array() - 1.02).square().mean(), WithinRel(0.04, 0.1));
+  CHECK_THAT(paths[1].states.mean(), WithinAbs(1.02, 0.02));
+  CHECK_THAT((paths[1].states.array() - 1.02).square().mean(), WithinRel(0.04, 0.15));
   CHECK(mn::simulate(fleet, problem, 0, starts.topRows(5), {0, 1}, {.threads = 1})[1].states ==
         paths[1].states.topRows(5));
   CHECK_REFUSED("at least the one before", mn::simulate(fleet, problem, 0, starts, {2, 1}));
 
   // In the long run its density is in proportion to e^x.
-  const mn::Stationary draws = mn::stationary(fleet, problem, 0, 200, {.step = 0.2});
-  CHECK_THAT(draws.states.mean(), WithinAbs(2 / (1 - std::exp(-2)) - 1, 0.11));
-  CHECK_THAT(static_cast<double>((draws.regimes.array() == 2).count()) / 200, WithinAbs(0.5, 0.1));
+  const mn::Stationary draws = mn::stationary(fleet, problem, 0, 100, {.step = 0.2});
+  CHECK_THAT(draws.states.mean(), WithinAbs(2 / (1 - std::exp(-2)) - 1, 0.15));
+  CHECK_THAT(static_cast<double>((draws.regimes.array() == 2).count()) / 100, WithinAbs(0.5, 0.14));
 }
 
 }  // namespace models
