@@ -36,6 +36,7 @@ struct Regulator {
   /// The first-order condition is a = grad V.
   auto policy(auto /*x*/, auto v, auto /*p*/) const {
     std::vector<decltype(v())> a;
+    a.reserve(static_cast<std::size_t>(states));
     for (mn::Index i = 0; i < states; ++i) a.push_back(v(mn::gradient)[i]);
     return a;
   }
