@@ -49,7 +49,8 @@ struct Level {
         level += gain * surprise;
         if (i == first || rows[i].steps_since == anew) return;
         squares += surprise * surprise / (unit * unit), ++count;
-        if ((product *= unit) > 1e100) logs += std::log(std::exchange(product, 1));
+        product *= unit;
+        if (product > 1e100) logs += std::log(std::exchange(product, 1));
       });
       const double cost = count / 2 * std::log(squares) + logs + std::log(product);
       if (cost < least) least = cost, best = tried;

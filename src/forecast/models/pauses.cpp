@@ -59,8 +59,9 @@ std::vector<Run> spells_in(std::vector<float> values, double slow_share) {
     ++runs.back().end, ++zeros;
   }
   if (runs.empty()) return runs;
-  std::ranges::stable_sort(runs, std::greater(),
-                           [](const Run& run) { return run.end - run.first; });
+  std::ranges::sort(runs, {}, [&](const Run& run) {
+    return std::pair(values.size() - (run.end - run.first), run.first);
+  });
   const float grain = grain_of(values);
   const double sales = static_cast<double>(values.size()) - zeros;
   for (int pass = 0; pass < 2; ++pass) {

@@ -95,9 +95,9 @@ class Regressor {
 inline std::vector<std::size_t> moving_columns(const Rows& columns,
                                                std::vector<std::size_t> wanted) {
   std::erase_if(wanted, [&](std::size_t f) { return distinct(columns[f], 1).size() < 2; });
-  std::ranges::stable_sort(wanted, {}, [&](std::size_t f) {
-    return std::ranges::find_if(columns[f], [](float x) { return known(x) && x != 0; }) -
-           columns[f].begin();
+  std::ranges::sort(wanted, {}, [&](std::size_t f) {
+    const auto first = std::ranges::find_if(columns[f], [](float x) { return known(x) && x != 0; });
+    return std::pair(first - columns[f].begin(), f);
   });
   return wanted;
 }

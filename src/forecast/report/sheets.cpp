@@ -48,7 +48,7 @@ void write_time(const Input& input, const std::string& text, csv::Writer& writer
 csv::Key origin_columns(const csv::Table& history) {
   csv::Key names = history.time_columns;
   for (std::string& name : names) {
-    name = names.size() == 1 ? "origin" : "origin_" + name;
+    name = names.size() == 1 ? "origin" : name.insert(0, "origin_");
     while (name == history.columns.target || name == history.columns.time ||
            std::ranges::count(history.columns.keys, name) > 0)
       name += '_';
