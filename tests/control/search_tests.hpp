@@ -46,6 +46,27 @@ TEST_CASE("a poor guess will do, and the result is only read whole") {
   CHECK_THAT(rest.states.mean(), WithinRel(std::pow(3, 1 / 0.7), 1e-3));
 }
 
+/// Output is 0.08 k and utility the logarithm, so c = rho k, and capital grows without end.
+struct Ak {
+  static constexpr int states = 1;
+
+  auto discount(auto p) const { return p[0]; }
+  auto reward(auto /*x*/, auto c, auto /*p*/) const { return log(c); }
+  auto drift(auto x, auto c, auto /*p*/, Index /*i*/) const { return 0.08 * x[0] - c; }
+  auto policy(auto /*x*/, auto v, auto /*p*/) const { return 1 / v(mn::d<0>); }
+  auto guess(auto x, auto p) const { return log(0.03 * x[0]) / p[0]; }
+};
+
+TEST_CASE("a steady state at the end of the solver's own points does not pass") {
+  const mn::Control problem(MatrixXd::Constant(2, 1, 0.05), mn::Sobol(64, {{1, 5}}), Ak{},
+                            mn::d<0>);
+  const auto [fleet, report] = mn::solve(problem);
+  for (const Index k : {0, 1}) {
+    const double consumption = mn::solution(fleet, problem, k, MatrixXd{{5.0}}).policy(0, 0);
+    if (report[k].status != Status::FailedCheck) CHECK_THAT(consumption, WithinRel(0.25, 0.01));
+  }
+}
+
 TEST_CASE("a solved fleet of version 4 opens") {
   const auto fleet =
       mn::load<mn::ValueNet, double>(MANYNETS_TESTS_DIR "/io/version_4/solved.safetensors");

@@ -137,6 +137,21 @@ TEST_CASE("one odd day of hours passes, and a week of them lasts") {
     CHECK_THAT(number(row, "forecast"), WithinRel(usual(t++) * (hours < 24 ? 1 : 0.3), 0.1));
 }
 
+TEST_CASE("a rise that has come on each of the last days is no shift") {
+  Noise noise;
+  const auto truth = [](int t) {
+    return (100 + 20 * wave(t, 24)) * (t > 24 * 22 && t % 24 >= 18 ? 1.6 : 1);
+  };
+  constexpr int steps = 24 * 30 + 22;
+  Job job;
+  job.settings.horizon = 24;
+  job.settings.shape.season = 24;
+  const auto rows = job.run(
+      header + lines("a", 0, steps, [&](int t) { return truth(t) * (1 + 0.005 * noise()); }));
+  for (int t = steps; const Row& row : rows)
+    CHECK_THAT(number(row, "forecast"), WithinRel(truth(t++), 0.05));
+}
+
 TEST_CASE("a slump that is over leaves the season as it was") {
   Noise noise;
   const auto truth = [](int t) { return 500 * (1 + 0.3 * wave(t, 12)); };

@@ -171,8 +171,39 @@ class Judge {
     }
     if (f.policy.size > most.policy) f.flaw = flaw_at(Flaw::policy_error, f.policy);
     if (!(f.gap <= most.gap)) f.flaw = {.kind = Flaw::gap, .value = f.gap};
+    if (!f.flaw) look_past_paths(attempt, gap.visited, f);
     f.strays = static_cast<bool>(f.flaw);
     if (gap.leaks >= 0) f.flaw = {.kind = Flaw::leaves, .column = gap.leaks};
+  }
+
+  /// Paths that leave the box may come to rest where the attempt's points end. V is
+  /// then the value of its own policy, and the gap is 0, but going on would be better. That shows
+  /// in the residual a little further out, which paths never see.
+  void look_past_paths(Attempt<T>& attempt, const Points& visited, Findings& f) {
+    const ModelShape& shape = setting_.model.shape;
+    if (!shape.decides() || f.contained || visited.cols() == 0) return;
+    Points past = visited;
+    for (Index j = 0; j < past.cols(); ++j) {
+      for (Index i = 0; i < shape.states; ++i)
+        past(i, j) = std::lerp(past(i, j), setting_.domain.further(i, past(i, j)), 0.25);
+      setting_.model.confine(&past(0, j));
+    }
+    const Survey here = attempt.surveyor.survey(visited, 0),
+                 there = attempt.surveyor.survey(past, 0);
+    const Eigen::VectorXd gains =
+        (here.residual - there.residual)
+            .cwiseQuotient(there.yardstick.cwiseMax(f.seen.yardstick.mean())) /
+        setting_.model.pace();
+    Worst most;
+    double mean = 0;
+    for (Index j = 0; j < past.cols(); ++j) {
+      if (!std::isfinite(gains[j])) continue;
+      most.note(gains[j], past, j);
+      mean += gains[j] / static_cast<double>(past.cols());
+    }
+    if (!(mean > setting_.tolerances.value)) return;
+    setting_.visit(past);
+    f.flaw = flaw_at(Flaw::local_optimum, {mean, most.place});
   }
 
   /// What V assumes beyond the points shows most at their ends, so in few states those come first.

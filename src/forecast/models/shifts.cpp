@@ -41,12 +41,13 @@ class ShiftFinder {
   Shifts find() && {
     Shifts none{.level = std::vector<float>(values_.size())};
     if (steps_.size() < window_ + 5) return none;
-    for (take_out_seasons(); add(clearest(3, true)); take_out_seasons()) {
+    for (take_out_seasons(); add(clearest(3, steps_.back())); take_out_seasons()) {
       if (found_.size() > std::min<std::size_t>(3 + steps_.size() / 60, 9)) return none;
     }
-    // A peak that the rows end in may well recur. What counts is whether smoothing expects it.
+    // A peak that the rows end in may have come a year ago too. What counts is whether smoothing
+    // expects it, as it does whatever the last few cycles had.
     if (settled_.size() < seasons_.size()) settled_ = seasons_, take_out_seasons();
-    if (add(clearest(steps_.size() + 1 - window_, false))) take_out_seasons();
+    if (add(clearest(steps_.size() + 1 - window_, 8 * window_))) take_out_seasons();
     if (found_.empty()) return none;
     std::ranges::sort(found_, {}, &Shift::row);
     refine();
@@ -106,9 +107,11 @@ class ShiftFinder {
   }
 
   /// Whether the like happened a cycle earlier or later.
-  bool recurs(std::size_t i, const Sides& own) const {
+  bool recurs(std::size_t i, const Sides& own, std::size_t longest_cycle) const {
     for (const Season& season : seasons_) {
-      if (season.steps < static_cast<double>(own.later)) continue;
+      if (season.steps < static_cast<double>(own.later) ||
+          season.steps > static_cast<double>(longest_cycle))
+        continue;
       for (const double cycle : {-season.steps, season.steps}) {
         const double step = std::max(std::round(static_cast<double>(steps_[i]) + cycle), 0.0);
         const auto j = static_cast<std::size_t>(
@@ -144,7 +147,7 @@ class ShiftFinder {
     return Shift{i, size, gain};
   }
 
-  std::optional<Shift> clearest(std::size_t first, bool only_new) const {
+  std::optional<Shift> clearest(std::size_t first, std::size_t longest_cycle) const {
     std::vector<float> jumps(rest_.size());
     for (std::size_t i = 1; i < rest_.size(); ++i) jumps[i] = rest_[i] - rest_[i - 1];
     const double usual = deviation_of(jumps, 0);
@@ -155,7 +158,7 @@ class ShiftFinder {
       const Sides own = sides(i, std::min(i, window_), std::min(rest_.size() - i, window_));
       if (!(std::abs(own.after - own.before) > 1.5 * usual)) continue;
       if (const auto shift = judge(i, own);
-          shift && !(best && best->gain > shift->gain) && !(only_new && recurs(i, own)))
+          shift && !(best && best->gain > shift->gain) && !recurs(i, own, longest_cycle))
         best = shift;
     }
     return best;
