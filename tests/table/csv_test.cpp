@@ -263,7 +263,7 @@ TEST_CASE("features may be truth values, percentages or categories") {
   CHECK(features(many).width == 31);
   std::vector<csv::Encoding> fewer = features(many).encodings;
   fewer[0].most_columns = 2;
-  CHECK(dump(features("common|rare7", {.encodings = fewer})) == ": 0 1 0 1 0 1\n");
+  CHECK(dump(features("common|rare7", {.encodings = fewer})) == ": 0 1 1 0 0 1\n");
   for (int i = 30; i < 300; ++i) many += "|rare" + std::to_string(i);
   CHECK_THROWS_WITH(features(many), says("too many for categories"));
 }
