@@ -48,7 +48,7 @@ TEST_CASE("cross-validation gives the forecasts of the table as it was, beside w
     const std::string later = shops(count, origin + 1, origin + 6);
     const auto then = job.run(shops(count, 0, origin + 1), later), actual = parse(later);
     for (std::size_t i = 0; i < then.size(); ++i) {
-      Row row = rows[i / 5 * 10 + (origin == 84 ? 5 : 0) + i % 5];
+      const Row& row = rows[i / 5 * 10 + (origin == 84 ? 5 : 0) + i % 5];
       CHECK(row.at("origin") == std::to_string(origin));
       CHECK_THAT(number(row, "y"), WithinRel(number(actual[i], "y"), 1e-6));
       for (const char* name : {"t", "forecast", "upper", "q0.3"})
