@@ -28,7 +28,7 @@ class TimeStep final : public Objective<T> {
 
   StepShape step_shape() const override { return shape_; }
 
-  std::unique_ptr<Evaluator<T>> evaluator(Layout /*layout*/,
+  std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> /*use*/,
                                           Microbatching division) const override {
     return std::make_unique<Passes>(*this, division.samples);
   }

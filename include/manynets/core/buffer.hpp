@@ -29,6 +29,7 @@ class Bytes {
   ~Bytes() { ::operator delete(data_, std::align_val_t{cache_line}); }
 
   void* data() const { return data_; }
+  void* end() const { return static_cast<char*>(data_) + size_; }
   std::size_t size() const { return size_; }
 
   /// New bytes are zero. Shrinking keeps the memory, and growing at least doubles it.
@@ -74,8 +75,8 @@ class Buffer {
   const T* data() const { return static_cast<const T*>(bytes_.data()); }
   T* begin() { return data(); }
   const T* begin() const { return data(); }
-  T* end() { return data() + size(); }
-  const T* end() const { return data() + size(); }
+  T* end() { return static_cast<T*>(bytes_.end()); }
+  const T* end() const { return static_cast<const T*>(bytes_.end()); }
   T& operator[](Index i) { return data()[i]; }
   const T& operator[](Index i) const { return data()[i]; }
   T& back() { return end()[-1]; }

@@ -58,13 +58,16 @@
 #define MANYNETS_NEWEST
 #endif
 
-// Its multiply-adds, which also decide the rounding.
+// Its multiply-adds and divisions, which also decide the rounding.
 #if defined(__FMA4__) && defined(__FMA__)
 #define MANYNETS_FUSED _fma_fma4
 #elif defined(__FMA4__)
 #define MANYNETS_FUSED _fma4
 #elif defined(__FMA__) && !defined(MANYNETS_AVX2) && !defined(MANYNETS_AVX512)
 #define MANYNETS_FUSED _fma
+#elif defined(MANYNETS_AVX512) && defined(__SSE4A__)
+#define MANYNETS_FUSED _amd
+#define MANYNETS_QUICK_DIVIDER  // AMD's beats an estimate with a step of Newton's method
 #else
 #define MANYNETS_FUSED
 #endif

@@ -27,7 +27,7 @@ class CrewTrainer {
       : fit_(fit),
         objective_(fit.step.objective),
         team_(team),
-        crew_(objective_.roster(fit.step.layout)) {}
+        crew_(objective_.roster(fit.step.use)) {}
 
   void run() {
     if (fit_.plan.sharing != Sharing::SummedGradients) {
@@ -40,7 +40,7 @@ class CrewTrainer {
     Stepper<T> stepper(fit_.step, team_);
     while (fill_crew()) {
       EpochTally<T> tally;
-      const Index steps = stepper.begin_epoch(crew_);
+      const Index steps = stepper.begin_epoch(crew_, std::exchange(unchanged_, true));
       for (Index step = 0; step < steps && !monitor().stopping(); ++step) {
         tally += stepper.step(step);
       }
@@ -54,12 +54,12 @@ class CrewTrainer {
 
   /// Fills the free lanes from the queue and readies an epoch. False if there is none to run.
   MANYNETS_NOINLINE bool fill_crew() {
-    while (crew_.size < crew_.capacity() && !monitor().stopping()) {
-      const auto claimed = fit_.ledger.claim(crew_.capacity() - crew_.size);
+    while (crew_.size < crew_.models && !monitor().stopping()) {
+      const auto claimed = fit_.ledger.claim(crew_.models - crew_.size);
       if (claimed.empty()) break;
       for (const Index k : claimed) {
         if (fit_.ledger.admit(objective_, *crew_.entries[crew_.size], k))
-          crew_.positions[crew_.size++] = k;
+          crew_.positions[crew_.size++] = k, unchanged_ = false;
       }
     }
     for (Index m = 0; m < crew_.size; ++m) {
@@ -100,7 +100,7 @@ class CrewTrainer {
                     [&](Index k) { return fit_.ledger.needs_former_loss(k); })) {
       Pack<T>* spare = stepper.gradient().total();
       const auto lock = monitor().lock_for_writing();
-      crew_.gather(fit_.fleet.parameters.data(), fit_.step.update.parameters, spare);
+      stepper.updater().packing().gather(crew_, fit_.fleet.parameters.data(), spare);
       former = validate(spare);
     }
 
@@ -138,6 +138,7 @@ class CrewTrainer {
       crew_.entries[staying].swap(crew_.entries[m]);
       ++staying;
     }
+    if (staying < crew_.size || lock) unchanged_ = false;  // a callback may edit weights
     crew_.size = staying;
     errors.rethrow();
   }
@@ -146,6 +147,7 @@ class CrewTrainer {
   const Objective<T>& objective_;
   Team& team_;
   Roster<T> crew_;
+  bool unchanged_ = false;  // the crew and its weights, since the last epoch
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -38,10 +38,10 @@ class Gradient {
 
  public:
   /// `size` counts the packs of a gradient.
-  Gradient(const Objective<T>& objective, Layout layout, Microbatching division, Team& team,
+  Gradient(const Objective<T>& objective, LaneUse<T> use, Microbatching division, Team& team,
            Index size)
       : division_(division), team_(team), size_(size), evaluators_(to_size(team.size())) {
-    for (auto& evaluator : evaluators_) evaluator = objective.evaluator(layout, division);
+    for (auto& evaluator : evaluators_) evaluator = objective.evaluator(use, division);
   }
 
   /// Returns the number of steps in the crew's epoch.

@@ -6,7 +6,7 @@
 #include <manynets/fleet/predict.hpp>
 #include <manynets/kernels/sinks.hpp>
 #include <manynets/loss/units.hpp>
-#include <manynets/packing/crew.hpp>
+#include <manynets/packing/packing.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -100,20 +100,9 @@ class alignas(cache_line) Evaluator {
   /// Multiplies the slopes of the last pass. Only steps that are not in `Microbatches` call it.
   virtual void scale(Pack<T> /*factor*/) {}
   /// The gradient of the last pass's loss. `to.update` is set only for a `SingleRow` of a crew with
-  /// models in its lanes.
+  /// a model in each lane.
   virtual void backward(const Pack<T>* weights, const LaneSink<T>& to) = 0;
 };
-
-/// `Evaluator::backward` for a workspace whose weights are a W each.
-template <class W, class Workspace, Real T>
-MANYNETS_INLINE void backward_into(Workspace& net, const Pack<T>* weights, const LaneSink<T>& to,
-                                   [[maybe_unused]] Index samples) {
-  if constexpr (Real<W>) {
-    net.backward(scalars(weights), scalars(to.gradient), to.add, samples);
-  } else {
-    net.backward(weights, to);
-  }
-}
 
 /// All threads share it. k is a model's position.
 template <Real T>
@@ -125,7 +114,7 @@ class Objective {
   virtual bool is_series() const { return false; }
   virtual StepShape step_shape() const = 0;
   virtual StepForm step_form(Microbatching /*division*/) const { return StepForm::Microbatches; }
-  virtual std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const = 0;
+  virtual std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const = 0;
 
   /// Models of like length are put into one crew.
   virtual Index length(Index /*k*/) const { return 0; }
@@ -142,10 +131,9 @@ class Objective {
   virtual void keep(Entry& /*entry*/, Index /*k*/) const {}
 
   /// Without members yet.
-  Roster<T> roster(Layout layout) const {
-    Roster<T> crew;
-    crew.model_lanes = layout == Layout::Models;
-    for (Index m = 0; m < crew.capacity(); ++m) crew.entries[m] = entry();
+  Roster<T> roster(LaneUse<T> use) const {
+    Roster<T> crew{{use}};
+    for (Index m = 0; m < crew.models; ++m) crew.entries[m] = entry();
     return crew;
   }
 

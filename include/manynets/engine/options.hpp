@@ -82,6 +82,7 @@ struct FitOptions {
   Count average_every = 0;
   Count steps_per_epoch = 1;  ///< for `Equations`, which have no rows to pass over
   Gauge* gauge = nullptr;     ///< the run advances it
+  Precision precision = Precision::Full;
 
   static void options(const auto& row) {
     using O = FitOptions;
@@ -112,6 +113,9 @@ struct FitOptions {
         {.choices = {"summed gradients", "averaged weights", "Hogwild"}});
     row("average_every", &O::average_every,
         "each thread's steps between averages of the weights; 0 is once an epoch");
+    row("precision", &O::precision,
+        "bfloat16 makes the products of wide layers faster, on a CPU that has it",
+        {.choices = {"full", "bfloat16"}});
   }
 };
 

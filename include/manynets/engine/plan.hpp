@@ -1,9 +1,8 @@
 // Chooses the layout and the teams, and cuts batches into microbatches.
 #pragma once
 
+#include <manynets/engine/forms.hpp>
 #include <manynets/engine/options.hpp>
-#include <manynets/nn/architecture.hpp>
-#include <manynets/simd/pack.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -13,6 +12,8 @@ struct StepShape {
   Index rows = 1;   // time steps, or planes of derivatives, in each
   bool planes = false;
   bool units = false;  // with one model in a crew, its layers' units fill the lanes
+  bool mixed = false;     // `Layout::Models` may put several units of each model into a pack
+  bool bfloat16 = false;  // with `units`, the wide products round their operands
 };
 
 /// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
@@ -38,7 +39,8 @@ struct Microbatching {
     const Index most_slots =
         std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
     const Index least = step.planes && rows >= 2 * tile ? 1 : tile;  // planes fill the tiles too
-    const Index slots = std::clamp(cache_bytes / slot_bytes / least * least, least, most_slots);
+    Index slots = std::clamp(cache_bytes / slot_bytes / least * least, least, most_slots);
+    if (const char* e = getenv("SL")) const_cast<Index&>(slots) = layout == Layout::Models ? 4*atoi(e) : atoi(e);
     const Index samples = slots * lanes_used;
     constexpr Index tape_bytes = 8 << 20;
     return {slots, samples, groups_of(samples * rows, task_rows),
@@ -52,11 +54,11 @@ struct Microbatching {
 
 /// Rough cycles that one crew spends on one step: a pack of models, or one model.
 template <Real T>
-MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layout layout) {
+MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, LaneUse<T> use) {
   const auto parameters = static_cast<double>(net.parameters);
   const auto units = static_cast<double>(row_footprint(net));
   const auto rows = static_cast<double>(step.rows);
-  if (layout == Layout::Models) {
+  if (use == LaneUse<T>::of_models()) {
     // A pack's weights take `lanes` times the cache that one model's do.
     const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
     const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
@@ -68,10 +70,10 @@ MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layo
                         (outgrown ? 1.25 : 1) +
                     update * parameters);
   }
-  if (step.units) {
+  if (!use.sample_lanes) {
     Index weights = 0, values = 0;  // in packs
     for (const LayerShape& layer : net.layers) {
-      const Index packs = groups_of(lanes<T>, layer.width);
+      const Index packs = use.packs(layer.width);
       weights += packs * (parameter_count(layer) / layer.width);
       values += packs * (1 + layer.tape / layer.width);
     }
@@ -85,20 +87,22 @@ MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, Layo
          200;
 }
 
-/// Whether one model does better with its units in the lanes than with its samples there. Such a
-/// batch always fits in one slot.
+/// Completes a step's shape from the net's `forms` and the wanted precision.
 template <Real T>
-bool prefers_units(const Architecture& net, StepShape step) {
-  const auto cost = [&](bool units) {
-    step.units = units;
-    return step_cost<T>(net, step, Layout::Samples);
-  };
-  return step.batch == 1 || (step.batch < lanes<T> && cost(true) < cost(false));
+MANYNETS_NOINLINE StepShape with_forms(const Architecture& net, StepShape step, Forms forms,
+                                       Precision precision = Precision::Full) {
+  step.mixed = forms.mixed;
+  step.bfloat16 = precision == Precision::Bfloat16 && forms.units && std::same_as<T, float> && native::cpu_has_pairs();
+  step.units = forms.units && (!forms.samples || step.batch == 1 || step.bfloat16 ||
+                step_cost<T>(net, step, LaneUse<T>::of_units()) < step_cost<T>(net, step, {}));
+  if (const char* e = getenv("U")) step.units = forms.units && (!forms.samples || step.batch == 1 || *e == '1');
+  return step;
 }
 
+/// What the lanes hold in a layout, unless models and units share them.
 template <Real T>
-Index crews(Index models, Layout layout) {
-  return layout == Layout::Models ? groups_of(lanes<T>, models) : models;
+LaneUse<T> plain_use(StepShape step, Layout layout) {
+  return layout == Layout::Models ? LaneUse<T>::of_models() : LaneUse<T>{1, !step.units};
 }
 
 struct TeamChoice {
@@ -109,13 +113,13 @@ struct TeamChoice {
 /// The team size with which `count` crews finish soonest.
 template <Real T>
 MANYNETS_NOINLINE TeamChoice choose_team(const Architecture& net, StepShape step, Layout layout,
-                                         Index count, Index threads) {
+                                         LaneUse<T> use, Index models, Index threads) {
+  const Index count = std::max<Index>(groups_of(use.models, models), 1);
   const Microbatching division = Microbatching::of<T>(net, step, layout);
   const Index partials = division.partials(groups_of(division.samples, step.batch));
-  const double alone = step_cost<T>(net, step, layout);
+  const double alone = step_cost<T>(net, step, use);
   // Two hand-overs a step, and gradients and weights that cross between caches.
-  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} *
-                                         (layout == Layout::Models ? lanes<T> : 1)) /
+  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} * use.models) /
                      cache_line;
   const double meeting = 3000 + 8 * lines * static_cast<double>(partials + 2);
 
@@ -130,15 +134,28 @@ MANYNETS_NOINLINE TeamChoice choose_team(const Architecture& net, StepShape step
   return best;
 }
 
+/// The faster way to run a layout on these threads. Its choices all give the same bits.
+template <Real T>
+LaneUse<T> choose_use(const Architecture& net, StepShape step, Layout layout, Index models,
+                      Index threads) {
+  const LaneUse<T> plain = plain_use<T>(step, layout), mixed = LaneUse<T>::of_units(mixed_models<T>);
+  if (layout != Layout::Models || !step.mixed) return plain;
+  if (const char* e = getenv("M")) return *e == '1' ? mixed : plain;
+  const auto cost = [&](LaneUse<T> use) {
+    return choose_team<T>(net, step, layout, use, models, threads).cycles;
+  };
+  return cost(mixed) < cost(plain) ? mixed : plain;
+}
+
 /// The cheaper layout for a whole job on two cores. It may not depend on the thread count, since
 /// the layout decides the last bits of the result.
 template <Real T>
 Layout choose_layout(const Architecture& net, StepShape step, Index models) {
   const auto cost = [&](Layout layout) {
-    return choose_team<T>(net, step, layout, std::max<Index>(crews<T>(models, layout), 1), 2)
-        .cycles;
+    const LaneUse<T> use = choose_use<T>(net, step, layout, models, 2);
+    return choose_team<T>(net, step, layout, use, models, 2).cycles;
   };
-  return cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
+  return !step.bfloat16 && cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
 }
 
 inline bool chooses_layout(const FitOptions& options) {
@@ -158,10 +175,10 @@ Layout resolve_layout(const Architecture& net, StepShape step, Index models,
 
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
-MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
+MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout, LaneUse<T> use,
                                  Index models, const FitOptions& options) {
   const Index threads = resolve_threads(options.threads);
-  const Index count = std::max<Index>(crews<T>(models, layout), 1);
+  const Index count = std::max<Index>(groups_of(use.models, models), 1);
   const bool summed = options.sharing == Sharing::SummedGradients;
   Plan plan{.layout = layout, .sharing = options.sharing, .lanes = lanes<T>};
 
@@ -169,7 +186,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
     plan.threads_per_model = options.threads_per_model;
   } else if (summed) {
     plan.threads_per_model =
-        choose_team<T>(net, step, layout, count, std::min(threads, usable_cpus())).size;
+        choose_team<T>(net, step, layout, use, models, std::min(threads, usable_cpus())).size;
   } else {
     plan.threads_per_model = std::min(threads, most_team);
   }

@@ -10,11 +10,9 @@ namespace manynets::inline MANYNETS_ISA::detail {
 /// epoch ends with the mean of the copies in `result`, and the count of the busiest worker.
 template <Real T>
 class Replicas {
-  using P = Pack<T>;
-
  public:
   Replicas(const StepContext<T>& context, Index workers)
-      : parameters_(context.update.parameters), replicas_(workers, context) {}
+      : replicas_(workers, context) {}
 
   Stepper<T>& result() { return replicas_[0].stepper; }
 
@@ -43,7 +41,6 @@ class Replicas {
       average(count);
     }
     if (hogwild) read_shared(scalars(result().updater().weights()));
-    result().updater().restore_frozen();
 
     EpochTally<T> total;
     for (Index w = 0; w < count; ++w) {
@@ -56,7 +53,7 @@ class Replicas {
  private:
   struct Replica {
     explicit Replica(const StepContext<T>& context)
-        : stepper(context, alone), before(context.update.parameters) {}
+        : stepper(context, alone), before(stepper.updater().size() * lanes<T>) {}
 
     Team alone;
     Stepper<T> stepper;
@@ -65,7 +62,7 @@ class Replicas {
   };
 
   void share(const T* weights) {
-    if (shared_.empty()) shared_ = std::vector<std::atomic<T>>(to_size(parameters_));
+    if (shared_.empty()) shared_ = std::vector<std::atomic<T>>(to_size(replicas_[0].before.size()));
     for (std::atomic<T>& weight : shared_) weight.store(*weights++, std::memory_order_relaxed);
   }
 
@@ -78,31 +75,24 @@ class Replicas {
   Tally<T> unlocked_step(Replica& replica, Index step) {
     T* weights = scalars(replica.stepper.updater().weights());
     read_shared(weights);
-    std::copy_n(weights, parameters_, replica.before.data());
+    std::copy_n(weights, replica.before.size(), replica.before.data());
     const Tally<T> tally = replica.stepper.step(step);
     const T* before = replica.before.data();
     for (std::atomic<T>& weight : shared_) {
-      const T others = weight.load(std::memory_order_relaxed) - *before++;
-      weight.store(*weights++ + others, std::memory_order_relaxed);
+      const T undone = *before++ - weight.load(std::memory_order_relaxed);  // by the others
+      weight.store(*weights++ - undone, std::memory_order_relaxed);
     }
     return tally;
   }
 
   /// Gives the first `count` workers the mean of their weights and moments.
   void average(Index count) {
-    Buffer<P>& mean = result().updater().values();
-    for (Index w = 1; w < count; ++w) {
-      const Buffer<P>& values = replicas_[w].stepper.updater().values();
-      for (Index i = 0; i < mean.size(); ++i) mean[i] += values[i];
-    }
-    for (P& value : mean) value *= 1 / static_cast<double>(count);
-    result().updater().restore_frozen();
-    for (Index w = 1; w < count; ++w) {
-      std::copy(mean.begin(), mean.end(), replicas_[w].stepper.updater().values().begin());
-    }
+    Updater<T>& mean = result().updater();
+    for (Index w = 1; w < count; ++w) mean.add(replicas_[w].stepper.updater());
+    mean.scale(1 / static_cast<double>(count));
+    for (Index w = 1; w < count; ++w) replicas_[w].stepper.updater().copy(mean);
   }
 
-  Index parameters_;
   Several<Replica> replicas_;
   std::vector<std::atomic<T>> shared_;
 };

@@ -43,6 +43,13 @@ constexpr const char* to_string(Layout layout) {
   return layout == Layout::Auto ? "auto" : layout == Layout::Models ? "models" : "samples";
 }
 
+/// What the operands of a net's wide matrix products are rounded to.
+enum class Precision : std::uint8_t { Full, Bfloat16 };
+
+constexpr const char* to_string(Precision precision) {
+  return precision == Precision::Full ? "full" : "bfloat16";
+}
+
 /// How several threads train one model.
 enum class Sharing : std::uint8_t {
   SummedGradients,  ///< they split each batch; the result has the same bits as on one thread
@@ -59,6 +66,7 @@ struct Plan {
   const char* instruction_set = manynets::instruction_set;
   Index lanes = 1;
   std::string reason{};
+  Precision precision = Precision::Full;  ///< that the run had, which may be more than was asked for
 };
 
 /// One model's standing. Counts run over all the trainer's calls of `fit`.

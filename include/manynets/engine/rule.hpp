@@ -45,12 +45,12 @@ class RuleOf final : public Rule<T> {
 
   MANYNETS_NOINLINE void bind(const Crew<T>& crew, P* values, Index size) override {
     packs_ = {values, size};
-    auto constants = optimizer_.constants(crew.position(0));
     MANYNETS_KEEP_LOOP
-    for (Index lane = 0; lane < lanes<T>; ++lane) {
-      if (lane > 0 && lane < crew.size) constants = optimizer_.constants(crew.position(lane));
+    for (Index m = 0; m < crew.size; ++m) {
+      const auto constants = optimizer_.constants(crew.positions[m]);
+      const Mask<T> own = crew.lanes_from(m);
       for (std::size_t i = 0; i < constants.size(); ++i) {
-        scalars(&constants_[i])[lane] = static_cast<T>(constants[i]);
+        constants_[i] = select(own, static_cast<T>(constants[i]), constants_[i]);
       }
     }
   }
@@ -66,7 +66,8 @@ class RuleOf final : public Rule<T> {
                                Index end) const override {
     const Step step{*formula_, packs_};
     if (!any(!active || scale != 1)) {
-      for (Index i = first; i < end; ++i) step(i, gradient[i]);
+      MANYNETS_UNROLL_BY(2)
+      for (Index i = first; i < end; ++i) step(i, held<2>(gradient[i]));
       return;
     }
     for (Index i = first; i < end; ++i) {

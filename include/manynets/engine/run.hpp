@@ -61,11 +61,12 @@ Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerSta
     state.layout_batch = step.batch;
   }
   Ledger<T> ledger(fleet, state, trainer_options, options, objective.order(fleet.size()));
-  const Plan plan = make_plan<T>(net, step, layout, ledger.waiting(), options);
+  const LaneUse<T> use = choose_use<T>(net, step, layout, ledger.waiting(), resolve_threads(options.threads));
+  const Plan plan = make_plan<T>(net, step, layout, use, ledger.waiting(), options);
   const StepContext<T> steps{objective,
                              {trainer_options, state, ledger.weights(), net},
                              make_rule,
-                             layout,
+                             use,
                              Microbatching::of<T>(net, step, layout)};
   const FitContext<T> fit{steps, fleet, options, plan, ledger};
   run_teams(plan, ledger.monitor().errors, [&](Team& team) { CrewTrainer<T>(fit, team).run(); });

@@ -12,7 +12,7 @@ struct StepContext {
   const Objective<T>& objective;
   UpdateContext<T> update;
   MakeRule<T> make_rule;
-  Layout layout;
+  LaneUse<T> use;
   Microbatching division;
 };
 
@@ -23,19 +23,17 @@ class Stepper {
  public:
   MANYNETS_NOINLINE Stepper(const StepContext<T>& context, Team& team)
       : form_(context.objective.step_form(context.division)),
-        use_{context.layout == Layout::Models},
-        second_layer_(use_.model_lanes ? 0
-                                       : use_.packs(parameter_count(context.update.net.layers[0]))),
         team_(team),
-        updater_(context.update, context.make_rule, use_),
-        gradient_(context.objective, context.layout, context.division, team, updater_.size()) {}
+        updater_(context.update, context.make_rule, context.use),
+        gradient_(context.objective, context.use, context.division, team, updater_.size()),
+        second_layer_(updater_.packing().packs(updater_.packing().layer(0).end)) {}
 
   Gradient<T>& gradient() { return gradient_; }
   Updater<T>& updater() { return updater_; }
 
   /// Takes up the crew's weights and moments, and returns the number of steps in its epoch.
-  MANYNETS_NOINLINE Index begin_epoch(const Roster<T>& crew) {
-    updater_.load(crew);
+  MANYNETS_NOINLINE Index begin_epoch(const Roster<T>& crew, bool held = false) {
+    updater_.load(crew, held);
     return gradient_.begin_epoch(crew);
   }
 
@@ -60,10 +58,10 @@ class Stepper {
     const auto* update = form_ == StepForm::SingleRow ? updater_.row_update(active) : nullptr;
     evaluator.backward(updater_.weights(), {total, false, update});
     if (update) return;
-    const P scale = updater_.clips() ? updater_.clipped(total, 1) : 1;
+    const P scale = updater_.clipped(total, 1);
     // Layer 0's gradient is ready last, so its update goes last, and the others' can start sooner.
     updater_.apply(total, scale, active, second_layer_, updater_.size());
-    if (second_layer_ > 0) updater_.apply(total, scale, active, 0, second_layer_);
+    updater_.apply(total, scale, active, 0, second_layer_);
   }
 
   /// The second half of a step in microbatches, whose samples weigh `weight` in all.
@@ -91,11 +89,10 @@ class Stepper {
   }
 
   StepForm form_;
-  LaneUse<T> use_;
-  Index second_layer_;  // for one model, the first pack with none of layer 0's parameters
   Team& team_;
   Updater<T> updater_;
   Gradient<T> gradient_;
+  Index second_layer_;  // the first pack with none of layer 0's parameters
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -1,8 +1,7 @@
 // Which of a model's parameters train, in runs of packs.
 #pragma once
 
-#include <manynets/nn/architecture.hpp>
-#include <manynets/packing/crew.hpp>
+#include <manynets/packing/packing.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -11,17 +10,18 @@ class Trained {
   using Range = ParameterRange;
 
  public:
-  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen, LaneUse<T> use)
-      : use_(use), parameters_(net.parameters) {
+  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen, const Packing<T>& packing)
+      : use_(packing.use()), parameters_(net.parameters) {
+    Buffer<Range> ranges;
     for (Index i = 0; i < std::ssize(net.layers); ++i) {
       if (contains(frozen, i)) continue;
-      const auto [first, end] = parameters_of(net, i);
-      if (ranges_.empty() || ranges_.back().end < first) ranges_.push_back({first, end});
-      ranges_.back().end = end;
+      const auto [first, end] = packing.layer(i);
+      if (ranges.empty() || ranges.back().end < first) ranges.push_back({first, end});
+      ranges.back().end = end;
       layers_.push_back(i);
       add_runs({first, end}, i, by_layer_);
     }
-    for (const Range& range : ranges_) add_runs(range, 0, runs_);
+    for (const Range& range : ranges) add_runs(range, 0, runs_);
   }
 
   /// Calls `body(first, end, lanes that train, layer)` for the runs of packs within [first, end).
@@ -35,16 +35,6 @@ class Trained {
   }
 
   const Buffer<Index>& layers() const { return layers_; }
-
-  /// Copies the frozen ones of one model's parameters.
-  void copy_others(const T* from, T* to) const {
-    Index first = 0;
-    for (const Range& range : ranges_) {
-      std::copy(from + first, from + range.first, to + first);
-      first = range.end;
-    }
-    std::copy(from + first, from + parameters_, to + first);
-  }
 
  private:
   struct Run {
@@ -61,7 +51,7 @@ class Trained {
       });
       if (first < end) runs.push_back({first, end, own > 0, layer});
     };
-    if (use_.model_lanes) return add(range.first, range.end, true);
+    if (!use_.sample_lanes) return add(range.first, range.end, true);
     // A pack at either end may hold other parameters too.
     const Index inner = use_.packs(range.first);
     const Index outer =
@@ -73,7 +63,6 @@ class Trained {
 
   LaneUse<T> use_;
   Index parameters_;
-  Buffer<Range> ranges_;
   Buffer<Index> layers_;
   Buffer<Run> runs_, by_layer_;
 };

@@ -23,7 +23,6 @@ struct UpdateContext {
   TrainerState<T>& state;
   T* weights;  // K x P
   const Architecture& net;
-  Index parameters = net.parameters;
 
   /// The weights, and then each moment.
   Index arrays() const { return 1 + std::ssize(state.moments); }
@@ -38,39 +37,42 @@ class Updater {
   MANYNETS_NOINLINE Updater(const UpdateContext<T>& context, MakeRule<T> make_rule, LaneUse<T> use)
       : context_(context),
         rule_(make_rule()),
-        size_(use.packs(context.parameters)),
-        values_(context.arrays() * size_ + 1),
-        trained_(context.net, context.options.frozen, use),
-        penalties_(context.net, context.options) {
-    values_.pop_back();  // a spare pack, which a product with units in the lanes may read
-  }
+        packing_(context.net, use),
+        size_(packing_.size()),
+        values_(context.arrays() * size_),
+        trained_(context.net, context.options.frozen, packing_),
+        penalties_(context.net, context.options, use) {}
+
+  const Packing<T>& packing() const { return packing_; }
 
   /// The packs in the weights, in each moment, and in a gradient.
   Index size() const { return size_; }
   P* weights() { return values_.data(); }
-  Buffer<P>& values() { return values_; }  // the weights, then each moment
   std::int64_t steps(Index lane) const {
     return static_cast<std::int64_t>(age_[lane] + idle_[lane]);
   }
   bool clips() const { return clips_; }
 
-  MANYNETS_NOINLINE void load(const Crew<T>& crew) {
-    for (Index i = 0; i < context_.arrays(); ++i) {
-      crew.gather(context_.at_rest(i), context_.parameters, values_.data() + i * size_);
+  /// `held` says that the packs still hold this crew as it is at rest.
+  MANYNETS_NOINLINE void load(const Crew<T>& crew, bool held = false) {
+    for (Index i = 0; !held && i < context_.arrays(); ++i) {
+      packing_.gather(crew, context_.at_rest(i), values_.data() + i * size_);
     }
     crew_ = crew;
     timed_ = staggered_ = false;
     rule_->bind(crew, values_.data(), size_);
     MANYNETS_KEEP_LOOP
-    for (Index lane = 0; lane < lanes<T>; ++lane) {
+    for (Index lane = 0; lane < crew.models; ++lane) {
       const Index k = crew.position(lane);
       const Record& record = context_.state.records[k];
       const std::int64_t* idle = context_.state.idle_of(k);
       const std::int64_t first = idle[trained_.layers()[0]];
       for (const Index layer : trained_.layers()) staggered_ = staggered_ || idle[layer] != first;
-      idle_.set(lane, static_cast<double>(first));
-      age_.set(lane, static_cast<double>(record.outcome.steps - first));
-      epochs_.set(lane, static_cast<double>(record.outcome.epochs));
+      for (Index same = lane; same < lanes<T>; same += crew.models) {
+        idle_.set(same, static_cast<double>(first));
+        age_.set(same, static_cast<double>(record.outcome.steps - first));
+        epochs_.set(same, static_cast<double>(record.outcome.epochs));
+      }
       timetables_[lane] = Timetable::of(context_.options.schedule, k);
       timed_ = timed_ || !timetables_[lane].constant();
     }
@@ -82,12 +84,7 @@ class Updater {
 
   /// Which models' weights and moments are all finite.
   Mask<T> finite() {
-    if (!crew_.model_lanes) {  // a rule may have made 0 / 0 of the last packs' padding
-      for (T* row = scalars(values_.begin()); row != scalars(values_.end());
-           row += size_ * lanes<T>) {
-        std::fill(row + context_.parameters, row + size_ * lanes<T>, T(0));
-      }
-    }
+    for (Index i = 0; i < context_.arrays(); ++i) packing_.clear_padding(values_.data() + i * size_);
     Array<P, 4> zeros{};  // x * 0 is NaN unless x is finite
     Index i = 0;
     for (; i + 4 <= values_.size(); i += 4) {
@@ -95,7 +92,7 @@ class Updater {
       for (Index j = 0; j < 4; ++j) zeros[j] = fma(values_[i + j], 0, zeros[j]);
     }
     for (; i < values_.size(); ++i) zeros[0] = fma(values_[i], 0, zeros[0]);
-    return crew_.total(zeros[0] + zeros[1] + zeros[2] + zeros[3]) == 0;
+    return crew_.total(crew_.add(0, zeros[0] + zeros[1] + zeros[2] + zeros[3])) == 0;
   }
 
   /// Writes back the wanted members, before their steps are booked. The others stay as they were at
@@ -103,7 +100,7 @@ class Updater {
   void store(Mask<T> wanted) const {
     const Crew<T>& crew = crew_;
     for (Index i = 0; i < context_.arrays(); ++i) {
-      crew.scatter(values_.data() + i * size_, context_.parameters, context_.at_rest(i), wanted);
+      packing_.scatter(crew, values_.data() + i * size_, context_.at_rest(i), wanted);
     }
     for (Index m = 0; m < crew.size; ++m) {
       const Index k = crew.positions[m];
@@ -114,16 +111,9 @@ class Updater {
     }
   }
 
-  /// For a crew that `clips`.
-  MANYNETS_NOINLINE P clipped(const P* gradient, P scale) const {
-    P squares = 0;
-    trained_.each(0, size_, false, [&](Index first, Index end, Mask<T> own, Index /*layer*/) {
-      for (Index i = first; i < end; ++i) {
-        const P g = select(own, gradient[i] * scale, 0);
-        squares = fma(g, g, squares);
-      }
-    });
-    return clip(scale, crew_.total(squares), clip_norm_);
+  /// `scale`, made smaller for the models whose gradient it would leave too long.
+  MANYNETS_INLINE P clipped(P* gradient, P scale) const {
+    return clips_ ? clip(scale, squares(gradient, scale), clip_norm_) : scale;
   }
 
   /// Counts a step for the active models.
@@ -136,7 +126,7 @@ class Updater {
   /// What makes a whole step from a single row, in place of `apply`. It is null unless every lane
   /// takes the same plain step.
   const RowUpdate<T>* row_update(Mask<T> active) const {
-    return crew_.model_lanes && !clips_ && !staggered_ && !any(!active) ? rule_.get() : nullptr;
+    return crew_ == LaneUse<T>::of_models() && !clips_ && !staggered_ && !any(!active) ? rule_.get() : nullptr;
   }
 
   /// `Rule::apply`, for the parameters that are not frozen.
@@ -153,15 +143,55 @@ class Updater {
     if (penalties_.on()) apply_penalties(active);
   }
 
-  /// Undoes what averaging has done to the frozen parameters' last bits.
-  MANYNETS_NOINLINE void restore_frozen() {
-    for (Index i = 0; i < context_.arrays(); ++i) {
-      trained_.copy_others(context_.at_rest(i) + crew_.position(0) * context_.parameters,
-                           scalars(values_.data() + i * size_));
-    }
+  /// For weight averaging: adds another updater's weights and moments to these, where they train.
+  void add(const Updater& other) {
+    change_trained([&](Index i) { return values_[i] + other.values_[i]; });
+  }
+  void scale(P factor) {
+    change_trained([&](Index i) { return values_[i] * factor; });
+  }
+  void copy(const Updater& other) {
+    std::copy(other.values_.begin(), other.values_.end(), values_.begin());
   }
 
  private:
+  template <class Value>
+  void change_trained(const Value& value) {
+    for (Index base = 0; base < values_.size(); base += size_) {
+      trained_.each(0, size_, false, [&](Index first, Index end, Mask<T> own, Index /*layer*/) {
+        for (Index i = base + first; i < base + end; ++i) values_[i] = select(own, value(i), values_[i]);
+      });
+    }
+  }
+
+  /// Of the scaled gradient of the layers that train. Unless the lanes hold samples, each unit's
+  /// sum comes first, so that the bits do not depend on how many units a pack holds.
+  MANYNETS_NOINLINE P squares(P* gradient, P scale) const {
+    packing_.clear_padding(gradient);
+    const auto sum = [&](Index first, Index end, Mask<T> own) {
+      P total = 0;
+      for (Index i = first; i < end; ++i) {
+        const P g = select(own, gradient[i] * scale, 0);
+        total = fma(g, g, total);
+      }
+      return total;
+    };
+    P total = 0;
+    if (crew_.sample_lanes) {
+      trained_.each(0, size_, false, [&](Index first, Index end, Mask<T> own, Index /*layer*/) {
+        total += sum(first, end, own);
+      });
+      return crew_.total(total);
+    }
+    for (const PackedTensor& tensor : packing_.tensors()) {
+      if (contains(context_.options.frozen, tensor.layer)) continue;
+      for (Index first = tensor.first, end = tensor.end(); first < end; first += tensor.columns) {
+        total = crew_.add(total, sum(first, first + tensor.columns, P(0) == 0));
+      }
+    }
+    return crew_.total(total);
+  }
+
   /// The steps that a layer's moments have seen.
   MANYNETS_NOINLINE P age_of(Index layer) const {
     return pack_of<T>([&](Index lane) {
@@ -188,17 +218,18 @@ class Updater {
     LaneTotals<T> times = epochs_;
     if (context_.options.schedule.unit == Unit::Steps) times.values = age_.values + idle_.values;
     T factors[lanes<T>] = {};
-    for (Index lane = 0; lane < crew_.capacity(); ++lane) {
+    for (Index lane = 0; lane < crew_.models; ++lane) {
       const bool same =
           lane > 0 && times[lane] == times[lane - 1] && timetables_[lane] == timetables_[lane - 1];
       factors[lane] =
           same ? factors[lane - 1] : static_cast<T>(timetables_[lane].factor(times[lane]));
     }
-    return crew_.model_lanes ? P::load(factors) : P(factors[0]);
+    return pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return factors[lane & (crew_.models - 1)]; });
   }
 
   UpdateContext<T> context_;
   std::unique_ptr<Rule<T>> rule_;
+  Packing<T> packing_;
   Index size_;
   Buffer<P> values_;
   Crew<T> crew_;

@@ -30,6 +30,7 @@ struct AndGenerator {
 template <class Net, Real T, class W, class Part>
 class DiffusionPass : public TermPoints<T, W, Part> {
   using P = Pack<T>;
+  using Weight = WeightOf<T, W>;
   using Base = TermPoints<T, W, Part>;
   using J = typename Part::Listed;
   using Seen = Outputs<T, J>;
@@ -61,7 +62,7 @@ class DiffusionPass : public TermPoints<T, W, Part> {
   Index outputs() const { return second_.outputs(); }
   void freeze(const Numbers& layers) { first_.freeze(layers), second_.freeze(layers); }
 
-  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
+  MANYNETS_NOINLINE void forward(const Weight* weights, const Random* streams, Index first,
                                  Index count) {
     this->draw(streams, first, count, second_.input());
     const Index plane = slots() * outputs();
@@ -100,12 +101,10 @@ class DiffusionPass : public TermPoints<T, W, Part> {
     }
   }
 
-  void backward(const W* weights, W* gradient, bool add, Index samples) {
-    both([&](auto& net, bool more) { net.backward(weights, gradient, add || more, samples); });
-  }
-  void backward(const W* weights, LaneSink<T> sink) {
+  /// `samples` is as in `Workspace`.
+  void backward(const Weight* weights, const LaneSink<T>& to, auto... samples) {
     both([&](auto& net, bool more) {
-      net.backward(weights, LaneSink<T>{sink.gradient, sink.add || more});
+      net.backward(weights, LaneSink<T>{to.gradient, to.add || more}, samples...);
     });
   }
 
@@ -156,8 +155,8 @@ class DiffusionPass : public TermPoints<T, W, Part> {
     if constexpr (two_passes) backward(first_, true);
   }
 
-  Workspace<Net, T, W, J> first_;
-  Workspace<Net, T, W, GeneratorJet> second_;
+  PointWorkspace<Net, T, W, J> first_;
+  PointWorkspace<Net, T, W, GeneratorJet> second_;
   Buffer<P> seen_;  // the planes that the residual sees
 };
 

@@ -33,13 +33,14 @@ class Residuals final : public Objective<T> {
   StepShape step_shape() const override {
     const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
     const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
-    return {std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
+    const StepShape step{std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
+    return with_forms<T>(fleet_.architecture, step, for_points(forms_of<Net, T>(fleet_.architecture)));
   }
 
-  std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const override {
-    using Made = std::unique_ptr<Evaluator<T>>;
-    return layout == Layout::Models ? Made(new Passes<P>(*this, division))
-                                    : Made(new Passes<T>(*this, division));
+  std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const override {
+    return with_lane_use<for_points(possible_forms<Net, T>), true>(use, [&]<class W>(W* /*form*/) {
+      return std::unique_ptr<Evaluator<T>>(new Passes<W>(*this, division));
+    });
   }
 
   Flaw admit(Entry& entry, Index k) const override {
@@ -48,6 +49,9 @@ class Residuals final : public Objective<T> {
   }
 
  private:
+  /// Points are many, so one model's units take the lanes only where they fill them.
+  static constexpr Forms for_points(Forms forms) { return forms; }
+
   template <class W>
   class Passes final : public Evaluator<T> {
     static constexpr LaneUse<T> use = lane_use<T, W>;
@@ -86,7 +90,7 @@ class Residuals final : public Objective<T> {
         const Index first = microbatch * microbatch_size_;
         microbatch -= groups_of(microbatch_size_, pass.size());
         if (first < 0 || microbatch >= 0) return;
-        Array<Random, use.capacity()> streams = streams_;
+        Array<Random, use.models> streams = streams_;
         for (Index m = 0; m < members_; ++m) streams[m] = streams[m].branch(step).branch(number);
         pass.forward(as_weights<W>(weights), streams.items, first,
                      std::min(microbatch_size_, pass.size() - first));
@@ -98,7 +102,7 @@ class Residuals final : public Objective<T> {
 
     void backward(const P* weights, const LaneSink<T>& to) override {
       each_pass([&](auto& pass, Index number) {
-        if (number == current_) backward_into<W>(pass.net(), weights, to, pass.points());
+        if (number == current_) pass.net().backward(as_weights<W>(weights), to, pass.points());
       });
     }
 
@@ -116,12 +120,13 @@ class Residuals final : public Objective<T> {
       P total = 0;
       for (Index slot = 0; slot < pass.slots(); ++slot) {
         const P weight = pass.weight(slot);
+        P own = 0;
         for (Index output = 0; output < pass.net().outputs(); ++output) {
           Slopes slopes{};
           for (const auto& residual : pass.residuals(slot, output)) {
             P slope;
             const P loss = score(objective_.loss_, &residual.value, 1, P(0), &slope);
-            if (output == 0) total += select(weight > 0, loss * weight, 0);
+            if (output == 0) own += select(weight > 0, loss * weight, 0);
             MANYNETS_UNROLL
             for (Index p = 0; p < planes; ++p) {
               slopes[p] = fma(slope * weight, residual.slopes[p], slopes[p]);
@@ -129,6 +134,7 @@ class Residuals final : public Objective<T> {
           }
           pass.set_slopes(slot, output, slopes);
         }
+        total = use.add(total, own);
       }
       return total;
     }
@@ -136,7 +142,7 @@ class Residuals final : public Objective<T> {
     const Residuals& objective_;
     Index microbatch_size_;
     std::tuple<PassOf<Net, T, W, Terms>...> passes_;
-    Array<Random, use.capacity()> streams_;
+    Array<Random, use.models> streams_;
     Index members_ = 0, microbatches_ = 0, current_ = 0;
   };
 

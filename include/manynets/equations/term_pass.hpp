@@ -3,6 +3,7 @@
 
 #include <manynets/engine/flaw.hpp>
 #include <manynets/equations/equations.hpp>
+#include <manynets/equations/point_workspace.hpp>
 #include <manynets/fleet/derivative.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -73,28 +74,24 @@ class TermPoints {
 
   /// The weight of each point in a slot, which is 0 for padding.
   P weight(Index slot) const {
-    if constexpr (use.model_lanes) return weight_;
-    return select(lane_numbers<T>() < points_ - slot * lanes<T>, weight_, 0);
+    if constexpr (use.share() == 1) return weight_;
+    return select(group_numbers<T, use.models>() < points_ - slot * use.share(), weight_, 0);
   }
 
   /// Puts `count` points from `first` on into rows of `x`. Member m draws from `streams[m]`.
   MANYNETS_NOINLINE void draw(const Random* streams, Index first, Index count, P* x) {
+    constexpr Index alike = on_grid ? use.models : 1;  // lanes with the same point
     const Index inputs = point_.size();
     points_ = count;
     for (Index s = 0; s < slots(); ++s, x += inputs) {
-      for (Index lane = 0; lane < (on_grid && use.model_lanes ? 1 : lanes<T>); ++lane) {
-        const Index index =
-            first + (use.model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
+      for (Index lane = 0; lane < lanes<T>; lane += alike) {
+        const Index index = first + std::min(s * use.share() + lane / use.models, count - 1);
         Random random =
             streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
         part_.points(crew_.position(lane), index, random,
                      std::span(point_.data(), to_size(inputs)));
         for (Index i = 0; i < inputs; ++i) {
-          if constexpr (on_grid && use.model_lanes) {
-            x[i] = point_[i];
-          } else {
-            scalars(x + i)[lane] = static_cast<T>(point_[i]);
-          }
+          std::fill_n(scalars(x + i) + lane, alike, static_cast<T>(point_[i]));
         }
       }
     }
@@ -148,7 +145,7 @@ class TermPass : public TermPoints<T, W, Part> {
     net_.reserve(1, lane_use<T, W>.packs(std::min(most_points, this->size())));
   }
 
-  Workspace<Net, T, W, J>& net() { return net_; }
+  PointWorkspace<Net, T, W, J>& net() { return net_; }
 
   void bind(const Crew<T>& crew, const Eigen::MatrixXd& constants) {
     Base::bind(crew, constants);
@@ -156,7 +153,7 @@ class TermPass : public TermPoints<T, W, Part> {
   }
 
   /// Runs `count` points from `first` on through the net.
-  MANYNETS_NOINLINE void forward(const W* weights, const Random* streams, Index first,
+  MANYNETS_NOINLINE void forward(const WeightOf<T, W>* weights, const Random* streams, Index first,
                                  Index count) {
     const bool resized = count != this->points();
     const bool moved = std::exchange(first_, first) != first;
@@ -186,7 +183,7 @@ class TermPass : public TermPoints<T, W, Part> {
   }
 
  private:
-  Workspace<Net, T, W, J> net_;
+  PointWorkspace<Net, T, W, J> net_;
   Index first_ = -1;  // of the points in the net's input
 };
 

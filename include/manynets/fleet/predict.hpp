@@ -7,6 +7,7 @@
 #include <manynets/fleet/row_count.hpp>
 #include <manynets/fleet/table_feed.hpp>
 #include <manynets/nn/workspace.hpp>
+#include <manynets/packing/packing.hpp>
 
 #include <numeric>
 
@@ -50,7 +51,6 @@ Buffer<Index> longest_first(Index models, const RowsOf& rows_of) {
 template <class Net, Real T, class W, int Samples>
 class Predictor {
   using P = Pack<T>;
-  static constexpr LaneUse<T> use = lane_use<T, W>;
   static constexpr Index most_steps = Samples == 1 ? 16 : 64;  // in one pass, which bounds memory
   static constexpr Index most_slots = 4;
 
@@ -196,9 +196,9 @@ class Predictor {
                 const Array<std::uint32_t, lanes<T>>& rows_before = {}) {
     feed_.bind(fleet_, crew, table);
     bind_noise(crew, rows_before);
-    if constexpr (use.model_lanes) {
-      weights_.grow(fleet_.architecture.parameters);
-      crew.gather(fleet_.parameters.data(), fleet_.architecture.parameters, weights_.data());
+    if constexpr (!Real<W>) {
+      if (!packing_) weights_.resize(packing_.emplace(fleet_.architecture, crew).size());
+      packing_->gather(crew, fleet_.parameters.data(), weights_.data());
       return weights_.data();
     } else {
       return fleet_.weights(crew.position(0));
@@ -238,6 +238,7 @@ class Predictor {
   const std::atomic<bool>* stop_;
   Workspace<Net, T, W, Jet<>, Samples> net_;
   Feed<T> feed_;
+  std::optional<Packing<T>> packing_;  // with models in the lanes
   Buffer<P> weights_;
 };
 

@@ -4,6 +4,7 @@
 #include <manynets/core/float_mode.hpp>
 #include <manynets/fleet/finishing.hpp>
 #include <manynets/nn/workspace.hpp>
+#include <manynets/packing/packing.hpp>
 #include <manynets/packing/row_feed.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
@@ -21,15 +22,13 @@ class RowRunner {
         finishing_(fleet, k),
         row_(groups_of(lanes<T>, shape.outputs())),
         staged_(UnitLanes ? 0 : groups_of(lanes<T>, shape.inputs())) {
-    feed_.bind(fleet, k);
+    const auto crew = Crew<T>::of(k, UnitLanes ? LaneUse<T>::of_units() : LaneUse<T>{});
+    const Packing<T> packing(shape, crew);
+    weights_.resize(packing.size());
+    packing.gather(crew, fleet.parameters.data(), weights_.data());
+    feed_.bind(fleet, crew);
     net_.reserve(1, 1);
     reset();
-    if constexpr (UnitLanes) {
-      weights_.take(shape, fleet.weights(k));
-    } else {
-      weights_.resize(shape.parameters);
-      std::copy_n(fleet.weights(k), shape.parameters, weights_.data());
-    }
   }
 
   void reset() { net_.begin({}); }
@@ -39,14 +38,15 @@ class RowRunner {
     const auto in = unit_count(net_.inputs());
     const auto out = unit_count(net_.outputs());
     const P* outputs = row_.data();
+    P* x = UnitLanes ? net_.input() : staged_.data();
+    stride == 1 ? feed_.read(&inputs, in, x) : feed_.read(inputs, stride, in, 0, x);
+    feed_.adjust(x, 1);
     if constexpr (UnitLanes) {
-      feed_.inputs(inputs, stride, in, net_.input());
-      net_.forward_row(weights_);
+      net_.forward_row(weights_.data());
       outputs = net_.output();
     } else {
-      feed_.inputs(inputs, stride, in, staged_.data());
-      std::copy_n(scalars(staged_.data()), Index{in}, net_.input());
-      net_.forward(weights_.data());
+      std::copy_n(scalars(x), Index{in}, net_.input());
+      net_.forward(scalars(weights_.data()));
       for (Index o = 0; o < out; ++o) scalars(row_.data())[o] = net_.output()[o][0];
     }
     for (Index j = 0; j < groups_of<lanes<T>>(out); ++j) row_[j] = feed_.predictions(outputs[j], j);
@@ -64,10 +64,10 @@ class RowRunner {
   }
 
  private:
-  std::conditional_t<UnitLanes, UnitWorkspace<Net, T, true>, Workspace<Net, T, T, Jet<>, 1>> net_;
+  std::conditional_t<UnitLanes, UnitWorkspace<Net, T, 1, true>, Workspace<Net, T, T, Jet<>, 1>> net_;
   Finishing<T> finishing_;
   RowFeed<T> feed_;
-  std::conditional_t<UnitLanes, TurnedWeights<T>, Buffer<T>> weights_;
+  Buffer<P> weights_;
   Buffer<P> row_, staged_;  // the outputs, and without `UnitLanes` the inputs
 };
 

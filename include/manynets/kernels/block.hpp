@@ -49,6 +49,20 @@ MANYNETS_INLINE auto every_row(E* data, Columns columns) {
 
 namespace detail {
 
+/// The part of `matrix` from this element on. A block keeps that address in one register, or GCC
+/// would give each row of a tile a register of its own.
+template <bool Hidden, class M>
+MANYNETS_INLINE auto corner(const M& matrix, Index row, Index column) {
+  if constexpr (requires { matrix.column_stride; }) {
+    M part = matrix;
+    part.data = &matrix(row, column);
+    if (Hidden) part.data = native::opaque_address(part.data);
+    return part;
+  } else {
+    return [=](Index i, Index j) MANYNETS_LAMBDA { return matrix(row + i, column + j); };
+  }
+}
+
 struct Zeros {
   MANYNETS_INLINE int operator()(Index /*row*/, Index /*column*/) const { return 0; }
 };

@@ -32,10 +32,11 @@ Product(A, B, Start) -> Product<A, B, Start>;
 template <class P, std::size_t Rows, std::size_t Columns, class Start>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
                                const Start& start) {
+  const auto from = corner<(Rows * Columns > 2)>(start, row, column);
   MANYNETS_UNROLL
   for (Index i = 0; i < Index{Rows}; ++i) {
     MANYNETS_UNROLL
-    for (Index j = 0; j < Index{Columns}; ++j) sums[i][j] = P(start(row + i, column + j));
+    for (Index j = 0; j < Index{Columns}; ++j) sums[i][j] = P(from(i, j));
   }
 }
 
@@ -45,6 +46,16 @@ struct Optional {
   B block;
   bool wanted;
 };
+template <class B>
+Optional(B, bool) -> Optional<B>;
+
+/// A block of pairs of bfloat16. The other operand of its product must hold such pairs too.
+template <class B>
+struct Pairs : B {
+  static constexpr bool paired = true;
+};
+template <class B>
+Pairs(B) -> Pairs<B>;
 
 template <class P, std::size_t Rows, std::size_t Columns, class B>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
@@ -60,55 +71,61 @@ MANYNETS_INLINE P held(P operand) {
 }
 
 /// The operands of the tile's shorter side stay in registers while the others pass.
-template <class P, std::size_t Rows, std::size_t Columns, class A, class B>
-MANYNETS_INLINE void add_term(P (&sums)[Rows][Columns], Index row, Index column, Index k,
-                              const A& a, const B& b) {
+template <class A, class P, std::size_t Rows, std::size_t Columns, class Left, class Right>
+MANYNETS_INLINE void add_term(P (&sums)[Rows][Columns], const Left& left, const Right& right, Index k) {
   constexpr bool wide = Rows < Columns;
   constexpr Index shorter = wide ? Rows : Columns, longer = wide ? Columns : Rows;
   P kept[to_size(shorter)];
   MANYNETS_UNROLL
   for (Index i = 0; i < shorter; ++i) {
-    kept[i] = held<longer>(wide ? P(a(row + i, k)) : P(b(k, column + i)));
+    kept[i] = held<longer>(wide ? P(left(i, k)) : P(right(k, i)));
   }
   MANYNETS_UNROLL
   for (Index j = 0; j < longer; ++j) {
-    const P passing = held<shorter>(wide ? P(b(k, column + j)) : P(a(row + j, k)));
+    const P passing = held<shorter>(wide ? P(right(k, j)) : P(left(j, k)));
     MANYNETS_UNROLL
     for (Index i = 0; i < shorter; ++i) {
       P& sum = wide ? sums[i][j] : sums[j][i];
-      sum = fma(kept[i], passing, sum);
+      if constexpr (requires { A::paired; }) {
+        sum.native = native::add_pairs(kept[i].native, passing.native, sum.native);
+      } else if constexpr (std::same_as<A, Ones>) {
+        sum += wide ? passing : kept[i];
+      } else {
+        sum = fma(kept[i], passing, sum);
+      }
     }
   }
 }
 
-template <class P, std::size_t Rows, std::size_t Columns, class... Parts>
+template <class P, std::size_t Rows, std::size_t Columns, class A, class... Parts>
 MANYNETS_INLINE void fill_tile(P (&sums)[Rows][Columns], Index row, Index column,
-                               const Product<Parts...>& product) {
+                               const Product<A, Parts...>& product) {
   fill_tile(sums, row, column, product.start);
+  const auto a = corner<(Rows * Columns > 2)>(product.a, row, 0);
+  const auto b = corner<(Rows * Columns > 2)>(product.b, 0, column);
   const Index depth = product.a.columns;
-  if constexpr (Rows * Columns == 1 && IsFixed<decltype(product.a.columns)>) {
-    MANYNETS_UNROLL_BY(16)  // counting would be most of the work
-    for (Index k = 0; k < depth; ++k) add_term(sums, row, column, k, product.a, product.b);
+  // The smaller the tile, the more of the work would be counting.
+  if constexpr (Rows * Columns <= 2 && IsFixed<decltype(product.a.columns)>) {
+    MANYNETS_UNROLL_BY(16)
+    for (Index k = 0; k < depth; ++k) add_term<A>(sums, a, b, k);
+  } else if constexpr (Rows * Columns <= 8) {
+    MANYNETS_UNROLL_BY(4)
+    for (Index k = 0; k < depth; ++k) add_term<A>(sums, a, b, k);
   } else {
     MANYNETS_KEEP_LOOP
-    for (Index k = 0; k < depth; ++k) add_term(sums, row, column, k, product.a, product.b);
+    for (Index k = 0; k < depth; ++k) add_term<A>(sums, a, b, k);
   }
 }
 
 template <Index Rows, Index Columns, class C, class Value>
 MANYNETS_INLINE void multiply_tile(Index row, Index column, const C& c, const Value& value) {
   std::remove_reference_t<decltype(c(0, 0))> sums[to_size(Rows)][to_size(Columns)];
+  const auto to = corner<(Rows * Columns > 2)>(c, row, column);
   fill_tile(sums, row, column, value);
   MANYNETS_UNROLL
   for (Index i = 0; i < Rows; ++i) {
     MANYNETS_UNROLL
-    for (Index j = 0; j < Columns; ++j) {
-      if constexpr (std::is_reference_v<decltype(c(0, 0))>) {
-        c(row + i, column + j) = sums[i][j];
-      } else {
-        c.set(row + i, column + j, sums[i][j]);
-      }
-    }
+    for (Index j = 0; j < Columns; ++j) to(i, j) = sums[i][j];
   }
 }
 
@@ -163,6 +180,40 @@ MANYNETS_INLINE void fill_in_tiles(const C& c, const Value& value) {
   };
   bands(Fixed<height>{}, 0, tiled);
   if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
+}
+
+/// c = value, where `c` has few columns and many rows, as with units in the lanes. The fewer the
+/// columns, the taller the tiles must be to keep the multipliers busy.
+template <class C, class Value>
+MANYNETS_NOINLINE void multiply_columns(const C& result, const Value& unsummed) {
+  const C c = result;  // local copies stay in registers
+  const Value value = unsummed;
+  constexpr Index sums = native::registers * 3 / 4;
+  cover<sums / 4>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+    constexpr Index height = tile_rows<(8 * width <= sums && width < 3 ? 8 : 4), decltype(c.rows)>;
+    const Index rows = c.rows;
+    Index row = 0;
+    MANYNETS_KEEP_LOOP
+    for (; row + height <= rows; row += height) multiply_tile<height, width>(row, column, c, value);
+    if constexpr (!IsFixed<decltype(c.rows)>) {
+      MANYNETS_KEEP_LOOP
+      for (; row < rows; ++row) multiply_tile<1, width>(row, column, c, value);
+    } else if constexpr (constexpr Index rest = decltype(c.rows)::value % height; rest > 0) {
+      multiply_tile<rest, width>(row, column, c, value);
+    }
+  });
+}
+
+/// The same. A single row of known width is inlined, since a call would take as long as it does.
+template <class C, class Value>
+MANYNETS_INLINE void multiply_packs(const C& c, const Value& value) {
+  if constexpr (IsFixed<decltype(c.columns)>) {
+    if constexpr (constexpr Index width = decltype(c.columns)::value; width <= 4) {
+      const Index rows = c.rows;
+      if (__builtin_constant_p(rows) && rows == 1) return multiply_tile<1, width>(0, 0, c, value);
+    }
+  }
+  multiply_columns(c, value);
 }
 
 }  // namespace detail

@@ -23,7 +23,7 @@ struct Dense {
   static void forward(const Pass& pass) {
     using Jet = typename Pass::Jet;
     const Index rows = pass.rows();
-    const auto weight = block(pass.weights, pass.width, pass.inputs).transposed();
+    const auto weight = pass.operand(block(pass.weights, pass.width, pass.inputs).transposed());
     const auto bias = every_row(pass.weights + bias_at(pass), pass.width);
     const auto x = block(pass.x, pass.planes() * rows, pass.inputs);
     const auto z = block(sums(pass), pass.planes() * rows, pass.width);
@@ -51,12 +51,12 @@ struct Dense {
     } else if constexpr (!linear) {
       detail::activate_backward<F, Jet>(sums(pass), pass.y, pass.dy, rows * pass.width);
     }
+    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));  // now, while dz is in cache
     if (pass.dx) {
       multiply(block(pass.dx, dz.rows, pass.inputs), dz,
-               block(pass.weights, pass.width, pass.inputs));
+               pass.operand(block(pass.weights, pass.width, pass.inputs)));
     }
     sink.outer(pass.offset, dz, block(pass.x, dz.rows, pass.inputs));
-    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));
   }
 
  private:
@@ -64,7 +64,7 @@ struct Dense {
 
   template <class Pass>
   static Index bias_at(const Pass& pass) {
-    return detail::matrix_size<typename Pass::Weight>(pass.width, pass.inputs);
+    return detail::matrix_size(pass.width, pass.inputs);
   }
 
   /// Where W x + b goes: on the tape if the backward pass needs it, or else in the output's place.

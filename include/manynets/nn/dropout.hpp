@@ -58,13 +58,13 @@ class Dropout {
 
   /// Sets `factors` to 0 or 1 / (1 - rate), and `kept` to `y` times those, for `rows` of the pass's
   /// rows from `first_row` on. Units are counted through all layers. A row has `width` packs,
-  /// whose lanes may hold units.
+  /// each with `share` units of a model.
   MANYNETS_NOINLINE void apply(const P* y, P* kept, P* factors, Index first_row, Index rows,
-                               Index first_unit, Index width, bool unit_lanes = false) const {
+                               Index first_unit, Index width, Index share) const {
     const P threshold = threshold_, gain = gain_;
     const Words units =
-        (unit_lanes ? lane_numbers_ : Words{}) + static_cast<std::uint32_t>(first_unit);
-    const std::uint32_t step = (unit_lanes ? std::uint32_t{lanes<T>} : 1) * stride;
+        lane_numbers_ * static_cast<std::uint32_t>(share) / std::uint32_t{lanes<T>} + static_cast<std::uint32_t>(first_unit);
+    const std::uint32_t step = static_cast<std::uint32_t>(share) * stride;
     for (Index row = first_row; row < first_row + rows; ++row) {
       Words word = rows_[row] + units * stride;
       for (Index unit = 0; unit < width; ++unit, word += step) {

@@ -53,13 +53,15 @@ struct Gru {
   static void forward(const Pass& pass) {
     const detail::Recurrence<3, Pass> net{pass};
     const Index w = pass.width;
-    const auto [a, b] = on_tape(net);
+    const auto a = on_tape(net, 0), b = on_tape(net, 1);
     const auto h = net.by_unit(pass.y);
+    const auto from_input = net.input_projection();
+    const auto project_state = net.state_projection();
 
     for (Index t = 0; t < pass.steps; ++t) {
-      const auto input = net.from_input(t);
+      const auto input = from_input(t);
       multiply(net.at(a, t), input.a, input.b, input.start);
-      net.project_state(net.at(b, t), t, net.bias_row(1));
+      project_state(net.at(b, t), t, net.bias_row(1));
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         for (Index j = 0; j < 2 * w; ++j) a(row, j) = Cell::open(a(row, j), b(row, j));
         MANYNETS_KEEP_LOOP
@@ -77,11 +79,11 @@ struct Gru {
     using P = typename Pass::Value;
     const detail::Recurrence<3, Pass> net{pass};
     const Index w = pass.width;
-    const auto [a, b] = on_tape(net);
+    const auto a = on_tape(net, 0), b = on_tape(net, 1);
     const auto h = net.by_unit(pass.y);
     const auto dh = net.by_unit(pass.dy);
 
-    for (Index t = pass.steps - 1; t >= 0; --t) {
+    net.back_through_time(b, [&](Index t) MANYNETS_LAMBDA {
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         const Index before = row - pass.samples;
         MANYNETS_KEEP_LOOP
@@ -94,8 +96,7 @@ struct Gru {
           if (t > 0) dh(before, j) = fma(slope, kept, dh(before, j));
         }
       }
-      net.flow_back(b, t);
-    }
+    });
     net.finish(a, b, sink);
     sink.sum(pass.offset + net.bias(1), b);
   }
@@ -104,9 +105,9 @@ struct Gru {
   using Cell = detail::GruCell;
 
   template <class Pass>
-  MANYNETS_INLINE static auto on_tape(const detail::Recurrence<3, Pass>& net) {
-    const auto a = block(net.pass.tape, net.pass.rows(), net.units());
-    return std::pair{a, a.slice(a.rows, a.rows)};
+  MANYNETS_INLINE static auto on_tape(const detail::Recurrence<3, Pass>& net, Index which) {
+    const Index rows = net.pass.rows();
+    return block(net.pass.tape + which * rows * net.units(), rows, net.units());
   }
 };
 

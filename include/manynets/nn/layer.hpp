@@ -2,8 +2,7 @@
 #pragma once
 
 #include <manynets/core/choice.hpp>
-#include <manynets/kernels/sinks.hpp>
-#include <manynets/kernels/units.hpp>
+#include <manynets/kernels/unit_products.hpp>
 #include <manynets/nn/architecture.hpp>
 #include <manynets/nn/generator_jet.hpp>
 
@@ -36,12 +35,24 @@ struct Pass {
   const LayerShape* shape = nullptr;
 
   Index directions = 0;  ///< of a generator
+  detail::UnitScratch<T>* scratch = nullptr;
 
   Index rows() const { return steps * samples; }
 
   /// How many times the buffers hold those rows: once, and again for each derivative.
   Index planes() const {
     return J::size + (std::same_as<J, detail::GeneratorJet> ? directions : 0);
+  }
+
+  /// A block of the weights, or its transpose, as the second operand of `multiply`. With units in
+  /// the lanes that may be a copy, which holds until the next call with the same `which`, 0 or 1.
+  template <class B>
+  MANYNETS_INLINE auto operand(const B& matrix, [[maybe_unused]] Index which = 0) const {
+    if constexpr (detail::IsUnits<Out>) {
+      return detail::unit_operand(matrix, *scratch, which);
+    } else {
+      return matrix;
+    }
   }
 };
 

@@ -64,12 +64,15 @@ struct Lstm {
     using P = typename Pass::Value;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto [gates, squashed] = on_tape(net);
+    const auto gates = gates_of(net);
+    const auto squashed = squashed_of(net);
     const auto c = net.by_unit(pass.memory);
     const auto h = net.by_unit(pass.y);
+    const auto from_input = net.input_projection();
+    const auto project_state = net.state_projection();
 
     for (Index t = 0; t < pass.steps; ++t) {
-      net.project_state(net.at(gates, t), t, net.from_input(t));
+      project_state(net.at(gates, t), t, from_input(t));
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         MANYNETS_KEEP_LOOP
         for (Index j = 0; j < n; ++j) {
@@ -90,11 +93,12 @@ struct Lstm {
     using P = typename Pass::Value;
     const detail::Recurrence<4, Pass> net{pass};
     const Index n = pass.width;
-    const auto [gates, squashed] = on_tape(net);
+    const auto gates = gates_of(net);
+    const auto squashed = squashed_of(net);
     const auto c = net.by_unit(pass.memory);
     const auto dh = net.by_unit(pass.dy);
 
-    for (Index t = pass.steps - 1; t >= 0; --t) {
+    net.back_through_time(gates, [&](Index t) MANYNETS_LAMBDA {
       for (Index row = t * pass.samples; row < (t + 1) * pass.samples; ++row) {
         MANYNETS_KEEP_LOOP
         for (Index j = 0; j < n; ++j) {
@@ -105,21 +109,23 @@ struct Lstm {
                              squashed(row, j), dh(row, j), from_later);
         }
       }
-      net.flow_back(gates, t);
-    }
+    });
     net.finish(gates, gates, sink);
   }
 
  private:
   using Cell = detail::LstmCell;
 
-  /// The gates, and tanh(c). Each row of gates has a spare pack, as rows a power of two apart
-  /// compete for the same cache sets.
+  /// Each row has a spare pack, as rows a power of two apart compete for the same cache sets.
   template <class Pass>
-  MANYNETS_INLINE static auto on_tape(const detail::Recurrence<4, Pass>& net) {
-    const Pass& pass = net.pass;
-    return std::pair{block(pass.tape, pass.rows(), net.units(), detail::plus<1>(net.units())),
-                     net.by_unit(pass.tape + (tape - 1) * pass.width * pass.rows())};
+  MANYNETS_INLINE static auto gates_of(const detail::Recurrence<4, Pass>& net) {
+    return block(net.pass.tape, net.pass.rows(), net.units(), detail::plus<1>(net.units()));
+  }
+
+  /// tanh(c).
+  template <class Pass>
+  MANYNETS_INLINE static auto squashed_of(const detail::Recurrence<4, Pass>& net) {
+    return net.by_unit(net.pass.tape + (tape - 1) * net.pass.width * net.pass.rows());
   }
 };
 

@@ -24,11 +24,11 @@ struct Recurrence {
   const Pass& pass;
 
   auto units() const { return times<Gates>(pass.width); }
-  Index size_of(auto columns) const { return matrix_size<typename Pass::Weight>(units(), columns); }
+  Index size_of(auto columns) const { return matrix_size(units(), columns); }
   Index weight_hh() const { return size_of(pass.inputs); }
   Index bias(Index which) const { return weight_hh() + size_of(pass.width) + size_of(which); }
 
-  auto by_unit(Value* data) const { return block(data, pass.rows(), pass.width); }
+  MANYNETS_INLINE auto by_unit(Value* data) const { return block(data, pass.rows(), pass.width); }
 
   /// The rows of time step `t`.
   template <class B>
@@ -38,26 +38,36 @@ struct Recurrence {
 
   auto bias_row(Index which) const { return every_row(pass.weights + bias(which), units()); }
 
-  /// W_ih x(t) + b_ih, not yet computed.
-  auto from_input(Index t) const {
-    return Product{at(block(pass.x, pass.rows(), pass.inputs), t),
-                   block(pass.weights, units(), pass.inputs).transposed(), bias_row(0)};
+  auto matrix_ih() const { return block(pass.weights, units(), pass.inputs); }
+  auto matrix_hh() const { return block(pass.weights + weight_hh(), units(), pass.width); }
+
+  /// A function of t that gives W_ih x(t) + b_ih, not yet computed.
+  MANYNETS_INLINE auto input_projection() const {
+    return [this, weights = pass.operand(matrix_ih().transposed())](Index t) MANYNETS_LAMBDA {
+      return Product{at(block(pass.x, pass.rows(), pass.inputs), t), weights, bias_row(0)};
+    };
   }
 
-  /// sums = start + W_hh h(t - 1).
-  template <class Sums, class Start>
-  MANYNETS_INLINE void project_state(const Sums& sums, Index t, const Start& start) const {
-    multiply(sums, at(by_unit(pass.y), t - 1),
-             block(pass.weights + weight_hh(), units(), pass.width).transposed(), start);
+  /// A function of (sums, t, start) that sets sums = start + W_hh h(t - 1).
+  MANYNETS_INLINE auto state_projection() const {
+    return [this, weights = pass.operand(matrix_hh().transposed(), 1)](
+               const auto& sums, Index t, const auto& start) MANYNETS_LAMBDA {
+      multiply(sums, at(by_unit(pass.y), t - 1), weights, start);
+    };
   }
 
-  /// Adds what flows from the sums of step `t` to the slopes of the step before. Gradients stop at
-  /// step 0.
-  template <class Slopes>
-  MANYNETS_INLINE void flow_back(const Slopes& slopes, Index t) const {
-    if (t == 0) return;
-    const auto before = at(by_unit(pass.dy), t - 1);
-    multiply(before, at(slopes, t), block(pass.weights + weight_hh(), units(), pass.width), before);
+  /// Calls `body(t)` for each step from the last, and then adds what flows from its `slopes`, those
+  /// by the sums, to the step before. Gradients stop at step 0.
+  template <class Slopes, class Body>
+  MANYNETS_INLINE void back_through_time(const Slopes& slopes, const Body& body) const {
+    decltype(pass.operand(matrix_hh())) weights{};
+    if (pass.steps > 1) weights = pass.operand(matrix_hh());
+    for (Index t = pass.steps - 1;; --t) {
+      body(t);
+      if (t <= 0) return;
+      const auto before = at(by_unit(pass.dy), t - 1);
+      multiply(before, at(slopes, t), weights, before);
+    }
   }
 
   /// Given the slopes by both projections, gives those by x, W_ih, W_hh and b_ih.
@@ -65,8 +75,7 @@ struct Recurrence {
   MANYNETS_INLINE void finish(const Slopes& by_input, const Slopes& by_state,
                               const Sink& sink) const {
     if (pass.dx) {
-      multiply(block(pass.dx, pass.rows(), pass.inputs), by_input,
-               block(pass.weights, units(), pass.inputs));
+      multiply(block(pass.dx, pass.rows(), pass.inputs), by_input, pass.operand(matrix_ih()));
     }
     sink.outer(pass.offset, by_input, block(pass.x, pass.rows(), pass.inputs));
     sink.outer(pass.offset + weight_hh(), by_state, by_unit(pass.y - pass.samples * pass.width));

@@ -20,9 +20,11 @@ struct Rnn {
   static void forward(const Pass& pass) {
     const detail::Recurrence<1, Pass> net{pass};
     const auto h = net.by_unit(pass.y);
+    const auto from_input = net.input_projection();
+    const auto project_state = net.state_projection();
     for (Index t = 0; t < pass.steps; ++t) {
       const auto now = net.at(h, t);
-      net.project_state(now, t, net.from_input(t));
+      project_state(now, t, from_input(t));
       detail::activate<Tanh, detail::Jet<>>(now.data, now.data, now.rows * pass.width);
     }
   }
@@ -31,12 +33,11 @@ struct Rnn {
   static void backward(const Pass& pass, const Sink& sink) {
     const detail::Recurrence<1, Pass> net{pass};
     const auto slopes = net.by_unit(pass.dy);
-    for (Index t = pass.steps - 1; t >= 0; --t) {
+    net.back_through_time(slopes, [&](Index t) MANYNETS_LAMBDA {
       const auto h = net.at(net.by_unit(pass.y), t);
       detail::activate_backward<Tanh, detail::Jet<>>(h.data, h.data, net.at(slopes, t).data,
                                                      h.rows * pass.width);
-      net.flow_back(slopes, t);
-    }
+    });
     net.finish(slopes, slopes, sink);
   }
 };

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <manynets/nn/dropout.hpp>
+#include <manynets/nn/packed_tensors.hpp>
 #include <manynets/nn/sequential.hpp>
-#include <manynets/nn/turned_weights.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -55,16 +55,17 @@ bool net_takes_units(const Architecture& net) {
          });
 }
 
-/// W is the weights' type: `Pack<T>` when the lanes are models, and T when they are samples or,
-/// with `UnitLanes`, units. `Samples` is 1 for a series, which spares its layers the kernels for
-/// more.
-template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic,
-          bool UnitLanes = false>
+/// W says what the lanes hold: it is `Pack<T>` for models, T for one model's samples, or `ByUnits`.
+/// `Samples` is 1 for a series, which spares its layers the kernels for more.
+template <class Net, Real T, class W, class J = Jet<>, int Samples = Dynamic>
 class Workspace {
   using P = Pack<T>;
+  using Weight = WeightOf<T, W>;
+  static constexpr bool by_units = IsByUnits<W>;
   using Known = Outline<Net>;
   static constexpr bool described = Described<Net>;
   static constexpr int last = Known::depth - 1;
+  static constexpr bool may_want_inputs = !by_units || J::size > 1;
 
  public:
   /// `directions` counts the shocks of a generator.
@@ -73,6 +74,10 @@ class Workspace {
         shapes_(architecture.layers.data()),
         depth_(static_cast<int>(architecture.layers.size())),
         stores_(make_stores(depth_)) {
+    if constexpr (by_units) {
+      const Buffer<Index> offsets = packed_offsets(architecture, units_in_pack());
+      for (int i = 0; i < depth_; ++i) stores_[i].offset = offsets[i];
+    }
     for (int i = 0; described && i < depth_; ++i) {
       if (shape(i).state > 0) head_ = i + 1;
     }
@@ -95,6 +100,9 @@ class Workspace {
   void want_input_slopes() { to_inputs_ = true, first_trained_ = -1; }
   const P* input_slopes() const { return slopes_[1].data(); }
 
+  /// Lets one model's units sum in whatever order is fastest, and round their wide products.
+  void loosen(bool bfloat16) { unit_scratch_.in_order = false, unit_scratch_.bfloat16 = bfloat16; }
+
   /// While it is on, each pass needs its rows' keys first.
   Dropout<T>& dropout() { return dropout_; }
 
@@ -110,10 +118,9 @@ class Workspace {
       const Index width = packs(i);
       store.y.grow((history + rows) * width);
       store.memory.grow((history + rows) * memory_packs(i));
-      store.tape.grow(rows * (UnitLanes ? layer.tape / layer.width * width
-                                        : std::max(layer.tape, J::size > 1 ? width : 0)));
+      store.tape.grow(rows * std::max(by_units ? layer.tape / layer.width * width : layer.tape, J::size > 1 ? width : 0));
       slopes_[i % 2].grow(rows * width);
-      if constexpr (std::same_as<W, T> && !UnitLanes) {
+      if constexpr (Real<W>) {
         for (const Tensor& tensor : layer.tensors) {
           scratch_.grow(SampleSink<T>::scratch_size(rows, tensor.rows, tensor.columns));
         }
@@ -163,12 +170,11 @@ class Workspace {
   MANYNETS_INLINE void scale_slopes(P factor) {
     P* slopes = output_slopes();
     const Index count = extents_.output_steps() * samples() * outputs();
+    MANYNETS_UNROLL_BY(4)
     for (Index i = 0; i < count; ++i) slopes[i] *= factor;
   }
 
-  /// `weights` points to the parameters, or with `UnitLanes` may be `TurnedWeights`.
-  template <class Weights>
-  MANYNETS_NOINLINE void forward(const Weights& weights) {
+  MANYNETS_NOINLINE void forward(const Weight* weights) {
     forward_from<0>(weights, sizes());
   }
 
@@ -176,35 +182,34 @@ class Workspace {
   /// loops of the layers would take as long, so the functions for a row have none.
   bool is_plain_row() const { return extents_.rows() == 1 && !drops(); }
 
-  template <class Weights>
-  MANYNETS_FLATTEN void forward_row(const Weights& weights) {
+  MANYNETS_FLATTEN void forward_row(const Weight* weights) {
     forward_from<0>(weights, Sizes{});
   }
   MANYNETS_FLATTEN void carry_row() { carry(Sizes{}); }
 
   template <class Sink>
-  void backward(const W* weights, const Sink& sink) {
-    if constexpr (described && !UnitLanes) {
+  void backward(const Weight* weights, const Sink& sink) {
+    if constexpr (described && !by_units) {
       backward_described(weights, AnySink<T>::of(sink));
     } else if constexpr (described) {
       backward_described(weights, sink);
-    } else if (UnitLanes && is_plain_row()) {
-      if constexpr (UnitLanes) backward_row(weights, sink);
+    } else if (by_units && is_plain_row()) {
+      if constexpr (by_units) backward_row(weights, sink);
     } else {
       backward_from<last>(weights, sink, sizes());
     }
   }
 
-  /// A backward pass that stores each parameter's gradient as a W, or adds to what is there.
-  /// `samples` counts the real samples among the lanes. With `UnitLanes`, a spare pack must follow
-  /// the weights.
-  void backward(const W* weights, W* gradient, bool add, [[maybe_unused]] Index samples) {
-    if constexpr (UnitLanes) {
-      backward(weights, UnitSink<T>{gradient, add});
-    } else if constexpr (std::same_as<W, T>) {
-      backward(weights, SampleSink<T>{gradient, add, samples, scratch_.data()});
+  /// A backward pass whose gradient is packed as the weights are. With samples in the lanes,
+  /// `samples` counts the real ones.
+  MANYNETS_INLINE void backward(const Weight* weights, const LaneSink<T>& to,
+                                [[maybe_unused]] Index samples) {
+    if constexpr (by_units) {
+      backward(weights, UnitSink<T>{to, &unit_scratch_});
+    } else if constexpr (Real<W>) {
+      backward(weights, SampleSink<T>{scalars(to.gradient), to.add, samples, scratch_.data()});
     } else {
-      backward(weights, LaneSink<T>{gradient, add});
+      backward(weights, to);
     }
   }
 
@@ -212,6 +217,7 @@ class Workspace {
   struct Store {
     Buffer<P> y, memory, tape;
     Buffer<P> kept, factors;  // with dropout: what the next layer sees, and y's factors in that
+    Index offset = 0;         // among the packed weights, with units in the lanes
     bool frozen = false;
   };
 
@@ -251,10 +257,18 @@ class Workspace {
 
   template <int N>
   static auto size(Index units) {
-    if constexpr (UnitLanes) {
-      return Units<T, Extent<N>>{extent<N>(units)};
+    if constexpr (by_units) {
+      return Units<T, W::models, Extent<N>>{extent<N>(units)};
     } else {
       return extent<N>(units);
+    }
+  }
+
+  static constexpr Index units_in_pack() {
+    if constexpr (by_units) {
+      return share<T, W::models>;
+    } else {
+      return 1;
     }
   }
 
@@ -272,9 +286,6 @@ class Workspace {
       return memory_packs(i);
     }
   }
-
-  const W* weights_of(int i, const W* weights) const { return weights + shape(i).offset; }
-  static const P* weights_of(int i, const TurnedWeights<T>& weights) { return weights.layer(i); }
 
   MANYNETS_INLINE void carry(const Sizes& sizes) {
     visit_state([&](P* first, Index size, Index /*units*/) MANYNETS_LAMBDA {
@@ -294,8 +305,8 @@ class Workspace {
            (has_state ? samples * size<Known::widths[I + 1]>(shape(i).width) : 0);
   }
 
-  template <int I, class Weights>
-  MANYNETS_INLINE auto pass(int i, const Weights& weights, const Sizes& sizes) {
+  template <int I>
+  MANYNETS_INLINE auto pass(int i, const Weight* weights, const Sizes& sizes) {
     static_assert(J::size == 1 || CarriesDerivatives<L<I>>,
                   "manynets: derivatives by the inputs need a net of Dense layers, which may be in "
                   "a Residual");
@@ -303,14 +314,14 @@ class Workspace {
     auto in = size<Known::widths[I]>(layer.inputs);
     auto out = size<Known::widths[I + 1]>(layer.width);
     const Index skipped = i == head() ? sizes.skipped_rows() * in : 0;
-    using Weight = std::remove_cvref_t<decltype(*weights_of(i, weights))>;
+    const Index offset = by_units ? stores_[i].offset : layer.offset;
     return Pass<T, Weight, decltype(in), decltype(out), J, Extent<Samples>>{
         .inputs = in,
         .width = out,
         .steps = i < head() ? sizes.steps : sizes.output_steps,
         .samples = extent<Samples>(sizes.samples),
-        .weights = weights_of(i, weights),
-        .offset = layer.offset,
+        .weights = weights + offset,
+        .offset = offset,
         .x = i == 0        ? x_.data() + skipped
              : sizes.drops ? stores_[i - 1].kept.data()
                            : y<std::max(I - 1, 0)>(i - 1, sizes.samples) + skipped,
@@ -318,15 +329,16 @@ class Workspace {
         .memory = stores_[i].memory.data() + sizes.samples * memory_packs<I>(i),
         .tape = stores_[i].tape.data(),
         .dy = slopes_[i & 1].data(),
-        .dx = (i == 0 && (UnitLanes || !to_inputs_)) || (can_skip_dx<L<I>> && i == first_trained_)
+        .dx = (i == 0 && (!may_want_inputs || !to_inputs_)) || (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
                   : slopes_[(i + 1) & 1].data() + skipped,
         .shape = &layer,
-        .directions = directions_};
+        .directions = directions_,
+        .scratch = &unit_scratch_};
   }
 
-  template <int I, class Weights>
-  MANYNETS_INLINE void forward_from(const Weights& weights, const Sizes& sizes) {
+  template <int I>
+  MANYNETS_INLINE void forward_from(const Weight* weights, const Sizes& sizes) {
     for (int i = I; i < (described ? depth_ : I + 1); ++i) {
       L<I>::forward(pass<I>(i, weights, sizes));
       if (i + 1 < depth() && sizes.drops) drop(i, y<I>(i, sizes.samples));
@@ -348,7 +360,7 @@ class Workspace {
     store.factors.grow(rows * width);
     dropout_.apply(outputs + (i + 1 == head() ? skipped_rows() * width : 0), store.kept.data(),
                    store.factors.data(), extents_.rows() - rows, rows, first_unit, width,
-                   UnitLanes);
+                   units_in_pack());
   }
 
   MANYNETS_NOINLINE void drop_backward(int i, P* slopes) const {
@@ -358,7 +370,7 @@ class Workspace {
   }
 
   template <int I, class Sink>
-  MANYNETS_INLINE void backward_layer(int i, const W* weights, const Sink& sink,
+  MANYNETS_INLINE void backward_layer(int i, const Weight* weights, const Sink& sink,
                                       const Sizes& sizes) {
     const auto current = pass<I>(i, weights, sizes);
     if (i + 1 == head()) std::fill_n(current.dy, sizes.skipped_rows() * current.width, P(0));
@@ -367,7 +379,7 @@ class Workspace {
   }
 
   template <int I, class Sink>
-  MANYNETS_INLINE void backward_from(const W* weights, const Sink& sink, const Sizes& sizes) {
+  MANYNETS_INLINE void backward_from(const Weight* weights, const Sink& sink, const Sizes& sizes) {
     backward_layer<I>(I, weights, sink, sizes);
     if constexpr (I > 0) {
       if (I > first_trained_) backward_from<I - 1>(weights, sink, sizes);
@@ -375,12 +387,12 @@ class Workspace {
   }
 
   template <class Sink>
-  MANYNETS_NOINLINE MANYNETS_FLATTEN void backward_row(const W* weights, const Sink& sink) {
+  MANYNETS_NOINLINE MANYNETS_FLATTEN void backward_row(const Weight* weights, const Sink& sink) {
     backward_from<last>(weights, sink, Sizes{});
   }
 
   template <class Sink>
-  MANYNETS_NOINLINE void backward_described(const W* weights, const Sink& sink) {
+  MANYNETS_NOINLINE void backward_described(const Weight* weights, const Sink& sink) {
     for (int i = depth_ - 1; i >= std::max(first_trained_, 0); --i)
       backward_layer<0>(i, weights, sink, sizes());
   }
@@ -392,13 +404,14 @@ class Workspace {
   Buffer<P> x_, scratch_;
   std::conditional_t<described, Several<Store>, Array<Store, Known::depth>> stores_;
   Array<Buffer<P>, 2> slopes_;  // a layer reads one and writes the other
+  UnitScratch<T> unit_scratch_;
   Dropout<T> dropout_;
   int first_trained_ = 0;
   bool to_inputs_ = false;
 };
 
 /// With a layer's units in the lanes. Nets of run time have one kind, which halves their code.
-template <class Net, Real T, bool Series>
-using UnitWorkspace = Workspace<Net, T, T, Jet<>, Series && !Described<Net> ? 1 : Dynamic, true>;
+template <class Net, Real T, Index G, bool Series>
+using UnitWorkspace = Workspace<Net, T, ByUnits<G>, Jet<>, Series && !Described<Net> ? 1 : Dynamic>;
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

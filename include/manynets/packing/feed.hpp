@@ -52,7 +52,7 @@ class Feed {
     for (Index lane = 0; lane < lanes<T>; ++lane) {
       all[lane] = {crew.position(lane), table(crew.member(lane)), trial(crew.member(lane))};
     }
-    bind_lanes(fleet, all);
+    bind_lanes(fleet, all, crew.size);
   }
 
   /// Runs `net` forward on `steps` time steps of `slots` packs, where `rows(slot, t)` says which.
@@ -72,6 +72,8 @@ class Feed {
     if (!seen_.empty()) hide(net.input(), steps * slots);
     net.forward(weights);
   }
+
+  const ColumnReader<T>& inputs() const { return inputs_; }
 
   /// A target has the units of the first of its `group` outputs.
   template <class Rows, class Size>
@@ -112,11 +114,11 @@ class Feed {
   };
 
   MANYNETS_NOINLINE void bind_lanes(const FleetStorage<T>& fleet,
-                                    const Array<Lane, lanes<T>>& all) {
+                                    const Array<Lane, lanes<T>>& all, Index members) {
     static constexpr T one = 1;
     weighted_ = false;
     row_ = fleet.scaling_row();
-    const bool scaled = std::any_of(all.items, all.items + lanes<T>, [&](const Lane& lane) {
+    const bool scaled = std::any_of(all.items, all.items + members, [&](const Lane& lane) {
       return lane.trial || fleet.standardized(lane.position);
     });
     scaling_.resize(scaled ? row_.size() : 0);

@@ -23,20 +23,34 @@ class ColumnReader {
 
   template <class Size>
   MANYNETS_INLINE void read(const LaneRows<T>& rows, Size size, Pack<T>* packs) const {
-    const T* starts[lanes<T>];
-    for (Index lane = 0; lane < lanes<T>; ++lane) {
-      starts[lane] = data_[lane] + rows[lane] * row_stride_[lane];
-    }
-    if (contiguous_) return interleave(starts, size, packs);
-    read_strided(starts, size, packs);
+    const auto from = starts(rows);
+    if (contiguous_) return interleave(from.items, size, packs);
+    read_strided(from.items, size, packs);
   }
 
-  /// The first lane's row, in every lane.
-  template <class Size>
-  MANYNETS_INLINE void read(Index row, Size size, Pack<T>* packs) const {
-    for (Index j = 0; j < size; ++j)
-      packs[j] = data_[0][row * row_stride_[0] + j * column_stride_[0]];
+  /// The same where a crew of G models has one row of each, which goes to all its lanes.
+  template <Index G, class Size>
+    requires(G < lanes<T>)
+  MANYNETS_INLINE void read(const Array<Index, G>& rows, Size size, Pack<T>* packs) const {
+    const auto from = starts(rows);
+    for (Index j = 0; j < size; ++j) {
+      Array<T, G> own;
+      MANYNETS_UNROLL
+      for (Index m = 0; m < G; ++m) own[m] = from[m][j * column_stride_[m]];
+      packs[j] = pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return own[lane % G]; });
+    }
   }
+
+  /// Where the rows of the first N lanes begin.
+  template <Index N>
+  MANYNETS_INLINE Array<const T*, N> starts(const Array<Index, N>& rows) const {
+    Array<const T*, N> all;
+    for (Index lane = 0; lane < N; ++lane) all[lane] = data_[lane] + rows[lane] * row_stride_[lane];
+    return all;
+  }
+
+  Index column_stride(Index lane) const { return column_stride_[lane]; }
+  bool contiguous() const { return contiguous_; }
 
  private:
   MANYNETS_NOINLINE void read_strided(const T* const* starts, Index size, Pack<T>* packs) const {

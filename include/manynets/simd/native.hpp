@@ -17,7 +17,7 @@ namespace manynets::inline MANYNETS_ISA::detail::native {
 
 /// Keeps an address in one register. An FMA that reads from base + index costs twice the slots.
 template <class T>
-MANYNETS_INLINE const T* opaque_address(const T* address) {
+MANYNETS_INLINE T* opaque_address(T* address) {
   asm("" : "+r"(address));
   return address;
 }
@@ -29,6 +29,12 @@ void rsqrt_estimate(...);
 void quick_reciprocal(...);
 void quick_sqrt(...);
 
+// Only some sets can load a few numbers into all lanes at once, or multiply in bfloat16.
+void repeat(...);
+void pair_lanes(...);
+void pair_neighbours(...);
+void add_pairs(...);
+
 // The result's type is checked because Clang converts between vectors of one size implicitly.
 template <class V>
 concept HasReciprocalEstimate = std::same_as<decltype(native::reciprocal_estimate(V{})), V>;
@@ -36,5 +42,18 @@ template <class V>
 concept HasRsqrtEstimate = std::same_as<decltype(native::rsqrt_estimate(V{})), V>;
 template <class V>
 concept HasQuickFunctions = std::same_as<decltype(native::quick_reciprocal(V{})), V>;
+template <class V>
+concept HasPairs = std::same_as<decltype(native::add_pairs(V{}, V{}, V{})), V>;
+template <class T, Index Count>
+concept HasRepeat = std::same_as<decltype(native::repeat(static_cast<const T*>(nullptr), Fixed<Count>{})), Vector<T>>;
+
+/// Whether this CPU can run `add_pairs`.
+inline bool cpu_has_pairs() {
+#if defined(MANYNETS_HAS_PAIRS)
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
 
 }  // namespace manynets::inline MANYNETS_ISA::detail::native

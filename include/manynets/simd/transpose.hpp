@@ -7,44 +7,54 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// Swaps the odd runs of `Run` lanes in `a` with the even ones in `b`.
-template <int Run, class V, int... Lane>
-MANYNETS_INLINE void swap_runs(V& a, V& b, std::integer_sequence<int, Lane...> /*lanes*/) {
-  constexpr int size = sizeof...(Lane);
-  const V even = native::shuffle<((Lane & Run) ? size + Lane - Run : Lane)...>(a, b);
-  b = native::shuffle<((Lane & Run) ? size + Lane : Lane + Run)...>(a, b);
-  a = even;
+/// Within each span of lanes, the even or the odd runs of `a` and then those of `b`.
+template <int Run, int Span, int Odd, class V, int... Lane>
+MANYNETS_INLINE V unzip(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr auto source = [](int lane) {
+    const int at = lane % (Span / 2);
+    return lane % Span / (Span / 2) * int{sizeof...(Lane)} + lane / Span * Span +
+           (at / Run * 2 + Odd) * Run + at % Run;
+  };
+  return native::shuffle<source(Lane)...>(a, b);
 }
 
-/// Transposes a square of packs, by swapping ever smaller off-diagonal blocks.
-template <Real T, int Run = lanes<T> / 2>
-MANYNETS_INLINE void transpose(Pack<T>* square) {
-  if constexpr (Run > 0) {
+/// The rounds that transpose a square whose elements are `Width` lanes each: first its blocks of
+/// 16 bytes, and then within those, since every CPU has a quick instruction for either. Calls
+/// `put(i, j, even, odd)` with what takes the place of packs i and j, but not for an i that has a
+/// bit of `Merged`. With `Merges`, each round adds its own bit to those.
+template <int Width, bool Merges, int Span, int Apart, int Merged = 0, Real T, class Put>
+MANYNETS_INLINE void unzip_square(Pack<T>* square, const Put& put) {
+  constexpr int block = std::max(Width, std::min<int>(lanes<T>, 16 / sizeof(T)));
+  constexpr int run = Span > block ? block : Width, step = Apart * run / Width;
+  if constexpr (Apart * run < Span) {
+    constexpr auto each_lane = std::make_integer_sequence<int, lanes<T>>{};
     MANYNETS_UNROLL
-    for (int i = 0; i < lanes<T>; ++i) {
-      if ((i & Run) == 0) {
-        swap_runs<Run>(square[i].native, square[i + Run].native,
-                       std::make_integer_sequence<int, lanes<T>>{});
-      }
+    for (int i = 0; i < lanes<T> / Width; ++i) {
+      if ((i & (step | Merged)) != 0) continue;
+      const auto a = square[i].native, b = square[i + step].native;
+      put(i, i + step, Pack<T>(unzip<run, Span, 0>(a, b, each_lane)),
+          Pack<T>(unzip<run, Span, 1>(a, b, each_lane)));
     }
-    transpose<T, Run / 2>(square);
+    unzip_square<Width, Merges, Span, 2 * Apart, Merged | (Merges ? step : 0)>(square, put);
+  } else if constexpr (Span > block) {
+    unzip_square<Width, Merges, block, 1, Merged>(square, put);
   }
+}
+
+/// Transposes a square whose elements are `Width` lanes each.
+template <int Width = 1, Real T>
+MANYNETS_INLINE void transpose(Pack<T>* square) {
+  unzip_square<Width, false, lanes<T>, 1>(
+      square, [square](int i, int j, Pack<T> even, Pack<T> odd)
+                  MANYNETS_LAMBDA { square[i] = even, square[j] = odd; });
 }
 
 /// Lane i of the result is the sum of the lanes of `square[i]`, which is overwritten.
-template <Real T, int Run = lanes<T> / 2>
+template <Real T>
 MANYNETS_INLINE Pack<T> sum_each(Pack<T>* square) {
-  if constexpr (Run == 0) {
-    return square[0];
-  } else {
-    MANYNETS_UNROLL
-    for (int i = 0; i < Run; ++i) {
-      swap_runs<Run>(square[i].native, square[i + Run].native,
-                     std::make_integer_sequence<int, lanes<T>>{});
-      square[i] += square[i + Run];
-    }
-    return sum_each<T, Run / 2>(square);
-  }
+  unzip_square<1, true, lanes<T>, 1>(square, [square](int i, int /*j*/, Pack<T> even, Pack<T> odd)
+                                                 MANYNETS_LAMBDA { square[i] = even + odd; });
+  return square[0];
 }
 
 /// Up to this many rows or columns, moving single numbers beats transposing a whole square.
@@ -100,17 +110,18 @@ MANYNETS_NOINLINE void deinterleave(const Pack<T>* packs, Index size, T* const* 
   constexpr Index side = lanes<T>;
   const bool sparse = side - std::count(rows, rows + side, nullptr) <= few<T>;
   Index first = 0;
-  for (; !sparse && first + side <= size; first += side) {
+  for (; !sparse && size - first > few<T>; first += side) {
+    const Index count = std::min(side, size - first);
     Pack<T> square[side];
     MANYNETS_UNROLL
-    for (Index j = 0; j < side; ++j) square[j] = packs[first + j];
+    for (Index j = 0; j < side; ++j) square[j] = packs[first + std::min(j, count - 1)];
     transpose(square);
     MANYNETS_UNROLL
     for (Index lane = 0; lane < side; ++lane) {
-      if (rows[lane]) square[lane].store(rows[lane] + first);
+      if (rows[lane]) square[lane].store(rows[lane] + first, count);
     }
   }
-  for (Index lane = 0; lane < side; ++lane) {
+  for (Index lane = 0; first < size && lane < side; ++lane) {
     for (Index j = first; rows[lane] && j < size; ++j) rows[lane][j] = scalars(packs + j)[lane];
   }
 }

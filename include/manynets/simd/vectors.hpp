@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(MANYNETS_AVX512) || defined(MANYNETS_AVX2)
 #include <immintrin.h>
@@ -177,10 +178,15 @@ MANYNETS_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(all1
 MANYNETS_INLINE Doubles min(Doubles a, Doubles b) { return _mm512_maskz_min_pd(all8, a, b); }
 MANYNETS_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(all16, a, b); }
 MANYNETS_INLINE Doubles max(Doubles a, Doubles b) { return _mm512_maskz_max_pd(all8, a, b); }
+#if !defined(MANYNETS_QUICK_DIVIDER)
 MANYNETS_INLINE Floats reciprocal_estimate(Floats x) { return _mm512_maskz_rcp14_ps(all16, x); }
+#endif
 MANYNETS_INLINE Floats rsqrt_estimate(Floats x) { return _mm512_maskz_rsqrt14_ps(all16, x); }
 
 MANYNETS_INLINE Floats load_first(const float* from, Index count) {
+  // A masked load is slower if the whole register would cross into the next cache line.
+  if (__builtin_constant_p(count) && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
+  if (__builtin_constant_p(count) && count == 4) return _mm512_zextps128_ps512(_mm_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
 }
 MANYNETS_INLINE Doubles load_first(const double* from, Index count) {
@@ -192,6 +198,47 @@ MANYNETS_INLINE void store_first(float* to, Floats x, Index count) {
 MANYNETS_INLINE void store_first(double* to, Doubles x, Index count) {
   _mm512_mask_storeu_pd(to, static_cast<__mmask8>((1U << count) - 1), x);
 }
+
+MANYNETS_INLINE Floats repeat(const float* from, Fixed<2> /*count*/) {
+  double both = 0;
+  std::memcpy(&both, from, sizeof both);
+  return _mm512_castpd_ps(_mm512_set1_pd(both));
+}
+MANYNETS_INLINE Floats repeat(const float* from, Fixed<4> /*count*/) {
+  return _mm512_maskz_broadcast_f32x4(all16, _mm_loadu_ps(from));
+}
+MANYNETS_INLINE Doubles repeat(const double* from, Fixed<2> /*count*/) {
+  return _mm512_maskz_broadcast_f64x2(all8, _mm_loadu_pd(from));
+}
+
+#if defined(__AVX512BW__) && !defined(__CUDACC__)
+#define MANYNETS_HAS_PAIRS
+
+// A lane that holds two bfloat16 is a pair. These are written in assembly, so that a program for
+// any AVX-512 has them, and can ask the CPU when it runs.
+
+/// Rounds the numbers of `low` and then those of `high`, to nearest.
+MANYNETS_INLINE Floats pair_neighbours(Floats low, Floats high) {
+  Floats pairs;
+  asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(pairs) : "v"(low), "v"(high));
+  return pairs;
+}
+
+/// Rounds each lane of `even` and of `odd` into that lane's pair.
+MANYNETS_INLINE Floats pair_lanes(Floats even, Floats odd) {
+  using Halves = Vector<std::uint16_t, 32>;
+  const auto both = reinterpret<Halves>(pair_neighbours(even, odd));
+  return [both]<int... Half>(std::integer_sequence<int, Half...>) MANYNETS_LAMBDA {
+    return reinterpret<Floats>(shuffle<(Half / 2 + Half % 2 * 16)...>(both, both));
+  }(std::make_integer_sequence<int, 32>{});
+}
+
+/// `sum` plus the two products of the halves of `a` and `b`.
+MANYNETS_INLINE Floats add_pairs(Floats a, Floats b, Floats sum) {
+  asm volatile("vdpbf16ps %1, %2, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+#endif
 
 #elif defined(MANYNETS_AVX2)
 
@@ -213,6 +260,12 @@ MANYNETS_INLINE Floats load_first(const float* from, Index count) {
 MANYNETS_INLINE Doubles load_first(const double* from, Index count) {
   const __m256i lane = _mm256_setr_epi64x(0, 1, 2, 3);
   return _mm256_maskload_pd(from, _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), lane));
+}
+
+MANYNETS_INLINE Floats repeat(const float* from, Fixed<2> /*count*/) {
+  double both = 0;
+  std::memcpy(&both, from, sizeof both);
+  return _mm256_castpd_ps(_mm256_set1_pd(both));
 }
 
 /// In pieces, since a masked store is slow on AMD's processors.

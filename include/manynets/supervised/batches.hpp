@@ -42,11 +42,11 @@ struct Slot {
   Index place;  // of its first sample in the epoch
 };
 
-/// A lane whose model has run out of samples repeats its last one, and scores nothing.
-template <Real T, Order O, class W>
+/// For a crew of up to G models. A lane whose model has run out of samples repeats its last one, and scores nothing.
+template <Real T, Order O, Index G>
 class Batches {
   using P = Pack<T>;
-  static constexpr LaneUse<T> use = lane_use<T, W>;
+  static constexpr Index side = share<T, G>;  // a model's samples in a slot
   static constexpr bool series = O == Order::Series;
 
  public:
@@ -55,7 +55,7 @@ class Batches {
         reading_(source.reading),
         stride_(series ? reading_.steps : batch),
         division_(division),
-        slots_(series ? 1 : division.slots) {}
+        slots_(series ? 1 : slots_for(division.samples)) {}
 
   MANYNETS_NOINLINE void bind(const Roster<T>& crew, Phase phase) {
     const bool training = phase == Phase::Training;
@@ -105,7 +105,7 @@ class Batches {
       if (O == Order::Sequences && pass > 0) return take_long_slot(pass - 1);
       samples_ = std::min(division_.samples, size_of(step) - microbatch * division_.samples);
       const Index first = step * stride_ + microbatch * division_.samples;
-      if constexpr (O == Order::Rows && !use.model_lanes) {
+      if constexpr (O == Order::Rows && side > 1) {
         if (samples_ == 1) return find_row(first), Extents{};
       }
       Index steps = find_samples(first);
@@ -118,7 +118,7 @@ class Batches {
 
  private:
   Index size_of(Index step) const { return std::min(stride_, most_ - step * stride_); }
-  static Index slots_for(Index samples) { return use.packs(samples); }
+  static Index slots_for(Index samples) { return groups_of(side, samples); }
 
   /// How many of the `size` places from `first` on lie below each lane's `limits`.
   MANYNETS_NOINLINE static P below(const LaneRows<T>& limits, Index first, Index size) {
@@ -140,18 +140,22 @@ class Batches {
     for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = first;
     slot.begin = first >= highest_floor_ ? P(0) : below(floors_, first, size);
     slot.end = present(first, size);
-    if constexpr (!use.model_lanes) slot.end = select(lane_numbers<T>() == 0, slot.end, 0);
+    if constexpr (side > 1) slot.end = select(lane_numbers<T>() < G, slot.end, 0);
   }
 
-  /// What `find_samples` does for one row of one model, which all lanes then have.
+  /// What `find_samples` does for one row of each model, which all its lanes then have.
   MANYNETS_INLINE void find_row(Index place) {
-    const Index pick = bases_[0] + place;
-    const Index row = source_.sample(*tables_[0], ordered_ ? orders_[0][pick] : pick).first;
     Slot<T>& slot = slots_[0];
-    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = row;
+    Array<Index, G> rows;
+    for (Index m = 0; m < G; ++m) {
+      const Index last = std::max<Index>(counts_[m] - 1, 0), at = bases_[m] + std::min(place, last);
+      const Index pick = orders_[m] ? orders_[m][at] : at;
+      rows[m] = source_.plain_rows ? pick : source_.sample(*tables_[m], pick).first;
+    }
+    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.first[lane] = rows[lane % G];
     slot.place = place;
     slot.begin = 0;
-    slot.end = select(lane_numbers<T>() == 0, 1, 0);
+    slot.end = select(lane_numbers<T>() < G, present(place, 1), 0);
   }
 
   /// Returns the longest sample's length.
@@ -164,10 +168,10 @@ class Batches {
     const P filled = present(first, samples_);
     Index steps = 1;
     for (Index s = 0; s < slots_for(samples_); ++s) {
-      const Index at = use.model_lanes ? s : s * lanes<T>;
+      const Index at = s * side;
       LaneRows<T> picks;
       for (Index lane = 0; lane < lanes<T>; ++lane) {
-        const Index place = first + at + (use.model_lanes ? 0 : lane);
+        const Index place = first + at + lane / G;
         picks[lane] = bases_[lane] + (place < last[lane] ? place : last[lane]);
       }
       for (Index lane = 0; ordered_ && lane < lanes<T>; ++lane) {
@@ -175,7 +179,7 @@ class Batches {
       }
       steps = std::max(steps, fill(slots_[s], picks));
       slots_[s].place = first + at;
-      const P places = use.model_lanes ? P(at) : P(at) + lane_numbers<T>();
+      const P places = side == 1 ? P(at) : P(at) + group_numbers<T, G>();
       slots_[s].end = select(places < filled, slots_[s].end, 0);
     }
     return steps;
@@ -224,6 +228,7 @@ class Batches {
 
   Extents take_long_slot(Index number) {
     slots_[0] = long_slots_[number];
+    samples_ = std::min(samples_, side);
     return {steps_of(slots_[0]), 1};
   }
 

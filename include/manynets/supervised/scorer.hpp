@@ -35,10 +35,10 @@ class Scorer {
     }
   }
 
-  /// Step `t` of a slot, whose targets lie in `rows`.
+  /// Step `t` of a slot, whose targets lie in `rows`. Each lane's tally is its own sample's.
   template <class Rows, class Size>
-  MANYNETS_INLINE void score(const Feed<T>& feed, const Rows& rows, P begin, P end, Index t,
-                             const P* outputs, Size size, P* slopes, Tally<T>& tally) {
+  MANYNETS_INLINE Tally<T> score(const Feed<T>& feed, const Rows& rows, P begin, P end, Index t,
+                             const P* outputs, Size size, P* slopes) {
     const auto [group, columns] = [&] {
       if constexpr (std::same_as<L, AnyLoss<T>>) {
         return std::pair(group_, columns_);
@@ -55,20 +55,22 @@ class Scorer {
       if (!gains_.empty()) {  // by way of copies, so that the usual path can stay in registers
         for (Index o = 0; o < size; ++o) spare_[o] = outputs[o];
         feed.raw_targets(rows, columns, &spare_[size]);
-        Tally<T> copy = tally;
-        score_unscaled(feed, row_weight, copy);
-        tally = copy;
+        const Tally<T> tally = score_unscaled(feed, row_weight);
         for (Index o = 0; o < size; ++o) slopes[o] = spare_[2 * size + o];
-        return;
+        return tally;
       }
     }
+    Tally<T> tally;
     for (Index j = 0; j < columns; ++j, outputs += group, slopes += group) {
-      tally += weighted_score(loss_, outputs, group, targets_[j], row_weight, slopes);
+      const Tally<T> one = weighted_score(loss_, outputs, group, targets_[j], row_weight, slopes);
+      j == 0 ? void(tally = one) : tally += one;
     }
+    return tally;
   }
 
  private:
-  MANYNETS_NOINLINE void score_unscaled(const Feed<T>& feed, P row_weight, Tally<T>& tally) {
+  MANYNETS_NOINLINE Tally<T> score_unscaled(const Feed<T>& feed, P row_weight) {
+    Tally<T> tally;
     const Index size = gains_.size();
     P *outputs = spare_.data(), *raw = outputs + size, *slopes = raw + size;
     for (Index o = 0; o < size; ++o) {
@@ -80,6 +82,7 @@ class Scorer {
                          select(unscaled_, raw[j], targets_[j]), row_weight, slopes + j * group_);
     }
     for (Index o = 0; o < size; ++o) slopes[o] *= gains_[o];
+    return tally;
   }
 
   const L& loss_;

@@ -39,20 +39,21 @@ class Supervised final : public Objective<T> {
 
   MANYNETS_NOINLINE StepShape step_shape() const override {
     StepShape step{is_series() ? 1 : Index{options_.batch_size}, source_.reading.steps};
-    step.units = task_.takes_units && prefers_units<T>(fleet_.architecture, step);
-    return step;
+    Forms forms = task_.forms;
+    // A slot's long sequences share a pass, so the order of a model's sums would depend on G.
+    forms.mixed = forms.mixed && !uneven();
+    return with_forms<T>(fleet_.architecture, step, forms, options_.precision);
   }
 
   StepForm step_form(Microbatching division) const override {
     const StepShape step = step_shape();
-    const bool uneven = sequences() && !source_.reading.equal_lengths;
-    if (uneven || step.batch > division.samples) return StepForm::Microbatches;
+    if (uneven() || step.batch > division.samples) return StepForm::Microbatches;
     return step.batch == 1 && step.rows == 1 && !sequences() ? StepForm::SingleRow
                                                              : StepForm::Whole;
   }
 
-  std::unique_ptr<Evaluator<T>> evaluator(Layout layout, Microbatching division) const override {
-    return task_.evaluator(task_, step_shape(), layout, division);
+  std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const override {
+    return task_.evaluator(task_, step_shape(), use, division);
   }
 
   Index length(Index k) const override { return source_.table(k).rows; }
@@ -131,6 +132,7 @@ class Supervised final : public Objective<T> {
  private:
   static DataEntry<T>& own(Entry& entry) { return static_cast<DataEntry<T>&>(entry); }
   bool sequences() const { return source_.order == Order::Sequences; }
+  bool uneven() const { return sequences() && !source_.reading.equal_lengths; }
 
   Noise noise(Index k, Purpose purpose, std::int64_t time) const {
     const double rate = task_.settings.dropout[k];
@@ -178,12 +180,14 @@ class Supervised final : public Objective<T> {
   MANYNETS_NOINLINE bool has_learnt(const DataEntry<T>& admitted, Index k,
                                     const Summary& summary) const {
     const Architecture& net = fleet_.architecture;
-    Roster<T> crew{Crew<T>::of(k)};
+    const StepShape step = step_shape();
+    Roster<T> crew{Crew<T>::of(k, plain_use<T>(step, Layout::Samples))};
     crew.entries[0].reset(new DataEntry<T>(admitted));
     DataEntry<T>& entry = own(*crew.entries[0]);
     const auto runner =
-        evaluator(Layout::Samples, Microbatching::of<T>(net, step_shape(), Layout::Samples));
-    Buffer<Pack<T>> weights(crew.packs(net.parameters) + 1);  // with a spare pack, as in `Updater`
+        evaluator(crew, Microbatching::of<T>(net, step, Layout::Samples));
+    const Packing<T> packing(net, crew);
+    Buffer<Pack<T>> weights(packing.size());
     const auto mean_loss = [&] {
       entry.units = units_of(entry, k);
       return entry.units.convert(run_phase(*runner, crew, Phase::Training, weights.data()).mean(0));
@@ -194,7 +198,7 @@ class Supervised final : public Objective<T> {
           Standardize::Auto, standardizer_.fit(summary, Standardize::Auto), {}, {}};
     const double of_constant = mean_loss();
     entry.standardization = {};
-    crew.gather(fleet_.parameters.data(), net.parameters, weights.data());
+    packing.gather(crew, fleet_.parameters.data(), weights.data());
     return mean_loss() < of_constant - std::abs(of_constant) * (few ? 0.9 : 0.1);
   }
 

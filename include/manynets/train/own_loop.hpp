@@ -30,10 +30,11 @@ void measure(const Objective<T>& objective, const FleetStorage<T>& fleet,
              Gradients<T>& out) {
   const Index threads = resolve_threads(options.threads);
   // One series cannot fill the lanes, so there models do.
-  const LaneUse<T> use{objective.is_series()};
-  const Layout layout = use.model_lanes ? Layout::Models : Layout::Samples;
-  const Index parameters = fleet.architecture.parameters, size = use.packs(parameters);
-  const auto division = Microbatching::of<T>(fleet.architecture, objective.step_shape(), layout);
+  const Layout layout = objective.is_series() ? Layout::Models : Layout::Samples;
+  const StepShape step = objective.step_shape();
+  const LaneUse<T> use = plain_use<T>(step, layout);
+  const Packing<T> packing(fleet.architecture, use);
+  const auto division = Microbatching::of<T>(fleet.architecture, step, layout);
   const Buffer<Index> order = objective.order(fleet.size());
   out.stage = Gradients<T>::Stage::None;
   out.findings = Buffer<Finding>(fleet.size());
@@ -48,15 +49,14 @@ void measure(const Objective<T>& objective, const FleetStorage<T>& fleet,
     Buffer<Pack<T>> weights, gradient;
   };
   const auto make = [&] {
-    // The weights get a spare pack, as in `Updater`.
-    return Scratch{objective.evaluator(layout, division), objective.roster(layout),
-                   Buffer<Pack<T>>(size + 1), Buffer<Pack<T>>(size)};
+    return Scratch{objective.evaluator(use, division), objective.roster(use),
+                   Buffer<Pack<T>>(packing.size()), Buffer<Pack<T>>(packing.size())};
   };
-  share_out(groups_of(use.capacity(), fleet.size()), threads, make, [&](Scratch& s, Index item) {
+  share_out(groups_of(use.models, fleet.size()), threads, make, [&](Scratch& s, Index item) {
     Roster<T>& crew = s.crew;
     crew.size = 0;
-    const Index end = std::min(fleet.size(), (item + 1) * use.capacity());
-    for (Index i = item * use.capacity(); i < end; ++i) {
+    const Index end = std::min(fleet.size(), (item + 1) * use.models);
+    for (Index i = item * use.models; i < end; ++i) {
       const Index k = order[i];
       Entry& entry = *crew.entries[crew.size];
       out.findings[k].flaw = objective.admit(entry, k);
@@ -65,7 +65,7 @@ void measure(const Objective<T>& objective, const FleetStorage<T>& fleet,
       if (!out.findings[k].flaw && (backward || !fleet.failed(k))) crew.positions[crew.size++] = k;
     }
     if (crew.size == 0) return;
-    crew.gather(fleet.parameters.data(), parameters, s.weights.data());
+    packing.gather(crew, fleet.parameters.data(), s.weights.data());
     std::fill(s.gradient.begin(), s.gradient.end(), Pack<T>(0));
     const auto tally = run_phase(*s.evaluator, crew, Phase::Training, s.weights.data(), [&] {
       heed(options.stop);
@@ -78,7 +78,7 @@ void measure(const Objective<T>& objective, const FleetStorage<T>& fleet,
     if (!backward) return;
     const Pack<T> weight = tally.weight.pack();
     for (Pack<T>& g : s.gradient) g /= weight;
-    crew.scatter(s.gradient.data(), parameters, out.values.data(), weight > 0);
+    packing.scatter(crew, s.gradient.data(), out.values.data(), weight > 0);
   });
   out.stage = Gradients<T>::Stage::Waiting;
 }
@@ -95,17 +95,16 @@ void update_fleet(const UpdateContext<T>& context, MakeRule<T> make_rule, FleetS
   };
   const auto make = [&] {
     return Scratch{Updater<T>(context, make_rule, {}),
-                   Buffer<Pack<T>>(groups_of(lanes<T>, context.parameters))};
+                   Buffer<Pack<T>>(groups_of(lanes<T>, context.net.parameters))};
   };
   const auto step = [&](Scratch& s, Index k) -> Flaw {
     const auto crew = Crew<T>::of(k);
     const Mask<T> all = Pack<T>(0) == 0;
     Pack<T>* gradient = s.gradient.data();
-    crew.gather(gradients.values.data(), context.parameters, gradient);
+    s.updater.packing().gather(crew, gradients.values.data(), gradient);
     s.updater.load(crew);
     s.updater.begin_step(all);
-    const Pack<T> scale = s.updater.clips() ? s.updater.clipped(gradient, 1) : 1;
-    s.updater.apply(gradient, scale, all, 0, s.updater.size());
+    s.updater.apply(gradient, s.updater.clipped(gradient, 1), all, 0, s.updater.size());
     s.updater.penalize(all);
     if (!s.updater.finite()[0]) return {Flaw::update};
     s.updater.store(all);

@@ -1,0 +1,59 @@
+// The uses of the lanes that a net has kernels for. Each costs time to compile, so a net whose
+// widths are in its type gets only those that could be the fastest for it.
+#pragma once
+
+#include <manynets/nn/workspace.hpp>
+#include <manynets/packing/crew.hpp>
+
+namespace manynets::inline MANYNETS_ISA::detail {
+
+/// Beside a model in each lane, which every net has.
+struct Forms {
+  bool samples = true;  // of one model
+  bool units = false;   // of one model
+  bool mixed = false;   // the units of several
+};
+
+/// For a net that can take units. `width(i)` is layer i's, or `Dynamic`.
+template <Real T, class Width>
+constexpr Forms unit_forms(Index depth, const Width& width) {
+  bool fills = depth > 1, narrow = true;
+  for (Index i = 0; i < depth; ++i) {
+    fills = fills && (i + 1 == depth || width(i) % lanes<T> == 0);
+    narrow = narrow && width(i) < 3 * lanes<T>;
+  }
+  return lanes<T> == 1 ? Forms{} : Forms{!fills, true, narrow && mixed_models<T> > 1};
+}
+
+/// They follow from the widths alone, so a net has the same whether its type holds them or not.
+template <class Net, Real T>
+Forms forms_of(const Architecture& net) {
+  if (!net_takes_units<Net>(net)) return {};
+  return unit_forms<T>(std::ssize(net.layers),
+                       [&](Index i) { return net.layers[to_size(i)].width; });
+}
+
+/// All that `forms_of` may give for this type.
+template <class Net, Real T>
+inline constexpr Forms possible_forms =
+    may_take_units<Net>
+        ? unit_forms<T>(Outline<Net>::depth, [](Index i) { return Outline<Net>::widths[i + 1]; })
+        : Forms{};
+
+/// Returns `body(W*)` for the W that stands for `use`, which is one of `Compiled` or, with
+/// `Models`, a model in each lane.
+template <Forms Compiled, bool Models, Real T, class Body>
+auto with_lane_use(LaneUse<T> use, const Body& body) {
+  if constexpr (Models) {
+    if (use == LaneUse<T>::of_models()) return body(static_cast<Pack<T>*>(nullptr));
+  }
+  if constexpr (Compiled.mixed) {
+    if (use.models > 1) return body(static_cast<ByUnits<mixed_models<T>>*>(nullptr));
+  }
+  if constexpr (Compiled.units && Compiled.samples) {
+    if (!use.sample_lanes) return body(static_cast<ByUnits<1>*>(nullptr));
+  }
+  return body(static_cast<std::conditional_t<Compiled.samples, T, ByUnits<1>>*>(nullptr));
+}
+
+}  // namespace manynets::inline MANYNETS_ISA::detail
