@@ -12,15 +12,20 @@ struct Forms {
   bool samples = true;  // of one model
   bool units = false;   // of one model
   bool mixed = false;   // the units of several
+
+  /// Equations have many points, so samples always serve where a net has them.
+  constexpr Forms for_points() const { return {samples, !samples, mixed}; }
 };
 
 /// For a net that can take units. `width(i)` is layer i's, or `Dynamic`.
 template <Real T, class Width>
 constexpr Forms unit_forms(Index depth, const Width& width) {
+  // Units always beat samples if all hidden layers fill a few packs exactly.
   bool fills = depth > 1, narrow = true;
   for (Index i = 0; i < depth; ++i) {
-    fills = fills && (i + 1 == depth || width(i) % lanes<T> == 0);
-    narrow = narrow && width(i) < 3 * lanes<T>;
+    const Index packs = width(i) / lanes<T>;
+    fills = fills && (i + 1 == depth || (width(i) % lanes<T> == 0 && packs >= 2 && packs <= 8));
+    narrow = narrow && packs < 3;
   }
   return lanes<T> == 1 ? Forms{} : Forms{!fills, true, narrow && mixed_models<T> > 1};
 }

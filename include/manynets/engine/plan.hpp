@@ -1,20 +1,10 @@
 // Chooses the layout and the teams, and cuts batches into microbatches.
 #pragma once
 
-#include <manynets/engine/forms.hpp>
+#include <manynets/engine/cost.hpp>
 #include <manynets/engine/options.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
-
-/// One training step of one model. Nothing in it depends on the data or on the threads.
-struct StepShape {
-  Index batch = 1;  // independent samples
-  Index rows = 1;   // time steps, or planes of derivatives, in each
-  bool planes = false;
-  bool units = false;  // with one model in a crew, its layers' units fill the lanes
-  bool mixed = false;     // `Layout::Models` may put several units of each model into a pack
-  bool bfloat16 = false;  // with `units`, the wide products round their operands
-};
 
 /// How a batch is cut up. It follows from the net's and the step's shape alone, so sums are always
 /// formed in one order.
@@ -39,8 +29,7 @@ struct Microbatching {
     const Index most_slots =
         std::max<Index>(tile, (layout == Layout::Models ? 32 : 64) / lanes_used);
     const Index least = step.planes && rows >= 2 * tile ? 1 : tile;  // planes fill the tiles too
-    Index slots = std::clamp(cache_bytes / slot_bytes / least * least, least, most_slots);
-    if (const char* e = getenv("SL")) const_cast<Index&>(slots) = layout == Layout::Models ? 4*atoi(e) : atoi(e);
+    const Index slots = std::clamp(cache_bytes / slot_bytes / least * least, least, most_slots);
     const Index samples = slots * lanes_used;
     constexpr Index tape_bytes = 8 << 20;
     return {slots, samples, groups_of(samples * rows, task_rows),
@@ -51,53 +40,6 @@ struct Microbatching {
     return std::min(most_partials, groups_of(per_task, microbatches));
   }
 };
-
-/// Rough cycles that one crew spends on one step: a pack of models, or one model.
-template <Real T>
-MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, LaneUse<T> use) {
-  const auto parameters = static_cast<double>(net.parameters);
-  const auto units = static_cast<double>(row_footprint(net));
-  const auto rows = static_cast<double>(step.rows);
-  if (use == LaneUse<T>::of_models()) {
-    // A pack's weights take `lanes` times the cache that one model's do.
-    const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
-    const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
-    const double update = kibibytes > 12 ? 15 : 12;  // with their moments, beyond the first cache
-    // So do its rows, and with the widest packs an MLP's microbatch outgrows the first cache.
-    const auto slots = static_cast<double>(std::min<Index>(step.batch, 32));
-    const bool outgrown = sizeof(Pack<T>) == 64 && net.state() == 0 && slots * rows * units > 1024;
-    return spill * (static_cast<double>(step.batch) * rows * (2 * parameters + 12 * units) *
-                        (outgrown ? 1.25 : 1) +
-                    update * parameters);
-  }
-  if (!use.sample_lanes) {
-    Index weights = 0, values = 0;  // in packs
-    for (const LayerShape& layer : net.layers) {
-      const Index packs = use.packs(layer.width);
-      weights += packs * (parameter_count(layer) / layer.width);
-      values += packs * (1 + layer.tape / layer.width);
-    }
-    const auto weight_packs = static_cast<double>(weights),
-               unit_packs = static_cast<double>(values);
-    return static_cast<double>(step.batch) * rows * (1.7 * weight_packs + 12 * unit_packs + 25) +
-           12 * parameters / lanes<T> + 4.5 * weight_packs + 150;
-  }
-  const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
-  return slots * rows * (2 * parameters + 18 * units) + 12 * parameters / lanes<T> + 8 * units +
-         200;
-}
-
-/// Completes a step's shape from the net's `forms` and the wanted precision.
-template <Real T>
-MANYNETS_NOINLINE StepShape with_forms(const Architecture& net, StepShape step, Forms forms,
-                                       Precision precision = Precision::Full) {
-  step.mixed = forms.mixed;
-  step.bfloat16 = precision == Precision::Bfloat16 && forms.units && std::same_as<T, float> && native::cpu_has_pairs();
-  step.units = forms.units && (!forms.samples || step.batch == 1 || step.bfloat16 ||
-                step_cost<T>(net, step, LaneUse<T>::of_units()) < step_cost<T>(net, step, {}));
-  if (const char* e = getenv("U")) step.units = forms.units && (!forms.samples || step.batch == 1 || *e == '1');
-  return step;
-}
 
 /// What the lanes hold in a layout, unless models and units share them.
 template <Real T>
@@ -155,7 +97,8 @@ Layout choose_layout(const Architecture& net, StepShape step, Index models) {
     const LaneUse<T> use = choose_use<T>(net, step, layout, models, 2);
     return choose_team<T>(net, step, layout, use, models, 2).cycles;
   };
-  return !step.bfloat16 && cost(Layout::Models) <= cost(Layout::Samples) ? Layout::Models : Layout::Samples;
+  const bool models_win = !step.bfloat16 && cost(Layout::Models) <= cost(Layout::Samples);
+  return models_win ? Layout::Models : Layout::Samples;
 }
 
 inline bool chooses_layout(const FitOptions& options) {
@@ -173,11 +116,17 @@ Layout resolve_layout(const Architecture& net, StepShape step, Index models,
   return standing != Layout::Auto ? standing : choose_layout<T>(net, step, models);
 }
 
+template <Real T>
+std::string lanes_in_words(LaneUse<T> use, Layout layout) {
+  if (layout == Layout::Samples) return text("one model's ", use.sample_lanes ? "samples" : "units", " in the lanes");
+  return use.share() == 1 ? "a model in each lane" : text(use.models, " models by ", use.share(), " units in the lanes");
+}
+
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
 MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout, LaneUse<T> use,
                                  Index models, const FitOptions& options) {
-  const Index threads = resolve_threads(options.threads);
+  const Index threads = resolve_threads(options.threads), cores = std::min(threads, usable_cpus());
   const Index count = std::max<Index>(groups_of(use.models, models), 1);
   const bool summed = options.sharing == Sharing::SummedGradients;
   Plan plan{.layout = layout, .sharing = options.sharing, .lanes = lanes<T>};
@@ -186,7 +135,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
     plan.threads_per_model = options.threads_per_model;
   } else if (summed) {
     plan.threads_per_model =
-        choose_team<T>(net, step, layout, use, models, std::min(threads, usable_cpus())).size;
+        choose_team<T>(net, step, layout, use, models, cores).size;
   } else {
     plan.threads_per_model = std::min(threads, most_team);
   }
@@ -195,20 +144,23 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
   if (summed) plan.threads_per_model = team;
   plan.threads = std::min(threads / team, count) * team;
 
-  const char* crew = layout == Layout::Models ? "pack of models" : "model";
-  plan.reason = text(layout == Layout::Models ? "a model in each lane"
-                     : step.units             ? "one model's units in the lanes"
-                                              : "one model's samples in the lanes",
-                     options.layout != Layout::Auto ? ", as asked"
-                     : !summed ? ", which this way of sharing needs"
-                               : text(", the cheaper layout for ", net.parameters,
-                                      " parameters, batch ", step.batch, " and this many models"),
-                     "; ", plan.threads_per_model,
-                     plan.threads_per_model == 1 ? " thread" : " threads", " for each ", crew,
-                     options.threads_per_model > 0 || !summed ? ", as asked"
-                     : team > 1                               ? ", since cores would otherwise idle"
-                     : count >= threads ? ", since that keeps every thread busy"
-                                        : ", since a step is too short to share");
+  const bool rounds = step.bfloat16 && layout == Layout::Samples;
+  plan.precision = rounds ? Precision::Bfloat16 : Precision::Full;
+  plan.reason = text(
+      lanes_in_words(use, layout),
+      options.layout != Layout::Auto ? ", as asked"
+      : !summed ? ", which this way of sharing needs"
+      : rounds  ? ", which bfloat16 needs"
+                : text(", the cheaper layout for ", net.parameters, " parameters, batch ", step.batch, " and this many models"),
+      "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
+      " for each ", layout == Layout::Models ? "pack of models" : "model",
+      options.threads_per_model > 0 || !summed ? ", as asked"
+      : team > 1                               ? ", since cores would otherwise idle"
+      : count >= cores                         ? ", since that keeps every core busy"
+                                               : ", since a step is too short to share",
+      options.precision == plan.precision ? ""
+      : !native::cpu_has_pairs()          ? "; full precision, since this CPU or build has no bfloat16"
+                                          : "; full precision, since bfloat16 is only for wide layers on data, in float, with units in the lanes");
   return plan;
 }
 

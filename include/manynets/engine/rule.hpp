@@ -84,12 +84,14 @@ class RuleOf final : public Rule<T> {
 
   MANYNETS_NOINLINE void outer(Index offset, const P* d, Index outputs, const P* x,
                                Index inputs) const override {
-    const Step step{*formula_, packs_};
+    Step step{*formula_, {packs_.weights + offset, packs_.size}};
     MANYNETS_KEEP_LOOP
     for (Index o = 0; o < outputs; ++o) {
       const P left = d[o];
       MANYNETS_KEEP_LOOP
-      for (Index i = 0; i < inputs; ++i) step(offset++, fma(left, x[i], 0));
+      for (const P* right = x; right != x + inputs; ++right, ++step.packs.weights) {
+        step(0, fma(left, *right, 0));
+      }
     }
   }
 

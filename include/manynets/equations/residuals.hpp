@@ -34,11 +34,11 @@ class Residuals final : public Objective<T> {
     const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
     const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
     const StepShape step{std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
-    return with_forms<T>(fleet_.architecture, step, for_points(forms_of<Net, T>(fleet_.architecture)));
+    return with_forms<T>(fleet_.architecture, step, forms_of<Net, T>(fleet_.architecture).for_points());
   }
 
   std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const override {
-    return with_lane_use<for_points(possible_forms<Net, T>), true>(use, [&]<class W>(W* /*form*/) {
+    return with_lane_use<possible_forms<Net, T>.for_points(), true>(use, [&]<class W>(W* /*form*/) {
       return std::unique_ptr<Evaluator<T>>(new Passes<W>(*this, division));
     });
   }
@@ -49,9 +49,6 @@ class Residuals final : public Objective<T> {
   }
 
  private:
-  /// Points are many, so one model's units take the lanes only where they fill them.
-  static constexpr Forms for_points(Forms forms) { return forms; }
-
   template <class W>
   class Passes final : public Evaluator<T> {
     static constexpr LaneUse<T> use = lane_use<T, W>;

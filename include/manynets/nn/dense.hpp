@@ -51,12 +51,12 @@ struct Dense {
     } else if constexpr (!linear) {
       detail::activate_backward<F, Jet>(sums(pass), pass.y, pass.dy, rows * pass.width);
     }
-    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));  // now, while dz is in cache
     if (pass.dx) {
       multiply(block(pass.dx, dz.rows, pass.inputs), dz,
                pass.operand(block(pass.weights, pass.width, pass.inputs)));
     }
     sink.outer(pass.offset, dz, block(pass.x, dz.rows, pass.inputs));
+    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));
   }
 
  private:

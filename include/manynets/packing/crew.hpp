@@ -5,12 +5,10 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-#ifndef MANYNETS_SIDE
-#define MANYNETS_SIDE 4
-#endif
-/// The models in a mixed pack, which has four units of each. Where that makes one, there is none.
+/// The models in a mixed pack, which has four units of each. With fewer than 16 lanes such a pack
+/// is no faster than a model in each lane, so there is none.
 template <Real T>
-inline constexpr Index mixed_models = std::max<Index>(lanes<T> / MANYNETS_SIDE, 1);
+inline constexpr Index mixed_models = lanes<T> >= 16 ? lanes<T> / 4 : 1;
 
 /// Lane l belongs to model l % `models`. In a layer, a model's lanes hold its units or its samples.
 /// In a loss they always hold its samples.

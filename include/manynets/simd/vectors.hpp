@@ -199,16 +199,8 @@ MANYNETS_INLINE void store_first(double* to, Doubles x, Index count) {
   _mm512_mask_storeu_pd(to, static_cast<__mmask8>((1U << count) - 1), x);
 }
 
-MANYNETS_INLINE Floats repeat(const float* from, Fixed<2> /*count*/) {
-  double both = 0;
-  std::memcpy(&both, from, sizeof both);
-  return _mm512_castpd_ps(_mm512_set1_pd(both));
-}
 MANYNETS_INLINE Floats repeat(const float* from, Fixed<4> /*count*/) {
   return _mm512_maskz_broadcast_f32x4(all16, _mm_loadu_ps(from));
-}
-MANYNETS_INLINE Doubles repeat(const double* from, Fixed<2> /*count*/) {
-  return _mm512_maskz_broadcast_f64x2(all8, _mm_loadu_pd(from));
 }
 
 #if defined(__AVX512BW__) && !defined(__CUDACC__)
@@ -260,12 +252,6 @@ MANYNETS_INLINE Floats load_first(const float* from, Index count) {
 MANYNETS_INLINE Doubles load_first(const double* from, Index count) {
   const __m256i lane = _mm256_setr_epi64x(0, 1, 2, 3);
   return _mm256_maskload_pd(from, _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), lane));
-}
-
-MANYNETS_INLINE Floats repeat(const float* from, Fixed<2> /*count*/) {
-  double both = 0;
-  std::memcpy(&both, from, sizeof both);
-  return _mm256_castpd_ps(_mm256_set1_pd(both));
 }
 
 /// In pieces, since a masked store is slow on AMD's processors.

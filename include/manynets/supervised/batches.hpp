@@ -160,6 +160,7 @@ class Batches {
 
   /// Returns the longest sample's length.
   MANYNETS_INLINE Index find_samples(Index first) {
+    const LaneRows<T> bases = bases_;
     LaneRows<T> last;
     for (Index lane = 0; lane < lanes<T>; ++lane) {
       const Index end = counts_[lane] < first + samples_ ? counts_[lane] : first + samples_;
@@ -167,17 +168,17 @@ class Batches {
     }
     const P filled = present(first, samples_);
     Index steps = 1;
-    for (Index s = 0; s < slots_for(samples_); ++s) {
+    for (Index s = 0, slots = slots_for(samples_); s < slots; ++s) {
       const Index at = s * side;
-      LaneRows<T> picks;
+      LaneRows<T>& picks = slots_[s].runs.first;  // in place, since reading a fresh copy would stall
       for (Index lane = 0; lane < lanes<T>; ++lane) {
         const Index place = first + at + lane / G;
-        picks[lane] = bases_[lane] + (place < last[lane] ? place : last[lane]);
+        picks[lane] = bases[lane] + (place < last[lane] ? place : last[lane]);
       }
       for (Index lane = 0; ordered_ && lane < lanes<T>; ++lane) {
         if (orders_[lane]) picks[lane] = orders_[lane][picks[lane]];
       }
-      steps = std::max(steps, fill(slots_[s], picks));
+      steps = std::max(steps, fill(slots_[s]));
       slots_[s].place = first + at;
       const P places = side == 1 ? P(at) : P(at) + group_numbers<T, G>();
       slots_[s].end = select(places < filled, slots_[s].end, 0);
@@ -185,12 +186,11 @@ class Batches {
     return steps;
   }
 
-  MANYNETS_INLINE Index fill(Slot<T>& slot, const LaneRows<T>& picks) const {
+  /// Replaces the numbers of the samples in `slot.runs.first` by their rows.
+  MANYNETS_INLINE Index fill(Slot<T>& slot) const {
     Span spans[lanes<T>];
-    if (O == Order::Rows && source_.plain_rows) {
-      slot.runs.first = picks;
-    } else {
-      source_.find(tables_.items, picks.items, lanes<T>, spans);
+    if (O != Order::Rows || !source_.plain_rows) {
+      source_.find(tables_.items, slot.runs.first.items, lanes<T>, spans);
       for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.set(lane, spans[lane]);
     }
     if constexpr (O == Order::Rows) {
