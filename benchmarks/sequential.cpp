@@ -1,9 +1,8 @@
 #include "sequential.hpp"
 
-#include <manynets/core/float_mode.hpp>
-#include <memory>
 #include <stdexcept>
 
+#include "each_model.hpp"
 #include "eigen/hjb.hpp"
 #include "eigen/lstm.hpp"
 #include "eigen/mlp.hpp"
@@ -11,30 +10,6 @@
 
 namespace bench {
 namespace {
-
-template <class Model>
-Outcome fit_each(const Problem& problem, [[maybe_unused]] int threads) {
-  Eigen::setNbThreads(1);  // or each small product would start threads of its own
-  Outcome outcome;
-  outcome.losses.resize(problem.workload.models);
-  outcome.seconds = seconds_of([&] {
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads) if (threads > 1)
-#endif
-    {
-      const manynets::detail::WorkingFloatMode denormals_flushed;
-      const auto model = std::make_unique<Model>();
-#ifdef _OPENMP
-#pragma omp for schedule(dynamic)
-#endif
-      for (Index k = 0; k < problem.workload.models; ++k) {
-        outcome.losses(k) =
-            model->train(problem.workload, problem.table(k), problem.weights.row(k).data());
-      }
-    }
-  });
-  return outcome;
-}
 
 template <const Workload& Shape>
 Outcome fit_mlp(const Problem& problem, int threads) {

@@ -7,7 +7,7 @@ namespace bench::eigen {
 
 /// A point is a row, since the grid fills registers and the width does not. Each layer's values
 /// lie above their slopes by k, so that one product advances both.
-template <int Width, int Points>
+template <int Width, int Points, class Products = OwnProducts>
 class Hjb {
  public:
   [[gnu::flatten]] float train(const Workload& workload, const Table& table, const float* weights) {
@@ -52,7 +52,7 @@ class Hjb {
       value(h1_).col(j) = (W1::in(w)(j)*capital + B1::in(w)(j)).tanh();
       slope(h1_).col(j) = W1::in(w)(j) * (1 - value(h1_).col(j).square());
     }
-    h2_.noalias() = h1_ * W2::in(w).transpose();
+    Products::set(h2_, h1_ * W2::in(w).transpose());
     for (Index j = 0; j < Width; ++j) {
       value(h2_).col(j) = (value(h2_).col(j) + B2::in(w)(j)).tanh();
       slope(h2_).col(j) *= 1 - value(h2_).col(j).square();
@@ -69,9 +69,9 @@ class Hjb {
     B3::in(g)(0) = value(d_v).sum();
     d2_.noalias() = d_v.lazyProduct(W3::in(w).transpose());
     through_tanh(d2_, h2_);
-    W2::in(g).noalias() = d2_.transpose() * h1_;
+    Products::set(W2::in(g), d2_.transpose() * h1_);
     B2::in(g) = value(d2_).colwise().sum().transpose();
-    d1_.noalias() = d2_ * W2::in(w);
+    Products::set(d1_, d2_ * W2::in(w));
     through_tanh(d1_, h1_);
     W1::in(g) = (value(d1_).colwise() * capital + slope(d1_)).colwise().sum().transpose();
     B1::in(g) = value(d1_).colwise().sum().transpose();

@@ -7,7 +7,7 @@ namespace bench::eigen {
 
 /// A sample is a column, and the time steps lie side by side, so that each weight gradient is one
 /// large product.
-template <int Inputs, int Width, int Batch>
+template <int Inputs, int Width, int Batch, class Products = OwnProducts>
 class Lstm {
  public:
   [[gnu::flatten]] float train(const Workload& workload, const Table& table, const float* weights) {
@@ -52,9 +52,9 @@ class Lstm {
       error(sample) = B2::in(w)(0) - table.targets(row + window - 1);
     }
     for (Index t = 0; t < window; ++t) {
-      at(gates_, t).noalias() = U::in(w).lazyProduct(at(x_, t));
+      Products::set(at(gates_, t), U::in(w).lazyProduct(at(x_, t)));
       at(gates_, t).colwise() += B1::in(w);
-      at(gates_, t).noalias() += R::in(w)*at(hidden_, t);
+      Products::add(at(gates_, t), R::in(w)*at(hidden_, t));
       auto i = gate(t, 0), f = gate(t, 1), g = gate(t, 2), o = gate(t, 3);
       i = i.logistic();
       f = f.logistic();
@@ -86,10 +86,10 @@ class Lstm {
       i = d_input;
       d_cell *= f;
       f = d_cell * at(cell_, t).array() * (1 - f);
-      if (t > 0) d_hidden.noalias() = transposed * at(gates_, t);
+      if (t > 0) Products::set(d_hidden, transposed * at(gates_, t));
     }
-    U::in(gradient).noalias() = gates_ * x_.transpose();
-    R::in(gradient).noalias() = gates_ * hidden_.template leftCols<columns>().transpose();
+    Products::set(U::in(gradient), gates_ * x_.transpose());
+    Products::set(R::in(gradient), gates_ * hidden_.template leftCols<columns>().transpose());
     B1::in(gradient) = gates_.rowwise().sum();
   }
 

@@ -6,7 +6,7 @@
 namespace bench::eigen {
 
 /// A batch is a whole number of chunks, whose activations stay in cache. A sample is a column.
-template <int Inputs, int Width, int Chunk>
+template <int Inputs, int Width, int Chunk, class Products = OwnProducts>
 class Mlp {
  public:
   [[gnu::flatten]] float train(const Workload& workload, const Table& table, const float* weights) {
@@ -53,18 +53,18 @@ class Mlp {
     auto& g = parameters_.gradient;
     const auto put = [](auto slot, const auto& value) {
       if constexpr (Accumulate) {
-        slot.noalias() += value;
+        Products::add(slot, value);
       } else {
-        slot.noalias() = value;
+        Products::set(slot, value);
       }
     };
     const Eigen::Map<const Matrix<Inputs, Chunk>> x(table.inputs.row(row).data());
     const Eigen::Map<const Matrix<1, Chunk>> y(table.targets.data() + row);
 
-    h1_.noalias() = times(W1::in(w), x);
+    Products::set(h1_, times(W1::in(w), x));
     h1_.colwise() += B1::in(w);
     h1_ = h1_.array().tanh();
-    h2_.noalias() = times(W2::in(w), h1_);
+    Products::set(h2_, times(W2::in(w), h1_));
     h2_.colwise() += B2::in(w);
     h2_ = h2_.array().tanh();
     Matrix<1, Chunk> error = W3::in(w).transpose().lazyProduct(h2_);
@@ -79,10 +79,10 @@ class Mlp {
     put(W2::in(g), times(d2_, h1_.transpose()));
     put(B2::in(g), d2_.rowwise().sum());
     if constexpr (blocked || Chunk == 1) {
-      d1_.noalias() = times(W2::in(w).transpose(), d2_);
+      Products::set(d1_, times(W2::in(w).transpose(), d2_));
     } else {  // A lazy product vectorises well only down stored columns.
       const Matrix<Width, Width> transposed = W2::in(w).transpose();
-      d1_.noalias() = times(transposed, d2_);
+      Products::set(d1_, times(transposed, d2_));
     }
     d1_.array() *= 1 - h1_.array().square();
     put(W1::in(g), times(d1_, x.transpose()));

@@ -14,6 +14,12 @@ using Matrix = Eigen::Matrix<float, R, C,
                              : (C == 1 && R > 1) ? Eigen::ColMajor
                                                  : Order>;
 
+/// Who computes the matrix products. Each comes as Eigen's expression, so LIBXSMM can take over.
+struct OwnProducts {
+  static void set(auto&& to, const auto& product) { to.noalias() = product; }
+  static void add(auto&& to, const auto& product) { to.noalias() += product; }
+};
+
 /// Where a tensor lies in the flat arrays, and which storage order it has there.
 template <int Begin, int R, int C, int Order = Eigen::ColMajor>
 struct Slot {

@@ -5,7 +5,7 @@
 
 namespace bench::eigen {
 
-template <int Inputs, int Width>
+template <int Inputs, int Width, class Products = OwnProducts>
 class OnlineRnn {
  public:
   [[gnu::flatten]] float train(const Workload& workload, const Table& table, const float* weights) {
@@ -39,22 +39,23 @@ class OnlineRnn {
   float gradient(const auto& x, float target, Vector& state1, Vector& state2) {
     auto& w = parameters_.weights;
     auto& g = parameters_.gradient;
-    Vector h1 = B1::in(w) + U1::in(w).lazyProduct(x) + R1::in(w).lazyProduct(state1);
+    Vector h1, h2;
+    Products::set(h1, B1::in(w) + U1::in(w).lazyProduct(x) + R1::in(w).lazyProduct(state1));
     h1 = h1.array().tanh();
-    Vector h2 = B2::in(w) + U2::in(w).lazyProduct(h1) + R2::in(w).lazyProduct(state2);
+    Products::set(h2, B2::in(w) + U2::in(w).lazyProduct(h1) + R2::in(w).lazyProduct(state2));
     h2 = h2.array().tanh();
     const float error = W3::in(w).dot(h2) + B3::in(w)(0) - target;
 
     W3::in(g) = 2 * error * h2;
     B3::in(g)(0) = 2 * error;
     const Vector d2 = 2 * error * W3::in(w).array() * (1 - h2.array().square());
-    U2::in(g) = d2.lazyProduct(h1.transpose());
-    R2::in(g) = d2.lazyProduct(state2.transpose());
+    Products::set(U2::in(g), d2.lazyProduct(h1.transpose()));
+    Products::set(R2::in(g), d2.lazyProduct(state2.transpose()));
     B2::in(g) = d2;
     Vector d1 = U2::in(w).transpose().lazyProduct(d2);
     d1.array() *= 1 - h1.array().square();
-    U1::in(g) = d1.lazyProduct(x.transpose());
-    R1::in(g) = d1.lazyProduct(state1.transpose());
+    Products::set(U1::in(g), d1.lazyProduct(x.transpose()));
+    Products::set(R1::in(g), d1.lazyProduct(state1.transpose()));
     B1::in(g) = d1;
 
     state1 = h1;

@@ -1,34 +1,37 @@
-"""Times manynets, tuned Eigen, JAX and PyTorch in turn on the same data, weights and cores."""
+"""Times manynets and its peers in turn on the same data, weights and cores."""
 
 import argparse
 import os
-import subprocess
-import tempfile
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
 import with_jax
+import with_native
 import with_torch
-from problem import Server, positive, race, usable_cores
+from problem import LOSS_TOLERANCE, positive, race, serving, usable_cores
 
 WORKLOADS = ("rnn_online", "mlp_small", "mlp_wide", "lstm", "hjb")
-COLUMNS = ("PyTorch loop", "PyTorch bmm", "JAX", "tuned Eigen", "manynets")
-LOSS_TOLERANCE = 1e-3  # relative, for every model; rounding differs between the contenders
+PEERS = (
+    "PyTorch loop",
+    "PyTorch bmm",
+    "JAX",
+    "RLtools",
+    "RLtools, fast tanh",
+    "LIBXSMM",
+    "tuned Eigen",
+)
 
 
 def measure(workload: str, flags: argparse.Namespace) -> dict[str, float]:
     command = [flags.bench, "serve", "--workload", workload, "--threads", str(flags.threads)]
     if flags.models:
         command += ["--models", str(flags.models)]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [*command, "--out", folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as process,
-    ):
-        server = Server(process, Path(folder))
+    with ExitStack() as running:
+        server = running.enter_context(serving([*command, "--out"]))
         sides = with_torch.contenders(server.problem, flags.threads) | {
             "JAX": with_jax.contender(server.problem, flags.threads),
+            **with_native.contenders(server.problem, flags.threads, flags.native, running),
             "tuned Eigen": server.contender("sequential"),
             "manynets": server.contender("batched"),
         }
@@ -38,6 +41,7 @@ def measure(workload: str, flags: argparse.Namespace) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", required=True, help="path of the built `bench` program")
+    parser.add_argument("--native", required=True, type=Path, help="folder of the peers in C++")
     parser.add_argument("--workload", choices=WORKLOADS, action="append", help="default: all")
     parser.add_argument("--models", type=positive, help="default: each workload's own")
     parser.add_argument("--threads", type=positive, default=usable_cores())
@@ -51,12 +55,16 @@ def main() -> None:
         f"\nMillion samples a second on {flags.threads} threads, best of {flags.rounds}; "
         f"JAX {version('jax')}, PyTorch {version('torch')}\n"
     )
-    print("| workload |", " | ".join(COLUMNS), "| over JAX | over Eigen | Eigen over JAX |")
-    print("|---" * (len(COLUMNS) + 4) + "|")
+    columns = (*PEERS, "manynets")
+    print("| workload |", " | ".join(columns), "| fastest peer | over it | over JAX | over Eigen |")
+    print("|---" * (len(columns) + 5) + "|")
     for workload, rates in results.items():
-        ours, eigen, jax = rates["manynets"], rates["tuned Eigen"], rates["JAX"]
-        figures = [*(rates[name] for name in COLUMNS), ours / jax, ours / eigen, eigen / jax]
-        print(f"| `{workload}` |", " | ".join(f"{figure:.3g}" for figure in figures), "|")
+        fastest = max(PEERS, key=lambda name: rates.get(name, 0))
+        figures = [f"{rates[name]:.3g}" if name in rates else "" for name in columns]
+        ratios = [
+            f"{rates['manynets'] / rates[name]:.3g}" for name in (fastest, "JAX", "tuned Eigen")
+        ]
+        print(f"| `{workload}` |", " | ".join([*figures, fastest, *ratios]), "|")
 
 
 if __name__ == "__main__":

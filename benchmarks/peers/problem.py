@@ -1,11 +1,13 @@
-"""One workload as the C++ program serves it, and the two contenders that live in that program."""
+"""One workload as the C++ program serves it, and the contenders that live in that program."""
 
 import argparse
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+
+LOSS_TOLERANCE = 1e-3  # relative, for every model; rounding differs between the contenders
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Outcome:
 class Contender:
     fit: Callable[[], Outcome]
     note: str = ""
+    tolerance: float | None = None  # for one whose mathematics is not quite ours
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,22 @@ class Server:
         return Contender(fit)
 
 
+@contextmanager
+def serving(command: list[str], **variables: str) -> Iterator[Server]:
+    """Runs a server whose last argument is its folder, with more variables in its environment."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [*command, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | variables,
+        ) as process,
+    ):
+        yield Server(process, Path(folder))
+
+
 def race(
     problem: Problem, sides: dict[str, Contender], rounds: int, tolerance: float
 ) -> dict[str, float]:
@@ -104,6 +125,7 @@ def race(
             samples = problem.samples_per_model * len(outcome.losses)
             rates[name] = max(rates[name], samples / outcome.seconds / 1e6)
             losses[name] = outcome.losses
+    apart = []
     for name, side in sides.items():
         gap = np.abs(losses[name] / losses["manynets"][: len(losses[name])] - 1).max()
         print(
@@ -111,8 +133,10 @@ def race(
             f"losses within {gap:.0e} of manynets'" + (f"; {side.note}" if side.note else ""),
             file=sys.stderr,
         )
-        if not gap <= tolerance:
-            raise SystemExit(f"{name} does not reach manynets' losses on {problem.name}")
+        if not gap <= (side.tolerance or tolerance):
+            apart.append(name)
+    if apart:
+        raise SystemExit(f"on {problem.name}, these miss manynets' losses: {'; '.join(apart)}")
     return rates
 
 

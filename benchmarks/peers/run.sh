@@ -1,12 +1,13 @@
 #!/bin/bash
-# Compares manynets with JAX and PyTorch. Usage: run.sh [--bench PROGRAM] [flags of compare.py]
+# Compares manynets with JAX, PyTorch, RLtools and LIBXSMM.
+# Usage: run.sh [--bench PROGRAM] [flags of compare.py]
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
 # Or predictions with JAX's: run.sh predict [flags of predict.py]
 # Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
-# that MANYNETS_PEERS_ENV names.
+# that MANYNETS_PEERS_ENV names. Those in C++ go into build/peers-native.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -71,4 +72,16 @@ fi
 if [[ ${1:-} == predict ]]; then
   exec "$python" "$here/predict.py" --bench "$root/build/bin/bench" "${@:2}"
 fi
-exec "$python" "$here/compare.py" --bench "$root/build/bin/bench" "$@"
+
+# Debian's OpenBLAS is older than many CPUs, and would give those its slowest kernels.
+source "$root/cmake/setup.sh"
+install g++ cmake ninja-build libeigen3-dev libxsmm-dev
+conda_install peers-native/libraries 'libopenblas>=0.3.30=*pthreads*'
+native=$build_dir/peers-native
+[[ -d $native/libraries/rltools ]] ||
+  pip "$environment" install --no-deps --no-compile --target "$native/libraries" rltools==2.2.1
+[[ -e $native/build.ninja ]] || cmake -S "$here/native" -B "$native" -G Ninja --log-level=WARNING \
+  -DCMAKE_BUILD_TYPE=Release -DLIBRARIES="$native/libraries" >&2
+cmake --build "$native" --parallel "$(jobs_count)" >&2
+unset OPENBLAS_CORETYPE # which would force one kind of kernels on it
+exec "$python" "$here/compare.py" --bench "$root/build/bin/bench" --native "$native" "$@"
