@@ -9,14 +9,6 @@
 
 namespace {
 
-const mn::Adam adam{.learning_rate = 1e-2};
-
-template <class Net>
-auto on_device(mn::Fleet<Net>& fleet, gpu::Tuning tuning, const mn::cuda::Devices& devices = {}) {
-  return mn::cuda::Trainer<Net, float, mn::Mse, mn::Adam>(
-      std::make_shared<gpu::Rig>(devices, tuning), fleet, {}, adam);
-}
-
 TEST_CASE("every split, shuffled or not, is the CPU's") {
   const auto data = dataset<float>(awkward(4, 50));
   for (const auto& split : {mn::Split::last(0.3), mn::Split::folds(3), mn::Split::bootstrap()}) {
@@ -108,6 +100,41 @@ TEST_CASE("a model's bits depend on neither its company, its chunk nor the launc
     check(make_fleet<Online, float>(11),
           [=](const auto& data) { return mn::series(data, {.truncation = truncation}); });
   }
+}
+
+TEST_CASE("an epoch or a prediction that is cut into launches has the same bits", "[sanitized]") {
+  Examples tables = awkward(5, 30);
+  tables[3].y(20, 0) = 1e30;  // which diverges
+  const auto data = dataset<float>(tables);
+  const auto check = [&](const auto& start, const auto& view, const mn::FitOptions& fit) {
+    const auto results = [&](const gpu::Tuning& tuning) {
+      auto fleet = start;
+      auto trainer = on_device(fleet, tuning);
+      trainer.options() = {
+          .schedule = {.step_every = 3, .step_factor = 0.9, .unit = mn::Unit::Steps}};
+      if (fit.patience > 0) trainer.options().clip_norm = 0.1;
+      CHECK(trainer.fit(view, fit).count(Status::Finished) == 4);
+      return std::array{standing(trainer), MatrixXd(trainer.evaluate(view)),
+                        stacked(trainer.predict(view))};
+    };
+    const auto whole = results({});
+    for (const Index work : {1, 2000}) {  // one pass in a launch, and a few
+      CAPTURE(work, fit.batch_size);
+      in_both_directions([&] {
+        const auto cut = results({.launch_work = work});
+        for (std::size_t i = 0; i < cut.size(); ++i) CHECK(same_bits(cut[i], whole[i]));
+      });
+    }
+  };
+  const auto small = make_fleet<Small, float>(5);
+  const auto online = make_fleet<Online, float>(5);
+  const mn::Split last = mn::Split::last(0.4);
+  check(small, data, {.epochs = 2, .batch_size = 3, .split = last, .patience = 9});
+  check(small, data, {.epochs = 2, .batch_size = 1000, .split = mn::Split::folds(3)});
+  check(small, data,
+        {.epochs = 2, .batch_size = 20, .shuffle = false, .standardize = mn::Standardize::Inputs});
+  check(online, mn::series(data), {.epochs = 2, .split = last});
+  check(online, mn::series(data, {.truncation = 4}), {.epochs = 2, .split = last, .patience = 9});
 }
 
 TEST_CASE("a failure stays with its model", "[sanitized]") {

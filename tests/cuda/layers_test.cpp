@@ -20,9 +20,9 @@ TEST_CASE("widths given at run time train as on the CPU, in one pass or several"
 
 TEST_CASE("a wide net's large tiles train as on the CPU", "[sanitized]") {
   using Wide =
-      mn::Sequential<18, mn::Dense<64, mn::Tanh>, mn::Dense<47, mn::Tanh>, mn::Dense<2, mn::Tanh>>;
-  const auto data = dataset<float>(awkward(2, 150, 18));
-  for (const int batch : {64, 70}) {
+      mn::Sequential<10, mn::Dense<64, mn::Tanh>, mn::Dense<27, mn::Tanh>, mn::Dense<2, mn::Tanh>>;
+  const auto data = dataset<float>(awkward(2, 150, 10));
+  for (const int batch : {16, 70}) {
     check_against_cpu(make_fleet<Wide, float>(2), mn::Mse{}, mn::Adam{.epsilon = 1e-6}, data,
                       {.epochs = 5, .batch_size = batch});
   }

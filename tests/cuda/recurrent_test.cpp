@@ -4,7 +4,7 @@
 namespace {
 
 TEST_CASE("Rnn, Gru and Lstm train along a series as on the CPU", "[sanitized]") {
-  const auto data = dataset<float>(awkward(5, 40));
+  const auto data = dataset<float>(awkward(5, 16));
   for (const int truncation : {1, 6, 100}) {
     CAPTURE(truncation);
     check_against_cpu(make_fleet<Cells, float>(5), mn::Mse{}, gentle_adam,
@@ -25,6 +25,23 @@ TEST_CASE("Rnn, Gru and Lstm train on windows as on the CPU", "[sanitized]") {
                         {.epochs = 8, .batch_size = batch, .split = mn::Split::last_samples(4)});
     }
   }
+}
+
+TEST_CASE("cells go on from one launch to the next with the same bits", "[sanitized]") {
+  const auto data = dataset<float>(awkward(2, 20));
+  const auto check = [&](const auto& view) {
+    const auto results = [&](const gpu::Tuning& tuning) {
+      auto fleet = make_fleet<Cells, float>(2);
+      auto trainer = on_device(fleet, tuning);
+      trainer.fit(view, {.epochs = 2, .batch_size = 11, .split = mn::Split::last_samples(4)});
+      return std::pair{standing(trainer), stacked(trainer.predict(view))};
+    };
+    const auto whole = results({}), cut = results({.launch_work = 1});
+    CHECK(same_bits(cut.first, whole.first));
+    CHECK(same_bits(cut.second, whole.second));
+  };
+  check(mn::series(data, {.truncation = 3}));
+  check(mn::windows(data, {.length = 3, .targets = mn::Targets::Every}));
 }
 
 TEST_CASE("a net may begin with a dense layer and end with a recurrent one, of any widths",

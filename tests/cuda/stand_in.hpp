@@ -72,12 +72,15 @@ struct Settings {
   int devices = 1;
   bool driver = true;
   std::size_t memory = std::size_t{1} << 30;  // of each device
-  std::size_t chip = std::size_t{227} * 1024;
+  std::size_t chip = std::size_t{64} * 1024;  // a T4's, the smallest of those that we build for
   bool backwards = false;
   int neighbour_rows = 0;  // of an imagined model in the same warp
   long failing_call = -1;  // counted from `reset`
   std::function<void()> after_call{};
 };
+
+/// Copies a launch's argument, and gives the work.
+using Entry = std::function<void()> (*)(const void* argument, unsigned blocks, std::size_t bytes);
 
 struct Machine : Settings {
   struct Allocation {
@@ -90,12 +93,18 @@ struct Machine : Settings {
   std::string failed;  // the call that was made to
   std::map<int, long> launches;
   long copies_beside_kernels = 0, uploaded_bytes = 0;
+  long turns = 0, longest_launch = 0;  // turns of one thread in one phase
   std::size_t peak = 0;
   std::map<const char*, Allocation, std::greater<>> allocations;
   std::set<Stream*> streams;
   std::set<Event*> events;
   std::map<Stream*, int> waiting_kernels;
   std::map<std::pair<int, const void*>, int> allowed_bytes;
+  std::deque<Entry> entries;
+
+  std::size_t allowed(int device, const void* kernel) {
+    return static_cast<std::size_t>(std::max(allowed_bytes[{device, kernel}], 48 * 1024));
+  }
 
   bool holds_nothing() const { return allocations.empty() && streams.empty() && events.empty(); }
 
@@ -120,6 +129,7 @@ inline thread_local cudaError_t last_error = cudaSuccess;
 inline void reset(const Settings& settings = {}) {
   static_cast<Settings&>(machine) = settings;
   machine.calls = machine.copies_beside_kernels = machine.uploaded_bytes = 0;
+  machine.longest_launch = 0;
   machine.peak = 0;
   machine.failed.clear();
   machine.launches.clear();
@@ -162,6 +172,7 @@ template <class Thread, int Threads>
 struct Group {
   template <class Body>
   void phase(const Body& body) const {
+    machine.turns += Threads;
     for (int i = 0; i < Threads; ++i) {
       Thread thread{machine.backwards ? Threads - 1 - i : i};
       body(thread);
@@ -172,15 +183,14 @@ struct Group {
   bool anywhere(bool x) const { return x; }
 };
 
-/// Copies a launch's argument, and gives the work.
-using Entry = std::function<void()> (*)(const void* argument, unsigned blocks, std::size_t bytes);
-
+/// Every call gives another address, as if it came from another source file.
 template <class Kernel, class Thread>
 const void* address_of() {
-  static const Entry entry = [](const void* argument, unsigned blocks, std::size_t bytes) {
+  const Entry entry = [](const void* argument, unsigned blocks, std::size_t bytes) {
     return std::function<void()>([kernel = *static_cast<const Kernel*>(argument), blocks, bytes] {
       constexpr int groups = Kernel::block / Kernel::threads;
       const int count = static_cast<int>(blocks) * groups;
+      machine.turns = 0;
       for (int i = 0; i < count; ++i) {
         const int item = machine.backwards ? count - 1 - i : i;
         std::vector<float> chip(bytes / groups / sizeof(float),
@@ -188,9 +198,11 @@ const void* address_of() {
         kernel(Group<Thread, Kernel::threads>{}, chip.data(), std::min(item, kernel.items() - 1),
                item < kernel.items());
       }
+      machine.longest_launch = std::max(machine.longest_launch, machine.turns);
     });
   };
-  return static_cast<const void*>(&entry);
+  const std::lock_guard lock(machine.mutex);
+  return static_cast<const void*>(&machine.entries.emplace_back(entry));
 }
 
 }  // namespace stand_in
@@ -341,21 +353,21 @@ inline cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*
   });
 }
 
-inline cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
-                                                                 const void* /*kernel*/,
+inline cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
                                                                  int /*threads*/,
                                                                  std::size_t bytes) {
-  *blocks = static_cast<int>(std::min<std::size_t>(stand_in::machine.chip / bytes, 32));
-  return stand_in::call(__func__, [] { return true; });
+  return stand_in::call(__func__, [&] {
+    *blocks = static_cast<int>(std::min<std::size_t>(stand_in::machine.chip / bytes, 32));
+    return bytes <= stand_in::machine.allowed(stand_in::current, kernel);
+  });
 }
 
 inline cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 /*block*/, void** arguments,
                                     std::size_t bytes, cudaStream_t stream) {
   return stand_in::call(__func__, [&] {
     auto& machine = stand_in::machine;
-    const int allowed = std::max(machine.allowed_bytes[{stream->device, kernel}], 48 * 1024);
     if (stream->device != stand_in::current || grid.x == 0 ||
-        bytes > static_cast<std::size_t>(allowed)) {
+        bytes > machine.allowed(stream->device, kernel)) {
       return false;
     }
     ++machine.launches[stream->device];

@@ -50,21 +50,85 @@ TEST_CASE("a shared table goes to the device once, and a whole fit is one launch
   CHECK(machine.launches[0] == 1);
 }
 
+TEST_CASE("launches do not grow with the table, the batch or the fleet") {
+  const auto longest_launch = [](Index models, Index rows, Index batch) {
+    stand_in::reset({.chip = 8000});  // which holds a few models
+    const Example table = example(rows, 0);
+    const auto data = mn::Dataset<float>::shared(models, table.x, table.y);
+    auto fleet = make_fleet<Small, float>(models);
+    auto trainer = on_device(fleet, {.launch_work = 5000});
+    trainer.fit(data, {.batch_size = batch, .split = mn::Split::last(0.5)});
+    trainer.evaluate(data);
+    trainer.predict(data);
+    return machine.longest_launch;
+  };
+  const long one_model = longest_launch(1, 400, 16);
+  CHECK(longest_launch(1, 4000, 16) <= 2 * one_model);
+  CHECK(longest_launch(1, 4000, 4000) <= 2 * one_model);
+  CHECK(longest_launch(240, 64, 16) <= longest_launch(60, 64, 16));
+  stand_in::reset();
+}
+
+TEST_CASE("a long shuffle takes several launches") {
+  const auto data = dataset<float>({example(2000, 0)});
+  const auto launches = [&](bool shuffle) {
+    stand_in::reset();
+    auto fleet = make_fleet<Small, float>(1);
+    on_device(fleet, {.launch_work = 5000}).fit(data, {.shuffle = shuffle});
+    return machine.launches[0];
+  };
+  CHECK(launches(true) > launches(false) + 4);
+}
+
+TEST_CASE("a run that stops in the middle of an epoch keeps the epochs before it") {
+  const auto data = dataset<float>(awkward(2, 30));
+  auto expected = make_fleet<Small, float>(2);
+  const auto start = expected;
+  const mn::FitOptions fit{.epochs = 2, .batch_size = 20, .epoch_limit = 2};
+  auto straight = on_device(expected, {});
+  straight.fit(data, fit);
+  std::set<Index> kept;
+  for (long launch = 1; !kept.contains(2); ++launch) {
+    auto fleet = start;
+    auto trainer = on_device(fleet, {.launch_work = 200});
+    std::atomic<bool> stop = false;
+    stand_in::reset({.after_call = [&] { stop = machine.launches[0] >= launch; }});
+    mn::FitOptions stopped = fit;
+    stopped.stop = &stop;
+    kept.insert(trainer.fit(data, stopped)[1].epochs);
+    CHECK(machine.launches[0] <= launch + 1);  // a shuffle's last launch goes with the first fit's
+    stand_in::reset();
+    trainer.fit(data, fit);
+    REQUIRE(same_bits(standing(trainer), standing(straight)));
+  }
+  CHECK(kept == std::set<Index>{0, 1, 2});
+}
+
+TEST_CASE("a block may take more than the 48 KiB that CUDA allows unasked") {
+  const auto data = dataset<float>({example(32, 0)});
+  const auto series = mn::series(data, {.truncation = 32});
+  auto fleet = make_fleet<Online, float>(1);
+  stand_in::reset({.chip = std::size_t{48} * 1024});
+  CHECK_REFUSED("too large for the chip", mn::cuda::Trainer(fleet, mn::Mse{}, adam).fit(series));
+  stand_in::reset();
+  CHECK(mn::cuda::Trainer(fleet, mn::Mse{}, adam).fit(series).count(Status::Finished) == 1);
+}
+
 TEST_CASE("a longer neighbour in the warp changes no bit") {
   const auto data = dataset<float>({example(10, 0), example(23, 1)});
   for (const int truncation : {1, 4}) {
     std::vector<MatrixXd> results;
-    for (const int rows : {0, 23}) {
+    for (const auto& [rows, work] : {std::pair{0, 1 << 20}, {23, 1 << 20}, {23, 1}}) {
       stand_in::reset({.neighbour_rows = rows});
       auto fleet = make_fleet<Online, float>(2);
-      mn::cuda::Trainer trainer(fleet, mn::Mse{}, adam);
+      auto trainer = on_device(fleet, {.launch_work = work});
       trainer.fit(mn::series(data, {.truncation = truncation}),
                   {.epochs = 2, .split = mn::Split::last(0.2)});
       auto states = fleet.initial_state();
       results.insert(results.end(),
                      {standing(trainer), stacked(trainer.predict(data, states)), wide(states)});
     }
-    for (std::size_t i = 0; i < 3; ++i) CHECK(same_bits(results[i], results[i + 3]));
+    for (std::size_t i = 3; i < 9; ++i) CHECK(same_bits(results[i % 3], results[i]));
   }
   stand_in::reset();
 }
@@ -130,7 +194,7 @@ TEST_CASE("whichever call fails is named, nothing leaks, and the run can be fini
     trainer.reset();
     REQUIRE(machine.holds_nothing());
   }
-  CHECK(failed.size() == 16);
+  CHECK(failed.size() == 15);
   stand_in::reset();
 }
 

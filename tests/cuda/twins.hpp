@@ -89,4 +89,10 @@ void check_against_cpu(const mn::Fleet<Net>& start, const L& loss, const O& opti
   });
 }
 
-inline const mn::Adam gentle_adam{.learning_rate = 3e-3};
+inline const mn::Adam adam{.learning_rate = 1e-2}, gentle_adam{.learning_rate = 3e-3};
+
+template <class Net>
+auto on_device(mn::Fleet<Net>& fleet, gpu::Tuning tuning, const mn::cuda::Devices& devices = {}) {
+  return mn::cuda::Trainer<Net, float, mn::Mse, mn::Adam>(
+      std::make_shared<gpu::Rig>(devices, tuning), fleet, {}, adam);
+}

@@ -105,24 +105,23 @@ class TablePart {
 class Voyage {
  public:
   /// A `Meter` gives the bytes that each further model of a chunk takes, as `meter(k)`. A copy of
-  /// it starts each chunk. This refuses what cannot run, and changes nothing.
+  /// it starts each chunk. A chunk fills the chip at most `waves` times, which bounds the time of
+  /// its launches. This refuses what cannot run, and changes nothing.
   template <class Kernel, class Meter>
-  Voyage(Rig& rig, const Kernel& kernel, Index models, const Meter& meter) : rig_(rig) {
+  Voyage(Rig& rig, const Kernel& kernel, Index models, const Meter& meter, Index waves)
+      : rig_(rig), waves_(waves) {
     Index largest = 1, whose = 0;
     for (Index k = 0; k < models; ++k) {
       if (const Index bytes = Meter(meter)(k); bytes > largest) largest = bytes, whose = k;
     }
     for (Dock& dock : harbour().docks) {
-      dock.set_stop(0);
+      MANYNETS_CUDA(cudaSetDevice, dock.facts.id);
       share_memory(dock, largest, whose);
-      MANYNETS_CUDA(cudaFuncSetAttribute, address_of<Kernel>(),
-                    cudaFuncAttributeMaxDynamicSharedMemorySize,
-                    static_cast<int>(dock.facts.chip_bytes));
       int blocks = 0;
-      MANYNETS_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, address_of<Kernel>(),
-                    Kernel::block, block_bytes(kernel));
-      round_ = std::max(round_, dock.facts.processors * (Kernel::block / Kernel::threads));
-      rounds_on_chip_ = std::max<Index>(rounds_on_chip_, blocks);
+      MANYNETS_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                    address_of<Kernel>(dock.facts.chip_bytes), Kernel::block, block_bytes(kernel));
+      dock.round = dock.facts.processors * (Kernel::block / Kernel::threads);
+      dock.models_on_chip = dock.round * std::max(blocks, 1);
     }
   }
   Voyage(const Voyage&) = delete;
@@ -134,15 +133,14 @@ class Voyage {
       rig_.give_back(borrowed_);
       return;
     }
-    FirstError later;  // the one that is on its way says more
-    for (const Dock& dock : harbour().docks) later.guard([&] { dock.set_stop(1); });
     for (Berth& berth : harbour().berths) disregard(cudaStreamSynchronize(berth.stream.get()));
   }
 
-  Index models_on_chip() const { return round_ * rounds_on_chip_; }
+  Index models_on_chip() const { return borrowed_.front().docks.front().models_on_chip; }
 
   /// `start(chunk, berth, models)` sends some models off, and `finish(chunk, berth)` takes in what
-  /// came back. Each returns whether it has given the berth more work.
+  /// came back. Each returns whether it has given the berth more work. Launches are short, so a run
+  /// stops by making no more of them.
   template <class Chunk, class Meter, class Start, class Finish, class Stopping>
   void run(std::span<const Index> models, const Meter& meter, const Start& start,
            const Finish& finish, const Stopping& stopping) {
@@ -155,10 +153,7 @@ class Voyage {
          (!stopped && !models.empty()) || std::ranges::count(busy, true) > 0;) {
       bool moved = false;
       for (std::size_t i = 0; i < berths.size(); ++i) {
-        if (!stopped && stopping()) {
-          for (const Dock& dock : harbour().docks) dock.set_stop(1);
-          stopped = true;
-        }
+        stopped = stopped || stopping();
         Berth& berth = berths[i];
         const bool free = !stopped && !models.empty() && berth.budget > 0;
         if (busy[i] ? !berth.idle() : !free) continue;
@@ -170,7 +165,7 @@ class Voyage {
         }
         if (busy[i] || !free || stopping()) continue;
         MANYNETS_CUDA(cudaSetDevice, berth.dock.facts.id);  // a callback may have set another
-        const std::size_t size = cut(models, Meter(meter), berth.budget, share);
+        const std::size_t size = cut(models, Meter(meter), berth, share);
         busy[i] = start(chunks[i], berth, models.first(size));
         models = models.subspan(size);
       }
@@ -183,7 +178,8 @@ class Voyage {
   void launch_all(const Berth& berth, const Kernels&... kernels) const {
     const bool timed = rig_.tuning.kernel_seconds != nullptr;
     if (timed) MANYNETS_CUDA(cudaEventRecord, berth.began.get(), berth.stream.get());
-    ((kernels.items() > 0 ? launch(kernels, berth.stream.get()) : void()), ...);
+    const Index chip_bytes = berth.dock.facts.chip_bytes;
+    ((kernels.items() > 0 ? launch(kernels, chip_bytes, berth.stream.get()) : void()), ...);
     if (timed) MANYNETS_CUDA(cudaEventRecord, berth.ended.get(), berth.stream.get());
   }
 
@@ -201,7 +197,8 @@ class Voyage {
     require(largest <= bytes, text("the memory that model ", whose, " and its table need"),
             text(groups_of(1 << 20, largest), " MiB"), dock.facts.name, " has ", bytes >> 20,
             rig_.memory_mb > 0 ? " within memory_mb" : " to spare");
-    const Index used = std::min(bytes / largest, Harbour::berths_per_dock);
+    const Index used =
+        rig_.tuning.kernel_seconds ? 1 : std::min(bytes / largest, Harbour::berths_per_dock);
     Index count = 0;
     for (Berth& berth : harbour().berths) {
       if (&berth.dock != &dock) continue;
@@ -212,16 +209,19 @@ class Voyage {
 
   /// A chunk fills half the chip, and is long enough to dwarf the calls that it costs.
   template <class Meter>
-  std::size_t cut(std::span<const Index> models, Meter meter, Index budget, Index share) const {
+  std::size_t cut(std::span<const Index> models, Meter meter, const Berth& berth,
+                  Index share) const {
     constexpr Index enough_bytes = Index{48} << 20;
     const Index asked = rig_.tuning.chunk_models;
-    const Index most = std::min(std::ssize(models), asked > 0 ? asked : share);
+    const Dock& dock = berth.dock;
+    const Index most =
+        std::min({std::ssize(models), asked > 0 ? asked : share, waves_ * dock.models_on_chip});
     Index size = 0;
     for (Index bytes = 0; size < most; ++size) {
       const bool enough =
-          size % round_ == 0 && 2 * size >= models_on_chip() && bytes >= enough_bytes;
+          size % dock.round == 0 && 2 * size >= dock.models_on_chip && bytes >= enough_bytes;
       bytes += meter(models[to_size(size)]);
-      if (bytes > budget || (enough && asked == 0)) break;
+      if (bytes > berth.budget || (enough && asked == 0)) break;
     }
     return to_size(size);
   }
@@ -236,8 +236,7 @@ class Voyage {
   Rig& rig_;
   KeepDevice callers_device_;
   std::list<Harbour> borrowed_ = rig_.borrow();
-  Index round_ = 1;  // models in one block on each multiprocessor
-  Index rounds_on_chip_ = 1;
+  Index waves_;
   bool under_way_ = false;
 };
 

@@ -31,30 +31,20 @@ struct DeviceFacts {
 /// What tests and benchmarks change.
 struct Tuning {
   Index piece_bytes = Index{8} << 20;
-  Index chunk_models = 0;            // 0 chooses
-  double* kernel_seconds = nullptr;  // is added to
+  Index chunk_models = 0;              // 0 chooses
+  double* kernel_seconds = nullptr;    // is added to; one chunk at a time then runs on a device
+  Index launch_work = Index{1} << 20;  // see `Pace`
 };
 
 /// One device's means for one call.
 struct Dock {
-  Dock(const DeviceFacts& device, const Tuning& tuning) : facts(device), ferry(tuning.piece_bytes) {
-    stop.reserve(sizeof(int), 0);
-    signal.reserve(sizeof(int), 0);
-  }
+  Dock(const DeviceFacts& device, const Tuning& tuning)
+      : facts(device), ferry(tuning.piece_bytes) {}
 
   const DeviceFacts& facts;
   Ferry ferry;
-  Memory<Side::Device> stop;  // kernels end early once it is not zero
-  Memory<Side::Host> signal;  // is copied there, which needs no room on a busy chip
-  Owned<cudaStream_t> signals = make_stream();
-
-  void set_stop(int value) const {
-    MANYNETS_CUDA(cudaSetDevice, facts.id);
-    *signal.at<int>(0) = value;
-    MANYNETS_CUDA(cudaMemcpyAsync, stop.data(), signal.data(), sizeof(int), cudaMemcpyHostToDevice,
-                  signals.get());
-    MANYNETS_CUDA(cudaStreamSynchronize, signals.get());
-  }
+  Index round = 1;  // models in one block on each multiprocessor
+  Index models_on_chip = 1;
 };
 
 /// Holds one chunk of models at a time. Its work runs in order, and beside that of other berths.

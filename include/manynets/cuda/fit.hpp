@@ -66,7 +66,7 @@ class DeviceFit {
   }
 
  private:
-  /// The caller may clear its flag again, but the kernels have been told.
+  /// The caller may clear its flag again, but unfinished epochs have been dropped.
   bool stopping() { return stopped_ = stopped_ || ledger_.monitor().stopping(); }
 
   float* at_rest(Index array, Index k) const {

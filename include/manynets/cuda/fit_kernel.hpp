@@ -1,4 +1,5 @@
-// The kernel that trains each model for whole epochs without taking it off the chip.
+// The kernel that trains each model for whole epochs without taking it off the chip. Where one
+// epoch is too long for a launch, the model is parked in the device's memory until the next.
 #pragma once
 
 #include <manynets/cuda/chip_net.hpp>
@@ -16,7 +17,25 @@ struct DeviceTable {
   const float* weights;  // or null
 };
 
-/// One model's part in one launch.
+/// A weighted sum of losses.
+struct Totals {
+  double loss = 0, weight = 0;
+
+  MANYNETS_ON_CHIP double mean() const {
+    return weight == 0 ? std::numeric_limits<double>::quiet_NaN() : loss / weight;
+  }
+};
+
+/// How far a model has come within an epoch.
+struct Bookmark {
+  int phase = 0;             // 0 trains, and 1 validates
+  int first = 0;             // the next sample
+  Totals training, current;  // the phase before this one, and this one's whole steps
+};
+
+enum class Stage : std::uint8_t { New, Parked, Ended };
+
+/// One model's part in one launch, or in the several that a long epoch takes.
 template <Optimizer O>
 struct FitJob {
   DeviceTable table;
@@ -36,15 +55,23 @@ struct FitJob {
   float* values;
   EpochResult* results;
   int done;
+  Stage stage;
+
+  // What goes from one launch to the next within an epoch. `steps` does too.
+  float* parked;  // room for the model's share of the chip, or null if its epochs are short
+  Bookmark bookmark;
+  Totals open_step;
+  Random shuffler = Random();
 };
 
-/// Each epoch's order is a serial job, so a thread takes one.
+/// Each epoch's order is a serial job, so a thread takes one. A launch places the samples from
+/// `first` to `end`, which must be all of them if it has several epochs.
 template <Optimizer O>
 struct ShuffleKernel {
   static constexpr int threads = 1, block = warp, least_blocks = 1;
 
-  const FitJob<O>* jobs;
-  int models, epochs;
+  FitJob<O>* jobs;
+  int models, epochs, first, end;
 
   constexpr int items() const { return models * epochs; }
   constexpr int floats() const { return 0; }
@@ -52,11 +79,14 @@ struct ShuffleKernel {
   template <class Group>
   MANYNETS_ON_CHIP void operator()(const Group& /*group*/, float* /*chip*/, int item,
                                    bool real) const {
-    const FitJob<O>& job = jobs[item / epochs];
+    FitJob<O>& job = jobs[item / epochs];
     const int epoch = item % epochs;
     if (!real || epoch >= job.epochs) return;
-    shuffle_into(job.orders + Index{epoch} * job.training, job.chosen, job.training,
-                 Random(job.seed, job.id, shuffling, job.epoch + epoch));
+    Random random =
+        first > 0 ? job.shuffler : Random(job.seed, job.id, shuffling, job.epoch + epoch);
+    shuffle_into(job.orders + Index{epoch} * job.training, job.chosen,
+                 std::min(int{end}, int{job.training}), random, first);
+    if (end < job.training) job.shuffler = random;
   }
 };
 
@@ -71,13 +101,14 @@ struct FitKernel {
   bool clips;
   FitJob<O>* jobs;
   int models;
-  const volatile int* stop;
+  int passes;  // after which each model is parked, or 0 for never
 
   constexpr int items() const { return models; }
   constexpr int floats() const { return setup.map.size; }
 
   template <class Group>
   MANYNETS_ON_CHIP void operator()(const Group& group, float* chip, int item, bool real) const {
+    if (jobs[item].stage == Stage::Ended) return;  // as have the others of its block
     Training<Group>(*this, group, chip, jobs[item]).run(real);
   }
 
@@ -94,14 +125,6 @@ struct FitKernel {
       int base, count, floor;
     };
 
-    struct Totals {
-      double loss = 0, weight = 0;
-
-      MANYNETS_ON_CHIP double mean() const {
-        return weight == 0 ? std::numeric_limits<double>::quiet_NaN() : loss / weight;
-      }
-    };
-
    public:
     MANYNETS_ON_CHIP Training(const FitKernel& kernel, const Group& group, float* chip,
                               FitJob<O>& job)
@@ -111,22 +134,23 @@ struct FitKernel {
           job_(job),
           table_(job.table),
           net_(group, chip, kernel.setup, job.values, arrays, job.scaling),
-          updater_(group, chip, kernel.setup.map, job.update, job.steps) {}
+          updater_(group, chip, kernel.setup.map, job.update, job.steps),
+          at_(job.bookmark) {}
 
     /// A model that has ended goes through the motions until its block's others have too.
-    MANYNETS_ON_CHIP void run(bool alive) {
-      for (int epoch = 0; group_.anywhere(alive); ++epoch) {
-        Totals training, validation;
+    MANYNETS_ON_CHIP void run(bool real) {
+      if (job_.stage == Stage::Parked) unpark();
+      bool alive = real;
+      for (int epoch = 0; group_.anywhere(alive); ++epoch, at_ = {}) {
         MANYNETS_CHIP_UNROLL(1)
-        for (int phase = 0; phase < 2; ++phase) {
-          training = validation;
-          validation = {};
-          if (!run_phase(phase == 0, epoch, alive, validation)) return;
+        for (; at_.phase < 2; ++at_.phase, at_.first = 0) {
+          if (!run_phase(at_.phase == 0, epoch, alive)) return;
+          if (at_.phase == 0) at_.training = std::exchange(at_.current, {});
         }
-        const double loss = job_.units.convert(training.mean());
-        const double held_out = job_.units.convert(validation.mean());
-        const Flaw flaw = flaw_of_epoch(training.weight == 0, loss, updater_.finite(),
-                                        validation.weight != 0, held_out);
+        const double loss = job_.units.convert(at_.training.mean());
+        const double held_out = job_.units.convert(at_.current.mean());
+        const Flaw flaw = flaw_of_epoch(at_.training.weight == 0, loss, updater_.finite(),
+                                        at_.current.weight != 0, held_out);
         group_.phase([&](auto& thread) {
           if (!alive) return;
           thread.each(1, [&](int /*item*/) {
@@ -139,9 +163,33 @@ struct FitKernel {
         });
         alive = alive && !flaw && epoch + 1 < job_.epochs && !converged(loss, job_.tolerance);
       }
+      group_.phase([&](auto& thread) {
+        if (real) thread.each(1, [&](int /*item*/) { job_.stage = Stage::Ended; });
+      });
     }
 
    private:
+    /// Only a job of one epoch is parked, so a model that is not `alive` is a block's spare one.
+    MANYNETS_ON_CHIP void park(bool alive, Totals open_step) const {
+      group_.phase([&](auto& thread) {
+        if (!alive) return;
+        thread.each(kernel_.floats(), [&](int i) { job_.parked[i] = chip_[i]; });
+        thread.each(1, [&](int /*item*/) {
+          job_.stage = Stage::Parked;
+          job_.steps = updater_.steps();
+          job_.bookmark = at_;
+          job_.open_step = open_step;
+        });
+      });
+    }
+
+    MANYNETS_ON_CHIP void unpark() {
+      group_.phase([&](auto& thread) {
+        thread.each(kernel_.floats(), [&](int i) { chip_[i] = job_.parked[i]; });
+      });
+      net_.resize(net_.map().steps, 1);  // a series goes on from the last row of a full pass
+    }
+
     MANYNETS_ON_CHIP Samples samples_of(bool trains, int epoch, bool alive) const {
       const int trained = job_.training, held = job_.validation;
       if (!alive || (trains ? job_.epochs : held) == 0) return {};
@@ -154,24 +202,27 @@ struct FitKernel {
       return {nullptr, job_.chosen, trained, held, job_.first_unseen};
     }
 
-    /// False if the run is to stop.
-    MANYNETS_ON_CHIP bool run_phase(bool trains, int epoch, bool alive, Totals& totals) {
-      constexpr int steps_between_looks = 256;
+    /// False if the model has been parked.
+    MANYNETS_ON_CHIP bool run_phase(bool trains, int epoch, bool alive) {
       const Samples samples = samples_of(trains, epoch, alive);
       const int count = group_.most(samples.count);
       const ChipMap<Net::depth>& map = net_.map();
+      int& first = at_.first;
       MANYNETS_CHIP_UNROLL(1)
-      for (int first = 0, step = 0; first < count; ++step) {
-        if (step % Updater::ahead == 0) {
-          if (step % steps_between_looks == 0 && group_.anywhere(*kernel_.stop != 0)) return false;
-          if (trains) updater_.plan(job_.epoch + epoch);
-        }
+      for (int step = 0; first < count; ++step) {
+        if (trains && step % Updater::ahead == 0) updater_.plan(job_.epoch + epoch);
+        const int taken = F.series || step > 0 ? 0 : first % kernel_.batch;  // by earlier launches
         const int end =
-            first + (F.series && F.one_row ? 1 : std::min(kernel_.batch, count - first));
+            first + (F.series && F.one_row ? 1 : std::min(kernel_.batch - taken, count - first));
         std::conditional_t<F.series, float, double> loss = 0, weight = 0;  // over many passes
+        bool begun = taken > 0;
+        if constexpr (!F.series) {
+          if (begun) loss = job_.open_step.loss, weight = job_.open_step.weight;
+        }
         const auto gradient = [&](auto& thread, const auto& sink) { net_.gradient(thread, sink); };
-        bool begun = false;
         do {
+          if (kernel_.passes > 0 && passes_++ == kernel_.passes)
+            return park(alive, {loss, weight}), false;
           const int size = F.series ? end - first : std::min(end - first, int{map.samples});
           forward(samples, first, size, trains);
           const Run<2> tally = sum_tallies();
@@ -185,8 +236,8 @@ struct FitKernel {
           first += size;
         } while (!F.series && first < end);
         if (trains) updater_.step(static_cast<float>(weight), kernel_.clips, gradient);
-        totals.loss += loss;
-        totals.weight += weight;
+        at_.current.loss += loss;
+        at_.current.weight += weight;
       }
       return true;
     }
@@ -287,6 +338,8 @@ struct FitKernel {
     DeviceTable table_;
     ChipNet<Net, F, Group> net_;
     Updater updater_;
+    Bookmark at_;
+    int passes_ = 0;
   };
 };
 

@@ -1,11 +1,13 @@
 // Sends chunks of models and their tables to the fit kernel.
 //
 // A chunk's tables stay on the device. Its jobs, weights and moments go there and back with each
-// launch, so between launches the host holds every model as after a whole epoch.
+// launch, so between launches the host holds every model as after a whole epoch. An epoch that is
+// too long for one launch takes several, and the kernel keeps its place on the device.
 #pragma once
 
 #include <manynets/cuda/chunks.hpp>
 #include <manynets/cuda/fit_kernel.hpp>
+#include <manynets/cuda/pace.hpp>
 #include <manynets/supervised/supervised.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail::gpu {
@@ -27,13 +29,15 @@ struct Passenger {
   Index position = 0;
   DataEntry<float> entry;
   bool aboard = false;
-  Index inputs = 0, targets = 0, weights = 0, chosen = 0, orders = 0;  // places on the device, or 0
+  Index inputs = 0, targets = 0, weights = 0, chosen = 0, orders = 0,
+        parked = 0;  // on the device, or 0
   double former_loss = 0;
 };
 
 struct FitChunk {
   std::vector<Passenger> models;
   bool rescoring = false;
+  Index shuffled = 0, to_shuffle = 0;  // samples of the longest epoch
 
   Index size() const { return std::ssize(models); }
   Passenger& operator[](Index m) { return models[to_size(m)]; }
@@ -54,7 +58,8 @@ class FitLauncher {
         longest_(longest_table(task.source)),
         kernel_(make_kernel()),
         places_(places_of_parameters<Net>(net_, kernel_.setup.map)),
-        voyage_(task.rig, kernel_, task.fleet.size(), Meter{this}) {}
+        voyage_(task.rig, kernel_, task.fleet.size(), Meter{this},
+                pace_.repeats(epochs_ * epoch_passes_)) {}
 
   Index threads() const { return threads_; }
   Index epochs() const { return epochs_; }
@@ -62,7 +67,8 @@ class FitLauncher {
   const Voyage& voyage() const { return voyage_; }
 
   /// `admit(entry, k)` says whether a model is to go. Then as `Voyage::run`, but for `start`, which
-  /// gets a chunk with its tables on their way.
+  /// gets a chunk with its tables on their way. `finish` gets it when its jobs have ended, or when
+  /// the run stops.
   template <class Admit, class Start, class Finish, class Stopping>
   void run(std::span<const Index> models, const Admit& admit, const Start& start,
            const Finish& finish, const Stopping& stopping) {
@@ -78,7 +84,12 @@ class FitLauncher {
       start(chunk, berth);
       return true;
     };
-    voyage_.template run<FitChunk>(models, Meter{this}, board, finish, stopping);
+    const auto go_on = [&](FitChunk& chunk, Berth& berth) {
+      if (ended(chunk, berth) || stopping()) return finish(chunk, berth);
+      advance(chunk, berth);
+      return true;
+    };
+    voyage_.template run<FitChunk>(models, Meter{this}, board, go_on, stopping);
   }
 
   /// `complete(job, values, m)` fills in what belongs to the trainer: the weights and moments, and
@@ -91,21 +102,19 @@ class FitLauncher {
       Job& job = *new (berth.mirror.at<Job>(jobs_at()) + m) Job(prepare(chunk, berth, m));
       complete(job, berth.mirror.at<float>(values_at(chunk, m)), m);
     });
-    Kernel kernel = kernel_;
-    kernel.setup.places = berth.memory.at<int>(0);
-    kernel.jobs = berth.memory.at<Job>(jobs_at());
-    kernel.models = static_cast<int>(chunk.size());
-    kernel.stop = berth.dock.stop.at<int>(0);
-    const int shuffled = shuffles() ? static_cast<int>(epochs_) : 0;
+    chunk.shuffled = chunk.to_shuffle = 0;
+    for (const Job& job : jobs(chunk, berth)) {
+      if (job.orders && job.epochs > 0)
+        chunk.to_shuffle = std::max<Index>(chunk.to_shuffle, job.training);
+    }
     berth.upload_mirror(mirror_bytes(chunk));
-    voyage_.launch_all(berth, ShuffleKernel<O>{kernel.jobs, kernel.models, shuffled}, kernel);
-    berth.download_mirror(mirror_bytes(chunk));
+    advance(chunk, berth);
   }
 
   /// What came back for model m.
   std::span<const EpochResult> results(const FitChunk& chunk, const Berth& berth, Index m) const {
     return {berth.mirror.at<EpochResult>(results_at(chunk, m)),
-            to_size(berth.mirror.at<Job>(jobs_at())[m].done)};
+            to_size(jobs(chunk, berth)[to_size(m)].done)};
   }
   const float* values(const FitChunk& chunk, const Berth& berth, Index m) const {
     return berth.mirror.at<float>(values_at(chunk, m));
@@ -127,9 +136,35 @@ class FitLauncher {
              targets.count_bytes(table.targets, table.rows) +
              weights.count_bytes({table.weights, 1, 1}, table.weights ? table.rows : 0) +
              (own.task_.options.split.keeps_order() ? 0 : bytes_for<Index>(2 * samples)) +
-             own.order_bytes(samples);
+             own.order_bytes(samples) + own.parking_bytes();
     }
   };
+
+  std::span<const Job> jobs(const FitChunk& chunk, const Berth& berth) const {
+    return {berth.mirror.at<Job>(jobs_at()), to_size(chunk.size())};
+  }
+
+  bool ended(const FitChunk& chunk, const Berth& berth) const {
+    return std::ranges::all_of(jobs(chunk, berth),
+                               [](const Job& job) { return job.stage == Stage::Ended; });
+  }
+
+  /// Launches the next stretch of the jobs' work. They train once their orders are complete.
+  void advance(FitChunk& chunk, const Berth& berth) const {
+    Kernel kernel = kernel_;
+    kernel.setup.places = berth.memory.at<int>(0);
+    kernel.jobs = berth.memory.at<Job>(jobs_at());
+    kernel.models = static_cast<int>(chunk.size());
+    kernel.passes = parks() ? static_cast<int>(pace_.passes()) : 0;
+    const Index first = chunk.shuffled;
+    chunk.shuffled = std::min(first + pace_.shuffled(), chunk.to_shuffle);
+    const ShuffleKernel<O> shuffle{kernel.jobs, chunk.shuffled > first ? kernel.models : 0,
+                                   static_cast<int>(epochs_), static_cast<int>(first),
+                                   static_cast<int>(chunk.shuffled)};
+    if (chunk.shuffled < chunk.to_shuffle) kernel.models = 0;
+    voyage_.launch_all(berth, shuffle, kernel);
+    berth.download_mirror(mirror_bytes(chunk));
+  }
 
   Kernel make_kernel() const {
     const Reading reading = task_.source.reading();
@@ -149,17 +184,24 @@ class FitLauncher {
             task_.clips,
             nullptr,
             0,
-            nullptr};
+            0};
   }
 
-  /// Launches are short enough for progress to show. Each epoch of one takes memory for its order.
-  Index epochs_in_a_launch() const {
-    constexpr Index work = Index{1} << 21;  // rows times parameters, for each thread
+  /// Of the longest table. Samples that validate count as if they trained.
+  Index passes_in_an_epoch() const {
     const Index samples = std::max<Index>(task_.source.samples(Table<float>{.rows = longest_}), 1);
-    const Index steps = S::order == Order::Sequences ? task_.source.reading().steps : 1;
-    const Index fitting = work * F.threads / net_.parameters / samples / steps;
-    return std::clamp<Index>(std::min(fitting, task_.epochs), 1, shuffles() ? 16 : 64);
+    const Index batch = std::min<Index>(kernel_.batch, samples);
+    return groups_of(batch, samples) * (F.series ? 1 : groups_of(kernel_.setup.map.samples, batch));
   }
+
+  /// Each epoch of a launch takes memory for its order.
+  Index epochs_in_a_launch() const {
+    return std::clamp<Index>(std::min(pace_.repeats(epoch_passes_), task_.epochs), 1,
+                             shuffles() ? 16 : 64);
+  }
+
+  bool parks() const { return epoch_passes_ > pace_.passes(); }
+  Index parking_bytes() const { return parks() ? bytes_for<float>(kernel_.floats()) : 0; }
 
   bool shuffles() const { return !F.series && task_.options.shuffle; }
   Index order_bytes(Index samples) const {
@@ -201,6 +243,7 @@ class FitLauncher {
     for (Passenger& model : chunk.models) {
       model.orders =
           shuffles() ? std::exchange(end, end + order_bytes(model.entry.selection.training())) : 0;
+      model.parked = parks() ? std::exchange(end, end + parking_bytes()) : 0;
     }
     berth.memory.reserve(end, berth.budget);
     berth.mirror.reserve(mirror_bytes(chunk), berth.budget);
@@ -222,6 +265,7 @@ class FitLauncher {
     }
     job.chosen = model.chosen > 0 ? memory.at<Index>(model.chosen) : nullptr;
     job.orders = model.orders > 0 ? memory.at<int>(model.orders) : nullptr;
+    job.parked = model.parked > 0 ? memory.at<float>(model.parked) : nullptr;
     job.training = static_cast<int>(entry.selection.training());
     job.validation = static_cast<int>(entry.selection.validation());
     job.first_unseen = static_cast<int>(entry.first_unseen);
@@ -238,8 +282,10 @@ class FitLauncher {
   const Architecture& net_;
   Index longest_;
   Index threads_ = resolve_threads(task_.options.threads);
-  Index epochs_ = epochs_in_a_launch();
   Kernel kernel_;
+  Pace pace_{kernel_.setup, F, task_.rig.tuning.launch_work};
+  Index epoch_passes_ = passes_in_an_epoch();
+  Index epochs_ = epochs_in_a_launch();
   Buffer<int> places_;
   Voyage voyage_;
 };

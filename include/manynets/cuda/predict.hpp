@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/cuda/chunks.hpp>
+#include <manynets/cuda/pace.hpp>
 #include <manynets/cuda/predict_kernel.hpp>
 #include <manynets/fleet/predict.hpp>
 
@@ -24,24 +25,38 @@ class DevicePrediction {
     const Architecture& net = fleet.architecture;
     SourceAs(source).check(fleet.size(), net.inputs(), -1);
     DevicePrediction own(fleet, source, threads);
-    const Index stretch = std::min<Index>(longest_table(source), form.series ? 8 : 1);
+    const Index longest = longest_table(source),
+                stretch = std::min<Index>(longest, form.series ? 8 : 1);
     const ChipNeeds needs{order == Order::Sequences ? source.reading().steps : stretch,
                           form.samples, source.reading().targets == Targets::Last};
-    const Kernel kernel{set_up<Net>(net, source, form, needs, rig.smallest()), nullptr, 0};
+    const Kernel kernel{set_up<Net>(net, source, form, needs, rig.smallest()), nullptr, 0, 0, 0};
     own.places_ = places_of_parameters<Net>(net, kernel.setup.map);
     // An error must leave the caller's states as they were.
-    if (states) own.states_.assign(states, states + fleet.size() * net.state());
+    own.states_.resize(to_size(form.series ? fleet.size() * net.state() : 0));
+    if (states) std::copy_n(states, own.states_.size(), own.states_.begin());
 
-    Voyage voyage(rig, kernel, fleet.size(), Meter{&own});
+    const Pace pace(kernel.setup, form, rig.tuning.launch_work);
+    const Index per_pass = form.series ? kernel.setup.map.steps : kernel.setup.map.samples;
+    Voyage voyage(rig, kernel, fleet.size(), Meter{&own},
+                  pace.repeats(groups_of(per_pass, source.samples(Table<float>{.rows = longest}))));
+    const auto advance = [&](Chunk& chunk, const Berth& berth) {
+      Kernel& next = chunk.kernel;
+      next.begin = next.end;
+      next.end = static_cast<int>(std::min(next.begin + pace.passes() * per_pass, chunk.samples));
+      voyage.launch_all(berth, next);
+      return true;
+    };
     Buffer<Index> models = longest_first(fleet.size(), [&](Index k) { return own.rows(k); });
     while (!models.empty() && own.rows(models.back()) == 0) models.pop_back();
     voyage.run<Chunk>(
         {models.begin(), models.end()}, Meter{&own},
         [&](Chunk& chunk, Berth& berth, std::span<const Index> positions) {
-          voyage.launch_all(berth, own.send(kernel, chunk, berth, positions));
-          return true;
+          chunk.kernel = own.send(kernel, chunk, berth, positions);
+          chunk.samples = source.samples(source.table(positions.front()));
+          return advance(chunk, berth);
         },
         [&](Chunk& chunk, Berth& berth) {
+          if (chunk.kernel.end < chunk.samples) return advance(chunk, berth);
           for (const Cargo* cargo : {&chunk.states, &chunk.out}) {
             berth.dock.ferry.download(*cargo, berth.memory.data(), berth.stream.get(), threads);
           }
@@ -49,13 +64,15 @@ class DevicePrediction {
         },
         [&] { return heed(stop), false; });
     for (const Index k : models) Finishing<float>(fleet, k).all(own.out_[to_size(k)]);
-    std::copy(own.states_.begin(), own.states_.end(), states);
+    if (states) std::copy(own.states_.begin(), own.states_.end(), states);
     return std::move(own.out_);
   }
 
  private:
   struct Chunk {
     Cargo states{0}, out{0};
+    Kernel kernel{};    // as it was last launched
+    Index samples = 0;  // of its first model, which is its longest
   };
 
   struct Meter {

@@ -9,7 +9,7 @@ struct PredictJob {
   const float* inputs;
   const float* weights;
   const float* scaling;  // or null
-  float* state;          // of a series, which starts from it and leaves the last; or null
+  float* state;          // of a series, whose launches start from it and leave the last
   float* out;            // column by column
   Index rows;            // of `out`
   int count;             // samples
@@ -22,6 +22,7 @@ struct PredictKernel {
   Setup<Net::depth> setup;
   const PredictJob* jobs;
   int models;
+  int begin, end;  // the samples of this launch
 
   constexpr int items() const { return models; }
   constexpr int floats() const { return setup.map.size; }
@@ -30,9 +31,9 @@ struct PredictKernel {
   MANYNETS_ON_CHIP void operator()(const Group& group, float* chip, int item, bool real) const {
     const PredictJob job = jobs[item];
     ChipNet<Net, F, Group> net(group, chip, setup, job.weights, 1, job.scaling);
-    const int most = group.most(job.count),
+    const int most = std::min(group.most(job.count), int{end}),
               per_pass = F.series ? setup.map.steps : setup.map.samples;
-    for (int first = 0; first < most; first += per_pass) {
+    for (int first = begin; first < most; first += per_pass) {
       const int size = std::min(most - first, int{per_pass}), steps_before = net.steps();
       net.resize(F.series ? size : setup.map.steps, size);
       group.phase([&](auto& thread) {
@@ -42,9 +43,9 @@ struct PredictKernel {
         });
         if constexpr (F.series) {
           net.each_state(thread, [&](Rows state, int unit, int place) {
-            state[-1][unit] = first > 0           ? state[steps_before - 1][unit]
-                              : real && job.state ? job.state[place]
-                                                  : 0;
+            state[-1][unit] = first > begin ? state[steps_before - 1][unit]
+                              : real        ? job.state[place]
+                                            : 0;
           });
         }
       });
@@ -57,8 +58,8 @@ struct PredictKernel {
 
  private:
   template <class Thread, class ChipNet>
-  MANYNETS_ON_CHIP static void write(Thread& thread, const ChipNet& net, const PredictJob& job,
-                                     int first) {
+  MANYNETS_ON_CHIP void write(Thread& thread, const ChipNet& net, const PredictJob& job,
+                              int first) const {
     const ScalingRow scaling{net.inputs(), net.outputs()};
     each_tile<false>(thread, net.outputs(), net.scored_rows(), [&](int o, int row) {
       const auto [t, place] = net.locate(row, first);
@@ -71,8 +72,8 @@ struct PredictKernel {
       const Index at = F.series ? place : Index{place} * (net.steps() - net.first_scored()) + t;
       job.out[o * job.rows + at] = y[0];
     });
-    const int last = job.count - 1 - first;
-    if (!F.series || !job.state || last < 0 || last >= net.steps()) return;
+    const int last = std::min(int{job.count}, int{end}) - 1 - first;
+    if (!F.series || last < 0 || last >= net.steps()) return;
     net.each_state(thread,
                    [&](Rows state, int unit, int place) { job.state[place] = state[last][unit]; });
   }

@@ -106,13 +106,19 @@ __global__ void __launch_bounds__(Kernel::block, Kernel::least_blocks)
 
 #endif
 
+/// The kernel's address, by which a block may take `chip_bytes` on the current device. A kernel has
+/// another address in each source file, and CUDA keeps that allowance for each. So never take the
+/// address elsewhere.
 template <class Kernel>
-const void* address_of() {
+const void* address_of(Index chip_bytes) {
 #if defined(__CUDACC__)
-  return reinterpret_cast<const void*>(&entry<Kernel>);
+  const void* address = reinterpret_cast<const void*>(&entry<Kernel>);
 #else
-  return stand_in::address_of<Kernel, Thread<Kernel::threads>>();
+  const void* address = stand_in::address_of<Kernel, Thread<Kernel::threads>>();
 #endif
+  MANYNETS_CUDA(cudaFuncSetAttribute, address, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                static_cast<int>(chip_bytes));
+  return address;
 }
 
 /// The chip's memory that one block takes.
@@ -123,11 +129,11 @@ std::size_t block_bytes(const Kernel& kernel) {
 }
 
 template <class Kernel>
-void launch(Kernel kernel, cudaStream_t stream) {
+void launch(Kernel kernel, Index chip_bytes, cudaStream_t stream) {
   constexpr int groups = Kernel::block / Kernel::threads;
   const auto blocks = static_cast<unsigned>((kernel.items() + groups - 1) / groups);
   void* arguments[] = {&kernel};
-  MANYNETS_CUDA(cudaLaunchKernel, address_of<Kernel>(), dim3(blocks), dim3(Kernel::block),
+  MANYNETS_CUDA(cudaLaunchKernel, address_of<Kernel>(chip_bytes), dim3(blocks), dim3(Kernel::block),
                 arguments, block_bytes(kernel), stream);
 }
 

@@ -67,9 +67,11 @@ class Split {
 namespace detail {
 
 /// Puts the first `count` of `chosen`, or of 0, 1, 2, ... if that is null, in a random order.
+/// It can go on from an earlier call, with the same `random`, that has placed `done` of them.
 template <class Place>
-MANYNETS_FORMULA void shuffle_into(Place* order, const Index* chosen, Index count, Random random) {
-  for (Index i = 0; i < count; ++i) {
+MANYNETS_FORMULA void shuffle_into(Place* order, const Index* chosen, Index count, Random& random,
+                                   Index done = 0) {
+  for (Index i = done; i < count; ++i) {
     const Index j = random.below(i + 1);
     if (j < i) order[i] = order[j];
     order[j] = static_cast<Place>(chosen ? chosen[i] : i);
