@@ -57,7 +57,8 @@ endfunction()
 # manynets_may_use_gpu(NAME SOURCE): with MANYNETS_CUDA, nvcc compiles this source of the program.
 if(MANYNETS_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # later GPUs compile the second when they load it
+    # One without -real is also kept as PTX, which other GPUs from that one on compile as they load it.
+    file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/gpu_architectures.txt CMAKE_CUDA_ARCHITECTURES)
   endif()
   enable_language(CUDA)
 endif()

@@ -94,6 +94,10 @@ build_library() {
 
 nvcc_flags=(-std=c++20 --expt-relaxed-constexpr -diag-suppress=20012 -Xcompiler=-fopenmp)
 
+# The GPUs to build for, one a line, as CMake writes them: 90 is machine code and PTX, and 90-real is
+# machine code alone. CUDAARCHS overrules our list, as it does in CMake.
+gpu_architectures() { tr ';' '\n' <<<"${CUDAARCHS:-$(<"$root/cmake/gpu_architectures.txt")}"; }
+
 # Puts nvcc on the path, or ends the script. Debian's is too old for C++20.
 require_nvcc() {
   command -v nvcc >/dev/null || PATH+=:/usr/local/cuda/bin

@@ -29,7 +29,7 @@ class OnGpu {
     return fit(rig_, options);
   }
 
-  /// One launch of all models at a time, timed by the device.
+  /// One launch at a time, timed by the device.
   Outcome kernel() {
     kernel_seconds_ = 0;
     Outcome outcome = fit(timed_rig_, {.shuffle = false});
@@ -86,12 +86,17 @@ class OnGpu {
       gpu::Tuning{.chunk_models = flags_.models, .kernel_seconds = &kernel_seconds_});
 };
 
+/// False if it failed. A small chip refuses `mlp_wide`, which says nothing of the others.
 template <const Workload& W>
-void run_if_asked(const Flags& flags) {
-  if (!flags.workload.empty() && flags.workload != W.name) return;
+bool run_if_asked(const Flags& flags) try {
+  if (!flags.workload.empty() && flags.workload != W.name) return true;
   Workload workload = W.with_models(flags.models);
   if (flags.epochs > 0) workload.epochs = flags.epochs;
   OnGpu<W.kind, W.inputs, W.width>(workload, flags).run();
+  return true;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s: %s\n", std::string(W.name).c_str(), error.what());
+  return false;
 }
 
 }  // namespace
@@ -114,6 +119,7 @@ int main(int argc, char** argv) try {
   app.add_option("--serve", flags.folder, "For peers/compare_gpu.py")->needs(workload);
   CLI11_PARSE(app, argc, argv);
 
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // each row shows at once, in a pipe too
   const gpu::Rig rig({.ids = {0}});
   MANYNETS_CUDA(cudaFree, nullptr);  // starts CUDA, which a process does once
   if (flags.folder.empty()) {
@@ -123,10 +129,9 @@ int main(int argc, char** argv) try {
         "|---|---|---|---|---|---|---|\n",
         flags.models);
   }
-  run_if_asked<rnn_online>(flags);
-  run_if_asked<mlp_small>(flags);
-  run_if_asked<mlp_wide>(flags);
-  run_if_asked<lstm>(flags);
+  const std::array passed{run_if_asked<rnn_online>(flags), run_if_asked<mlp_small>(flags),
+                          run_if_asked<mlp_wide>(flags), run_if_asked<lstm>(flags)};
+  return std::ranges::count(passed, false) > 0 ? 1 : 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;

@@ -1,15 +1,14 @@
 """Times manynets, JAX and PyTorch in turn on one GPU, with the same data and weights.
 
-Each is timed twice: on data that lies on the device, and from the host's memory back to it.
+Each is timed twice: on data that lies on the device, and from the host's memory back to it. All
+multiply in float, since TF32 would take their losses away from ours.
 """
 
 import argparse
-import subprocess
-import tempfile
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -17,10 +16,9 @@ import numpy as np
 import torch
 import with_jax
 import with_torch
-from problem import Contender, Outcome, Problem, Server, race
+from problem import LOSS_TOLERANCE, Contender, Outcome, Problem, positive, race, serving
 
 WORKLOADS = ("rnn_online", "mlp_small", "mlp_wide", "lstm")
-LOSS_TOLERANCE = 0.1  # relative, for every model; the peers may multiply in TF32
 
 
 def jax_sides(problem: Problem) -> dict[str, Contender]:
@@ -58,9 +56,8 @@ def jax_sides(problem: Problem) -> dict[str, Contender]:
 class TorchGraph:
     """All models stacked, with fused Adam, and a whole epoch in one CUDA graph."""
 
-    def __init__(self, problem: Problem, tf32: bool) -> None:
-        torch.set_float32_matmul_precision("high" if tf32 else "highest")
-        self.problem, self.tf32 = problem, tf32
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
         self.first = with_torch.first_weights(problem, slice(None))
         self.host = [torch.from_numpy(array) for array in (problem.inputs, problem.targets)]
         self.data = [array.cuda().movedim(1, 0).contiguous() for array in self.host]
@@ -96,23 +93,16 @@ class TorchGraph:
 
 
 def torch_sides(problem: Problem) -> dict[str, Contender]:
-    graphs = [TorchGraph(problem, tf32) for tf32 in (False, True)]
-    best = min(graphs * 2, key=lambda graph: graph.fit(False).seconds)
+    graph = TorchGraph(problem)
     return {
-        "PyTorch": Contender(lambda: best.fit(False), "TF32" if best.tf32 else "float"),
-        "PyTorch, with copies": Contender(lambda: best.fit(True)),
+        "PyTorch": Contender(lambda: graph.fit(False)),
+        "PyTorch, with copies": Contender(lambda: graph.fit(True)),
     }
 
 
 def measure(workload: str, flags: argparse.Namespace) -> dict[str, float]:
     command = [flags.bench, "--workload", workload, "--models", str(flags.models), "--serve"]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [*command, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as process,
-    ):
-        server = Server(process, Path(folder))
+    with serving(command) as server:
         ours = {
             "manynets": server.contender("kernel"),
             "manynets, with copies": server.contender("whole"),
@@ -125,24 +115,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", required=True, help="path of the built GPU benchmark")
     parser.add_argument("--workload", choices=WORKLOADS, action="append", help="default: all")
-    parser.add_argument("--models", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=4, help="the best of these is kept")
+    parser.add_argument("--models", type=positive, default=10_000)
+    parser.add_argument("--rounds", type=positive, default=4, help="the best of these is kept")
     flags = parser.parse_args()
     if jax.default_backend() != "gpu" or not torch.cuda.is_available():
-        print("JAX or PyTorch was built without CUDA, so this step did not run.")
-        return
+        raise SystemExit("JAX or PyTorch sees no GPU, or was built without CUDA")
+    jax.config.update("jax_default_matmul_precision", "highest")  # type: ignore[no-untyped-call]
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 
-    results = {workload: measure(workload, flags) for workload in flags.workload or WORKLOADS}
     print(
-        f"\nMillion samples a second for {flags.models} models on {torch.cuda.get_device_name()}, "
+        f"Million samples a second for {flags.models} models on {torch.cuda.get_device_name()}, "
         f"best of {flags.rounds}; JAX {version('jax')}, PyTorch {version('torch')}\n"
     )
-    print("| workload | timed | PyTorch | JAX | manynets | over the faster |\n" + "|---" * 6 + "|")
-    for timed, suffix in (("on the device", ""), ("with copies", ", with copies")):
-        for workload, rates in results.items():
+    print("| workload | timed | PyTorch | JAX | manynets | over the faster |")
+    print("|---" * 6 + "|", flush=True)
+    failed = []
+    for workload in flags.workload or WORKLOADS:
+        try:
+            rates = measure(workload, flags)
+        except (SystemExit, RuntimeError) as error:  # such as a device that is out of memory
+            print(f"{workload}: {error}", file=sys.stderr)
+            failed.append(workload)
+            continue
+        for timed, suffix in (("on the device", ""), ("with copies", ", with copies")):
             *peers, ours = (rates[name + suffix] for name in ("PyTorch", "JAX", "manynets"))
             figures = " | ".join(f"{rate:.0f}" for rate in (*peers, ours))
-            print(f"| `{workload}` | {timed} | {figures} | {ours / max(peers):.1f} |")
+            print(f"| `{workload}` | {timed} | {figures} | {ours / max(peers):.1f} |", flush=True)
+    if failed:
+        raise SystemExit(f"no comparison for {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -5,3 +5,7 @@ if(TARGET manynets::io)
     LIBRARIES manynets::io)
   manynets_one_unit(test_cuda_on_cpu -Og)
 endif()
+
+if(CMAKE_HOST_SYSTEM_NAME STREQUAL Linux)
+  add_test(NAME gpu_steps COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/steps.sh ${PROJECT_SOURCE_DIR})
+endif()

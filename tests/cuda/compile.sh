@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What nvcc can show without a device: the benchmark's kernels keep to registers on sm_80 and sm_90,
+# What nvcc can show without a device: the benchmark's kernels keep to registers on each architecture,
 # and a project that links manynets::cuda builds without a warning.
 # usage: compile.sh CHECKOUT OUT
 set -euo pipefail
@@ -10,8 +10,9 @@ mkdir -p "$out"
 cd "$root"
 
 compilers=()
-for chip in sm_80 sm_90; do
-  nvcc "${nvcc_flags[@]}" -Werror all-warnings -arch=$chip -cubin -Xptxas -v -Iinclude -Isrc \
+for architecture in $(gpu_architectures); do
+  chip=sm_${architecture%-*}
+  nvcc "${nvcc_flags[@]}" -Werror all-warnings -arch="$chip" -cubin -Xptxas -v -Iinclude -Isrc \
     -isystem /usr/include/eigen3 benchmarks/gpu/bench.cu -o "$out/$chip.cubin" 2>"$out/$chip.log" &
   compilers+=("$chip:$!")
 done
