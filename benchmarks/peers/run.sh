@@ -62,7 +62,7 @@ if ! [[ -x $python ]] || ! "$python" -c "$has_frameworks"; then
   # `create` would replace an environment that is already there.
   if [[ -d $environment/conda-meta ]]; then action=install; else action=create; fi
   micromamba "$action" --yes --prefix "$environment" --override-channels --channel conda-forge \
-    python=3.12 jax=0.10 'jaxlib=0.10=cpu*' optax pytorch-cpu=2.10 >&2
+    python=3.12 jax=0.10 'jaxlib=0.10=cpu*' optax pytorch-cpu=2.10 pip >&2
 fi
 
 export JAX_PLATFORMS=cpu
@@ -73,7 +73,7 @@ if [[ ${1:-} == predict ]]; then
   exec "$python" "$here/predict.py" --bench "$root/build/bin/bench" "${@:2}"
 fi
 
-# Debian's OpenBLAS is older than many CPUs, and would give those its slowest kernels.
+# OpenBLAS chooses its kernels by the CPU, and Debian 12's is older than many of those.
 source "$root/cmake/setup.sh"
 install g++ cmake ninja-build libeigen3-dev libxsmm-dev
 conda_install peers-native/libraries 'libopenblas>=0.3.30=*pthreads*'

@@ -106,22 +106,23 @@ TEST_CASE("an epoch or a prediction that is cut into launches has the same bits"
   Examples tables = awkward(5, 30);
   tables[3].y(20, 0) = 1e30;  // which diverges
   const auto data = dataset<float>(tables);
+  const mn::Schedule schedule{.step_every = 3, .step_factor = 0.9};
+  const gpu::Tuning usual, cuts[] = {{.launch_work = 1}, {.launch_work = 2000}};  // one pass, a few
   const auto check = [&](const auto& start, const auto& view, const mn::FitOptions& fit) {
     const auto results = [&](const gpu::Tuning& tuning) {
       auto fleet = start;
       auto trainer = on_device(fleet, tuning);
-      trainer.options() = {
-          .schedule = {.step_every = 3, .step_factor = 0.9, .unit = mn::Unit::Steps}};
+      trainer.options().schedule = schedule;
       if (fit.patience > 0) trainer.options().clip_norm = 0.1;
       CHECK(trainer.fit(view, fit).count(Status::Finished) == 4);
       return std::array{standing(trainer), MatrixXd(trainer.evaluate(view)),
                         stacked(trainer.predict(view))};
     };
-    const auto whole = results({});
-    for (const Index work : {1, 2000}) {  // one pass in a launch, and a few
-      CAPTURE(work, fit.batch_size);
+    const auto whole = results(usual);
+    for (const gpu::Tuning& tuning : cuts) {
+      CAPTURE(tuning.launch_work, fit.batch_size);
       in_both_directions([&] {
-        const auto cut = results({.launch_work = work});
+        const auto cut = results(tuning);
         for (std::size_t i = 0; i < cut.size(); ++i) CHECK(same_bits(cut[i], whole[i]));
       });
     }

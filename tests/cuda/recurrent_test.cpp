@@ -29,14 +29,16 @@ TEST_CASE("Rnn, Gru and Lstm train on windows as on the CPU", "[sanitized]") {
 
 TEST_CASE("cells go on from one launch to the next with the same bits", "[sanitized]") {
   const auto data = dataset<float>(awkward(2, 20));
+  const mn::FitOptions fit{.epochs = 2, .batch_size = 11, .split = mn::Split::last_samples(4)};
+  const gpu::Tuning usual, one_pass{.launch_work = 1};
   const auto check = [&](const auto& view) {
     const auto results = [&](const gpu::Tuning& tuning) {
       auto fleet = make_fleet<Cells, float>(2);
       auto trainer = on_device(fleet, tuning);
-      trainer.fit(view, {.epochs = 2, .batch_size = 11, .split = mn::Split::last_samples(4)});
+      trainer.fit(view, fit);
       return std::pair{standing(trainer), stacked(trainer.predict(view))};
     };
-    const auto whole = results({}), cut = results({.launch_work = 1});
+    const auto whole = results(usual), cut = results(one_pass);
     CHECK(same_bits(cut.first, whole.first));
     CHECK(same_bits(cut.second, whole.second));
   };

@@ -16,7 +16,9 @@ link_libraries(Eigen3::Eigen OpenMP::OpenMP_CXX)
 
 add_library(server OBJECT main.cpp)
 
+# GCC warns falsely about a loop in Eigen's product of a matrix and a vector.
 add_executable(with_libxsmm with_libxsmm.cpp)
+target_compile_options(with_libxsmm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-aggressive-loop-optimizations>)
 target_link_libraries(with_libxsmm PRIVATE server xsmm xsmmnoblas ${CMAKE_DL_LIBS})
 
 # RLtools leaves its loops to the compiler, and its own builds use -ffast-math. If GCC unrolls a
