@@ -6,7 +6,8 @@ endif()
 
 include(extract.cmake)
 set(extracted ${PROJECT_BINARY_DIR}/manual)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md
+  ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set(blocks)
 foreach(page IN LISTS pages)
   manynets_extract(${page} ${extracted})

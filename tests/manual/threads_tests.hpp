@@ -5,6 +5,17 @@
 
 namespace manual::threads_page {
 
+TEST_CASE("threads.md: two threads give the weights of one") {
+  const Eigen::MatrixXf x = Eigen::MatrixXf::Random(256, 8), y = x.col(0);
+#include "threads/a-net-on-each-core-or-one-gradient-split-among-the-cores.inc"
+  CHECK(report[0].status == mn::Status::Finished);
+
+  mn::Fleet<Net> alone(1, {.seed = 1});
+  mn::Trainer(alone, mn::Mse{}, mn::Adam{})
+      .fit(data, {.epochs = 20, .batch_size = 256, .threads = 1});
+  CHECK(fleet.parameters() == alone.parameters());
+}
+
 TEST_CASE("threads.md: teams of five") {
   const auto data = tables(8, 640);
   mn::Fleet<Net> fleet(8);
