@@ -84,7 +84,6 @@ MANYNETS_NOINLINE StepShape with_forms(const Architecture& net, StepShape step, 
   step.bfloat16 = precision == Precision::Bfloat16 && forms.units && gains_from_bfloat16<T>(net, step);
   step.units = forms.units && (!forms.samples || step.batch == 1 || step.bfloat16 ||
                                step_cost(net, step, LaneUse<T>::of_units()) < step_cost<T>(net, step, {}));
-  if (const char* e = getenv("U")) step.units = forms.units && (!forms.samples || step.batch == 1 || *e == '1');
   return step;
 }
 

@@ -82,7 +82,6 @@ LaneUse<T> choose_use(const Architecture& net, StepShape step, Layout layout, In
                       Index threads) {
   const LaneUse<T> plain = plain_use<T>(step, layout), mixed = LaneUse<T>::of_units(mixed_models<T>);
   if (layout != Layout::Models || !step.mixed) return plain;
-  if (const char* e = getenv("M")) return *e == '1' ? mixed : plain;
   const auto cost = [&](LaneUse<T> use) {
     return choose_team<T>(net, step, layout, use, models, threads).cycles;
   };

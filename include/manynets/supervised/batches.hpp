@@ -188,14 +188,12 @@ class Batches {
 
   /// Replaces the numbers of the samples in `slot.runs.first` by their rows.
   MANYNETS_INLINE Index fill(Slot<T>& slot) const {
+    if (O == Order::Rows) slot.begin = 0, slot.end = 1;
+    if (O == Order::Rows && source_.plain_rows) return 1;
     Span spans[lanes<T>];
-    if (O != Order::Rows || !source_.plain_rows) {
-      source_.find(tables_.items, slot.runs.first.items, lanes<T>, spans);
-      for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.set(lane, spans[lane]);
-    }
+    source_.find(tables_.items, slot.runs.first.items, lanes<T>, spans);
+    for (Index lane = 0; lane < lanes<T>; ++lane) slot.runs.set(lane, spans[lane]);
     if constexpr (O == Order::Rows) {
-      slot.begin = 0;
-      slot.end = 1;
       return 1;
     } else {
       Index steps = 1;
