@@ -1,5 +1,6 @@
 // The shape of a training step, and rough cycles that one crew spends on it. They were fitted to
-// timings of many nets and batch sizes, and serve only to compare one use of the lanes with another.
+// timings of many nets and batch sizes, and serve only to compare one use of the lanes with
+// another.
 #pragma once
 
 #include <manynets/engine/forms.hpp>
@@ -38,9 +39,9 @@ double cost_of_samples(const Architecture& net, StepShape step) {
   const auto units = static_cast<double>(row_footprint(net));
   const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
   // A sequence's gradient is summed over the lanes once for all its steps.
-  const double row = (2.15 * parameters + 18 * units + 16 * lanes<T>) * (net.state() > 0 ? 0.68 : 1);
-  return slots * static_cast<double>(step.rows) * row +
-         12 * parameters / lanes<T> + 8 * units + 500;
+  const double row = (2.15 * parameters + 18 * units + 16 * lanes<T>)*(net.state() > 0 ? 0.68 : 1);
+  return slots * static_cast<double>(step.rows) * row + 12 * parameters / lanes<T> + 8 * units +
+         500;
 }
 
 /// Padding costs as much as units do, so this counts packs.
@@ -60,9 +61,9 @@ double cost_of_units(const Architecture& net, StepShape step, LaneUse<T> use) {
 
 template <Real T>
 MANYNETS_NOINLINE double step_cost(const Architecture& net, StepShape step, LaneUse<T> use) {
-  return use.sample_lanes                   ? cost_of_samples<T>(net, step)
+  return use.sample_lanes                 ? cost_of_samples<T>(net, step)
          : use == LaneUse<T>::of_models() ? cost_of_models<T>(net, step)
-                                            : cost_of_units<T>(net, step, use);
+                                          : cost_of_units<T>(net, step, use);
 }
 
 /// Whether the net has a matrix that bfloat16 would make faster, at this many rows.
@@ -72,7 +73,8 @@ bool gains_from_bfloat16(const Architecture& net, StepShape step) {
   if (!native::HasPairs<native::Vector<T>> || !native::cpu_has_pairs()) return false;
   return step.batch >= groups_of(step.rows, least_rows) &&
          std::any_of(net.layers.begin(), net.layers.end(), [](const LayerShape& layer) {
-           return layer.width >= least_rounded && (layer.inputs >= least_rounded || layer.state > 0);
+           return layer.width >= least_rounded &&
+                  (layer.inputs >= least_rounded || layer.state > 0);
          });
 }
 
@@ -81,9 +83,11 @@ template <Real T>
 MANYNETS_NOINLINE StepShape with_forms(const Architecture& net, StepShape step, Forms forms,
                                        Precision precision = Precision::Full) {
   step.mixed = forms.mixed;
-  step.bfloat16 = precision == Precision::Bfloat16 && forms.units && gains_from_bfloat16<T>(net, step);
-  step.units = forms.units && (!forms.samples || step.batch == 1 || step.bfloat16 ||
-                               step_cost(net, step, LaneUse<T>::of_units()) < step_cost<T>(net, step, {}));
+  step.bfloat16 =
+      precision == Precision::Bfloat16 && forms.units && gains_from_bfloat16<T>(net, step);
+  step.units =
+      forms.units && (!forms.samples || step.batch == 1 || step.bfloat16 ||
+                      step_cost(net, step, LaneUse<T>::of_units()) < step_cost<T>(net, step, {}));
   return step;
 }
 

@@ -53,7 +53,7 @@ class Penalties {
   void apply(P* weights, Index first_layer, Index end_layer, Mask<T> active, const Rule<T>& rule,
              P age) {
     packing_.use().sample_lanes ? apply_as<T>(weights, first_layer, end_layer, active, rule, age)
-                     : apply_as<P>(weights, first_layer, end_layer, active, rule, age);
+                                : apply_as<P>(weights, first_layer, end_layer, active, rule, age);
   }
 
  private:
@@ -98,7 +98,8 @@ class Penalties {
         }
       }
       if (!grouped) continue;
-      const Index columns = tensor.rows == 1 ? end : tensor.columns;  // one row lies along the lanes
+      const Index columns =
+          tensor.rows == 1 ? end : tensor.columns;  // one row lies along the lanes
       for (Index j = 0; tensor.columns > 0 && j < columns; j += at_once<W>) {
         shrink_columns<W>(packed, columns, j, move);
       }
@@ -124,11 +125,13 @@ class Penalties {
   /// f(r) = sum (z / (r + d))^2 is 1, or 0 if f is below that from the start. 1 / sqrt(f) is
   /// concave and nearly straight, so Newton's method on it gets there from below in a few steps.
   template <class W, class Move>
-  void shrink_columns(const PackedTensor& tensor, Index columns, Index first, const Move& move) const {
+  void shrink_columns(const PackedTensor& tensor, Index columns, Index first,
+                      const Move& move) const {
     constexpr int iterations = 5;
     const Index count = std::min(at_once<W>, columns - first);
     // What a column's sums run over: packs alone, or the units in each too.
-    const LaneUse<T> use = Real<W> || tensor.tensor->rows == 1 ? LaneUse<T>::of_models() : packing_.use();
+    const LaneUse<T> use =
+        Real<W> || tensor.tensor->rows == 1 ? LaneUse<T>::of_models() : packing_.use();
     const Index units = use.share() > 1 ? tensor.units : tensor.end() / columns, end = tensor.end();
     const auto each = [&](const auto& body) {
       for (Index i = first, unit = 0; i < end; i += columns) {

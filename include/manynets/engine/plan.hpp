@@ -61,8 +61,8 @@ MANYNETS_NOINLINE TeamChoice choose_team(const Architecture& net, StepShape step
   const Index partials = division.partials(groups_of(division.samples, step.batch));
   const double alone = step_cost<T>(net, step, use);
   // Two hand-overs a step, and gradients and weights that cross between caches.
-  const auto lines = static_cast<double>(net.parameters * Index{sizeof(T)} * use.models) /
-                     cache_line;
+  const auto lines =
+      static_cast<double>(net.parameters * Index{sizeof(T)} * use.models) / cache_line;
   const double meeting = 3000 + 8 * lines * static_cast<double>(partials + 2);
 
   TeamChoice best{1, static_cast<double>(groups_of(threads, count)) * alone};
@@ -80,7 +80,8 @@ MANYNETS_NOINLINE TeamChoice choose_team(const Architecture& net, StepShape step
 template <Real T>
 LaneUse<T> choose_use(const Architecture& net, StepShape step, Layout layout, Index models,
                       Index threads) {
-  const LaneUse<T> plain = plain_use<T>(step, layout), mixed = LaneUse<T>::of_units(mixed_models<T>);
+  const LaneUse<T> plain = plain_use<T>(step, layout),
+                   mixed = LaneUse<T>::of_units(mixed_models<T>);
   if (layout != Layout::Models || !step.mixed) return plain;
   const auto cost = [&](LaneUse<T> use) {
     return choose_team<T>(net, step, layout, use, models, threads).cycles;
@@ -117,14 +118,16 @@ Layout resolve_layout(const Architecture& net, StepShape step, Index models,
 
 template <Real T>
 std::string lanes_in_words(LaneUse<T> use, Layout layout) {
-  if (layout == Layout::Samples) return text("one model's ", use.sample_lanes ? "samples" : "units", " in the lanes");
-  return use.share() == 1 ? "a model in each lane" : text(use.models, " models by ", use.share(), " units in the lanes");
+  if (layout == Layout::Samples)
+    return text("one model's ", use.sample_lanes ? "samples" : "units", " in the lanes");
+  return use.share() == 1 ? "a model in each lane"
+                          : text(use.models, " models by ", use.share(), " units in the lanes");
 }
 
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
-MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout, LaneUse<T> use,
-                                 Index models, const FitOptions& options) {
+MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
+                                 LaneUse<T> use, Index models, const FitOptions& options) {
   const Index threads = resolve_threads(options.threads), cores = std::min(threads, usable_cpus());
   const Index count = std::max<Index>(groups_of(use.models, models), 1);
   const bool summed = options.sharing == Sharing::SummedGradients;
@@ -133,8 +136,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
   if (options.threads_per_model > 0) {
     plan.threads_per_model = options.threads_per_model;
   } else if (summed) {
-    plan.threads_per_model =
-        choose_team<T>(net, step, layout, use, models, cores).size;
+    plan.threads_per_model = choose_team<T>(net, step, layout, use, models, cores).size;
   } else {
     plan.threads_per_model = std::min(threads, most_team);
   }
@@ -145,21 +147,23 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
 
   const bool rounds = step.bfloat16 && layout == Layout::Samples;
   plan.precision = rounds ? Precision::Bfloat16 : Precision::Full;
-  plan.reason = text(
-      lanes_in_words(use, layout),
-      options.layout != Layout::Auto ? ", as asked"
-      : !summed ? ", which this way of sharing needs"
-      : rounds  ? ", which bfloat16 needs"
-                : text(", the cheaper layout for ", net.parameters, " parameters, batch ", step.batch, " and this many models"),
-      "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
-      " for each ", layout == Layout::Models ? "pack of models" : "model",
-      options.threads_per_model > 0 || !summed ? ", as asked"
-      : team > 1                               ? ", since cores would otherwise idle"
-      : count >= cores                         ? ", since that keeps every core busy"
-                                               : ", since a step is too short to share",
-      options.precision == plan.precision ? ""
-      : !native::cpu_has_pairs()          ? "; full precision, since this CPU or build has no bfloat16"
-                                          : "; full precision, since bfloat16 is only for wide layers on data, in float, with units in the lanes");
+  plan.reason =
+      text(lanes_in_words(use, layout),
+           options.layout != Layout::Auto ? ", as asked"
+           : !summed                      ? ", which this way of sharing needs"
+           : rounds ? ", which bfloat16 needs"
+                    : text(", the cheaper layout for ", net.parameters, " parameters, batch ",
+                           step.batch, " and this many models"),
+           "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
+           " for each ", layout == Layout::Models ? "pack of models" : "model",
+           options.threads_per_model > 0 || !summed ? ", as asked"
+           : team > 1                               ? ", since cores would otherwise idle"
+           : count >= cores                         ? ", since that keeps every core busy"
+                                                    : ", since a step is too short to share",
+           options.precision == plan.precision ? ""
+           : !native::cpu_has_pairs() ? "; full precision, since this CPU or build has no bfloat16"
+                                      : "; full precision, since bfloat16 is only for wide layers "
+                                        "on data, in float, with units in the lanes");
   return plan;
 }
 

@@ -11,8 +11,7 @@ namespace manynets::inline MANYNETS_ISA::detail {
 template <Real T>
 class Replicas {
  public:
-  Replicas(const StepContext<T>& context, Index workers)
-      : replicas_(workers, context) {}
+  Replicas(const StepContext<T>& context, Index workers) : replicas_(workers, context) {}
 
   Stepper<T>& result() { return replicas_[0].stepper; }
 

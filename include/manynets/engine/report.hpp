@@ -66,7 +66,8 @@ struct Plan {
   const char* instruction_set = manynets::instruction_set;
   Index lanes = 1;
   std::string reason{};
-  Precision precision = Precision::Full;  ///< that the run had, which may be more than was asked for
+  Precision precision =
+      Precision::Full;  ///< that the run had, which may be more than was asked for
 };
 
 /// One model's standing. Counts run over all the trainer's calls of `fit`.

@@ -10,7 +10,8 @@ class Trained {
   using Range = ParameterRange;
 
  public:
-  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen, const Packing<T>& packing)
+  MANYNETS_NOINLINE Trained(const Architecture& net, const Numbers& frozen,
+                            const Packing<T>& packing)
       : use_(packing.use()), parameters_(net.parameters) {
     Buffer<Range> ranges;
     for (Index i = 0; i < std::ssize(net.layers); ++i) {

@@ -84,7 +84,8 @@ class Updater {
 
   /// Which models' weights and moments are all finite.
   Mask<T> finite() {
-    for (Index i = 0; i < context_.arrays(); ++i) packing_.clear_padding(values_.data() + i * size_);
+    for (Index i = 0; i < context_.arrays(); ++i)
+      packing_.clear_padding(values_.data() + i * size_);
     Array<P, 4> zeros{};  // x * 0 is NaN unless x is finite
     Index i = 0;
     for (; i + 4 <= values_.size(); i += 4) {
@@ -126,7 +127,8 @@ class Updater {
   /// What makes a whole step from a single row, in place of `apply`. It is null unless every lane
   /// takes the same plain step.
   const RowUpdate<T>* row_update(Mask<T> active) const {
-    return crew_ == LaneUse<T>::of_models() && !clips_ && !staggered_ && !any(!active) ? rule_.get() : nullptr;
+    return crew_ == LaneUse<T>::of_models() && !clips_ && !staggered_ && !any(!active) ? rule_.get()
+                                                                                       : nullptr;
   }
 
   /// `Rule::apply`, for the parameters that are not frozen.
@@ -159,7 +161,8 @@ class Updater {
   void change_trained(const Value& value) {
     for (Index base = 0; base < values_.size(); base += size_) {
       trained_.each(0, size_, false, [&](Index first, Index end, Mask<T> own, Index /*layer*/) {
-        for (Index i = base + first; i < base + end; ++i) values_[i] = select(own, value(i), values_[i]);
+        for (Index i = base + first; i < base + end; ++i)
+          values_[i] = select(own, value(i), values_[i]);
       });
     }
   }
@@ -224,7 +227,8 @@ class Updater {
       factors[lane] =
           same ? factors[lane - 1] : static_cast<T>(timetables_[lane].factor(times[lane]));
     }
-    return pack_of<T>([&](Index lane) MANYNETS_LAMBDA { return factors[lane & (crew_.models - 1)]; });
+    return pack_of<T>([&](Index lane)
+                          MANYNETS_LAMBDA { return factors[lane & (crew_.models - 1)]; });
   }
 
   UpdateContext<T> context_;

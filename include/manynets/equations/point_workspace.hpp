@@ -62,7 +62,8 @@ class TurnedWorkspace {
   template <class Width>
   MANYNETS_NOINLINE void turn_out(const P* from, P* to, Width width) const {
     for (Index row = 0, rows = rows_; row < rows; ++row) {
-      to_sample_lanes(block(from + row * side * width, Fixed<side>{}, width), to + row * width.size);
+      to_sample_lanes(block(from + row * side * width, Fixed<side>{}, width),
+                      to + row * width.size);
     }
   }
 
@@ -75,7 +76,8 @@ class TurnedWorkspace {
 template <class Net, Real T, class W, class J>
 struct PointWorkspaceOf : std::type_identity<Workspace<Net, T, W, J>> {};
 template <class Net, Real T, Index G, class J>
-struct PointWorkspaceOf<Net, T, ByUnits<G>, J> : std::type_identity<TurnedWorkspace<Net, T, G, J>> {};
+struct PointWorkspaceOf<Net, T, ByUnits<G>, J> : std::type_identity<TurnedWorkspace<Net, T, G, J>> {
+};
 
 template <class Net, Real T, class W, class J>
 using PointWorkspace = typename PointWorkspaceOf<Net, T, W, J>::type;

@@ -33,8 +33,10 @@ class Residuals final : public Objective<T> {
   StepShape step_shape() const override {
     const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
     const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
-    const StepShape step{std::apply(points, equations_.terms), std::apply(planes, equations_.terms), true};
-    return with_forms<T>(fleet_.architecture, step, forms_of<Net, T>(fleet_.architecture).for_points());
+    const StepShape step{std::apply(points, equations_.terms), std::apply(planes, equations_.terms),
+                         true};
+    return with_forms<T>(fleet_.architecture, step,
+                         forms_of<Net, T>(fleet_.architecture).for_points());
   }
 
   std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const override {

@@ -47,7 +47,8 @@ std::vector<Matrix<T>> predict_fleet(const FleetStorage<T>& fleet, const S& sour
           groups_of(lanes<T>, order.size()), threads,
           [&] { return Predictor<Net, T, Pack<T>, 1>(fleet, noise, stop); },
           [&](auto& predictor, Index pack) {
-            Crew<T> crew{LaneUse<T>::of_models(), std::min(lanes<T>, order.size() - pack * lanes<T>)};
+            Crew<T> crew{LaneUse<T>::of_models(),
+                         std::min(lanes<T>, order.size() - pack * lanes<T>)};
             std::copy_n(&order[pack * lanes<T>], crew.size, crew.positions.items);
             predictor.series(
                 crew, [&](Index m) -> const Table<T>& { return source.table(crew.positions[m]); },

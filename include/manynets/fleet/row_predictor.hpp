@@ -64,7 +64,8 @@ class RowRunner {
   }
 
  private:
-  std::conditional_t<UnitLanes, UnitWorkspace<Net, T, 1, true>, Workspace<Net, T, T, Jet<>, 1>> net_;
+  std::conditional_t<UnitLanes, UnitWorkspace<Net, T, 1, true>, Workspace<Net, T, T, Jet<>, 1>>
+      net_;
   Finishing<T> finishing_;
   RowFeed<T> feed_;
   Buffer<P> weights_;

@@ -18,9 +18,9 @@ inline constexpr bool may_be_wide<Fixed<N>> = N >= least_rounded;
 
 /// Whether a matrix between these `Units` may be multiplied in bfloat16, and whether it is.
 template <class A, class B>
-inline constexpr bool may_round = native::HasPairs<native::Vector<typename A::Scalar>> &&
-                                  A::models == 1 && may_be_wide<decltype(A::size)> &&
-                                  may_be_wide<decltype(B::size)>;
+inline constexpr bool may_round =
+    native::HasPairs<native::Vector<typename A::Scalar>> && A::models == 1 &&
+    may_be_wide<decltype(A::size)> && may_be_wide<decltype(B::size)>;
 
 template <Real T, class A, class B>
 MANYNETS_INLINE bool rounds(const UnitScratch<T>& scratch, A a, B b) {
@@ -45,7 +45,8 @@ template <class B>
 MANYNETS_INLINE auto paired_at(const B& from, Index row, Index j, Index size) {
   using P = std::remove_cvref_t<decltype(from(0, 0))>;
   const Index rest = size - j * P::lanes;
-  if (rest >= 2 * P::lanes) return P(native::pair_neighbours(from(row, j).native, from(row, j + 1).native));
+  if (rest >= 2 * P::lanes)
+    return P(native::pair_neighbours(from(row, j).native, from(row, j + 1).native));
   const P low = P::load(scalars(&from(row, j)), std::min(rest, P::lanes));
   const P high = rest > P::lanes ? P::load(scalars(&from(row, j + 1)), rest - P::lanes) : P(0);
   return P(native::pair_neighbours(low.native, high.native));
@@ -64,9 +65,10 @@ MANYNETS_NOINLINE void pair_columns(const B& rows, Size size, Pack<T>* to) {
 template <class B, class Size, Real T>
 MANYNETS_NOINLINE void pair_and_turn(const B& rows, Size size, Pack<T>* to) {
   const B from = rows;
-  turn<1>(from.rows, groups_of<2>(size),
-          [&](Index row, Index j) MANYNETS_LAMBDA { return paired_at(from, row, 2 * j, size); },
-          block(to, groups_of<2>(size), groups_of<lanes<T>>(from.rows)));
+  turn<1>(
+      from.rows, groups_of<2>(size),
+      [&](Index row, Index j) MANYNETS_LAMBDA { return paired_at(from, row, 2 * j, size); },
+      block(to, groups_of<2>(size), groups_of<lanes<T>>(from.rows)));
 }
 
 /// c = start + a b, where `a` has `depth` numbers in each row and `b` is paired.

@@ -72,7 +72,8 @@ MANYNETS_INLINE P held(P operand) {
 
 /// The operands of the tile's shorter side stay in registers while the others pass.
 template <class A, class P, std::size_t Rows, std::size_t Columns, class Left, class Right>
-MANYNETS_INLINE void add_term(P (&sums)[Rows][Columns], const Left& left, const Right& right, Index k) {
+MANYNETS_INLINE void add_term(P (&sums)[Rows][Columns], const Left& left, const Right& right,
+                              Index k) {
   constexpr bool wide = Rows < Columns;
   constexpr Index shorter = wide ? Rows : Columns, longer = wide ? Columns : Rows;
   P kept[to_size(shorter)];

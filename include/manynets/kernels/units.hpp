@@ -31,6 +31,7 @@ template <Real T, Index G, class Size, Index Gates = 1>
 struct Units {
   using Scalar = T;
   static constexpr Index models = G, gates = Gates, side = share<T, G>;
+  static constexpr bool may_be_single = Gates == 1 && (!IsFixed<Size> || Size{} == 1);
   [[no_unique_address]] Size size;
 
   MANYNETS_INLINE auto packs() const { return times<Gates>(groups_of<side>(size)); }
@@ -126,7 +127,8 @@ MANYNETS_INLINE void to_sample_lanes(const B& rows, Pack<T>* to) {
   } else if (rows.rows == 1) {
     *to = *from;
   } else {
-    turn<models>(rows.rows, Fixed<1>{}, block(from, rows.rows, Fixed<1>{}), every_row(to, Fixed<1>{}));
+    turn<models>(rows.rows, Fixed<1>{}, block(from, rows.rows, Fixed<1>{}),
+                 every_row(to, Fixed<1>{}));
   }
 }
 

@@ -63,7 +63,8 @@ class Dropout {
                                Index first_unit, Index width, Index share) const {
     const P threshold = threshold_, gain = gain_;
     const Words units =
-        lane_numbers_ * static_cast<std::uint32_t>(share) / std::uint32_t{lanes<T>} + static_cast<std::uint32_t>(first_unit);
+        lane_numbers_ * static_cast<std::uint32_t>(share) / std::uint32_t{lanes<T>} +
+        static_cast<std::uint32_t>(first_unit);
     const std::uint32_t step = static_cast<std::uint32_t>(share) * stride;
     for (Index row = first_row; row < first_row + rows; ++row) {
       Words word = rows_[row] + units * stride;

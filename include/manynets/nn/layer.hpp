@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/choice.hpp>
+#include <manynets/kernels/sinks.hpp>
 #include <manynets/kernels/unit_products.hpp>
 #include <manynets/nn/architecture.hpp>
 #include <manynets/nn/generator_jet.hpp>

@@ -50,10 +50,9 @@ struct Recurrence {
 
   /// A function of (sums, t, start) that sets sums = start + W_hh h(t - 1).
   MANYNETS_INLINE auto state_projection() const {
-    return [this, weights = pass.operand(matrix_hh().transposed(), 1)](
-               const auto& sums, Index t, const auto& start) MANYNETS_LAMBDA {
-      multiply(sums, at(by_unit(pass.y), t - 1), weights, start);
-    };
+    return [this, weights = pass.operand(matrix_hh().transposed(), 1)](const auto& sums, Index t,
+                                                                       const auto& start)
+               MANYNETS_LAMBDA { multiply(sums, at(by_unit(pass.y), t - 1), weights, start); };
   }
 
   /// Calls `body(t)` for each step from the last, and then adds what flows from its `slopes`, those

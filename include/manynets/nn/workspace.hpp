@@ -1,6 +1,7 @@
 // Runs a net forward and backward over rows of packs, in buffers that it owns.
 #pragma once
 
+#include <manynets/kernels/unit_sink.hpp>
 #include <manynets/nn/dropout.hpp>
 #include <manynets/nn/packed_tensors.hpp>
 #include <manynets/nn/sequential.hpp>
@@ -118,7 +119,8 @@ class Workspace {
       const Index width = packs(i);
       store.y.grow((history + rows) * width);
       store.memory.grow((history + rows) * memory_packs(i));
-      store.tape.grow(rows * std::max(by_units ? layer.tape / layer.width * width : layer.tape, J::size > 1 ? width : 0));
+      store.tape.grow(rows * std::max(by_units ? layer.tape / layer.width * width : layer.tape,
+                                      J::size > 1 ? width : 0));
       slopes_[i % 2].grow(rows * width);
       if constexpr (Real<W>) {
         for (const Tensor& tensor : layer.tensors) {
@@ -174,17 +176,13 @@ class Workspace {
     for (Index i = 0; i < count; ++i) slopes[i] *= factor;
   }
 
-  MANYNETS_NOINLINE void forward(const Weight* weights) {
-    forward_from<0>(weights, sizes());
-  }
+  MANYNETS_NOINLINE void forward(const Weight* weights) { forward_from<0>(weights, sizes()); }
 
   /// Whether the pass has one row and no dropout. Its work is then so little that the calls and
   /// loops of the layers would take as long, so the functions for a row have none.
   bool is_plain_row() const { return extents_.rows() == 1 && !drops(); }
 
-  MANYNETS_FLATTEN void forward_row(const Weight* weights) {
-    forward_from<0>(weights, Sizes{});
-  }
+  MANYNETS_FLATTEN void forward_row(const Weight* weights) { forward_from<0>(weights, Sizes{}); }
   MANYNETS_FLATTEN void carry_row() { carry(Sizes{}); }
 
   template <class Sink>
@@ -205,7 +203,7 @@ class Workspace {
   MANYNETS_INLINE void backward(const Weight* weights, const LaneSink<T>& to,
                                 [[maybe_unused]] Index samples) {
     if constexpr (by_units) {
-      backward(weights, UnitSink<T>{to, &unit_scratch_});
+      backward(weights, UnitSink<T>{to.gradient, to.add, &unit_scratch_});
     } else if constexpr (Real<W>) {
       backward(weights, SampleSink<T>{scalars(to.gradient), to.add, samples, scratch_.data()});
     } else {
@@ -329,7 +327,8 @@ class Workspace {
         .memory = stores_[i].memory.data() + sizes.samples * memory_packs<I>(i),
         .tape = stores_[i].tape.data(),
         .dy = slopes_[i & 1].data(),
-        .dx = (i == 0 && (!may_want_inputs || !to_inputs_)) || (can_skip_dx<L<I>> && i == first_trained_)
+        .dx = (i == 0 && (!may_want_inputs || !to_inputs_)) ||
+                      (can_skip_dx<L<I>> && i == first_trained_)
                   ? nullptr
                   : slopes_[(i + 1) & 1].data() + skipped,
         .shape = &layer,

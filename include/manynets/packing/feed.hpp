@@ -113,8 +113,8 @@ class Feed {
     const T* trial;
   };
 
-  MANYNETS_NOINLINE void bind_lanes(const FleetStorage<T>& fleet,
-                                    const Array<Lane, lanes<T>>& all, Index members) {
+  MANYNETS_NOINLINE void bind_lanes(const FleetStorage<T>& fleet, const Array<Lane, lanes<T>>& all,
+                                    Index members) {
     static constexpr T one = 1;
     weighted_ = false;
     row_ = fleet.scaling_row();

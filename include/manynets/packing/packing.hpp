@@ -40,7 +40,8 @@ class Packing {
     }
     const LaneRows<T> own = starts_of(crew), unit = units_of_lanes();
     each_row([&](Index offset, Index units, Index columns, Index first) {
-      if (use_.models == 1 && columns == 1) return void(to[first] = P::load(rows + own[0] + offset, units));
+      if (use_.models == 1 && columns == 1)
+        return void(to[first] = P::load(rows + own[0] + offset, units));
       const T* starts[lanes<T>];
       for (Index lane = 0; lane < lanes<T>; ++lane) {
         starts[lane] = rows + own[lane] + offset + std::min(unit[lane], units - 1) * columns;
@@ -53,24 +54,28 @@ class Packing {
   MANYNETS_NOINLINE void scatter(const Crew<T>& crew, const P* from, T* rows,
                                  Mask<T> wanted) const {
     if (use_.sample_lanes) {
-      if (wanted[0]) std::copy_n(scalars(from), parameters_, rows + crew.positions[0] * parameters_);
+      if (wanted[0])
+        std::copy_n(scalars(from), parameters_, rows + crew.positions[0] * parameters_);
       return;
     }
     const LaneRows<T> own = starts_of(crew);
     LaneRows<T> unit = units_of_lanes();
     for (Index lane = 0; lane < lanes<T>; ++lane) {
-      if (!wanted[crew.member(lane)] || (lane & (use_.models - 1)) >= crew.size) unit[lane] = lanes<T>;
+      if (!wanted[crew.member(lane)] || (lane & (use_.models - 1)) >= crew.size)
+        unit[lane] = lanes<T>;
     }
     each_row([&](Index offset, Index units, Index columns, Index first) {
       if (columns == 1) {
         for (Index lane = 0; lane < lanes<T>; ++lane) {
-          if (unit[lane] < units) rows[own[lane] + offset + unit[lane]] = scalars(from + first)[lane];
+          if (unit[lane] < units)
+            rows[own[lane] + offset + unit[lane]] = scalars(from + first)[lane];
         }
         return;
       }
       T* starts[lanes<T>];
       for (Index lane = 0; lane < lanes<T>; ++lane) {
-        starts[lane] = unit[lane] < units ? rows + own[lane] + offset + unit[lane] * columns : nullptr;
+        starts[lane] =
+            unit[lane] < units ? rows + own[lane] + offset + unit[lane] * columns : nullptr;
       }
       deinterleave(from + first, columns, starts);
     });
@@ -98,7 +103,8 @@ class Packing {
   }
   LaneRows<T> units_of_lanes() const {
     LaneRows<T> units;
-    for (Index lane = 0; lane < lanes<T>; ++lane) units[lane] = lane >> std::countr_zero(to_size(use_.models));
+    for (Index lane = 0; lane < lanes<T>; ++lane)
+      units[lane] = lane >> std::countr_zero(to_size(use_.models));
     return units;
   }
 

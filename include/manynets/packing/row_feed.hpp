@@ -25,7 +25,9 @@ class RowFeed {
     outputs_.resize(plain ? 0 : groups_of(side, row.outputs));
     for (Index m = 0; !plain && m < G; ++m) {
       const Index k = crew.position(m);
-      const auto entry = [&](Index i) { return trials[m] ? trials[m][i] : fleet.scaling_entry(k, i); };
+      const auto entry = [&](Index i) {
+        return trials[m] ? trials[m][i] : fleet.scaling_entry(k, i);
+      };
       for (Index i = 0; i < row.inputs; ++i) {
         inputs_[i / side].set(i % side * G + m, entry(row.input_offset(i)),
                               1 / entry(row.input_scale(i)), fleet.sees(k, i));
@@ -59,11 +61,9 @@ class RowFeed {
 
   /// Standardises rows that were read, and zeroes the hidden inputs.
   MANYNETS_INLINE void adjust(P* x, Index rows) const {
-    for (Index j = 0; j < inputs_.size(); ++j) {
-      const Scaled input = inputs_[j];
-      const Index stride = inputs_.size();
-      for (Index at = j; at < rows * stride; at += stride) {
-        x[at] = select(input.seen > 0, to_net_units(x[at], input.offset, input.factor), 0);
+    for (Index row = 0; !inputs_.empty() && row < rows; ++row) {
+      for (const Scaled& input : inputs_) {
+        *x = select(input.seen > 0, to_net_units(*x, input.offset, input.factor), 0), ++x;
       }
     }
   }

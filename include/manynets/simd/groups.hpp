@@ -94,16 +94,11 @@ MANYNETS_INLINE void turn_square(Rows rows, Columns columns, const From& from, c
 
 /// Calls `body(first, count)` on runs of up to `Side` that cover `size`. A whole run's count is
 /// fixed, and so is the last one's if `size` is.
-template <Index Side, bool Unrolled = false, class Size, class Body>
+template <Index Side, class Size, class Body>
 MANYNETS_INLINE void in_runs_of(Size size, const Body& body) {
   const Index whole = size - size % Side;
-  if constexpr (Unrolled && IsFixed<Size>) {
-    MANYNETS_UNROLL_BY(8)
-    for (Index first = 0; first < whole; first += Side) body(first, Fixed<Side>{});
-  } else {
-    MANYNETS_KEEP_LOOP
-    for (Index first = 0; first < whole; first += Side) body(first, Fixed<Side>{});
-  }
+  MANYNETS_KEEP_LOOP
+  for (Index first = 0; first < whole; first += Side) body(first, Fixed<Side>{});
   if constexpr (!IsFixed<Size>) {
     if (whole < size) body(whole, size - whole);
   } else if constexpr (Size::value % Side > 0) {

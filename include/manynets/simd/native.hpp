@@ -45,7 +45,9 @@ concept HasQuickFunctions = std::same_as<decltype(native::quick_reciprocal(V{}))
 template <class V>
 concept HasPairs = std::same_as<decltype(native::add_pairs(V{}, V{}, V{})), V>;
 template <class T, Index Count>
-concept HasRepeat = std::same_as<decltype(native::repeat(static_cast<const T*>(nullptr), Fixed<Count>{})), Vector<T>>;
+concept HasRepeat =
+    std::same_as<decltype(native::repeat(static_cast<const T*>(nullptr), Fixed<Count>{})),
+                 Vector<T>>;
 
 /// Whether this CPU can run `add_pairs`.
 inline bool cpu_has_pairs() {

@@ -185,7 +185,8 @@ MANYNETS_INLINE Floats rsqrt_estimate(Floats x) { return _mm512_maskz_rsqrt14_ps
 
 MANYNETS_INLINE Floats load_first(const float* from, Index count) {
   // A masked load is slower if the whole register would cross into the next cache line.
-  if (__builtin_constant_p(count) && count == 8) return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
+  if (__builtin_constant_p(count) && count == 8)
+    return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
   if (__builtin_constant_p(count) && count == 4) return _mm512_zextps128_ps512(_mm_loadu_ps(from));
   return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
 }

@@ -42,7 +42,8 @@ struct Slot {
   Index place;  // of its first sample in the epoch
 };
 
-/// For a crew of up to G models. A lane whose model has run out of samples repeats its last one, and scores nothing.
+/// For a crew of up to G models. A lane whose model has run out of samples repeats its last one,
+/// and scores nothing.
 template <Real T, Order O, Index G>
 class Batches {
   using P = Pack<T>;
@@ -170,7 +171,8 @@ class Batches {
     Index steps = 1;
     for (Index s = 0, slots = slots_for(samples_); s < slots; ++s) {
       const Index at = s * side;
-      LaneRows<T>& picks = slots_[s].runs.first;  // in place, since reading a fresh copy would stall
+      LaneRows<T>& picks =
+          slots_[s].runs.first;  // in place, since reading a fresh copy would stall
       for (Index lane = 0; lane < lanes<T>; ++lane) {
         const Index place = first + at + lane / G;
         picks[lane] = bases[lane] + (place < last[lane] ? place : last[lane]);

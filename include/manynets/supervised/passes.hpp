@@ -28,15 +28,13 @@ class LanePass {
   auto& net() { return net_; }
   Scorer<L, T>& scorer() { return scorer_; }
 
-  void bind(const Found& batches, const FleetStorage<T>& /*fleet*/,
-            const Roster<T>& /*crew*/) {
+  void bind(const Found& batches, const FleetStorage<T>& /*fleet*/, const Roster<T>& /*crew*/) {
     net_.reserve(batches.most_steps(), use.packs(batches.most_samples()));
   }
 
   static Extents extents(const Found& /*batches*/, Extents found) { return found; }
 
-  MANYNETS_INLINE Tally<T> forward(const W* weights, const Found& batches,
-                                   const Feed<T>& feed) {
+  MANYNETS_INLINE Tally<T> forward(const W* weights, const Found& batches, const Feed<T>& feed) {
     const Extents& extents = net_.extents();
     const Index slots = series ? 1 : extents.samples;
     if (net_.dropout().on()) {
@@ -115,9 +113,9 @@ class UnitPass {
       for (Index first = 0; first < samples; first += side) {
         const Slot<T>& slot = batches.slot(first / side);
         const Index count = std::min(side, samples - first);
-        const Tally<T> each =
-            samples == 1 ? score(feed, slot, rows_of(slot.runs, t), t, at, Fixed<1>{})
-                         : score(feed, slot, rows_at<O>(slot, t), t, at, count);
+        const Tally<T> each = samples == 1
+                                  ? score(feed, slot, rows_of(slot.runs, t), t, at, Fixed<1>{})
+                                  : score(feed, slot, rows_at<O>(slot, t), t, at, count);
         tally = {use.add(tally.loss, each.loss), use.add(tally.weight, each.weight)};
         at += count * size;
       }
@@ -127,7 +125,7 @@ class UnitPass {
 
  private:
   /// Each model's row for step t of a slot's first sample.
-  MANYNETS_INLINE static Array<Index, G> rows_of(const Runs<T>& runs,                                                 [[maybe_unused]] Index t) {
+  MANYNETS_INLINE static Array<Index, G> rows_of(const Runs<T>& runs, [[maybe_unused]] Index t) {
     Array<Index, G> rows;
     MANYNETS_UNROLL
     for (Index m = 0; m < G; ++m) {
@@ -151,16 +149,19 @@ class UnitPass {
         continue;
       }
       for (Index first = 0; first < samples; first += side) {
-        take(columns.starts(rows_at<O>(batches.slot(first / side), t)).items, std::min(side, samples - first));
+        take(columns.starts(rows_at<O>(batches.slot(first / side), t)).items,
+             std::min(side, samples - first));
       }
     }
     row_feed_.adjust(net_.input(), steps * samples);
   }
 
-  MANYNETS_NOINLINE P* read_strided(const ColumnReader<T>& columns, const T* const* starts, Index count, P* x) const {
+  MANYNETS_NOINLINE P* read_strided(const ColumnReader<T>& columns, const T* const* starts,
+                                    Index count, P* x) const {
     const auto size = net_.inputs();
     for (Index i = 0; i < count; ++i, x += size) {
-      for (Index m = 0; m < G; ++m) row_feed_.read(*starts++, columns.column_stride(m), size.size, m, x);
+      for (Index m = 0; m < G; ++m)
+        row_feed_.read(*starts++, columns.column_stride(m), size.size, m, x);
     }
     return x;
   }
@@ -174,7 +175,8 @@ class UnitPass {
     P output, slope;
     P *outputs = one ? &output : outputs_.data(), *slopes = one ? &slope : slopes_.data();
     to_sample_lanes(block(net_.output() + at, count, size), outputs);
-    const Tally<T> tally = scorer_.score(feed, rows, slot.begin, slot.end, t, outputs, size.size, slopes);
+    const Tally<T> tally =
+        scorer_.score(feed, rows, slot.begin, slot.end, t, outputs, size.size, slopes);
     to_unit_lanes(slopes, block(net_.output_slopes() + at, count, size));
     return tally;
   }

@@ -38,7 +38,7 @@ class Scorer {
   /// Step `t` of a slot, whose targets lie in `rows`. Each lane's tally is its own sample's.
   template <class Rows, class Size>
   MANYNETS_INLINE Tally<T> score(const Feed<T>& feed, const Rows& rows, P begin, P end, Index t,
-                             const P* outputs, Size size, P* slopes) {
+                                 const P* outputs, Size size, P* slopes) {
     const auto [group, columns] = [&] {
       if constexpr (std::same_as<L, AnyLoss<T>>) {
         return std::pair(group_, columns_);

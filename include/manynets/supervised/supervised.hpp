@@ -184,8 +184,7 @@ class Supervised final : public Objective<T> {
     Roster<T> crew{Crew<T>::of(k, plain_use<T>(step, Layout::Samples))};
     crew.entries[0].reset(new DataEntry<T>(admitted));
     DataEntry<T>& entry = own(*crew.entries[0]);
-    const auto runner =
-        evaluator(crew, Microbatching::of<T>(net, step, Layout::Samples));
+    const auto runner = evaluator(crew, Microbatching::of<T>(net, step, Layout::Samples));
     const Packing<T> packing(net, crew);
     Buffer<Pack<T>> weights(packing.size());
     const auto mean_loss = [&] {

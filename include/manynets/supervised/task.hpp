@@ -83,8 +83,7 @@ class DataEvaluator final : public Evaluator<T> {
 };
 
 template <class Net, Real T, Order O, class L, bool Trains = true>
-std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step,
-                                             LaneUse<T> use,
+std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step, LaneUse<T> use,
                                              Microbatching division) {
   const L* loss = nullptr;
   if constexpr (std::same_as<L, AnyLoss<T>>) {
