@@ -83,6 +83,24 @@ TEST_CASE("the gradient goes through the generator, the drift and both nets") {
   }
 }
 
+TEST_CASE("derivatives go through units in the lanes as through models there") {
+  constexpr int side = mn::Pack<double>::lanes;
+  using Full = mn::Sequential<2, mn::Dense<2 * side, mn::Tanh>, mn::Dense<2>>;
+  const auto residual = [](auto /*x*/, auto u, auto /*c*/) {
+    return u(mn::generator) - u[1](d<1>);
+  };
+  const mn::Equations problem(Eigen::Vector2d(0.5, -1),
+                              mn::term(mn::Normal(83), residual, steered, d<1>));
+  const auto train = [&](Layout layout) {
+    auto fleet = make_fleet<Full>(2);
+    const mn::Report report = mn::Trainer(fleet, mn::Mse{}, mn::Sgd{.learning_rate = 0.01})
+                                  .fit(problem, {.layout = layout, .steps_per_epoch = 3});
+    if (layout == Layout::Samples && side > 1) CHECK_THAT(report.plan.reason, says("units"));
+    return wide(fleet.parameters());
+  };
+  CHECK(gap(train(Layout::Samples), train(Layout::Models)) < 1e-13);
+}
+
 // rho V = max_a -x^2 - y^2 - a^2 + a V_x - y V_y + 0.02 (V_xx + V_yy) has a = -p x, with p^2 + p
 // = 1.
 TEST_CASE("a value and a policy, updated in turn, find a regulator's law") {

@@ -30,7 +30,7 @@ double cost_of_models(const Architecture& net, StepShape step) {
   // Only with the widest packs do a microbatch's rows outgrow the first cache.
   const double misses = sizeof(Pack<T>) < 64 ? 0.85 : slots * rows * units > 1024 ? 1.25 : 1;
   const double row = (2 * parameters + 12 * units) * misses + 16 * lanes<T>;
-  return spill * (static_cast<double>(step.batch) * rows * row + 10 * parameters);
+  return spill * (static_cast<double>(step.batch) * rows * row + 10 * parameters + 700);
 }
 
 template <Real T>
@@ -39,7 +39,7 @@ double cost_of_samples(const Architecture& net, StepShape step) {
   const auto units = static_cast<double>(row_footprint(net));
   const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
   // A sequence's gradient is summed over the lanes once for all its steps.
-  const double row = (2.15 * parameters + 18 * units + 16 * lanes<T>)*(net.state() > 0 ? 0.68 : 1);
+  const double row = (2.15 * parameters + 12 * units + 16 * lanes<T>)*(net.state() > 0 ? 0.82 : 1);
   return slots * static_cast<double>(step.rows) * row + 12 * parameters / lanes<T> + 8 * units +
          500;
 }
@@ -55,8 +55,9 @@ double cost_of_units(const Architecture& net, StepShape step, LaneUse<T> use) {
   }
   const double spill = weights * sizeof(Pack<T>) > 128 * 1024 ? 1.25 : 1;
   const double row = 1.85 * weights + 8 * values + 24 * static_cast<double>(use.models);
+  const auto passes = static_cast<double>(groups_of(use.models > 1 ? 32 : 64, step.batch));
   return spill * (static_cast<double>(step.batch) * static_cast<double>(step.rows) * row +
-                  13 * weights + 700);
+                  passes * (4 * weights + 600) + 9 * weights + 100);
 }
 
 template <Real T>

@@ -13,8 +13,8 @@ struct Forms {
   bool units = false;   // of one model
   bool mixed = false;   // the units of several
 
-  /// Equations have many points, so samples always serve where a net has them.
-  constexpr Forms for_points() const { return {samples, !samples, mixed}; }
+  /// Equations have many points, which fill the lanes well. Only units that do so too are faster.
+  constexpr Forms for_points() const { return {samples, !samples, false}; }
 };
 
 /// For a net that can take units. `width(i)` is layer i's, or `Dynamic`.

@@ -5,12 +5,12 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// Has the members of a `Workspace` whose lanes hold the points of G models. It turns the inputs,
+/// Has the members of a `Workspace` whose lanes hold one model's points. It turns the inputs,
 /// the outputs and their slopes for one whose lanes hold units.
-template <class Net, Real T, Index G, class J>
+template <class Net, Real T, class J>
 class TurnedWorkspace {
   using P = Pack<T>;
-  static constexpr Index side = share<T, G>;
+  static constexpr Index side = lanes<T>;
 
  public:
   explicit TurnedWorkspace(const Architecture& architecture, Index directions = 0)
@@ -67,19 +67,14 @@ class TurnedWorkspace {
     }
   }
 
-  Workspace<Net, T, ByUnits<G>, J> net_;
+  Workspace<Net, T, ByUnits<1>, J> net_;
   Index planes_, rows_ = 0;
   Buffer<P> x_, dx_, y_, dy_;
   bool to_inputs_ = false;
 };
 
 template <class Net, Real T, class W, class J>
-struct PointWorkspaceOf : std::type_identity<Workspace<Net, T, W, J>> {};
-template <class Net, Real T, Index G, class J>
-struct PointWorkspaceOf<Net, T, ByUnits<G>, J> : std::type_identity<TurnedWorkspace<Net, T, G, J>> {
-};
-
-template <class Net, Real T, class W, class J>
-using PointWorkspace = typename PointWorkspaceOf<Net, T, W, J>::type;
+using PointWorkspace =
+    std::conditional_t<IsByUnits<W>, TurnedWorkspace<Net, T, J>, Workspace<Net, T, W, J>>;
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -119,13 +119,12 @@ class Residuals final : public Objective<T> {
       P total = 0;
       for (Index slot = 0; slot < pass.slots(); ++slot) {
         const P weight = pass.weight(slot);
-        P own = 0;
         for (Index output = 0; output < pass.net().outputs(); ++output) {
           Slopes slopes{};
           for (const auto& residual : pass.residuals(slot, output)) {
             P slope;
             const P loss = score(objective_.loss_, &residual.value, 1, P(0), &slope);
-            if (output == 0) own += select(weight > 0, loss * weight, 0);
+            if (output == 0) total += select(weight > 0, loss * weight, 0);
             MANYNETS_UNROLL
             for (Index p = 0; p < planes; ++p) {
               slopes[p] = fma(slope * weight, residual.slopes[p], slopes[p]);
@@ -133,7 +132,6 @@ class Residuals final : public Objective<T> {
           }
           pass.set_slopes(slot, output, slopes);
         }
-        total = use.add(total, own);
       }
       return total;
     }

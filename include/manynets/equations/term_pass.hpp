@@ -51,6 +51,7 @@ template <Real T, class W, class Part>
 class TermPoints {
   using P = Pack<T>;
   static constexpr LaneUse<T> use = lane_use<T, W>;
+  static constexpr bool model_lanes = use.share() == 1;
 
  public:
   /// Whether all models and steps have the same points.
@@ -74,24 +75,27 @@ class TermPoints {
 
   /// The weight of each point in a slot, which is 0 for padding.
   P weight(Index slot) const {
-    if constexpr (use.share() == 1) return weight_;
-    return select(group_numbers<T, use.models>() < points_ - slot * use.share(), weight_, 0);
+    if constexpr (model_lanes) return weight_;
+    return select(lane_numbers<T>() < points_ - slot * lanes<T>, weight_, 0);
   }
 
   /// Puts `count` points from `first` on into rows of `x`. Member m draws from `streams[m]`.
   MANYNETS_NOINLINE void draw(const Random* streams, Index first, Index count, P* x) {
-    constexpr Index alike = on_grid ? use.models : 1;  // lanes with the same point
     const Index inputs = point_.size();
     points_ = count;
     for (Index s = 0; s < slots(); ++s, x += inputs) {
-      for (Index lane = 0; lane < lanes<T>; lane += alike) {
-        const Index index = first + std::min(s * use.share() + lane / use.models, count - 1);
+      for (Index lane = 0; lane < (on_grid && model_lanes ? 1 : lanes<T>); ++lane) {
+        const Index index = first + (model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
         Random random =
             streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
         part_.points(crew_.position(lane), index, random,
                      std::span(point_.data(), to_size(inputs)));
         for (Index i = 0; i < inputs; ++i) {
-          std::fill_n(scalars(x + i) + lane, alike, static_cast<T>(point_[i]));
+          if constexpr (on_grid && model_lanes) {
+            x[i] = point_[i];
+          } else {
+            scalars(x + i)[lane] = static_cast<T>(point_[i]);
+          }
         }
       }
     }
