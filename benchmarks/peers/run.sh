@@ -3,6 +3,7 @@
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
+# Or the sales example, from frame to frame: run.sh frames [flags of frames.py]
 # Or predictions with JAX's: run.sh predict [flags of predict.py]
 # Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
@@ -11,6 +12,17 @@ set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$(cd "$here/../.." && pwd)
+
+# install_manynets [PACKAGE...]: it takes minutes to build, so that waits for a change in its sources.
+install_manynets() {
+  local stamp=$environment/.manynets
+  local sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,src,bindings/python})
+  [[ ! -e $stamp || $(find "${sources[@]}" -type f ! -name '*.pyc' -newer "$stamp") ]] || return 0
+  echo "Building the Python package" >&2
+  touch "$stamp.new"
+  "$python" -m pip install --quiet "${root}[sklearn]" "$@" >&2
+  mv "$stamp.new" "$stamp"
+}
 
 # These come from PyPI, since conda-forge's mlforecast is a major version behind.
 if [[ ${1:-} == forecast ]]; then
@@ -31,15 +43,7 @@ if [[ ${1:-} == search || ${1:-} == python ]]; then
   environment=${MANYNETS_PEERS_ENV:-$root/build/peers-python}
   python=$environment/bin/python
   "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
-  # The package takes minutes to build, so that waits for a change in its sources.
-  stamp=$environment/.manynets
-  sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,src,bindings/python})
-  if [[ ! -e $stamp || $(find "${sources[@]}" -type f ! -name '*.pyc' -newer "$stamp") ]]; then
-    echo "Building the Python package" >&2
-    touch "$stamp.new"
-    "$python" -m pip install --quiet "${root}[sklearn]" >&2
-    mv "$stamp.new" "$stamp"
-  fi
+  install_manynets
   export PYTHONDONTWRITEBYTECODE=1
   if [[ $1 == search ]]; then exec "$python" "$here/search.py" "${@:2}"; fi
   exec "$python" "$here/from_python.py" --bench "$root/build/bin/bench" "${@:2}"
@@ -65,6 +69,10 @@ if ! [[ -x $python ]] || ! "$python" -c "$has_frameworks"; then
 fi
 
 export JAX_PLATFORMS=cpu
+if [[ ${1:-} == frames ]]; then
+  install_manynets pandas pyarrow
+  PYTHONPATH=$root/examples/python PYTHONDONTWRITEBYTECODE=1 exec "$python" "$here/frames.py" "${@:2}"
+fi
 if [[ ${1:-} == orchard ]]; then
   exec "$python" "$here/orchard.py" --program "$root/build/bin/hjb_gallery" "${@:2}"
 fi

@@ -48,7 +48,7 @@ add_subdirectory(${root} manynets EXCLUDE_FROM_ALL)
 set_property(TARGET manynets_c PROPERTY SOVERSION)
 install(TARGETS manynets_c LIBRARY DESTINATION manynets RUNTIME DESTINATION manynets)
 
-nanobind_add_module(_core core/fleets.cpp core/training.cpp)
+nanobind_add_module(_core core/fleets.cpp core/rows.cpp core/training.cpp)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion)
 target_include_directories(_core SYSTEM PRIVATE ${NB_DIR}/include)
 target_link_libraries(_core PRIVATE manynets::c)

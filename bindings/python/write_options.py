@@ -29,7 +29,7 @@ from typing import Literal, TypedDict
 from numpy.typing import ArrayLike
 
 from ._checks import PerModel
-from ._kinds import CopiesAnchor, FixedNumbers, Option, Split'''
+from ._kinds import CopiesAnchor, FixedNumbers, KnownKeywords, Option, Split'''
 SCHEDULE = "Multiplies the learning rate by a warm-up, a cosine, steps and cuts on a plateau."
 
 
@@ -88,7 +88,7 @@ def source(table: dict[str, list[Entry]]) -> str:
         head = f"@dataclass(frozen=True)\nclass {one.name}(FixedNumbers)"
         parts.append(definition(head, one.help, table[one.name]))
     for one in table["optimizer"]:
-        head = f"@dataclass(slots=True)\nclass {one.name}"
+        head = f"@dataclass(slots=True)\nclass {one.name}(KnownKeywords)"
         parts.append(definition(head, one.help, table[one.name]))
     options = (
         f"{group!r}: {{{', '.join(f'{one.name!r}: {one.option}' for one in entries)}}}"
@@ -96,7 +96,7 @@ def source(table: dict[str, list[Entry]]) -> str:
     )
     parts += [
         definition(
-            "@dataclass(slots=True, kw_only=True)\nclass Schedule", SCHEDULE, table["schedule"]
+            "@dataclass(slots=True, kw_only=True)\nclass Schedule(KnownKeywords)", SCHEDULE, table["schedule"]
         ),
         definition(
             "@dataclass(slots=True)\nclass Options(CopiesAnchor)",

@@ -6,7 +6,8 @@ import manynets as mn
 import numpy as np
 import pandas as pd
 
-HELD_OUT = 28  # days
+INPUTS = ["yesterday", "last_week", "price", "promotion", *(f"weekday_{day}" for day in range(7))]
+HELD_OUT = pd.Timedelta(days=28)
 
 
 def make_sales(products: int, days: int) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def make_sales(products: int, days: int) -> pd.DataFrame:
     units = random.uniform(20, 200, (products, 1)) * np.exp(change)
     return pd.DataFrame(
         {
-            "product": np.repeat(np.arange(products, dtype=np.int32), days),
+            "product": pd.Index([f"P{k:05}" for k in range(products)]).repeat(days),
             "day": np.tile(pd.date_range("2024-01-01", periods=days), products),
             "price": price.ravel(),
             "promotion": promotion.ravel(),
@@ -33,35 +34,32 @@ def make_sales(products: int, days: int) -> pd.DataFrame:
     )
 
 
+def with_inputs(sales: pd.DataFrame) -> pd.DataFrame:
+    """A day's inputs are what is known on its morning."""
+    earlier = sales.sort_values("day").groupby("product")["units"]
+    weekdays = pd.get_dummies(sales["day"].dt.day_of_week, prefix="weekday")
+    return sales.assign(yesterday=earlier.shift(1), last_week=earlier.shift(7), **weekdays)
+
+
+def predictions(past: pd.DataFrame, sales: pd.DataFrame) -> pd.DataFrame:
+    """Trains an RNN for each product on the past, and predicts each row of the sales."""
+    data = mn.Dataset.from_frame(past, by="product", order="day", inputs=INPUTS, targets="units")
+    fleet = mn.Fleet("11, rnn 7, rnn 7, dense 1", data.keys, seed=1)
+    trainer = mn.Trainer(fleet, mn.Mse(), mn.Adam(learning_rate=2e-3))
+    print(trainer.fit(mn.series(data), epochs=7, progress=True))
+    return fleet.predict_frame(sales)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--products", type=int, default=30_000)
     products = parser.parse_args().products
     if products < 1:
         parser.error(f"--products is {products}, but must be at least 1")
-    sales = make_sales(products, 365).sort_values(["product", "day"])
+    sales = with_inputs(make_sales(products, 365))
+    is_past = sales["day"] <= sales["day"].max() - HELD_OUT
+    later = sales.assign(prediction=predictions(sales[is_past], sales)["units"])[~is_past]
 
-    # A day's inputs are what is known on its morning.
-    earlier = sales.groupby("product")["units"]
-    sales = sales.assign(yesterday=earlier.shift(1), last_week=earlier.shift(7)).dropna()
-    columns = [sales[name] for name in ("yesterday", "last_week", "price", "promotion")]
-    weekdays = sales["day"].dt.day_of_week
-    inputs = np.stack([*columns, *(weekdays == day for day in range(7))], axis=1, dtype=np.float32)
-
-    # A table for each product. These are views, which the datasets borrow to spare a copy.
-    ends = sales.groupby("product").size().cumsum().to_numpy()[:-1]
-    x, y = np.split(inputs, ends), np.split(sales["units"].to_numpy(), ends)
-    past_x, past_y = ([rows[:-HELD_OUT] for rows in part] for part in (x, y))
-    training = mn.Dataset(past_x, past_y, borrow=True)
-
-    net = mn.Sequential(inputs.shape[1], mn.Rnn(7), mn.Rnn(7), mn.Dense(1))
-    fleet = mn.Fleet(net, len(training), seed=1)
-    trainer = mn.Trainer(fleet, mn.Mse(), mn.Adam(learning_rate=2e-3))
-    report = trainer.fit(mn.series(training), epochs=7, progress=True)
-    print(f"{report.count(mn.Status.Finished):,} finished in {report.seconds:.1f} s")
-
-    sales["prediction"] = np.concatenate(fleet.predict(mn.series(mn.Dataset(x, borrow=True))))
-    later = sales.groupby("product").tail(HELD_OUT)
     print(later[["product", "day", "units", "prediction"]].head(7).to_string(index=False))
     for name, column in (("the nets", "prediction"), ("last week's sales", "last_week")):
         print(f"mean absolute error of {name}: {(later[column] - later['units']).abs().mean():.2f}")

@@ -7,8 +7,10 @@
 #include <manynets/equations/samplers.hpp>
 #include <manynets/fleet/classes.hpp>
 #include <manynets/fleet/ensemble.hpp>
+#include <manynets/fleet/first_layers.hpp>
 #include <manynets/fleet/fleet.hpp>
 #include <manynets/loss/classification.hpp>
+#include <manynets/loss/counts.hpp>
 #include <manynets/loss/regression.hpp>
 #include <manynets/nn/dense.hpp>
 #include <manynets/nn/gru.hpp>
@@ -20,4 +22,5 @@
 #include <manynets/nn/sequential.hpp>
 #include <manynets/optim/adam.hpp>
 #include <manynets/optim/sgd.hpp>
+#include <manynets/train/take_models.hpp>
 #include <manynets/train/trainer.hpp>

@@ -19,7 +19,16 @@ mn_status mn_fleet_create(const char* net, int64_t models, const mn_fleet_option
                           mn_fleet* fleet) {
   return making(fleet, [&] {
     const mn_fleet_options all = completed(options, MN_FLEET_OPTIONS_INIT);
-    return module_for(all.type).fleet(given_text(net, "the net"), models, all);
+    return module_for(all.type).fleet(given_text(net, "the net"), models, {}, all);
+  });
+}
+
+mn_status mn_fleet_create_keyed(const char* net, const char* const* keys, int64_t count,
+                                const mn_fleet_options* options, mn_fleet* fleet) {
+  return making(fleet, [&] {
+    const mn_fleet_options all = completed(options, MN_FLEET_OPTIONS_INIT);
+    return module_for(all.type).fleet(given_text(net, "the net"), count,
+                                      given_list(keys, count, "keys"), all);
   });
 }
 
@@ -36,12 +45,20 @@ mn_status mn_fleet_failed(mn_fleet fleet, int64_t first, int64_t count, uint8_t*
   return guarded([&] { Reading<Fleet>(fleet)->failed(first, count, failed); });
 }
 
+mn_status mn_fleet_keys(mn_fleet fleet, int64_t first, int64_t count, const char** keys) {
+  return guarded([&] { Reading<Fleet>(fleet)->keys(first, count, keys); });
+}
+
 mn_status mn_fleet_find(mn_fleet fleet, uint64_t id, int64_t* position) {
   return guarded([&] { given(position, "position") = Reading<Fleet>(fleet)->find(id); });
 }
 
 mn_status mn_fleet_scaling(mn_fleet fleet, const mn_matrix* into) {
   return guarded([&] { Reading<Fleet>(fleet)->scaling(into); });
+}
+
+mn_status mn_fleet_ranks(mn_fleet fleet, const mn_matrix* into) {
+  return guarded([&] { Reading<Fleet>(fleet)->ranks(into); });
 }
 
 mn_status mn_fleet_name_columns(mn_fleet fleet, const mn_names* names) {
@@ -52,6 +69,14 @@ mn_status mn_fleet_names(mn_fleet fleet, mn_names* names) {
   return guarded([&] { given(names, "names") = Reading<Fleet>(fleet)->names(); });
 }
 
+mn_status mn_fleet_set_remark(mn_fleet fleet, const char* remark) {
+  return guarded([&] { Writing<Fleet>(fleet)->set_remark(given_text(remark, "the remark")); });
+}
+
+mn_status mn_fleet_remark(mn_fleet fleet, const char** remark) {
+  return guarded([&] { given(remark, "remark") = Reading<Fleet>(fleet)->remark(); });
+}
+
 mn_status mn_fleet_select(mn_fleet fleet, const int64_t* positions, int64_t count,
                           mn_fleet* chosen) {
   return making(chosen, [&] {
@@ -60,7 +85,24 @@ mn_status mn_fleet_select(mn_fleet fleet, const int64_t* positions, int64_t coun
 }
 
 mn_status mn_fleet_append(mn_fleet fleet, mn_fleet other, mn_fleet* both) {
-  return making(both, [&] { return Reading<Fleet>(fleet)->append(*Reading<Fleet>(other)); });
+  const mn_fleet fleets[] = {fleet, other};
+  return mn_fleet_join(fleets, 2, both);
+}
+
+mn_status mn_fleet_join(const mn_fleet* fleets, int64_t count, mn_fleet* all) {
+  return making(all, [&] {
+    mn::Count(count).checked("the number of fleets", 1);
+    std::deque<Reading<Fleet>> uses;
+    std::vector<const Fleet*> parts;
+    for (const mn_fleet one : given_list(fleets, count, "fleets")) {
+      parts.push_back(&*uses.emplace_back(one));
+    }
+    return parts[0]->append(std::span(parts).subspan(1));
+  });
+}
+
+mn_status mn_fleet_first_layers(mn_fleet fleet, int64_t count, mn_fleet* front) {
+  return making(front, [&] { return Reading<Fleet>(fleet)->first_layers(count); });
 }
 
 mn_status mn_fleet_replicate(mn_fleet fleet, int64_t position, int64_t count, uint64_t first_id,

@@ -101,12 +101,17 @@ struct Fleet : Object {
   virtual void models(std::int64_t first, std::int64_t count, std::uint64_t* ids,
                       std::uint64_t* seeds, std::uint8_t* standardized) const = 0;
   virtual void failed(std::int64_t first, std::int64_t count, std::uint8_t* failed) const = 0;
+  virtual void keys(std::int64_t first, std::int64_t count, const char** keys) const = 0;
   virtual std::int64_t find(std::uint64_t id) const = 0;
   virtual void scaling(const mn_matrix* into) const = 0;
+  virtual void ranks(const mn_matrix* into) const = 0;
   virtual void name_columns(const mn_names& names) = 0;
   virtual mn_names names() const = 0;
+  virtual void set_remark(std::string_view remark) = 0;
+  virtual const char* remark() const = 0;
   virtual Shared<Fleet> select(std::span<const std::int64_t> positions) const = 0;
-  virtual Shared<Fleet> append(const Fleet& other) const = 0;
+  virtual Shared<Fleet> append(std::span<const Fleet* const> others) const = 0;
+  virtual Shared<Fleet> first_layers(std::int64_t count) const = 0;
   virtual Shared<Fleet> replicate(std::int64_t position, std::int64_t count,
                                   std::uint64_t first_id) const = 0;
   virtual void mask_inputs(const mn_matrix* mask) = 0;
@@ -128,8 +133,9 @@ struct Trainer : Object {
   Shared<Fleet> fleet;
 
   virtual void set(std::span<const mn_setting> settings) = 0;
-  virtual Shared<Report> fit(const Samples& samples, const mn_fit_options& options,
-                             Session& session) = 0;
+  virtual Shared<Report> fit(const Samples& samples, const Dataset* validation,
+                             const mn_fit_options& options, Session& session) = 0;
+  virtual void take_models(const Trainer& other) = 0;
   virtual Shared<Report> outcomes() const = 0;
   virtual void reset(const std::int64_t* position) = 0;
   virtual void evaluate(const Samples& samples, std::int64_t threads, const mn_matrix* losses,
@@ -176,6 +182,7 @@ struct Module {
 
   virtual Shared<Dataset> dataset() const = 0;
   virtual Shared<Fleet> fleet(std::string_view net, std::int64_t models,
+                              std::span<const char* const> keys,
                               const mn_fleet_options& options) const = 0;
   virtual Shared<Fleet> load(const Path& path, const std::uint64_t* id) const = 0;
   virtual Shared<Fleet> import_model(const Path& path, const char* net,

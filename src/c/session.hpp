@@ -28,6 +28,7 @@ class Session {
 
   const mn_callbacks& callbacks() const { return callbacks_; }
   const std::atomic<bool>& stop() const { return stop_; }
+  void halt() { stop_ = true; }
 
   /// Returns when `work` has, and throws what it threw, except `Stopped`.
   void run(const std::function<void()>& work, const std::function<Progress()>& progress);

@@ -23,13 +23,29 @@ struct UsingTrainer {
 using ReadingTrainer = UsingTrainer<Use::reading>;
 using WritingTrainer = UsingTrainer<Use::writing>;
 
+Shared<Report> fit(const WritingTrainer& trainer, mn_dataset data, const mn_view* view,
+                   const mn_fit_options* options, Session& session) {
+  const mn_fit_options all = completed(options, MN_FIT_OPTIONS_INIT);
+  std::optional<Reading<Dataset>> validation;
+  if (all.validation != 0) validation.emplace(all.validation);
+  return trainer->fit(ReadSamples(data, view).samples, validation ? &**validation : nullptr, all,
+                      session);
+}
+
+mn_fit_options of_stream(const mn_fit_options* options) {
+  const mn_fit_options all = completed(options, MN_FIT_OPTIONS_INIT);
+  require(!all.states && all.validation == 0, "states or validation", "given",
+          "a stream takes neither");
+  return all;
+}
+
 mn_status fit_stream(mn_stream stream, const char* folder, const Ids* ids, const mn_view* view,
                      const mn_fit_options* options, const mn_callbacks* callbacks,
                      mn_report* report) {
   return making(report, [&] {
     Session session(callbacks);
     return find<Stream>(stream)->fit(given_path(folder, "the folder"), ids, view_of(view),
-                                     completed(options, MN_FIT_OPTIONS_INIT), session);
+                                     of_stream(options), session);
   });
 }
 
@@ -54,9 +70,21 @@ mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* vie
   return making(report, [&] {
     const WritingTrainer own(trainer);
     Session session(callbacks, &own.fleet);
-    return own->fit(ReadSamples(data, view).samples, completed(options, MN_FIT_OPTIONS_INIT),
-                    session);
+    return fit(own, data, view, options, session);
   });
+}
+
+mn_status mn_trainer_begin(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                           const mn_fit_options* options, mn_report* report) {
+  return making(report, [&] {
+    Session session(nullptr);
+    session.halt();
+    return fit(WritingTrainer(trainer), data, view, options, session);
+  });
+}
+
+mn_status mn_trainer_take_models(mn_trainer trainer, mn_trainer other) {
+  return guarded([&] { WritingTrainer(trainer)->take_models(*ReadingTrainer(other).trainer); });
 }
 
 mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report) {
@@ -130,7 +158,7 @@ mn_status mn_stream_needs(mn_stream stream, const mn_view* view, const mn_fit_op
                           const mn_callbacks* callbacks, mn_stream_needs_info* needs) {
   return guarded([&] {
     Session session(callbacks);
-    deliver(find<Stream>(stream)->needs(view_of(view), completed(options, MN_FIT_OPTIONS_INIT),
+    deliver(find<Stream>(stream)->needs(view_of(view), of_stream(options),
                                         session),
             needs);
   });

@@ -1,6 +1,7 @@
 // A fleet.
 #pragma once
 
+#include <manynets/fleet/first_layers.hpp>
 #include <manynets/io.hpp>
 
 #include "data.hpp"
@@ -56,6 +57,13 @@ class FleetOf final : public Fleet {
     for (std::uint8_t& flag : given_list(failed, count, "failed")) flag = own[first++].failed();
   }
 
+  void keys(std::int64_t first, std::int64_t count, const char** keys) const override {
+    require_positions(first, count, own.size());
+    for (const char*& key : given_list(keys, count, "keys")) {
+      key = own.keys().empty() ? nullptr : own.keys()[to_size(first++)].c_str();
+    }
+  }
+
   std::int64_t find(std::uint64_t id) const override { return own.find(id).value_or(-1); }
 
   void scaling(const mn_matrix* into) const override {
@@ -65,13 +73,30 @@ class FleetOf final : public Fleet {
         into);
   }
 
+  void ranks(const mn_matrix* into) const override {
+    const auto& ranks = mn::detail::Access::storage(own).ranks;
+    RowMatrix<T> rows = RowMatrix<T>::Zero(own.size(), net().outputs());
+    std::ranges::transform(ranks, rows.data(), [](auto rank) { return static_cast<T>(rank); });
+    put(rows, into);
+  }
+
+  void set_remark(std::string_view remark) override { own.set_remark(std::string(remark)); }
+  const char* remark() const override { return own.remark().c_str(); }
+
   void name_columns(const mn_names& names) override { own.name_columns(names_of(names)); }
   mn_names names() const override { return names_.hold(own.names().inputs, own.names().targets); }
 
   Shared<Fleet> select(std::span<const std::int64_t> positions) const override {
     return make(own.select(positions));
   }
-  Shared<Fleet> append(const Fleet& other) const override { return make(own.append(of(other))); }
+  Shared<Fleet> append(std::span<const Fleet* const> others) const override {
+    std::vector<const Own*> all{&own};
+    for (const Fleet* other : others) all.push_back(&of(*other));
+    return make(Own::join(all));
+  }
+  Shared<Fleet> first_layers(std::int64_t count) const override {
+    return make(mn::first_layers(own, count));
+  }
   Shared<Fleet> replicate(std::int64_t position, std::int64_t count,
                           std::uint64_t first_id) const override {
     return make(own.replicate(position, count, first_id));

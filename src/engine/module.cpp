@@ -32,8 +32,11 @@ struct ModuleOf final : Module {
   Shared<Dataset> dataset() const override { return std::make_shared<DatasetOf<T>>(); }
 
   Shared<Fleet> fleet(std::string_view net, std::int64_t models,
+                      std::span<const char* const> keys,
                       const mn_fleet_options& options) const override {
-    return FleetOf<T>::make({models, Net(net), fleet_options(options)});
+    mn::FleetOptions own = fleet_options(options);
+    for (const char* key : keys) own.keys.emplace_back(given_text(key, "a key"));
+    return FleetOf<T>::make({models, Net(net), own});
   }
 
   Shared<Fleet> load(const Path& path, const std::uint64_t* id) const override {

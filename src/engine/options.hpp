@@ -44,11 +44,13 @@ struct Method {
   mn::runtime::Optimizer optimizer;
   mn::TrainerOptions options{};
   Index count_from;
+  bool is_part;
 
   explicit Method(const mn_trainer_options& given)
       : loss(given_text(given.loss, "the loss")),
         optimizer(given_text(given.optimizer, "the optimizer")),
-        count_from(mn::Count(given.count_from).checked("count_from", 0, 1)) {
+        count_from(mn::Count(given.count_from).checked("count_from", 0, 1)),
+        is_part(given.is_part != 0) {
     if (count_from == 1 && loss.summary() == mn::detail::loss_name<mn::SoftmaxCrossEntropy>()) {
       loss = mn::detail::SoftmaxFromOne{};
     }

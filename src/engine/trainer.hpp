@@ -1,6 +1,8 @@
 // A trainer.
 #pragma once
 
+#include <manynets/train/take_models.hpp>
+
 #include "fleet.hpp"
 #include "warnings.hpp"
 
@@ -27,8 +29,8 @@ class TrainerOf final : public Trainer {
     own.options() = method_.options;
   }
 
-  Shared<Report> fit(const Samples& samples, const mn_fit_options& options,
-                     Session& session) override {
+  Shared<Report> fit(const Samples& samples, const Dataset* /*validation*/,
+                     const mn_fit_options& options, Session& session) override {
     Fit call(options, session);
     mn::Report result;
     std::vector<bool> passed_over(to_size(own.fleet().size()));
@@ -48,7 +50,16 @@ class TrainerOf final : public Trainer {
     return report;
   }
 
-  Shared<Report> outcomes() const override { return with_outcomes(std::make_shared<Report>()); }
+  void take_models(const Trainer& other) override {
+    mn::take_models(own, same_type<const TrainerOf, T>(other, "the other trainer's fleet").own);
+  }
+
+  Shared<Report> outcomes() const override {
+    const Shared<Report> report = with_outcomes(std::make_shared<Report>());
+    report->info.warning =
+        report->keep(warning(*report, std::vector<bool>(report->outcomes.size())));
+    return report;
+  }
 
   void reset(const std::int64_t* position) override {
     position ? own.reset(*position) : own.reset();
@@ -79,6 +90,10 @@ class TrainerOf final : public Trainer {
     method.check_frozen(models.architecture());
     mn::detail::check_training(method.loss, method.optimizer, method.options, models.architecture(),
                                models.size());
+    if (method.is_part) {
+      mn::detail::clear_idle_options(method.options, models.architecture(), models.size(),
+                                     [](const char* /*name*/, const char* /*reason*/) {});
+    }
     return method;
   }
 
@@ -95,15 +110,17 @@ class TrainerOf final : public Trainer {
   /// A model that had diverged before the call was `passed_over`, and has been told of.
   std::string warning(const Report& report, const std::vector<bool>& passed_over) const {
     std::vector<mn_outcome> failures;
+    std::string key;
     Index unusable = 0;
     for (Index k = 0; k < own.fleet().size(); ++k) {
       const mn_outcome& outcome = report.outcomes[to_size(k)];
       const bool untrained = outcome.status >= MN_INTERRUPTED && own.fleet()[k].failed();
       if (passed_over[to_size(k)] || (outcome.status < MN_DIVERGED && !untrained)) continue;
+      if (failures.empty() && !own.fleet().keys().empty()) key = own.fleet().keys()[to_size(k)];
       failures.push_back(outcome);
       unusable += untrained;
     }
-    return warning_of_fit(failures, unusable, own.fleet().size());
+    return warning_of_fit(failures, key, unusable, own.fleet().size());
   }
 
   Shared<Report> with_outcomes(Shared<Report> report) const {

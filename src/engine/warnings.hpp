@@ -5,16 +5,17 @@
 
 namespace capi::inline MANYNETS_ISA {
 
-/// Such as "The first is id 7 (bad data): row 2 has ...".
-inline std::string first_failure(const mn_outcome& outcome) {
+/// Such as "The first is id 7 (bad data): row 2 has ...". A `key` replaces the id.
+inline std::string first_failure(const mn_outcome& outcome, const std::string& key = {}) {
   const std::string_view reason = outcome.reason;
-  return text(" The first is id ", outcome.id, " (",
+  return text(" The first is ", key.empty() ? text("id ", outcome.id) : "key " + key, " (",
               to_string(static_cast<mn::Status>(outcome.status)), ')', reason.empty() ? "." : ": ",
               reason);
 }
 
-/// `failures` are the models that failed in this call, of which `unusable` predict NaN.
-inline std::string warning_of_fit(const std::vector<mn_outcome>& failures, Index unusable,
+/// `failures` are the models that failed in this call, of which `unusable` predict NaN. `key` is
+/// the first one's, if it has one.
+inline std::string warning_of_fit(const std::vector<mn_outcome>& failures, const std::string& key, Index unusable,
                                   Index models) {
   if (failures.empty()) return {};
   std::map<std::int64_t, Index> counts;
@@ -26,7 +27,7 @@ inline std::string warning_of_fit(const std::vector<mn_outcome>& failures, Index
   }
   return text(failures.size(), " of ", models, " models failed (", kinds, ").",
               unusable > 0 ? text(' ', unusable, " had no sound epoch, and will predict NaN.") : "",
-              first_failure(failures[0]));
+              first_failure(failures[0], key));
 }
 
 /// `failures` are the first of those that the report counts.

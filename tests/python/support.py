@@ -1,6 +1,7 @@
 """What the tests of the library's classes share."""
 
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -31,6 +32,18 @@ def tables(models: int = 5, rows: int = 24, dtype: Any = np.float32) -> tuple[Ar
     return inputs.astype(dtype), (inputs @ random.normal(size=(models, 3, 1))).astype(dtype)
 
 
+def sales(items: int = 5) -> Any:
+    """A long frame, in which each item has its own number of days, and two without a `lag`."""
+    import pandas as pd  # here, since a test checks that the package itself does not
+
+    random = np.random.default_rng(0)
+    days = [pd.date_range("2024-01-01", periods=20 + k % 7 * 3) for k in range(items)]
+    frame = pd.concat([pd.DataFrame({"item": f"item {k}", "day": own}) for k, own in enumerate(days)])
+    frame = frame.reset_index(drop=True).assign(price=random.uniform(1, 2, len(frame)))
+    frame["units"] = random.poisson(60 / frame.price)
+    return frame.assign(lag=frame.groupby("item").units.shift(2))
+
+
 def trained(data: mn.Dataset | mn.View, net: mn.Sequential = MLP, models: int = 5) -> mn.Fleet:
     fleet = mn.Fleet(net, models, seed=1)
     report = mn.Trainer(fleet).fit(data, epochs=2, batch_size=8, layout="models")
@@ -56,6 +69,10 @@ def tensors_in(path: Path) -> dict[str, Array]:
         for name, entry in json.loads(content[8:start]).items()
         if name != "__metadata__"
     }
+
+
+def python_blocks(page: str) -> list[str]:
+    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
 def command(program: str) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import manynets as mn
 import pytest
-from support import ROOT, command, output_of
+from support import ROOT, command, output_of, python_blocks
 
 PACKAGE = Path(mn.__file__).parent
 
@@ -26,7 +26,7 @@ def test_the_package_is_the_installed_one_and_needs_only_numpy() -> None:
     program = """
         mn.Trainer(mn.Fleet(MLP, 5)).fit(mn.Dataset(*tables()))
         from manynets import *
-        print({"pandas", "polars", "narwhals", "sklearn", "torch"} & set(sys.modules))
+        print({"pandas", "polars", "narwhals", "sklearn", "torch", "onnx", "matplotlib"} & set(sys.modules))
     """
     assert output_of(command(program)) == "set()\n"
 
@@ -113,10 +113,6 @@ def test_the_build_fetches_or_names_what_it_lacks(tmp_path: Path) -> None:
     assert fetch(archive, digest) == "contents"
 
 
-def python_blocks(page: str) -> list[str]:
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-
-
 def test_the_readmes_program_runs(tmp_path: Path) -> None:
     assert output_of([sys.executable, "-c", python_blocks("README.md")[0]], tmp_path)
 
@@ -128,6 +124,12 @@ def test_the_manuals_programs_run(tmp_path: Path, monkeypatch: pytest.MonkeyPatc
     blocks = [block for block in python_blocks("docs/python.md") if not others.search(block)]
     assert len(blocks) >= 3
     output_of([sys.executable, "-c", "\n".join(blocks)], tmp_path)
+
+
+def test_the_guide_to_frames_runs(tmp_path: Path) -> None:
+    blocks = [block for block in python_blocks("docs/frames.md") if "client" not in block]
+    assert len(blocks) >= 5
+    output_of([sys.executable, "-W", "error::UserWarning", "-c", "\n".join(blocks)], tmp_path)
 
 
 def test_the_sales_example_beats_last_weeks_sales(tmp_path: Path) -> None:

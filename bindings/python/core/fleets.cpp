@@ -2,7 +2,8 @@
 #include "callbacks.hpp"
 #include "names.hpp"
 
-#include <span>
+#include <algorithm>
+#include <cstring>
 
 namespace binding {
 namespace {
@@ -44,6 +45,40 @@ std::vector<std::uint8_t> fleet_failed(const Handle& fleet, int64_t first, std::
   return failed;
 }
 
+nb::list fleet_keys(const Handle& fleet, std::size_t count) {
+  std::vector<const char*> keys(count);
+  check(mn_fleet_keys(fleet.value, 0, std::ssize(keys), keys.data()));
+  nb::list list;
+  for (const char* key : keys) {
+    if (key) list.append(text(key));
+  }
+  return list;
+}
+
+mn_matrix rows_of(mn_matrix matrix, int64_t first, int64_t count) {
+  if (first < 0 || count < 0 || first + count > matrix.rows) throw nb::index_error("no such rows");
+  matrix.data = static_cast<char*>(matrix.data) + first * matrix.row_stride * matrix.type;
+  matrix.rows = count;
+  return matrix;
+}
+
+/// Borrows a table for each run of one table's rows.
+void dataset_add_runs(Handle& data, const Table& parts, const Integers& firsts,
+                      const Integers& counts) {
+  const mn_table whole = table_of(parts, true);
+  data.borrowed.push_back(std::get<0>(parts));
+  const auto& targets = std::get<1>(parts);
+  if (targets) data.borrowed.push_back(*targets);
+  for (std::size_t k = 0; k < firsts.size(); ++k) {
+    const int64_t first = firsts.data()[k], count = counts.data()[k];
+    mn_table table = whole;
+    table.inputs = rows_of(whole.inputs, first, count);
+    if (targets) table.targets = rows_of(whole.targets, first, count);
+    if (whole.weights.list) table.weights = {0, whole.weights.list + first, count};
+    check(mn_dataset_add(data.value, &table));
+  }
+}
+
 void dataset_add(Handle& data, const Table& parts, bool borrow) {
   const mn_table table = table_of(parts, borrow);
   const std::size_t before = data.borrowed.size();
@@ -55,9 +90,8 @@ void dataset_add(Handle& data, const Table& parts, bool borrow) {
   check(status);
 }
 
-nb::list fleet_predict(const Handle& fleet, std::size_t models, const Handle& data, const Cut& cut,
-                       int64_t threads, double dropout, uint64_t draw,
-                       const std::optional<Writable>& states) {
+Handle fleet_predict(const Handle& fleet, const Handle& data, const Cut& cut, int64_t threads,
+                     double dropout, uint64_t draw, const std::optional<Writable>& states) {
   const mn_view view = view_of(cut);
   const mn_matrix carried = states ? matrix_of(*states) : mn_matrix{};
   mn_predict_options options = MN_PREDICT_OPTIONS_INIT;
@@ -70,12 +104,37 @@ nb::list fleet_predict(const Handle& fleet, std::size_t models, const Handle& da
     options.callbacks = callbacks;
     return mn_fleet_predict(fleet.value, data.value, &view, &options, &found.value);
   });
-  const nb::object all = nb::cast(std::move(found));
+  return found;
+}
+
+std::vector<mn_matrix> matrices_of(const Handle& predictions, std::size_t models) {
   std::vector<mn_matrix> matrices(models);
-  check(mn_predictions_get(nb::cast<Handle&>(all).value, 0, std::ssize(matrices), matrices.data()));
-  nb::list predictions;
-  for (const mn_matrix& matrix : matrices) predictions.append(array_of(matrix, all));
-  return predictions;
+  check(mn_predictions_get(predictions.value, 0, std::ssize(matrices), matrices.data()));
+  return matrices;
+}
+
+nb::list predictions_get(const Handle& predictions, std::size_t models) {
+  const nb::object owner = nb::find(predictions);
+  nb::list list;
+  for (const mn_matrix& matrix : matrices_of(predictions, models)) {
+    list.append(array_of(matrix, owner));
+  }
+  return list;
+}
+
+/// Copies model k's to the rows from `firsts[k]` on, of a column-major array of their type.
+void predictions_copy(const Handle& predictions, const Integers& firsts, const Writable& into) {
+  const int64_t* first = firsts.data();
+  for (const mn_matrix& from : matrices_of(predictions, firsts.size())) {
+    const int64_t row = *first++;
+    if (from.rows == 0) continue;
+    const mn_matrix to = rows_of(matrix_of(into), row, from.rows);
+    for (int64_t j = 0; j < to.columns; ++j) {
+      std::memcpy(static_cast<char*>(to.data) + j * to.column_stride * to.type,
+                  static_cast<const char*>(from.data) + j * from.column_stride * to.type,
+                  static_cast<std::size_t>(to.rows * to.type));
+    }
+  }
 }
 
 void model_predict(const Handle& fleet, int64_t position, const Array& inputs,
@@ -118,6 +177,11 @@ void add_fleets(nb::module_& module) {
     const mn_fleet_options options = fleet_options_of(given);
     return made(mn_fleet_create, net, models, &options);
   });
+  module.def("fleet_create_keyed", [](const char* net, const Texts& keys, const FleetOptions& given) {
+    const mn_fleet_options options = fleet_options_of(given);
+    return made(mn_fleet_create_keyed, net, pointers_to(keys).data(), std::ssize(keys), &options);
+  });
+  module.def("fleet_keys", fleet_keys);
   module.def("fleet_describe", fleet_describe);
   module.def("fleet_models", fleet_models);
   module.def("fleet_failed", fleet_failed);
@@ -130,6 +194,18 @@ void add_fleets(nb::module_& module) {
     const mn_matrix matrix = matrix_of(into);
     check(mn_fleet_scaling(fleet.value, &matrix));
   });
+  module.def("fleet_ranks", [](const Handle& fleet, const Writable& into) {
+    const mn_matrix matrix = matrix_of(into);
+    check(mn_fleet_ranks(fleet.value, &matrix));
+  });
+  module.def("fleet_remark", [](const Handle& fleet) {
+    const char* remark = nullptr;
+    check(mn_fleet_remark(fleet.value, &remark));
+    return text(remark);
+  });
+  module.def("fleet_set_remark", [](const Handle& fleet, const char* remark) {
+    check(mn_fleet_set_remark(fleet.value, remark));
+  });
   module.def("fleet_names", names_of<mn_fleet_names>);
   module.def("fleet_name_columns", [](const Handle& fleet, const Names& names) {
     const GivenNames given(names);
@@ -138,8 +214,13 @@ void add_fleets(nb::module_& module) {
   module.def("fleet_select", [](const Handle& fleet, const std::vector<int64_t>& positions) {
     return made(mn_fleet_select, fleet.value, positions.data(), std::ssize(positions));
   });
-  module.def("fleet_append", [](const Handle& fleet, const Handle& other) {
-    return made(mn_fleet_append, fleet.value, other.value);
+  module.def("fleet_join", [](const std::vector<const Handle*>& fleets) {
+    std::vector<mn_fleet> values(fleets.size());
+    std::ranges::transform(fleets, values.begin(), &Handle::value);
+    return made(mn_fleet_join, values.data(), std::ssize(values));
+  });
+  module.def("fleet_first_layers", [](const Handle& fleet, int64_t count) {
+    return made(mn_fleet_first_layers, fleet.value, count);
   });
   module.def("fleet_replicate",
              [](const Handle& fleet, int64_t position, int64_t count, uint64_t first_id) {
@@ -163,11 +244,14 @@ void add_fleets(nb::module_& module) {
 
   module.def("dataset_create", [](int64_t type) { return made(mn_dataset_create, type); });
   module.def("dataset_add", dataset_add);
+  module.def("dataset_add_runs", dataset_add_runs);
   module.def("dataset_repeat", [](const Handle& data, int64_t position, int64_t count) {
     check(mn_dataset_repeat(data.value, position, count));
   });
 
   module.def("fleet_predict", fleet_predict);
+  module.def("predictions_get", predictions_get);
+  module.def("predictions_copy", predictions_copy);
   module.def("model_predict", model_predict);
   module.def("class_probabilities", classes<mn_class_probabilities>);
   module.def("class_labels", classes<mn_class_labels>);
@@ -184,5 +268,6 @@ NB_MODULE(_core, module) {
   module.def("version", mn_version);
   module.def("instruction_set", mn_instruction_set);
   binding::add_fleets(module);
+  binding::add_rows(module);
   binding::add_training(module);
 }

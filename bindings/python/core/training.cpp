@@ -9,6 +9,7 @@ namespace {
 
 using Path = const nb::bytes&;
 using Recipe = std::tuple<nb::str, nb::str, nb::dict>;  // the loss, the optimizer and the settings
+using Beside = std::tuple<std::optional<Writable>, std::optional<const Handle*>>;  // see `_native`
 using Job =
     std::tuple<nb::str, int64_t, FleetOptions, Recipe, nb::dict, Texts, std::optional<Array>>;
 
@@ -40,9 +41,14 @@ struct TrainerOptions {
 struct Fit {
   mn_view view;
   std::vector<mn_setting> settings;
+  mn_matrix states{};
   mn_fit_options options = MN_FIT_OPTIONS_INIT;
 
-  Fit(const Cut& cut, const nb::dict& given) : view(view_of(cut)), settings(settings_of(given)) {
+  Fit(const Cut& cut, const nb::dict& given, const Beside& beside = {})
+      : view(view_of(cut)), settings(settings_of(given)) {
+    const auto& [carried, validation] = beside;
+    if (carried) options.states = &(states = matrix_of(*carried));
+    if (validation) options.validation = (*validation)->value;
     options.settings = settings.data();
     options.setting_count = std::ssize(settings);
   }
@@ -171,8 +177,9 @@ void store_predict(const Handle& store, const Cut& cut, int64_t threads, int64_t
 }
 
 void add_trainers(nb::module_& module) {
-  module.def("trainer_create", [](const Handle& fleet, const Recipe& recipe) {
-    const TrainerOptions trainer(recipe);
+  module.def("trainer_create", [](const Handle& fleet, const Recipe& recipe, bool is_part) {
+    TrainerOptions trainer(recipe);
+    trainer.options.is_part = is_part;
     return made(mn_trainer_create, fleet.value, &trainer.options);
   });
   module.def("trainer_set", [](const Handle& trainer, const nb::dict& given) {
@@ -180,9 +187,17 @@ void add_trainers(nb::module_& module) {
     check(mn_trainer_set(trainer.value, settings.data(), std::ssize(settings)));
   });
   module.def("trainer_fit", [](const Handle& trainer, const Handle& data, const Cut& cut,
-                               const nb::dict& given, const nb::dict& functions) {
-    const Fit fit(cut, given);
+                               const nb::dict& given, const Beside& beside, const nb::dict& functions) {
+    const Fit fit(cut, given, beside);
     return reported(functions, mn_trainer_fit, trainer.value, data.value, &fit.view, &fit.options);
+  });
+  module.def("trainer_begin", [](const Handle& trainer, const Handle& data, const Cut& cut,
+                                 const nb::dict& given, const Beside& beside) {
+    const Fit fit(cut, given, beside);
+    return made(mn_trainer_begin, trainer.value, data.value, &fit.view, &fit.options);
+  });
+  module.def("trainer_take_models", [](const Handle& trainer, const Handle& other) {
+    released(mn_trainer_take_models, trainer.value, other.value);
   });
   module.def("trainer_outcomes",
              [](const Handle& trainer) { return made(mn_trainer_outcomes, trainer.value); });

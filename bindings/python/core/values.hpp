@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -22,6 +23,7 @@ using std::uint64_t;
 using Array = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 using Writable = nb::ndarray<nb::ndim<2>, nb::device::cpu>;
 using Vector = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Integers = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Table = std::tuple<Array, std::optional<Array>, std::optional<Vector>, std::optional<Vector>>;
 using FleetOptions = std::tuple<int64_t, uint64_t, uint64_t>;
 using Cut = std::tuple<int64_t, int64_t, int64_t, int64_t, int64_t>;
@@ -43,6 +45,11 @@ Handle made(Function function, const Arguments&... arguments) {
   Handle handle;
   released(function, arguments..., &handle.value);
   return handle;
+}
+
+template <class AnyArray>
+auto span_of(const AnyArray& array) {
+  return std::span(array.data(), array.size());
 }
 
 template <class AnyArray>
@@ -114,6 +121,7 @@ const T* or_null(const std::optional<T>& value) {
 }
 
 void add_fleets(nb::module_& module);
+void add_rows(nb::module_& module);
 void add_training(nb::module_& module);
 
 }  // namespace binding

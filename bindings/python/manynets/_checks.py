@@ -22,6 +22,7 @@ T = TypeVar("T")
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 brief = _brief.repr
+_ELSEWHERE = {"lr": "learning_rate", "n_jobs": "threads", "max_iter": "epochs", "verbose": "progress"}
 _URL = re.compile(rb"[A-Za-z0-9+-]{2,}:[/\\]")  # pathlib makes one slash of the two
 
 
@@ -90,7 +91,7 @@ def choice(field: str, value: Any, names: Sequence[str]) -> int:
 def keywords(given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            near = difflib.get_close_matches(name, known, 1)
+            near = difflib.get_close_matches(_ELSEWHERE.get(name, name), known, 1)
             hint = f"did you mean {near[0]!r}?" if near else "there are " + ", ".join(known)
             raise TypeError(f"there is no option {name!r}: {hint}")
 

@@ -1,15 +1,17 @@
 """Datasets, which hold a table for each model."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks as check
-from . import _core, _frames, _native, _tables
+from . import _core, _frames, _html, _long, _native, _tables
 from ._frames import BothNames, Columns
+from ._keys import Key, Keys
+from ._runs import Runs
 from ._tables import ModelData
 
 _SIDES = ("inputs", "targets")
@@ -42,10 +44,11 @@ class Dataset:
         self._dtype = check.float_type(dtype)
         self._handle = _core.dataset_create(self._dtype.itemsize)
         # The library borrows these tables, and a pickle repeats them and the calls of `repeat`.
-        self._steps: list[_native.Table | tuple[int, int]] = []
+        self._steps: list[_native.Table | Runs | tuple[int, int]] = []
         self._size = 0
         self._columns = [Columns(), Columns()]
         self._frames: list[set[int]] = [set(), set()]  # the steps at which each side was a frame
+        self._keyed: tuple[Keys, _long.Grouping] | None = None
         self._reordered: tuple[object, Dataset] | None = None
         borrow = check.flag("borrow", borrow)
         if all(part is None for part in (inputs, targets, weights, lengths)):
@@ -62,8 +65,42 @@ class Dataset:
         for side, field in enumerate(_SIDES):
             if not borrow and (copies := self._copies(field, parts[field])) is not None:
                 parts[field], borrows[side] = copies, True
+        runs = Runs.of_arrays(parts["inputs"], parts["targets"])
+        if runs and weights is None and lengths is None and self._can_borrow(runs):
+            self._push_runs(runs)
+            return
         for k, table in enumerate(_side_by_side(parts)):
             self._add(table, borrows, f"[{k}]")
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        by: Hashable | list[Any],
+        inputs: Hashable | Iterable[Hashable],
+        targets: Hashable | Iterable[Hashable] | None = None,
+        order: Hashable | None = None,
+        weights: Hashable | None = None,
+        sequence: Hashable | None = None,
+        dtype: DTypeLike = np.float32,
+    ) -> Self:
+        """A table for each key of a pandas or Polars frame. The arguments name its columns.
+
+        `by` has the key, in one column or several. Each key's rows are sorted by `order`, or else
+        keep the frame's order. Its first rows are left out for as long as they lack an input, as
+        after `shift`. For `sequences`, a key's rows with one value of `sequence` are one sample.
+        """
+        data = cls(dtype=dtype)
+        grouping = _long.Grouping(
+            _long.names("by", by), _long.name("order", order), _long.name("sequence", sequence)
+        )
+        names = _long.names("inputs", inputs), () if targets is None else _long.names("targets", targets)
+        long = _long.read(frame, grouping, data.dtype, *names, _long.name("weights", weights))
+        data._push_runs(long.runs)
+        data._columns, data._frames = list(map(Columns, names)), [{0}, {0}]
+        data._keyed = long.keys, grouping
+        return data
 
     @classmethod
     def shared(
@@ -99,10 +136,12 @@ class Dataset:
         `weights` has a number for each row of the targets. `lengths` cuts the rows into sequences,
         and the targets may then have one row for each sequence.
         """
+        self._require_open()
         self._add(ModelData(inputs, targets, weights, lengths), [check.flag("borrow", borrow)] * 2)
 
     def repeat(self, position: int, count: int) -> None:
         """Gives the table at this position to `count` more models, without a copy."""
+        self._require_open()
         step = check.position("position", position, len(self)), check.integer("count", count)
         _core.dataset_repeat(self._handle, *step)
         self._steps.append(step)
@@ -113,14 +152,39 @@ class Dataset:
         """float32 or float64."""
         return self._dtype
 
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        """Each table's key, sorted, if it came `from_frame`. Several columns give tuples."""
+        if self._keyed is None:
+            raise AttributeError("only a dataset from Dataset.from_frame has keys")
+        return self._keyed[0].all
+
     def __len__(self) -> int:
         return self._size
 
     def __repr__(self) -> str:
-        return f"<Dataset of {len(self)} tables, {self._dtype}>"
+        by = f" by {', '.join(self._keyed[1].by)}" if self._keyed else ""
+        return f"<Dataset of {len(self)} tables{by}, {self._dtype}>"
+
+    def _repr_html_(self) -> str:
+        tables = self._each()
+        rows = [len(inputs) for inputs, *_ in tables] or [0]
+        widths = [0 if one is None else one.shape[1] for one in (tables or [[None] * 2])[0][:2]]
+        facts = {"rows": f"{sum(rows):,}, from {min(rows):,} to {max(rows):,} in a table"}
+        if self._keyed and isinstance(runs := self._steps[0], Runs):
+            by, order, _ = self._keyed[1]
+            left_out = len(runs.inputs) - sum(rows)
+            facts["left out"] = f"{left_out:,} first rows that lack an input" * (left_out > 0)
+            facts |= {"by": ", ".join(by), "keys": _html.some(self.keys), "order": order or ""}
+        for side, names, width in zip(_SIDES, self._names(), widths, strict=True):
+            facts[side] = _html.some(names) or str(width or "")
+        return _html.facts(f"Dataset of {len(self):,} tables, {self._dtype}", facts)
 
     def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"dtype": self._dtype.name, "steps": self._steps}
+        steps = [tuple(step) for step in self._steps]
+        state: dict[str, Any] = {"dtype": self._dtype.name, "steps": steps}
+        if self._keyed:
+            state["keyed"] = self.keys, tuple(self._keyed[1])
         if self._has_names():
             state |= {"columns": list(map(tuple, self._columns)), "frames": self._frames}
         return state
@@ -130,8 +194,12 @@ class Dataset:
         for step in state["steps"]:
             if len(step) == 2:
                 self.repeat(*step)
+            elif len(step) == len(Runs._fields):
+                self._push_runs(Runs(*step))
             else:
                 self._push(_tables.converted(ModelData(*step), self._dtype))
+        if "keyed" in state:
+            self._keyed = Keys(state["keyed"][0]), _long.Grouping(*state["keyed"][1])
         if "columns" in state:
             self._columns = [Columns(*side) for side in state["columns"]]
             self._frames = list(map(set, state["frames"]))
@@ -141,10 +209,50 @@ class Dataset:
         """Borrows a checked array: one table for all models, or one for each."""
         if inputs.ndim != 3:
             return cls.shared(models, inputs, dtype=inputs.dtype, borrow=True)
-        data = cls(dtype=inputs.dtype)
-        for table in inputs:
-            data._push((table, None, None, None))
+        return cls(inputs, dtype=inputs.dtype, borrow=True)
+
+    @classmethod
+    def _of_runs(cls, runs: Runs) -> "Dataset":
+        data = cls(dtype=runs.inputs.dtype)
+        data._push_runs(runs)
         return data
+
+    @classmethod
+    def _of_tables(cls, tables: list[_native.Table]) -> "Dataset":
+        """Borrows some of those that `_each` gave."""
+        data = cls(dtype=tables[0][0].dtype)
+        for table in tables:
+            data._push(table)
+        return data
+
+    def _each(self) -> list[_native.Table]:
+        """Each model's table, with no copy."""
+        tables: list[_native.Table] = []
+        for step in self._steps:
+            if isinstance(step, Runs):
+                tables += step.tables()
+            else:
+                tables += [tables[step[0]]] * step[1] if len(step) == 2 else [step]
+        return tables
+
+    def _for_keys(self, keys: Keys | None) -> "Dataset":
+        """This dataset, or if it has keys, one with a table for each of a fleet's, perhaps empty."""
+        if self._keyed is None or (keys.all if keys else ()) == self.keys:
+            return self
+        if keys is None:
+            raise ValueError("the data has keys and the fleet has none: use Fleet(net, data.keys)")
+        keys.require_like(self._keyed[0])
+        runs = self._steps[0]
+        assert isinstance(runs, Runs)
+        return Dataset._of_runs(runs.at(self._keyed[0].positions(keys)))
+
+    def _require_open(self) -> None:
+        if self._keyed:
+            raise ValueError("a dataset with keys takes no more tables: join the frames instead")
+
+    def _can_borrow(self, runs: Runs) -> bool:
+        parts = (one for one in runs[:2] if one is not None)
+        return all(one.dtype == self._dtype and one.flags.aligned for one in parts)
 
     def _copies(self, field: str, given: Any) -> Iterable[check.Floats] | None:
         """Of plain arrays, so that one which many models share is still stored once."""
@@ -181,6 +289,15 @@ class Dataset:
         self._steps.append(table)
         self._size += 1
 
+    def _push_runs(self, runs: Runs) -> None:
+        if runs.ends is None:
+            _core.dataset_add_runs(self._handle, (*runs[:3], None), runs.firsts, runs.counts)
+        else:
+            for table in runs.tables():
+                _core.dataset_add(self._handle, table, True)
+        self._steps.append(runs)
+        self._size += len(runs.firsts)
+
     def _has_names(self) -> bool:
         return any(map(any, self._columns))
 
@@ -210,7 +327,11 @@ class Dataset:
             for side, order in enumerate(orders):
                 if order is not None and at in self._frames[side]:
                     parts[side] = parts[side].take(order, axis=1)
-            other._push(tuple(parts))
+            if isinstance(step, Runs):
+                other._push_runs(Runs(*parts))
+            else:
+                other._push(tuple(parts))
+        other._keyed = self._keyed
         return other
 
 

@@ -36,6 +36,7 @@ def load_checkpoint(trainer: Trainer, path: Path, *, change_settings: bool = Fal
     handle = check.instance("trainer", trainer, Trainer)._current()
     arguments = check.existing("path", path), check.flag("change_settings", change_settings)
     _core.trainer_load(handle, *arguments)
+    trainer.fleet._forget_keys()
 
 
 def export_model(model: Model, path: Path) -> None:

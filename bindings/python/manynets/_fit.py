@@ -4,11 +4,14 @@ import enum
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from . import _checks as check
 from . import _core, _native, _options
 from ._progress import Bar
 from ._report import Outcome, outcome_from
+
+T = TypeVar("T", _core.Handle, int)
 
 
 class Action(enum.Enum):
@@ -61,8 +64,11 @@ class Watcher:
     def wants_to_stop(self) -> bool:
         return self._stop is not None and bool(self._stop.is_set())
 
-    def run(self, call: Callable[[_native.Callbacks], _core.Handle]) -> _core.Handle:
-        """Gives `call` the callbacks, and ends the bar's line whatever happens."""
+    def run(self, call: Callable[[_native.Callbacks], T]) -> T:
+        """Gives `call` the callbacks, and ends the bar's line whatever happens.
+
+        `call` returns a report, or a number of samples.
+        """
         callbacks: _native.Callbacks = {}
         if self._bar is not None or self._stop is not None:
             callbacks["poll"] = self._poll
@@ -75,7 +81,8 @@ class Watcher:
                 self._bar.close(False, None)
             raise
         if self._bar is not None:
-            self._bar.close(not self._stopped, _core.report_describe(report)["samples"])
+            count = report if isinstance(report, int) else _core.report_describe(report)["samples"]
+            self._bar.close(not self._stopped, count)
         return report
 
     def _poll(self, done: float, samples: int) -> bool:

@@ -1,21 +1,26 @@
 """Fleets of models with one shape, and views of single models."""
 
+import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self, overload
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _checks as check
-from . import _core, _frames, _nets
+from . import _core, _frames, _html, _long, _nets
 from ._checks import Floats
 from ._data import Dataset
+from ._forms import Form
+from ._keys import ByKey, Key, Keys
 from ._native import Cut
 from ._nets import Sequential
 from ._pickles import read_from, written_by
 from ._views import View, series, unpack
 
 if TYPE_CHECKING:
+    import onnx
     import torch
 
 
@@ -25,23 +30,30 @@ def fleet_options(dtype: DTypeLike, seed: int, first_id: int) -> tuple[int, int,
 
 
 class Fleet:
-    """So many `models` of one `net`, each with its own weights.
+    """Models of one `net`, each with its own weights. `models` is their number, or their keys.
 
-    Position k gets the id `first_id + k`. A model's first weights, and every random choice in its
-    training, follow from `seed` and its id. `dtype` is float32 or float64.
+    A model's id is a hash of its key, or else `first_id` plus its position. Its first weights, and
+    every random choice in its training, follow from `seed` and its id. `dtype` is float32 or
+    float64. `fleet[k]` is one model, and a slice, a list or a mask gives a new fleet.
     """
 
     def __init__(
         self,
         net: Sequential | str,
-        models: int,
+        models: int | Iterable[Key],
         *,
         seed: int = 0,
         first_id: int = 0,
         dtype: DTypeLike = np.float32,
     ) -> None:
         options = fleet_options(dtype, seed, first_id)
-        self._take(_core.fleet_create(_nets.text_of(net), check.integer("models", models), options))
+        if isinstance(models, str | bytes) or not np.iterable(models):
+            count = check.integer("models", models)
+            self._take(_core.fleet_create(_nets.text_of(net), count, options))
+            return
+        keys = Keys(models)  # type: ignore[arg-type]
+        self._take(_core.fleet_create_keyed(_nets.text_of(net), keys.texts(), options))
+        self._keys = keys if keys.all else None
 
     def _take(self, handle: _core.Handle) -> Self:
         self._handle = handle
@@ -52,6 +64,13 @@ class Fleet:
     @classmethod
     def _around(cls, handle: _core.Handle) -> Self:
         return cls.__new__(cls)._take(handle)
+
+    @staticmethod
+    def join(fleets: Iterable["Fleet"]) -> "Fleet":
+        """A new fleet of all these fleets' models, whose ids must differ. It takes one pass."""
+        each = enumerate(check.listed("fleets", fleets))
+        handles = [check.instance(f"fleets[{i}]", one, Fleet)._handle for i, one in each]
+        return Fleet._around(_core.fleet_join(handles))
 
     @staticmethod
     def from_torch(
@@ -95,6 +114,27 @@ class Fleet:
         """Each model's id, which stays with it when it is selected, appended or saved."""
         return np.array(_core.fleet_models(self._handle, 0, len(self))[0], np.uint64)
 
+    @cached_property
+    def _keys(self) -> Keys | None:
+        texts = _core.fleet_keys(self._handle, len(self))
+        return Keys.from_texts(texts) if texts else None
+
+    def _forget_keys(self) -> None:
+        """For after a file has replaced the models."""
+        vars(self).pop("_keys", None)
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        """Each model's key, if the fleet was made with keys."""
+        if self._keys is None:
+            raise AttributeError("only a fleet that was made with keys has them")
+        return self._keys.all
+
+    @property
+    def loc(self) -> ByKey:
+        """`loc[key]` is that key's model, and a list of keys gives a new fleet."""
+        return ByKey(self, self._keys)
+
     @property
     def failed(self) -> NDArray[np.bool_]:
         """Which models have failed without one sound epoch, and so predict NaN."""
@@ -133,7 +173,13 @@ class Fleet:
         return position if position >= 0 else None
 
     def select(self, positions: Iterable[int] | Iterable[bool]) -> "Fleet":
-        """A new fleet of the models at these positions, or where a mask of K booleans is true."""
+        """A new fleet of the models at these positions, or where a mask of K booleans is true.
+
+        A pandas mask whose index has the keys, as one from `report.to_frame()` does, goes by key.
+        """
+        index, form = getattr(positions, "index", None), self._form()
+        if form and list(getattr(index, "names", ())) == form.by and self._keys:
+            positions = positions.loc[list(self.keys)]  # type: ignore[attr-defined]
         chosen = check.listed("positions", positions)
         if chosen and all(isinstance(value, bool | np.bool_) for value in chosen):
             if len(chosen) != len(self):
@@ -145,8 +191,11 @@ class Fleet:
 
     def append(self, other: "Fleet") -> "Fleet":
         """A new fleet of both fleets' models, whose ids must differ. Neither is changed."""
-        second = check.instance("other", other, Fleet)
-        return Fleet._around(_core.fleet_append(self._handle, second._handle))
+        return Fleet.join([self, check.instance("other", other, Fleet)])
+
+    def first_layers(self, count: int) -> "Fleet":
+        """A new fleet that predicts the outputs of layer `count - 1`, such as an encoder's."""
+        return Fleet._around(_core.fleet_first_layers(self._handle, check.integer("count", count)))
 
     def replicate(self, position: int, count: int, first_id: int = 0) -> "Fleet":
         """A new fleet of copies of one model, with new ids."""
@@ -164,9 +213,13 @@ class Fleet:
         _core.fleet_input_mask(self._handle, mask)
         return mask.astype(np.bool_)
 
-    def initial_state(self) -> Floats:
-        """A row of zero recurrent state for each model."""
-        return np.zeros((len(self), self._state), self.dtype)
+    def initial_state(self, kept: ArrayLike | None = None) -> Floats:
+        """A row of zero recurrent state for each model. The first rows are `kept`, if given."""
+        states = np.zeros((len(self), self._state), self.dtype)
+        if kept is not None:
+            rows = check.matrix("kept", kept, self.dtype)
+            assign("kept", states[: len(rows)], rows)
+        return states
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -216,19 +269,68 @@ class Fleet:
                     raise ValueError(check.complaint("the shape of inputs", shapes, rule))
             inputs = check.array("inputs", data, self.dtype)
             tables = Dataset._of_inputs(inputs, len(self))
-            each = self.predict(series(tables), states, threads=threads, dropout=dropout, draw=draw)
-            return np.stack(each)
-        if states is not None:
-            states = check.carried("states", states, (len(self), self._state))
+            found = self._predict(self._tables(series(tables), False), states, threads, dropout, draw)
+            rows = inputs.shape[1] if inputs.ndim == 3 else len(inputs)
+            outputs = np.empty((len(self) * rows, self._net.outputs), self.dtype, "F")
+            _core.predictions_copy(found, np.arange(len(self)) * rows, outputs)
+            return outputs.reshape(len(self), rows, self._net.outputs)
+        found = self._predict(self._tables(data, False), states, threads, dropout, draw)
+        return _core.predictions_get(found, len(self))
+
+    def predict_frame(self, frame: Any, states: Floats | None = None, *, threads: int = 0) -> Any:
+        """Each row's prediction by its key's model, as a frame with the same rows and index.
+
+        It reads the columns that `Dataset.from_frame` did for the fit, but for the targets. Those
+        are the result's columns, in their own units whatever the loss. A row gets NaN if its key
+        is unseen or has failed, or if it is left out at its series' start. `states` are as in
+        `predict`.
+        """
+        form, keys, (inputs, targets) = self._form(), self._keys, self._names()
+        if form is None or keys is None:
+            rule = "make it with Fleet(net, data.keys), and fit it on a Dataset.from_frame"
+            raise ValueError(f"the fleet does not know a frame's keys: {rule}")
+        long = _long.read(frame, form.grouping(), self.dtype, inputs)
+        keys.require_like(long.keys)
+        runs = long.runs.at(long.keys.positions(keys))
+        found = self._predict((Dataset._of_runs(runs), form.cut()), states, threads)
+        outputs = np.full((len(frame), self._net.outputs), np.nan, self.dtype, "F")
+        _core.predictions_copy(found, runs.firsts + max(form.window - 1, 0), outputs)
+        return form.frame(frame, long, outputs, targets)
+
+    def to_onnx(self, path: check.Path | None = None) -> "onnx.ModelProto":
+        """The mean of the models that have not failed, as `Model.to_onnx` gives one model."""
+        import onnx
+
+        from ._onnx import to_onnx
+
+        model = to_onnx(self)
+        if path is not None:
+            onnx.save(model, os.fsdecode(check.path("path", path)))
+        return model
+
+    def _predict(
+        self,
+        samples: tuple[Dataset, Cut],
+        states: Floats | None,
+        threads: int,
+        dropout: float = 0,
+        draw: int = 0,
+    ) -> _core.Handle:
         return _core.fleet_predict(
             self._handle,
-            len(self),
-            *self._tables(data, with_targets=False),
+            samples[0]._handle,
+            samples[1],
             check.integer("threads", threads),
             check.number("dropout", dropout),
             check.unsigned("draw", draw),
-            states,
+            self._carried(states),
         )
+
+    def _carried(self, states: Floats | None) -> Floats | None:
+        return None if states is None else check.carried("states", states, (len(self), self._state))
+
+    def _form(self) -> Form | None:
+        return Form.parse(_core.fleet_remark(self._handle))
 
     def _names(self) -> _frames.BothNames:
         return _core.fleet_names(self._handle)
@@ -243,24 +345,49 @@ class Fleet:
         ordered: ArrayLike = _frames.each_in_order("inputs", given, self._names()[0])
         return ordered
 
-    def _tables(self, data: Dataset | View, with_targets: bool = True) -> tuple[_core.Handle, Cut]:
-        """What the library takes for this data, with the columns of frames in the fleet's order."""
+    def _tables(self, data: Dataset | View, with_targets: bool = True) -> tuple[Dataset, Cut]:
+        """This data, with its keys and the columns of its frames in the fleet's order."""
         tables, cut = unpack(data, self.dtype)
         if tables._has_names():
             tables = tables._ordered(self._names(), with_targets)
-        return tables._handle, cut
+        return tables._for_keys(self._keys) if tables._keyed else tables, cut
 
     def __len__(self) -> int:
         return len(self._parameters)
 
-    def __getitem__(self, position: int) -> "Model":
-        return Model(self, position)
+    @overload
+    def __getitem__(self, which: SupportsIndex) -> "Model": ...
+
+    @overload
+    def __getitem__(self, which: slice | Iterable[int] | Iterable[bool]) -> "Fleet": ...
+
+    def __getitem__(self, which: Any) -> "Model | Fleet":
+        if isinstance(which, slice):
+            return self.select(range(len(self))[which])
+        if isinstance(which, str):
+            raise TypeError(check.complaint("position", which, "be an integer: loc takes a key"))
+        return self.select(which) if np.iterable(which) else Model(self, which)
 
     def __iter__(self) -> Iterator["Model"]:
         return (Model(self, k) for k in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Fleet of {len(self)} models: {self._net}; {self.dtype}>"
+        by = f" by {', '.join(form.by)}" if (form := self._form()) and self._keys else ""
+        failed = f"; {count} failed" if (count := self.failed.sum()) else ""
+        return f"<Fleet of {len(self)} models{by}: {self._net}; {self.dtype}{failed}>"
+
+    def _repr_html_(self) -> str:
+        form, keys, failed = self._form(), self._keys, np.flatnonzero(self.failed)
+        facts = {
+            "net": self._net,
+            "parameters": f"{self._parameters.shape[1]:,} in each model",
+            "by": keys and form and ", ".join(form.by),
+            "keys": keys and _html.some(keys.all),
+            "inputs": _html.some(self.input_names),
+            "targets": _html.some(self.target_names),
+            "failed": _html.some([keys.all[k] if keys else k for k in failed]),
+        }
+        return _html.facts(f"Fleet of {len(self):,} models, {self.dtype}", facts)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": written_by(lambda path: _core.fleet_save(self._handle, path))}
@@ -283,6 +410,11 @@ class Model:
     def id(self) -> int:
         """With the seed, it decides the model's random choices."""
         return self._facts()[0][0]
+
+    @property
+    def key(self) -> Key:
+        """Its key, if the fleet has keys."""
+        return self._fleet.keys[self._position]
 
     @property
     def seed(self) -> int:
@@ -346,8 +478,17 @@ class Model:
 
         return to_torch(self)
 
+    def to_onnx(self, path: check.Path | None = None) -> "onnx.ModelProto":
+        """An ONNX model that does what `predict` does, also written to `path` if that is given.
+
+        It takes "inputs" of rows x inputs, and gives "outputs" of rows x outputs, with the
+        standardisation and the mask inside. It needs the package `onnx`.
+        """
+        return self._fleet.select([self._position]).to_onnx(path)
+
     def __repr__(self) -> str:
-        return f"<Model at position {self._position}: {self._fleet.net}>"
+        key = f" {self.key!r}" if self._fleet._keys else ""
+        return f"<Model{key} at position {self._position}: {self._fleet.net}>"
 
 
 def _given_names(field: str, names: Iterable[str] | None) -> _frames.Names:

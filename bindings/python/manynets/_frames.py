@@ -23,6 +23,24 @@ def is_frame(value: Any) -> bool:
     return _is(value, "DataFrame")
 
 
+def is_series(value: Any) -> bool:
+    return _is(value, "Series")
+
+
+def is_polars(value: Any) -> bool:
+    return _is(value, "DataFrame", ("polars",)) or _is(value, "Series", ("polars",))
+
+
+def column(frame: Any, name: str) -> Any:
+    """By its name as text. A level of a pandas index will do too."""
+    found = names_of("the frame", frame)
+    if name not in found and not is_polars(frame) and name in frame.index.names:
+        return frame.index.get_level_values(name)
+    if name not in found:
+        raise ValueError(f"the frame lacks the column {name!r}: it has {check.brief(list(found))}")
+    return getattr(frame, "iloc", frame)[:, found.index(name)]
+
+
 def checked_names(field: str, labels: Iterable[Any]) -> Names:
     """A label that is no text, such as pandas' default 0, is named by its text."""
     names = tuple(map(str, labels))
@@ -43,7 +61,7 @@ def encoded(names: BothNames) -> tuple[list[bytes], list[bytes]]:
 
 
 def _series_name(value: Any) -> Names:
-    return (str(value.name),) if _is(value, "Series") and value.name not in (None, "") else ()
+    return (str(value.name),) if is_series(value) and value.name not in (None, "") else ()
 
 
 def _positions(field: str, found: Names, wanted: Names) -> list[int]:

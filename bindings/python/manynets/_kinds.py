@@ -1,7 +1,7 @@
 """The kinds of value that an option can have. The options themselves are in `_options`."""
 
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,8 +71,19 @@ class Option(NamedTuple):
         return check.vector(name, value)
 
 
+class KnownKeywords:
+    """The base of dataclasses that name the right keyword for a wrong one, such as PyTorch's."""
+
+    __slots__ = ()
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __new__(cls, *values: Any, **keywords: Any) -> Self:
+        check.keywords(keywords, cls.__dataclass_fields__)
+        return super().__new__(cls)
+
+
 @dataclass(frozen=True)
-class FixedNumbers:
+class FixedNumbers(KnownKeywords):
     """The base of the losses, whose fields are floats or tuples of them."""
 
     def __post_init__(self) -> None:

@@ -6,13 +6,15 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks as check
-from . import _core, _native
+from . import _core, _html, _native
+from ._keys import ByKey, Key, Keys
 from ._options import TABLE
 
 
@@ -96,6 +98,9 @@ class Report:
     `seconds`, `samples` and `plan` are those of the call to `fit`.
     """
 
+    _keys: tuple[Key, ...] = ()
+    _by: tuple[str, ...] = ("key",)
+
     def __init__(self, handle: _core.Handle, history: bool = False) -> None:
         info = _core.report_describe(handle)
         columns = info["outcomes"]
@@ -115,6 +120,25 @@ class Report:
         self._histories = _core.report_histories(handle, len(self)) if history else None
 
     @property
+    def keys(self) -> tuple[Key, ...]:
+        """Each model's key, if the fleet has keys."""
+        if not self._keys:
+            raise AttributeError("only a report on a fleet with keys has them")
+        return self._keys
+
+    @property
+    def loc(self) -> ByKey:
+        """`loc[key]` is that key's `Outcome`."""
+        return ByKey(self, self._index)
+
+    @cached_property
+    def _index(self) -> Keys | None:
+        return Keys(self._keys) if self._keys else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+    @property
     def samples_per_second(self) -> float:
         """A sample here is a row or a time step."""
         return self.samples / self.seconds if self.seconds > 0 else 0.0
@@ -132,11 +156,41 @@ class Report:
         return {"loss": losses[:, 0], "validation_loss": losses[:, 1]}
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
-        """A data frame with a row for each model, and a column for each field of `Outcome`."""
+        """A data frame with a row for each model, and a column for each field of `Outcome`.
+
+        Keys replace the ids. They are the index in pandas, and the first columns in Polars.
+        """
         check.choice("library", library, ("pandas", "polars"))
         columns = {item.name: getattr(self, item.name) for item in fields(Outcome)}
         columns["reason"] = self.reason.tolist()
-        return importlib.import_module(library).DataFrame(columns)
+        module = importlib.import_module(library)
+        if not self._keys:
+            return module.DataFrame(columns)
+        del columns["id"]
+        several = isinstance(self._keys[0], tuple)
+        parts = list(zip(*self._keys, strict=True)) if several else [self._keys]
+        names = self._by if len(self._by) == len(parts) else [f"key_{i}" for i in range(len(parts))]
+        if library == "polars":
+            each = [*zip(names, parts, strict=True), *columns.items()]
+            return module.DataFrame([module.Series(*pair, strict=False) for pair in each])
+        index = module.MultiIndex.from_arrays(parts, names=names)
+        return module.DataFrame(columns, index if several else index.get_level_values(0))
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draws the losses with Matplotlib, on new axes unless you give some, and returns those.
+
+        After a fit with `history=True` it shows them by epoch, and otherwise a histogram.
+        """
+        from ._plot import plot
+
+        return plot(np.column_stack([self.loss, self.validation_loss]), self._histories, axes)
+
+    def _explain(self, reasons: dict[int, str]) -> None:
+        """Fills in the reasons for failures in another process, which the library does not have."""
+        for i, k in enumerate(np.flatnonzero(self._failures()) if reasons else ()):
+            self.reason[k] = self.reason[k] or reasons.get(int(k), "")
+            if i == 0 and self.reason[k] and self._warning.endswith(f"({self.status[k]})."):
+                self._warning = f"{self._warning[:-1]}: {self.reason[k]}"
 
     def _failures(self) -> NDArray[np.bool_]:
         return np.isin(self.status, [status.value for status in _FAILURES])
@@ -154,5 +208,31 @@ class Report:
         return (self[k] for k in range(len(self)))
 
     def __repr__(self) -> str:
+        first = "".join(f"; {name}: {reason}" for name, _, reason in self._reasons()[:1])
+        return f"<Report: {self._counts()}{first}>"
+
+    def _repr_html_(self) -> str:
+        facts = {"loss": _spread(self.loss), "validation loss": _spread(self.validation_loss)}
+        if self.samples:
+            facts["time"] = f"{self.seconds:.3g} s, {self.samples_per_second:,.0f} samples a second"
+        text, reasons = _html.facts(f"Report: {self._counts()}", facts), self._reasons()
+        if len(reasons) > _html.SHOWN:
+            reasons[_html.SHOWN :] = [(f"and {len(reasons) - _html.SHOWN:,} more", "", "")]
+        return text + (_html.table(("failed", "status", "reason"), reasons) if reasons else "")
+
+    def _counts(self) -> str:
         counts = Counter(self.status.tolist()).most_common()
-        return f"<Report: {', '.join(f'{n} {status}' for status, n in counts) or 'no models'}>"
+        return ", ".join(f"{n} {status}" for status, n in counts) or "no models"
+
+    def _reasons(self) -> list[tuple[str, str, str]]:
+        return [
+            (str(self._keys[k]) if self._keys else f"id {self.id[k]}", self.status[k], self.reason[k])
+            for k in np.flatnonzero(self._failures())
+        ]
+
+
+def _spread(losses: NDArray[np.float64]) -> str:
+    sound = losses[np.isfinite(losses)]
+    if len(sound) == 0:
+        return ""
+    return f"median {np.median(sound):.4g}, from {sound.min():.4g} to {sound.max():.4g}"

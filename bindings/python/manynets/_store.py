@@ -96,6 +96,7 @@ class Store:
         """
         handle = check.instance("trainer", trainer, Trainer)._current()
         _core.store_restore(self._handle, handle, check.flag("change_settings", change_settings))
+        trainer.fleet._forget_keys()
 
     def __len__(self) -> int:
         return self._size

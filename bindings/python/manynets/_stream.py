@@ -1,16 +1,20 @@
 """Trains more models than fit in memory, from a loader into a folder."""
 
 import contextlib
+import os
+import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _checks as check
-from . import _core, _frames, _native, _nets, _recipes, _tables
+from . import _core, _executors, _frames, _native, _nets, _recipes, _tables
 from ._data import Dataset
 from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, Model, fleet_options
@@ -68,7 +72,24 @@ class StreamReport:
     plan: Plan
 
 
-def _report_from(info: dict[str, Any]) -> StreamReport:
+def _added(parts: list[dict[str, Any]], interrupted: bool) -> dict[str, Any]:
+    """What the library says of several shards, as if they were one."""
+    counts = [sum(part["stream"][i] for part in parts) for i in range(5)]
+    trained, kept, _, failed, unchecked = counts
+    warning = next((part["warning"] for part in parts if part["warning"]), "")
+    if warning:
+        others = f", and {unchecked} could not be checked" * (unchecked > 0)
+        warning = f"{failed} of {trained + kept} models failed{others}. In one chunk: {warning}"
+    return {
+        "stream": [*counts, interrupted],
+        "outcomes": [[cell for part in parts for cell in part["outcomes"][i]] for i in range(9)],
+        "plan": max((part["plan"] for part in parts), default=(0, 0, 0, 0, 0, "")),
+        "warning": warning,
+    }
+
+
+def _warned(info: dict[str, Any]) -> StreamReport:
+    warn_of_failures(info["warning"], depth=2)
     trained, kept, repaired, failed, unchecked, interrupted = info["stream"]
     outcomes = [outcome_from(row) for row in zip(*info["outcomes"], strict=True)]
     return StreamReport(
@@ -78,8 +99,8 @@ def _report_from(info: dict[str, Any]) -> StreamReport:
         failed,
         unchecked,
         bool(interrupted),
-        {one.id: one.reason for one in outcomes if one.status == Status.LoadFailed},
-        {one.id: one.reason for one in outcomes if one.status != Status.LoadFailed},
+        dict([(one.id, one.reason) for one in outcomes if one.status == Status.LoadFailed][:100]),
+        dict([(one.id, one.reason) for one in outcomes if one.status != Status.LoadFailed][:100]),
         info["samples"],
         info["seconds"],
         plan_from(info),
@@ -108,22 +129,36 @@ class Stream:
 
     def needs(self, view: Viewer | None = None, **options: Unpack[FitOptions]) -> StreamNeeds:
         """What `fit` would take, judged from a few tables."""
-        arguments = cut_of(view), native_options(options)
+        return self._needs(cut_of(view), options)
+
+    def _needs(self, cut: Cut, options: FitOptions) -> StreamNeeds:
+        arguments = cut, native_options(options)
         names = self._first_names(Watcher(options))
         return StreamNeeds(
             *_core.stream_needs(self._handle(names), *arguments, self._loader(names))
         )
 
     def fit(
-        self, folder: check.Path, view: Viewer | None = None, **options: Unpack[FitOptions]
+        self,
+        folder: check.Path,
+        view: Viewer | None = None,
+        *,
+        executor: Any = None,
+        **options: Unpack[FitOptions],
     ) -> StreamReport:
         """Trains the models that the folder lacks, so the same call resumes after Ctrl-C.
 
         It also tries those again that could not be loaded. If a sound model's data has changed, it
         raises `ValueError`: give the ids from `changed` to `retrain`. If models fail or cannot be
         checked, it gives one `FitWarning`.
+
+        `executor` is a Dask client or a `concurrent.futures.Executor`. Its workers then load, train
+        and write a chunk each, on one thread unless you set `threads`. All must see the folder.
         """
-        return self._train(folder, None, view, options)
+        path, cut = check.path("folder", folder), cut_of(view)
+        if executor is None:
+            return _warned(self._train(path, None, cut, options))
+        return _warned(self._spread(_executors.checked(executor, options), path, cut, options))
 
     def retrain(
         self,
@@ -133,7 +168,8 @@ class Stream:
         **options: Unpack[FitOptions],
     ) -> StreamReport:
         """Trains these models again from their first weights."""
-        return self._train(folder, check.ids(ids), view, options)
+        path = check.path("folder", folder)
+        return _warned(self._train(path, check.ids(ids), cut_of(view), options))
 
     def changed(self, folder: check.Path, *, threads: int = 0) -> list[int]:
         """The ids whose tables differ from those they were trained on.
@@ -154,16 +190,43 @@ class Stream:
         self._start = state["start"]
 
     def _train(
-        self, folder: check.Path, ids: list[int] | None, view: Viewer | None, options: FitOptions
-    ) -> StreamReport:
-        arguments = check.path("folder", folder), ids, cut_of(view), native_options(options)
-        watcher = Watcher(options)
-        names = self._names(arguments[0], watcher)
+        self, folder: bytes, ids: list[int] | None, cut: Cut, options: FitOptions
+    ) -> dict[str, Any]:
+        arguments, watcher = (folder, ids, cut, native_options(options)), Watcher(options)
+        names = self._names(folder, watcher)
         handle, loader = self._handle(names), self._loader(names)
         report = watcher.run(lambda others: _core.stream_fit(handle, *arguments, others | loader))
-        info = _core.report_describe(report)
-        warn_of_failures(info["warning"], depth=2)
-        return _report_from(info)
+        return _core.report_describe(report)
+
+    def _spread(
+        self, executor: Executor, folder: bytes, cut: Cut, options: FitOptions
+    ) -> dict[str, Any]:
+        """A task for each chunk of this shard, as a shard of its own."""
+        native_options(options)  # refuses mistakes here
+        watcher, start = Watcher(options), time.perf_counter()
+        sent: Any = {"threads": 1, **options, "progress": False, "stop": None}
+        _, models, _, _, numbers, *_ = self._job
+        size = executor.submit(partial(self._needs, cut, sent)).result().chunk_size
+        count = max(-(-models // size), 1)
+        chunks = range(numbers["shard_index"], count, numbers["shard_count"])
+        shards = (self._shard(chunk, count) for chunk in chunks)
+        tasks = (partial(one._train, os.path.abspath(folder), None, cut, sent) for one in shards)
+        results: dict[int, dict[str, Any]] = {}
+
+        def take(number: int, info: dict[str, Any]) -> int:
+            results[number] = info
+            return int(info["samples"])
+
+        samples = watcher.run(lambda calls: _executors.run(executor, tasks, take, calls))
+        total = _added([results[number] for number in sorted(results)], len(results) < len(chunks))
+        return total | {"samples": samples, "seconds": time.perf_counter() - start}
+
+    def _shard(self, index: int, count: int) -> "Stream":
+        net, models, fleet, recipe, numbers, notes, mask = self._job
+        numbers = numbers | {"shard_index": index, "shard_count": count}
+        part = Stream(self._load, self._dtype, (net, models, fleet, recipe, numbers, notes, mask))
+        part._start = self._start
+        return part
 
     def _handle(self, names: BothNames) -> _core.Handle:
         start = None if self._start is None else self._start._handle

@@ -1,17 +1,23 @@
 """Trains a fleet."""
 
+import copy
 import inspect
-from typing import Any, Unpack
+import time
+from collections.abc import Iterable
+from typing import Any, Never, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _checks as check
-from . import _core, _frames, _recipes
+from . import _core, _executors, _frames, _recipes
 from ._checks import Floats
 from ._data import Dataset
 from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, assign
+from ._forms import Form
+from ._keys import Key, Keys
+from ._native import Cut
 from ._options import HELP, Adam, Loss, Mse, Optimizer, Options, TrainerOptions
 from ._pickles import read_from, written_by
 from ._report import Report, warn_of_failures
@@ -28,8 +34,8 @@ class Trainer:
     """
 
     __slots__ = (
-        "__weakref__", "_fleet", "_gradients", "_handle", "_kind", "_loss", "_options", "_sent",
-        "optimizer",
+        "__weakref__", "_fleet", "_gradients", "_handle", "_kind", "_loss", "_options",
+        "_reasons", "_sent", "optimizer",
     )  # fmt: skip
 
     def __init__(
@@ -44,9 +50,10 @@ class Trainer:
         self.optimizer: Optimizer = Adam() if optimizer is None else optimizer
         self._options = _recipes.options_from(options)
         self._gradients: Floats | None = None
+        self._reasons: dict[int, str] = {}  # of failures on an executor's workers
         recipe = _recipes.recipe(self._loss, self.optimizer, self._options)
         _, self._kind, self._sent = recipe
-        self._handle = _core.trainer_create(fleet._handle, recipe)
+        self._handle = _core.trainer_create(fleet._handle, recipe, False)
 
     @property
     def fleet(self) -> Fleet:
@@ -63,57 +70,156 @@ class Trainer:
         """The constructor's keywords as attributes, as in `trainer.options.dropout = 0.2`."""
         return self._options
 
-    def fit(self, data: Dataset | View, **options: Unpack[FitOptions]) -> Report:
+    def fit(
+        self,
+        data: Dataset | View,
+        *others: Never,
+        states: Floats | None = None,
+        validation: Dataset | None = None,
+        executor: Any = None,
+        **options: Unpack[FitOptions],
+    ) -> Report:
         """Trains each model on its own table. A second call continues.
 
         It releases the GIL. Ctrl-C, or an exception from `on_epoch`, leaves each model as after
         its last whole epoch, and is then raised here. If models fail, it gives one `FitWarning`.
 
+        states=None
+            a row from `fleet.initial_state()` for each model, from which its series starts in each
+            epoch; it is left at the series' last row
+        validation=None
+            a dataset to validate on in place of a `split`, which is cut as `data` is
+        executor=None
+            a Dask client or a `concurrent.futures.Executor`, whose workers train the fleet in
+            parts, each on one thread unless you set `threads`
         on_epoch=None
             gets an `EpochEvent` on this thread, and may return `Action.Stop`
         stop=None
             a `threading.Event`, read ten times a second, that ends the run
         """
-        report = self._fit(data, **options)
+        if others:
+            raise TypeError(
+                "fit takes one dataset, and its options by name: fit(mn.Dataset(X, y), epochs=5) "
+                "for a table for each model, or mn.Dataset.shared(len(fleet), X, y) for one table, "
+                "or mn.Dataset.from_frame(frame, by=..., inputs=..., targets=...)"
+            )
+        report = self._fit(data, states, validation, executor, **options)
         warn_of_failures(report._warning)
         return report
 
-    def _fit(self, data: Dataset | View, **options: Unpack[FitOptions]) -> Report:
+    def _fit(
+        self,
+        data: Dataset | View,
+        states: Floats | None = None,
+        validation: Dataset | None = None,
+        executor: Any = None,
+        **options: Unpack[FitOptions],
+    ) -> Report:
         """Gives no warning."""
-        tables, native = self._fleet._tables(data), native_options(options)
-        handle, watcher = self._current(), Watcher(options)
+        fleet, (tables, cut), native = self._fleet, self._to_train(data), native_options(options)
+        if executor is not None:
+            executor = _executors.checked(executor, options)
+        handle, watcher, start = self._current(), Watcher(options), time.perf_counter()
         former = self._take_names(data)  # now, for a checkpoint that `on_epoch` saves
         try:
-            report = watcher.run(lambda calls: _core.trainer_fit(handle, *tables, native, calls))
-        except ValueError:
+            if validation is not None:
+                validation = fleet._tables(check.instance("validation", validation, Dataset))[0]
+            beside = fleet._carried(states), None if validation is None else validation._handle
+            arguments = handle, tables._handle, cut, native, beside
+            if executor is None:
+                found = watcher.run(lambda calls: _core.trainer_fit(*arguments, calls))
+                return self._report(found, options.get("history", False))
+            begun = self._report(_core.trainer_begin(*arguments))
+        except (TypeError, ValueError):
             if former is not None and not watcher.began:
-                self._fleet._name(former)
+                self._name(*former)
             raise
-        return Report(report, history=options.get("history", False))
 
-    def _take_names(self, data: Dataset | View) -> _frames.BothNames | None:
-        """Gives the fleet the names that it lacks. If there are any, returns its former ones."""
-        inputs, targets = unpack(data, self._fleet.dtype)[0]._names()
-        if not inputs and not targets:
-            return None
-        former, net = self._fleet._names(), self._fleet.net
-        names = former[0] or inputs, former[1] or targets
+        plan, native = begun.plan, {"threads": 1.0} | native
+        self._reasons = {k: why for k, why in enumerate(begun.reason) if why}
+        if plan.sharing != "summed_gradients":  # where the number of threads decides the result
+            native["threads_per_model"] = float(plan.threads_per_model)
+        recipe = _recipes.recipe(self._loss, self.optimizer, self._options)
+        held = None if validation is None else validation._each()
+        call = _executors.Call(recipe, cut, native, tables._each(), held, beside[0])
+        lanes = plan.lanes if plan.layout == "models" else 1
+        parts = _executors.Parts(handle, fleet._handle, call, lanes, self._reasons)
+        samples = watcher.run(lambda calls: _executors.run(executor, parts.tasks(), parts.take, calls))
+        report = self.outcomes()
+        report.seconds, report.samples, report.plan = time.perf_counter() - start, samples, plan
+        report._histories = parts.histories if options.get("history") else None
+        return report
+
+    def _to_train(self, data: Dataset | View) -> tuple[Dataset, Cut]:
+        """Rows whose key has no model would be lost without a word."""
+        keyed, keys = unpack(data, self._fleet.dtype)[0]._keyed, self._fleet._keys
+        if keyed and keys and (new := keys.missing(keyed[0])):
+            raise ValueError(
+                f"the data has {len(new)} keys that the fleet lacks, such as {new[0]!r}: add them "
+                "with trainer = trainer.with_keys(data.keys), or leave their rows out of the frame"
+            )
+        return self._fleet._tables(data)
+
+    def _take_names(self, data: Dataset | View) -> tuple[_frames.BothNames, str] | None:
+        """Gives the fleet the names that it lacks, and this training's form.
+
+        If that changes anything, it returns the former names and remark.
+        """
+        fleet, (tables, cut) = self._fleet, unpack(data, self._fleet.dtype)
+        former = names, remark = fleet._names(), _core.fleet_remark(fleet._handle)
+        (inputs, targets), form = tables._names(), Form.parse(remark)
+        names = names[0] or inputs, names[1] or targets
+        if grouping := tables._keyed[1] if tables._keyed else form and form.grouping():
+            remark = Form.of(grouping, cut, self._loss).remark()
         # The fit itself says best what is wrong with a number of columns.
-        if names == former or len(names[0]) not in (0, net.inputs) or len(names[1]) > net.outputs:
+        fits = len(names[0]) in (0, fleet.net.inputs) and len(names[1]) <= fleet.net.outputs
+        if (names, remark) == former or not fits:
             return None
-        self._fleet._name(names)
+        self._name(names, remark)
         return former
+
+    def _name(self, names: _frames.BothNames, remark: str) -> None:
+        self._fleet._name(names)
+        _core.fleet_set_remark(self._fleet._handle, remark)
+
+    def _report(self, handle: _core.Handle, history: bool = False) -> Report:
+        report, keys, form = Report(handle, history), self._fleet._keys, self._fleet._form()
+        report._explain(self._reasons)
+        if keys:
+            report._keys, report._by = keys.all, tuple(form.by) if form else report._by
+        return report
+
+    def with_keys(self, keys: Iterable[Key]) -> "Trainer":
+        """A trainer of a new fleet, which has a new model for each of these keys that this lacks.
+
+        Those come last. The others go on bit for bit as they would here, and this trainer and its
+        fleet stay as they are. If no key is new, it returns this trainer itself.
+        """
+        fleet = self._fleet
+        if fleet._keys is None:
+            raise ValueError("the fleet has no keys: make it with Fleet(net, data.keys)")
+        if not (new := fleet._keys.missing(Keys(check.iterable("keys", keys)))):
+            return self
+        more = Fleet(fleet.net, new, seed=fleet[0].seed, dtype=fleet.dtype)
+        optimizer, options = copy.deepcopy((self.optimizer, self._keywords()))
+        trainer = Trainer(fleet.append(more), self._loss, optimizer, **options)
+        _core.trainer_take_models(trainer._handle, self._handle)
+        trainer._reasons = self._reasons.copy()
+        return trainer
+
+    def _keywords(self) -> Any:
+        return {name: getattr(self._options, name) for name in TrainerOptions.__annotations__}
 
     def evaluate(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
         """Each model's mean loss over all its samples, or NaN if it has failed or lacks data."""
         losses = np.empty(len(self._fleet))
-        tables, threads = self._fleet._tables(data), check.integer("threads", threads)
-        _core.trainer_evaluate(self._current(), *tables, threads, losses[:, None])
+        (tables, cut), threads = self._fleet._tables(data), check.integer("threads", threads)
+        _core.trainer_evaluate(self._current(), tables._handle, cut, threads, losses[:, None])
         return losses
 
     def outcomes(self) -> Report:
         """How each model stands, after a Ctrl-C say."""
-        return Report(_core.trainer_outcomes(self._handle))
+        return self._report(_core.trainer_outcomes(self._handle))
 
     def reset(self, position: int | None = None) -> None:
         """Lets one stopped model, or all, train again. Weights, moments and counts stay."""
@@ -124,8 +230,8 @@ class Trainer:
     def backward(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
         """For a loop of your own: sets `gradients` from all samples, and returns the losses."""
         losses = np.empty(len(self._fleet))
-        tables, threads = self._fleet._tables(data), check.integer("threads", threads)
-        self._gradients = _core.trainer_backward(self._current(), *tables, threads, losses[:, None])
+        (tables, cut), threads = self._to_train(data), check.integer("threads", threads)
+        self._gradients = _core.trainer_backward(self._current(), tables._handle, cut, threads, losses[:, None])
         self._take_names(data)
         return losses
 
@@ -165,10 +271,9 @@ class Trainer:
         return f"<Trainer of {len(self._fleet)} models: {self._loss}, {self._kind}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        options = {name: getattr(self._options, name) for name in TrainerOptions.__annotations__}
         return {
             "arguments": (self._fleet, self._loss, self.optimizer),
-            "options": options,
+            "options": self._keywords(),
             "file": written_by(lambda path: _core.trainer_save(self._handle, path)),
         }
 

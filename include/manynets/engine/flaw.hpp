@@ -17,6 +17,7 @@ struct Flaw {
     weight,
     class_label,
     probability,
+    count,
     label,
     constant,
     // No data
@@ -77,6 +78,8 @@ struct Flaw {
                     first + classes - 1);
       case probability:
         return cell("target") + "a probability must be from 0 to 1";
+      case count:
+        return cell("target") + "this loss needs targets of at least 0";
       case label:
         return cell("target") + "the loss does not accept that";
       case constant:

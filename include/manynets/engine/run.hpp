@@ -55,7 +55,9 @@ Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerSta
   const Architecture& net = fleet.architecture;
   const StepShape step = objective.step_shape();
   const Layout standing = state.layout_batch == step.batch ? state.layout : Layout::Auto;
-  const Layout layout = resolve_layout<T>(net, step, fleet.size(), options, standing);
+  // The layout decides the last bits, and a key's must not depend on how many others there are.
+  const Index models = fleet.keys.empty() ? fleet.size() : 1024;
+  const Layout layout = resolve_layout<T>(net, step, models, options, standing);
   if (chooses_layout(options)) {
     state.layout = layout;
     state.layout_batch = step.batch;

@@ -11,6 +11,7 @@ namespace manynets::inline MANYNETS_ISA {
 struct FleetOptions {
   Id seed = 0;      ///< with a model's id, decides its first weights and every random choice
   Id first_id = 0;  ///< the model at position k gets the id first_id + k
+  std::vector<std::string> keys{};  ///< or one for each model, whose id is then `key_id(key)`
 };
 
 struct PredictOptions {
@@ -116,14 +117,13 @@ class Fleet {
 
   /// The position of the model with this id, by a binary search.
   std::optional<Index> find(Id id) const {
-    const std::uint64_t wanted = id.checked("id");
-    const auto id_of = [&](const std::uint64_t& place) {
-      return storage_.ids[storage_.ranked(&place - storage_.ids.data())];
-    };
-    const auto found = std::ranges::lower_bound(storage_.ids, wanted, {}, id_of);
-    if (found == storage_.ids.end() || id_of(*found) != wanted) return std::nullopt;
-    return storage_.ranked(found - storage_.ids.begin());
+    const Index position = storage_.find(id.checked("id"));
+    return position < 0 ? std::nullopt : std::optional(position);
   }
+
+  /// Each model's key, or none.
+  const std::vector<std::string>& keys() const& { return storage_.keys; }
+  std::vector<std::string> keys() const&& { return storage_.keys; }
 
   /// The models at these positions, in this order, with their ids.
   [[nodiscard]] Fleet select(const Numbers& positions) const {
@@ -139,20 +139,23 @@ class Fleet {
   }
 
   /// These models and then `other`'s, with their ids.
-  [[nodiscard]] Fleet append(const Fleet& other) const {
-    detail::check_same_shape(other.architecture(), architecture());
-    Storage both = storage().similar(size() + other.size());
-    both.share_names(other.names());
-    for (Index k = 0; k < size(); ++k) both.copy_model(k, storage_, k);
-    for (Index k = 0; k < other.size(); ++k) both.copy_model(size() + k, other.storage_, k);
-    return with_distinct_ids(std::move(both), "give one fleet another first_id");
+  [[nodiscard]] Fleet append(const Fleet& other) const { return join({this, &other}); }
+
+  /// The same for many fleets, in one pass.
+  [[nodiscard]] static Fleet join(const std::vector<const Fleet*>& fleets) {
+    detail::require(!fleets.empty(), "the number of fleets", 0, "must be at least 1");
+    std::vector<const Storage*> parts;
+    parts.reserve(fleets.size());
+    for (const Fleet* fleet : fleets) parts.push_back(&fleet->storage());
+    return with_distinct_ids(detail::joined(parts), "give one fleet another first_id");
   }
 
-  /// `count` copies of one model, with new ids from `first_id` on.
+  /// `count` copies of one model, with new ids from `first_id` on, and no keys.
   [[nodiscard]] Fleet replicate(Count position, Count count, Id first_id = 0) const {
     detail::require_position(position, size());
     Storage copies = storage().similar(count);
     for (Index k = 0; k < copies.size(); ++k) copies.copy_model(k, storage_, position);
+    copies.keys.clear();
     number(copies, first_id);
     return Fleet(std::move(copies));
   }
@@ -178,6 +181,15 @@ class Fleet {
   }
   const ColumnNames& names() const& { return storage_.names; }
   ColumnNames names() const&& { return storage_.names; }
+
+  /// It also keeps a text of the caller's. Python notes there how a frame's rows reach the models.
+  void set_remark(std::string remark) {
+    detail::require(std::ranges::all_of(remark, [](char c) { return c >= ' ' && c <= '~'; }),
+                    "the remark", remark, "must be printable ASCII");
+    storage_.remark = std::move(remark);
+  }
+  const std::string& remark() const& { return storage_.remark; }
+  std::string remark() const&& { return storage_.remark; }
 
   /// Every model's recurrent state at the start of a series: zeros.
   States initial_state() const { return States::Zero(size(), architecture().state()); }
@@ -223,6 +235,11 @@ class Fleet {
     detail::MANYNETS_SAME_FLAGS();
     const detail::WorkingFloatMode mode;
     number(storage_, options.first_id);
+    if (!options.keys.empty()) {
+      detail::require(storage_.ids.empty() || storage_.ids[0] == 0, "first_id", "set",
+                      "it has no effect with keys");
+      storage_.give_keys(options.keys);
+    }
     std::fill(storage_.seeds.begin(), storage_.seeds.end(), options.seed.checked("seed"));
     for (Index k = 0; k < size(); ++k) storage_.initialize(k);
   }
@@ -236,11 +253,7 @@ class Fleet {
 
   static Fleet with_distinct_ids(Storage storage, const char* advice) {
     Fleet fleet(std::move(storage));
-    const auto id_of = [&](Index rank) { return fleet.storage_.ids[fleet.storage_.ranked(rank)]; };
-    for (Index rank = 1; rank < fleet.size(); ++rank) {
-      detail::require(id_of(rank) != id_of(rank - 1), "the id of two models", id_of(rank),
-                      "a fleet's ids must differ: ", advice);
-    }
+    fleet.storage_.require_distinct_ids(advice);
     return fleet;
   }
 

@@ -149,6 +149,7 @@ class Restoration {
     std::swap(fleet_.parameters, fleet.parameters);
     std::swap(fleet_.architecture, fleet.architecture);
     if (fleet_.names == ColumnNames{}) fleet_.names = fleet.names;
+    if (fleet_.remark.empty()) fleet_.remark = fleet.remark;
     fleet_.frozen = fleet.frozen;
     fleet = std::move(fleet_);
     for (std::size_t i = 0; i < state.moments.size(); ++i) {

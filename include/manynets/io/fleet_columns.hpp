@@ -74,6 +74,29 @@ inline ColumnNames names_in(const ModelReader& file, const Architecture& net) {
   return names;
 }
 
+/// Keys as the rows of a tensor, filled up with zeros.
+struct KeyRows {
+  Index width = 0;
+  std::vector<std::uint8_t> bytes;
+
+  KeyRows(const ModelReader& file, Index count) {
+    if (!file.tensors().contains(keys_tensor) || count == 0) return;
+    const TensorInfo& info = file.tensor(keys_tensor);
+    if (info.shape.size() != 2 || info.shape[1] == 0) damaged(file.path(), "its keys are no rows");
+    width = info.shape[1];
+    bytes.resize(to_size(count * width));
+  }
+
+  explicit KeyRows(const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) width = std::max<Index>(width, std::ssize(key));
+    bytes.resize(keys.size() * to_size(width));
+    for (Index k = 0; const std::string& key : keys) std::ranges::copy(key, row(k++));
+  }
+
+  std::uint8_t* row(Index k) { return bytes.data() + k * width; }
+  std::string key(Index k) { return {row(k), std::find(row(k), row(k + 1), 0)}; }
+};
+
 /// Reads `count` models from the file's place `first` to the position `into` of a new fleet, and
 /// with them whatever `more` asks for.
 template <Real T>
@@ -89,8 +112,16 @@ void read_models(const ModelReader& file, Index first, Index count, FleetStorage
   for (const auto& [name, own] : columns_of_fleet(fleet, into, fleet.pasts.data())) {
     if (has(name) || name == "parameters" || name == "seeds") more[name] = own;
   }
+  KeyRows keys(file, count);
+  if (keys.width > 0) more[keys_tensor] = column(keys.row(0), {keys.width});
   file.read(first, count, more);
   std::copy_n(file.ids().begin() + first, count, fleet.ids.begin() + into);
+  if (keys.width > 0) fleet.keys.resize(to_size(fleet.size()));
+  for (Index k = 0; keys.width > 0 && k < count; ++k) {
+    if (key_id(fleet.keys[to_size(into + k)] = keys.key(k)) != fleet.ids[into + k]) {
+      damaged(file.path(), "model ", fleet.ids[into + k], " has the key of another id");
+    }
+  }
 
   const Index outputs = fleet.architecture.outputs();
   for (Index k = into; k < into + count; ++k) {
@@ -128,7 +159,10 @@ void write_fleet(const Path& path, const FleetStorage<T>& fleet, Metadata metada
           [&](Index k) { return fleet.ranks[k * fleet.architecture.outputs()] != 0; });
   keep_if(forms_tensor, [&](Index k) { return fleet.solved(k); });
   if (!fleet.hides_inputs()) more.erase(input_mask);
+  const KeyRows keys(fleet.keys);
+  if (keys.width > 0) more[keys_tensor] = column(keys.bytes.data(), {keys.width});
   describe(fleet.names, metadata);
+  if (!fleet.remark.empty()) metadata["remark"] = fleet.remark;
   const bool failures = std::ranges::any_of(pasts, &Past::failed);
   ModelWriter file(path, metadata, more, {fleet.ids.begin(), fleet.ids.end()},
                    failures ? third_version : first_version);

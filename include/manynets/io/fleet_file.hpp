@@ -76,6 +76,7 @@ FleetStorage<T> storage_for(const ModelReader& file, Index models) {
   file.tensor("parameters", {dtype_of<T>(), {file.size(), net.parameters}});
   FleetStorage<T> fleet(std::move(net), models);
   fleet.names = names_in(file, fleet.architecture);
+  fleet.remark = file.entry("remark");
   return fleet;
 }
 

@@ -18,10 +18,11 @@ namespace detail {
 
 /// Readers take all versions up to the newest. A file has the lowest one whose readers would not
 /// pass over something that matters: 2 for masks, 3 for failed models, the order of quantiles and
-/// the steps of frozen layers, and 4 for value functions.
-inline constexpr int first_version = 1, third_version = 3, file_version = 4;
+/// the steps of frozen layers, 4 for value functions, and 5 for keys.
+inline constexpr int first_version = 1, third_version = 3, file_version = 5;
 inline constexpr const char *input_mask = "input_mask", *ranks_tensor = "output_ranks",
-                            *idle_tensor = "idle_steps", *forms_tensor = "value_forms";
+                            *idle_tensor = "idle_steps", *forms_tensor = "value_forms",
+                            *keys_tensor = "keys";
 
 inline void check_version(const Path& path, const std::string& digits) {
   int version = 0;
@@ -278,6 +279,7 @@ class ModelWriter {
     if (columns.contains(input_mask)) version = std::max(version, 2);
     if (columns.contains(ranks_tensor) || columns.contains(idle_tensor)) version = third_version;
     if (columns.contains(forms_tensor)) version = 4;
+    if (columns.contains(keys_tensor)) version = 5;
     metadata["format"] = "manynets";
     metadata["version"] = std::to_string(version);
     metadata["checksum"] = std::to_string(header_checksum(metadata, tensors_of(columns), ids_));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <manynets/loss/classification.hpp>
+#include <manynets/loss/counts.hpp>
 #include <manynets/loss/regression.hpp>
 
 #include <tuple>
@@ -28,7 +29,10 @@ inline constexpr std::tuple built_in_losses{
                                   "The net has a logit for each target, which is from 0 to 1."},
     NamedLoss<SoftmaxCrossEntropy>{
         "SoftmaxCrossEntropy",
-        "The net has a logit for each class. A sample's one target is its class."}};
+        "The net has a logit for each class. A sample's one target is its class."},
+    NamedLoss<Poisson>{"Poisson", "For counts. The net gives the log of each target's mean."},
+    NamedLoss<Tweedie>{
+        "Tweedie", "For amounts that are often 0. The net gives the log of each target's mean."}};
 
 template <class L>
 inline constexpr bool is_built_in_loss = std::apply(

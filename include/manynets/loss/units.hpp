@@ -3,6 +3,7 @@
 #pragma once
 
 #include <manynets/core/choice.hpp>
+#include <manynets/loss/counts.hpp>
 #include <manynets/loss/regression.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -12,9 +13,9 @@ template <class L>
 concept ScaleFree = std::same_as<L, Mse> || std::same_as<L, Mae> || std::same_as<L, Quantile> ||
                     std::same_as<L, GaussianLikelihood>;
 
-/// Whether `Standardize::Auto` may scale this loss's targets.
+/// Whether `Standardize::Auto` may scale this loss's outputs.
 template <class L>
-inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber>;
+inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber> || OfCounts<L>;
 
 /// The share of the targets, at either end, that could be of any size without moving the best fit
 /// far.

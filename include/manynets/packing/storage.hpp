@@ -1,6 +1,7 @@
 // A fleet at rest, as plain arrays that do not depend on the lane width.
 #pragma once
 
+#include <manynets/data/keys.hpp>
 #include <manynets/data/table.hpp>
 #include <manynets/nn/architecture.hpp>
 #include <manynets/packing/access.hpp>
@@ -23,7 +24,9 @@ struct FleetStorage {
   Buffer<ColumnSummary> summaries;     // K x summary_size(), or empty; see `provisional`
   Buffer<std::int32_t> ranks;          // K x outputs, or empty; see `output_ranks`
   Buffer<double> forms;                // K x form_size(), or empty; see `solved`
+  std::vector<std::string> keys;       // K, or empty
   ColumnNames names;
+  std::string remark;
   HeldLayers frozen;
 
   FleetStorage() = default;
@@ -58,6 +61,39 @@ struct FleetStorage {
 
   /// The position of the model whose id has this rank.
   Index ranked(Index rank) const { return by_id.empty() ? rank : by_id[rank]; }
+
+  /// The position of the model with this id, or -1.
+  Index find(std::uint64_t id) const {
+    const auto id_of = [&](const std::uint64_t& place) { return ids[ranked(&place - ids.data())]; };
+    const auto found = std::ranges::lower_bound(ids, id, {}, id_of);
+    return found == ids.end() || id_of(*found) != id ? -1 : ranked(found - ids.begin());
+  }
+
+  MANYNETS_NOINLINE void require_distinct_ids(const char* advice) const {
+    for (Index rank = 1; rank < size(); ++rank) {
+      const Index a = ranked(rank - 1), b = ranked(rank);
+      if (ids[a] != ids[b]) continue;
+      require(!keys.empty(), "the id of two models", ids[a], "a fleet's ids must differ: ", advice);
+      const std::string &first = keys[to_size(a)], &second = keys[to_size(b)];
+      require(first != second, "the key of two models", first, "a fleet's keys must differ");
+      refuse(text("the id of the keys ", first, " and ", second), ids[a],
+             "a fleet's ids must differ: change one of these keys");
+    }
+  }
+
+  /// Gives each model its key, and the id that follows from that.
+  MANYNETS_NOINLINE void give_keys(const std::vector<std::string>& given) {
+    require(std::ssize(given) == size(), "the number of keys", given.size(),
+            "must be the number of models, ", size());
+    keys = given;
+    for (Index k = 0; const std::string& key : keys) {
+      require(!key.empty() && key.find('\0') == std::string::npos, "the key at position", k,
+              "must be text that is not empty, with no zero byte");
+      ids[k++] = key_id(key);
+    }
+    index_ids();
+    require_distinct_ids("");
+  }
 
   std::uint64_t fingerprint_of(Index k) const {
     return fingerprint(weights(k), architecture.parameters);
@@ -245,6 +281,7 @@ struct FleetStorage {
   FleetStorage similar(Index models) const {
     FleetStorage other(architecture, models);
     other.names = names;
+    other.remark = remark;
     other.frozen = frozen;
     return other;
   }
@@ -283,6 +320,9 @@ struct FleetStorage {
     copy_function(k, other, j);
     ids[k] = other.ids[j];
     seeds[k] = other.seeds[j];
+    if (other.keys.empty()) return;
+    keys.resize(to_size(size()));
+    keys[to_size(k)] = other.keys[to_size(j)];
   }
 };
 
@@ -322,6 +362,25 @@ inline void check_names(const ColumnNames& names, const Architecture& net) {
 inline void check_same_shape(const Architecture& other, const Architecture& own) {
   require(same_layers(other.layers, own.layers), "the other net", other.summary(), "this one is ",
           own.summary());
+}
+
+/// These fleets' models in turn. There must be at least one fleet.
+template <Real T>
+FleetStorage<T> joined(const std::vector<const FleetStorage<T>*>& parts) {
+  Index models = 0, keyed = 0;
+  for (const FleetStorage<T>* part : parts) models += part->size(), keyed += std::ssize(part->keys);
+  require(keyed == 0 || keyed == models, "the number of models with a key", keyed,
+          "must be none or all ", models);
+  FleetStorage<T> all = parts[0]->similar(models);
+  for (Index k = 0; const FleetStorage<T>* part : parts) {
+    check_same_shape(part->architecture, all.architecture);
+    all.share_names(part->names);
+    if (all.remark.empty()) all.remark = part->remark;
+    require(part->remark.empty() || part->remark == all.remark, "the other fleet's remark",
+            part->remark, "this one's is ", all.remark);
+    for (Index j = 0; j < part->size(); ++j) all.copy_model(k++, *part, j);
+  }
+  return all;
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

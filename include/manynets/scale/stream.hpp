@@ -168,6 +168,7 @@ class Stream {
         net_(std::move(net)) {
     using detail::require;
     require(load_ != nullptr, "the loader", "empty", "must be a function");
+    require(options_.fleet.keys.empty(), "keys", "set", "a stream's models go by their ids");
     const std::uint64_t first = options_.fleet.first_id.checked("first_id");
     require(models_ == 0 || first + static_cast<std::uint64_t>(models_ - 1) >= first, "first_id",
             first, "the last model's id must fit in 64 bits");

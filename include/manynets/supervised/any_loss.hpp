@@ -39,6 +39,7 @@ class LossAs final : public AnyLoss<T> {
     this->wrong_label = !TakesLabels<L>                       ? Flaw::none
                         : Softmax<L>                          ? Flaw::class_label
                         : std::same_as<L, BinaryCrossEntropy> ? Flaw::probability
+                        : OfCounts<L>                         ? Flaw::count
                                                               : Flaw::label;
     this->known_units = has_known_units<L>;
     this->ignored = ignored_share(loss);

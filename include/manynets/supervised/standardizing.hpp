@@ -38,6 +38,9 @@ class Standardizer {
   /// Whether `Standardize::Auto` may scale the targets too.
   bool scales_targets() const { return reach_ != Reach::Unknown; }
 
+  /// Counts need their offset even when they are small, since a mean of 0.05 has a log of -3.
+  bool always_scales() const { return loss_.wrong_label == Flaw::count; }
+
   /// `now` sums up this call's training rows. `has_learnt()` is asked of weights that the caller
   /// has set, and a model that is `anchored` to weights in its present units keeps those units.
   MANYNETS_NOINLINE Standardization<T> plan(Index k, const Summary& now, bool anchored,
@@ -114,7 +117,7 @@ class Standardizer {
 
   /// Empty if the model needs none.
   Buffer<T> row_for(Index k, const Summary& summary, Standardize option) const {
-    const bool needed = option != Standardize::Auto || fleet_.standardized(k) ||
+    const bool needed = option != Standardize::Auto || fleet_.standardized(k) || always_scales() ||
                         inputs_are_far<T>(summary, row_.inputs, fleet_.mask_of(k)) ||
                         targets_are_far<T>(summary, targets(), reach_);
     return needed ? fit(summary, option) : Buffer<T>();

@@ -26,10 +26,13 @@ class Supervised final : public Objective<T> {
             "not SummedGradients", "one series cannot be split among workers: use windows");
     const bool labels = loss_.wrong_label != Flaw::none;
     require(!labels || options.standardize != Standardize::InputsAndTargets, "standardize",
-            "InputsAndTargets", "this loss takes labels: use Standardize::Inputs");
+            "InputsAndTargets", "this loss takes labels or counts: use Standardize::Inputs");
     for (Index k = 0; labels && k < fleet_.size(); ++k) {
-      require(!fleet_.scales_outputs(k), "the position of a model with standardised targets", k,
-              "this loss takes labels, which must not be scaled");
+      const bool targets_stay =
+          loss_.known_units && fleet_.pasts[k].standardize == Standardize::Auto;
+      require(targets_stay || !fleet_.scales_outputs(k),
+              "the position of a model with standardised targets", k,
+              "this loss takes labels or counts, which must not be scaled");
     }
     require(options.steps_per_epoch == 1, "steps_per_epoch", options.steps_per_epoch,
             "it has no effect on data, where an epoch is a pass over the samples");
@@ -149,7 +152,7 @@ class Supervised final : public Objective<T> {
   }
 
   bool plainly_of_order_one(const DataEntry<T>& entry, Index k) const {
-    if (fleet_.provisional(k) || task_.whole) return false;
+    if (fleet_.provisional(k) || task_.whole || standardizer_.always_scales()) return false;
     if (entry.selection.training() < rows_for_a_scale) return false;
     Array<Index, rows_for_a_scale> rows;
     for (Index i = 0; i < rows_for_a_scale; ++i) {

@@ -32,7 +32,7 @@ extern "C" {
 /* ---- The library ---- */
 
 /* Grows whenever this header does. A library serves programs of its own version or an earlier one. */
-#define MN_INTERFACE_VERSION 3
+#define MN_INTERFACE_VERSION 4
 
 typedef int mn_status;
 enum {
@@ -155,23 +155,35 @@ typedef struct {
 /* `net` is such as "14, lstm 8, residual 8 (layernorm 8, dense 8 relu), dense 1". */
 MN_API mn_status mn_fleet_create(const char* net, int64_t models, const mn_fleet_options* options,
                                  mn_fleet* fleet);
+/* A model for each of `count` keys. Its id is the 64-bit FNV-1a hash of its key. */
+MN_API mn_status mn_fleet_create_keyed(const char* net, const char* const* keys, int64_t count,
+                                       const mn_fleet_options* options, mn_fleet* fleet);
 MN_API mn_status mn_fleet_describe(mn_fleet fleet, mn_fleet_info* info);
 /* Fills those of the arrays that are not null, for `count` models from the position `first` on. */
 MN_API mn_status mn_fleet_models(mn_fleet fleet, int64_t first, int64_t count, uint64_t* ids,
                                  uint64_t* seeds, uint8_t* standardized);
 /* The same for whether each model has failed without one sound epoch, and so predicts NaN. */
 MN_API mn_status mn_fleet_failed(mn_fleet fleet, int64_t first, int64_t count, uint8_t* failed);
+/* The same for their keys, or nulls. They stay valid until a trainer loads or takes its models. */
+MN_API mn_status mn_fleet_keys(mn_fleet fleet, int64_t first, int64_t count, const char** keys);
 /* The position of the model with this id, or -1. */
 MN_API mn_status mn_fleet_find(mn_fleet fleet, uint64_t id, int64_t* position);
 /* A row for each model: the offsets and the scales of its inputs, and then of its outputs. */
 MN_API mn_status mn_fleet_scaling(mn_fleet fleet, const mn_matrix* into);
+/* A row for each model: the rank from 1 of each output's quantile among its target's, or zeros. */
+MN_API mn_status mn_fleet_ranks(mn_fleet fleet, const mn_matrix* into);
 /* The fleet keeps the names of its columns, so that a caller can put a frame's in their order. */
 MN_API mn_status mn_fleet_name_columns(mn_fleet fleet, const mn_names* names);
 /* The names stay valid until the next of these calls on this fleet. */
 MN_API mn_status mn_fleet_names(mn_fleet fleet, mn_names* names);
+/* It also keeps a text of the caller's, which stays valid until it is set or loaded. */
+MN_API mn_status mn_fleet_set_remark(mn_fleet fleet, const char* remark);
+MN_API mn_status mn_fleet_remark(mn_fleet fleet, const char** remark);
 MN_API mn_status mn_fleet_select(mn_fleet fleet, const int64_t* positions, int64_t count,
                                  mn_fleet* chosen);
 MN_API mn_status mn_fleet_append(mn_fleet fleet, mn_fleet other, mn_fleet* both);
+MN_API mn_status mn_fleet_join(const mn_fleet* fleets, int64_t count, mn_fleet* all);
+MN_API mn_status mn_fleet_first_layers(mn_fleet fleet, int64_t count, mn_fleet* front);
 MN_API mn_status mn_fleet_replicate(mn_fleet fleet, int64_t position, int64_t count,
                                     uint64_t first_id, mn_fleet* copies);
 MN_API mn_status mn_fleet_mask_inputs(mn_fleet fleet, const mn_matrix* mask);
@@ -332,8 +344,10 @@ typedef struct {
   int64_t setting_count;
   /* 1 makes classes in targets, frozen layers, and the rows and columns in reasons count from 1. */
   int64_t count_from;
+  /* 1 says that the settings are picked from a larger fleet's, so some may have no effect here. */
+  int64_t is_part;
 } mn_trainer_options;
-#define MN_TRAINER_OPTIONS_INIT {sizeof(mn_trainer_options), "Mse", "Adam", 0, 0, 0}
+#define MN_TRAINER_OPTIONS_INIT {sizeof(mn_trainer_options), "Mse", "Adam", 0, 0, 0, 0}
 
 enum { MN_NONE, MN_INPUTS, MN_INPUTS_AND_TARGETS, MN_STANDARDIZE_AUTO };
 enum { MN_SPLIT_NONE, MN_SPLIT_LAST, MN_SPLIT_LAST_SAMPLES, MN_SPLIT_FOLDS, MN_SPLIT_BOOTSTRAP };
@@ -349,10 +363,13 @@ typedef struct {
   /* Any options of the group "fit", also those without a field here. They override the fields. */
   const mn_setting* settings;
   int64_t setting_count;
+  /* Null, or a row of recurrent state for each model, which a series starts from and replaces. */
+  const mn_matrix* states;
+  mn_dataset validation; /* 0, or a table for each model to validate on, in place of a split */
 } mn_fit_options;
 #define MN_FIT_OPTIONS_INIT \
   {sizeof(mn_fit_options), 1, 32, 1, 0, MN_AUTO, 0, MN_STANDARDIZE_AUTO, MN_SPLIT_NONE, \
-   0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+   0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 
 MN_API mn_status mn_trainer_create(mn_fleet fleet, const mn_trainer_options* options,
                                    mn_trainer* trainer);
@@ -360,6 +377,12 @@ MN_API mn_status mn_trainer_set(mn_trainer trainer, const mn_setting* settings, 
 MN_API mn_status mn_trainer_fit(mn_trainer trainer, mn_dataset data, const mn_view* view,
                                 const mn_fit_options* options, const mn_callbacks* callbacks,
                                 mn_report* report);
+/* A fit that is stopped before its first epoch. It checks the arguments and settles the plan, so
+ * that other trainers can take parts of the fleet, and train them to the same bits. */
+MN_API mn_status mn_trainer_begin(mn_trainer trainer, mn_dataset data, const mn_view* view,
+                                  const mn_fit_options* options, mn_report* report);
+/* Each model whose id `other` has too takes that one's weights, moments, counts and outcome. */
+MN_API mn_status mn_trainer_take_models(mn_trainer trainer, mn_trainer other);
 MN_API mn_status mn_trainer_outcomes(mn_trainer trainer, mn_report* report);
 MN_API mn_status mn_trainer_reset(mn_trainer trainer, const int64_t* position); /* null for all */
 /* `losses` takes one column, with a row for each model. */

@@ -1,7 +1,5 @@
 """A net for each group of rows."""
 
-import datetime
-import numbers
 import warnings
 from typing import Any, Self
 
@@ -14,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import manynets as mn
 
+from .._groups import group as grouped
+from .._groups import require_like
 from ._jobs import Job, warn_about_convergence
 from ._mlp import MLPRegressor, final_step, finite_outputs, forget
 from ._parameters import FLAG, one_of, require
@@ -198,10 +198,7 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return _nets_of([job])
 
     def _check_fallback(self, group: Any) -> None:
-        # Labels of another kind, as "7" for 7, would all fall back without a word.
-        seen = self.groups_[:1].tolist()[0]
-        if _kind(group) != _kind(seen):
-            raise TypeError(f"groups holds {group!r}, but must be like {seen!r}, as in the fit")
+        require_like("groups", group, self.groups_[:1].tolist()[0])
         if self.fallback == "pooled" and self._pooled_ is None:
             raise ValueError("fallback is 'pooled', but was not at the last fit: fit again")
         if self.fallback == "raise":
@@ -233,25 +230,6 @@ def _nets_of(jobs: list[Job]) -> mn.Fleet:
     return trainer.fleet.select(job.first + i for job in jobs for i in range(nets))
 
 
-def _kind(label: Any) -> object:
-    """Labels of different kinds are never equal."""
-    if isinstance(label, tuple):
-        return tuple(map(_kind, label))
-    if isinstance(label, np.datetime64 | datetime.datetime):
-        return datetime.datetime, getattr(label, "tzinfo", None) is None
-    if isinstance(label, np.timedelta64 | datetime.timedelta):
-        return datetime.timedelta
-    if isinstance(label, numbers.Number | np.bool_):
-        return numbers.Number
-    return str if isinstance(label, str) else type(label)
-
-
-def _is_missing(label: Any) -> bool:
-    if isinstance(label, tuple):
-        return any(map(_is_missing, label))
-    return label is None or bool(label != label)
-
-
 def _members(groups: Any, rows: int) -> tuple[Array, list[Array]]:
     """The distinct groups, sorted, and the rows of each. Several columns give tuples."""
     # NumPy would turn a list of both 1 and "1", or of text and NaN, into text.
@@ -259,17 +237,10 @@ def _members(groups: Any, rows: int) -> tuple[Array, list[Array]]:
     labels = np.asarray(groups, object if len(kinds) > 1 or kinds & {list, tuple} else None)
     if labels.ndim not in (1, 2) or len(labels) != rows or labels.size == 0:
         raise ValueError(f"groups has the shape {labels.shape}, but must have {rows} rows")
+    parts = [labels]
     if labels.ndim == 2:
         source = groups if hasattr(groups, "columns") else labels  # so that each keeps its type
         parts = [np.asarray(_safe_indexing(source, i, axis=1)) for i in range(labels.shape[1])]
-        labels = np.fromiter(zip(*parts, strict=True), object) if parts[1:] else parts[0]
-    try:
-        values, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        missing = any(map(_is_missing, values))
-    except TypeError:
-        missing = True
-    if missing:
-        raise ValueError("groups holds a missing value or mixes types, but must be sortable labels")
-    if values.dtype.kind in "mM":  # `tolist` would give dates in some units, and integers in others
-        values = np.array(list(values), object)
-    return values, np.split(np.argsort(places, kind="stable"), np.cumsum(counts)[:-1])
+    found = grouped("groups", parts)
+    plain = len(parts) == 1 and parts[0].dtype.kind not in "mM"
+    return np.fromiter(found.labels, parts[0].dtype if plain else object), found.members()
