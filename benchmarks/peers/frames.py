@@ -40,7 +40,9 @@ def with_manynets(threads: int, past: pd.DataFrame, sales: pd.DataFrame) -> Any:
     return fleet.predict_frame(sales, threads=threads)
 
 
-def by_hand(run: Callable[[Problem, Floats], Floats], past: pd.DataFrame, sales: pd.DataFrame) -> Any:
+def by_hand(
+    run: Callable[[Problem, Floats], Floats], past: pd.DataFrame, sales: pd.DataFrame
+) -> Any:
     """Groups and standardises for a peer, which trains and predicts products x days x 1."""
     products = past["product"].nunique()
     past, rows = (part.dropna().sort_values(["product", "day"]) for part in (past, sales))

@@ -96,7 +96,9 @@ def source(table: dict[str, list[Entry]]) -> str:
     )
     parts += [
         definition(
-            "@dataclass(slots=True, kw_only=True)\nclass Schedule(KnownKeywords)", SCHEDULE, table["schedule"]
+            "@dataclass(slots=True, kw_only=True)\nclass Schedule(KnownKeywords)",
+            SCHEDULE,
+            table["schedule"],
         ),
         definition(
             "@dataclass(slots=True)\nclass Options(CopiesAnchor)",

@@ -41,7 +41,9 @@ inline std::filesystem::path given_path(const char* path, const char* name = "pa
 
 template <class X>
 std::span<X> given_list(X* items, std::int64_t count, std::string_view name) {
-  mn::Count(count).checked(text("the length of ", name));
+  if (count < 0 || count > mn::Count::largest) {  // spares the making of the text
+    mn::Count(count).checked(text("the length of ", name));
+  }
   return {count == 0 ? nullptr : &given(items, name), to_size(count)};
 }
 

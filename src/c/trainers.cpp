@@ -158,9 +158,7 @@ mn_status mn_stream_needs(mn_stream stream, const mn_view* view, const mn_fit_op
                           const mn_callbacks* callbacks, mn_stream_needs_info* needs) {
   return guarded([&] {
     Session session(callbacks);
-    deliver(find<Stream>(stream)->needs(view_of(view), of_stream(options),
-                                        session),
-            needs);
+    deliver(find<Stream>(stream)->needs(view_of(view), of_stream(options), session), needs);
   });
 }
 

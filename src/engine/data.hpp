@@ -23,8 +23,9 @@ inline mn::TableOptions table_options(const mn_table& table) {
   for (const auto& [name, numbers] :
        {std::pair{"weights", table.weights}, {"lengths", table.lengths}}) {
     require(numbers.value == 0, name, numbers.value, "must be a list");
-    require(!numbers.list || numbers.count != 0 || table.inputs.rows == 0,
-            text("the length of ", name), 0, "a list that is given must not be empty");
+    if (numbers.list && numbers.count == 0 && table.inputs.rows > 0) {
+      refuse(text("the length of ", name), 0, "a list that is given must not be empty");
+    }
   }
   return {.weights = list_of(table.weights, "weights"),
           .lengths = list_of(table.lengths, "lengths")};

@@ -31,8 +31,7 @@ struct ModuleOf final : Module {
 
   Shared<Dataset> dataset() const override { return std::make_shared<DatasetOf<T>>(); }
 
-  Shared<Fleet> fleet(std::string_view net, std::int64_t models,
-                      std::span<const char* const> keys,
+  Shared<Fleet> fleet(std::string_view net, std::int64_t models, std::span<const char* const> keys,
                       const mn_fleet_options& options) const override {
     mn::FleetOptions own = fleet_options(options);
     for (const char* key : keys) own.keys.emplace_back(given_text(key, "a key"));

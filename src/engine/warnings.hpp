@@ -15,8 +15,8 @@ inline std::string first_failure(const mn_outcome& outcome, const std::string& k
 
 /// `failures` are the models that failed in this call, of which `unusable` predict NaN. `key` is
 /// the first one's, if it has one.
-inline std::string warning_of_fit(const std::vector<mn_outcome>& failures, const std::string& key, Index unusable,
-                                  Index models) {
+inline std::string warning_of_fit(const std::vector<mn_outcome>& failures, const std::string& key,
+                                  Index unusable, Index models) {
   if (failures.empty()) return {};
   std::map<std::int64_t, Index> counts;
   for (const mn_outcome& outcome : failures) ++counts[outcome.status];

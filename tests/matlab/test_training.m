@@ -14,6 +14,8 @@ losses = {{'Mse'}, 1, t, @(y) (y - t).^2
     {'Huber', 'Delta', 0.2}, 1, t, @(y) huber(abs(y - t))
     {'Quantile', 'Levels', [1 / 3, 0.9]}, 2, t, @(y) mean(pinball(t - y, [1 / 3, 0.9]), 2)
     {'GaussianLikelihood'}, 2, t, @(y) (y(:, 2) + (y(:, 1) - t).^2 ./ exp(y(:, 2))) / 2
+    {'Poisson'}, 1, t, @(y) exp(y) - t .* y
+    {'Tweedie', 'Power', 1.25}, 1, t, @(y) exp(0.75 * y) / 0.75 + 4 * t .* exp(-y / 4)
     {'BinaryCrossEntropy'}, 1, t, @(y) log(1 + exp(y)) - t .* y
     {'SoftmaxCrossEntropy'}, 3, class, @(y) log(sum(exp(y), 2)) - sum(y .* (class == 1:3), 2)};
 for i = 1:size(losses, 1)
@@ -22,6 +24,27 @@ for i = 1:size(losses, 1)
     trainer = manynets.Trainer(fleet, 'Loss', options{:});
     same(trainer.evaluate(X, Y), cellfun(@(y) mean(formula(y)), fleet.predict(X)), 1e-12);
 end
+end
+
+function states_carry_a_series_from_call_to_call()
+[X, Y] = deal(wave(1:6, 2, 2), wave(1:6, 1, 5));
+whole = manynets.Trainer(manynets.Fleet('2, rnn 3, dense 1', 2));
+daily = manynets.Trainer(manynets.Fleet('2, rnn 3, dense 1', 2));
+options = {'View', manynets.series(), 'Standardize', 'none'};
+[~, last] = whole.fit(X, Y, options{:});
+states = [];
+for t = 1:6
+    [~, states] = daily.fit(X(t, :), Y(t), options{:}, 'States', states);
+end
+assert(isequal(whole.Fleet.Parameters, daily.Fleet.Parameters));
+assert(isequal(states, last) && all(states(:) ~= 0));
+end
+
+function a_dataset_of_ones_own_validates()
+trainer = manynets.Trainer(manynets.Fleet('2, dense 1', 2));
+held = manynets.Dataset(wave(1:5, 2, 3), wave(1:5, 1, 4), 'Count', 2);
+report = trainer.fit(wave(1:6, 2, 2), wave(1:6, 1, 5), 'Validation', held);
+same(report.ValidationLoss, trainer.evaluate(held), 1e-6);
 end
 
 function a_loop_of_ones_own()

@@ -38,7 +38,9 @@ def sales(items: int = 5) -> Any:
 
     random = np.random.default_rng(0)
     days = [pd.date_range("2024-01-01", periods=20 + k % 7 * 3) for k in range(items)]
-    frame = pd.concat([pd.DataFrame({"item": f"item {k}", "day": own}) for k, own in enumerate(days)])
+    frame = pd.concat(
+        [pd.DataFrame({"item": f"item {k}", "day": own}) for k, own in enumerate(days)]
+    )
     frame = frame.reset_index(drop=True).assign(price=random.uniform(1, 2, len(frame)))
     frame["units"] = random.poisson(60 / frame.price)
     return frame.assign(lag=frame.groupby("item").units.shift(2))

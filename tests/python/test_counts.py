@@ -49,7 +49,10 @@ def test_a_net_starts_from_the_mean(mean: float) -> None:
 
 def test_what_a_count_cannot_be_is_refused() -> None:
     x, y = counts(1)
-    trainer, data = mn.Trainer(mn.Fleet("2, dense 1", 2), mn.Tweedie()), mn.Dataset([x, x], [y, y - 1])
+    trainer, data = (
+        mn.Trainer(mn.Fleet("2, dense 1", 2), mn.Tweedie()),
+        mn.Dataset([x, x], [y, y - 1]),
+    )
     with pytest.warns(mn.FitWarning, match="has -1 in target column 0, .* at least 0"):
         assert trainer.fit(data).status.tolist() == ["finished", "bad data"]
     with pytest.raises(ValueError, match="takes labels or counts"):

@@ -46,7 +46,9 @@ def test_parts_get_the_bits_of_the_whole(models: int) -> None:
         fleet = mn.Fleet(MLP, models, seed=1)
         fleet.mask_inputs(np.arange(3) != each[:, None] % 4)
         anchor, pull = fleet[0].parameters, np.where(each == 0, 0.1, 0)
-        trainer = mn.Trainer(fleet, mn.Huber(0.5), mn.Adam(0.01 * (1 + each)), anchor=anchor, pull=pull)
+        trainer = mn.Trainer(
+            fleet, mn.Huber(0.5), mn.Adam(0.01 * (1 + each)), anchor=anchor, pull=pull
+        )
         trainer.fit(data, executor=executor, **options)
         return trainer, trainer.fit(data, executor=executor, **options)
 
@@ -55,7 +57,9 @@ def test_parts_get_the_bits_of_the_whole(models: int) -> None:
     assert_same(found, expected)
     assert found[1]._warning == expected[1]._warning
     assert found[1].plan.layout == expected[1].plan.layout
-    assert all(same(found[1].history(k)["loss"], expected[1].history(k)["loss"]) for k in each)
+    assert all(
+        same(found[1].history(k)["loss"], expected[1].history(k)["loss"]) for k in range(models)
+    )
 
 
 def keyed_fit(executor: Any) -> tuple[mn.Trainer, mn.Report]:
@@ -151,9 +155,7 @@ def test_a_streams_workers_load_their_own_data_and_a_kill_costs_a_chunk(
         assert chunk.read_bytes() == (tmp_path / "spread" / chunk.name).read_bytes()
 
 
-def test_the_manuals_recipe_for_a_dask_frame(
-    client: Any, tmp_path: Path
-) -> None:
+def test_the_manuals_recipe_for_a_dask_frame(client: Any, tmp_path: Path) -> None:
     frame = sales(4)  # so that one of the five partitions is empty
     for i in range(5):
         frame[i::5].to_parquet(tmp_path / f"sales-{i}.parquet")

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, same, sales, tensors_in
+from support import ROOT, sales, same, tensors_in
 
 NET = "2, rnn 3, dense 1"
 INPUTS = ["price", "lag"]
@@ -39,9 +39,9 @@ def fnv(text: str) -> int:
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_shuffled_frame_gives_what_tables_cut_by_hand_do(library: str, seed: int) -> None:
     frame = sales().assign(trust=lambda f: f.price**2).sample(frac=1, random_state=seed)
-    given = pl.from_pandas(frame) if library == "polars" else frame
+    given: Any = pl.from_pandas(frame) if library == "polars" else frame
     fleet = fitted(given, weights="trust")
-    found = fleet.predict_frame(given)
+    found: Any = fleet.predict_frame(given)
     assert type(found) is type(given) and list(found.columns) == ["units"]
     assert library == "polars" or found.index.equals(frame.index)
 
@@ -67,18 +67,29 @@ def test_keys_are_the_same_in_any_type_and_survive_files(tmp_path: Path) -> None
     day = datetime.datetime(2024, 3, 1)
     keys = ["tea", "", "[7]", "é\0", 7, 2**70, 0.5, False, day, ("tea", 7, day)]
     fleet = mn.Fleet(NET, keys)
-    texts = ["tea", '[""]', '["[7]"]', '["\\u00e9\\u0000"]', "[7]", f"[{2**70}]", "[0.5]", "[false]"]
+    texts = [
+        "tea",
+        '[""]',
+        '["[7]"]',
+        '["\\u00e9\\u0000"]',
+        "[7]",
+        f"[{2**70}]",
+        "[0.5]",
+        "[false]",
+    ]
     texts += ['[{"time":"2024-03-01T00:00:00"}]', '["tea",7,{"time":"2024-03-01T00:00:00"}]']
     assert fleet.ids.tolist() == list(map(fnv, texts))
     mn.save(fleet, tmp_path / "fleet")
-    assert [bytes(row).rstrip(b"\0").decode() for row in tensors_in(tmp_path / "fleet")["keys"]] == texts
+    assert [
+        bytes(row).rstrip(b"\0").decode() for row in tensors_in(tmp_path / "fleet")["keys"]
+    ] == texts
     loaded = mn.load(tmp_path / "fleet")
     assert loaded.keys == fleet.keys == tuple(keys)
     assert mn.load(tmp_path / "fleet", fnv("[7]")).keys == (7,)
     for key in np.int8(7), 7.0, (7,):
         assert loaded.loc[key].id == fnv("[7]")
-    for key in day.date(), pd.Timestamp(day), np.datetime64(day, "ns"):
-        assert loaded.loc[key].key == day
+    for time in day.date(), pd.Timestamp(day), np.datetime64(day, "ns"):
+        assert loaded.loc[time].key == day
 
 
 def test_two_keys_with_one_hash_are_refused() -> None:
@@ -136,7 +147,9 @@ def test_unseen_and_failed_keys_give_nan_and_are_named() -> None:
 
 
 def test_windows_and_sequences_predict_as_they_were_trained() -> None:
-    frame = sales().assign(week=lambda f: f.day.dt.isocalendar().week).sample(frac=1, random_state=0)
+    frame = (
+        sales().assign(week=lambda f: f.day.dt.isocalendar().week).sample(frac=1, random_state=0)
+    )
     rows = frame[frame.item == "item 3"].dropna().sort_values("day")
     fleet = fitted(frame, view=lambda data: mn.windows(data, 4, stride=2))
     found = fleet.predict_frame(frame).units[rows.index]
@@ -192,7 +205,9 @@ def test_another_order_of_inputs_and_a_pickle_train_alike() -> None:
 
 def test_new_keys_join_a_trainer_and_disturb_no_other() -> None:
     frame = sales()
-    few, everyone = (mn.Dataset.from_frame(f, **COLUMNS) for f in (frame[frame.item > "item 1"], frame))
+    few, everyone = (
+        mn.Dataset.from_frame(f, **COLUMNS) for f in (frame[frame.item > "item 1"], frame)
+    )
     options: Any = {"epochs": 3, "split": mn.Split.last(0.2), "patience": 5}
     old = mn.Trainer(mn.Fleet(NET, few.keys, seed=1), optimizer=mn.Adam(0.05), clip_norm=1)
     old.fit(mn.series(few), **options)
@@ -260,7 +275,7 @@ def test_mistakes_with_keys_are_named() -> None:
     frame = sales()
     fleet, data = fitted(frame), mn.Dataset.from_frame(frame, **COLUMNS)
     numbered = frame.assign(item=frame.item.str[-1].astype(int))
-    for call, message in [
+    mistakes: list[tuple[Any, str]] = [
         (lambda: fleet.predict_frame(numbered), "holds 0, but must be like 'item 0'"),
         (lambda: fleet.loc["jam"], "there is no key 'jam'"),
         (lambda: mn.Fleet(NET, ["a", "a"]), "the key of two models is a"),
@@ -270,6 +285,7 @@ def test_mistakes_with_keys_are_named() -> None:
         (lambda: mn.Fleet(NET, data.keys).predict_frame(frame), "fit it on a Dataset.from_frame"),
         (lambda: mn.Trainer(fleet).fit(frame), "Dataset.from_frame"),
         (lambda: data.add([[1, 2]], [3]), "takes no more tables"),
-    ]:
+    ]
+    for call, message in mistakes:
         with pytest.raises((TypeError, ValueError, KeyError), match=message):
             call()

@@ -59,7 +59,9 @@ def test_first_layers_give_an_autoencoders_codes() -> None:
     mn.Trainer(fleet).fit(mn.Dataset(x, x), standardize="inputs")
     encoders = fleet.first_layers(2)
     assert encoders.keys == fleet.keys and same(encoders.ids, fleet.ids)
-    decoded = encoders.predict(x) @ fleet.tensor(2).swapaxes(1, 2) + fleet.tensor(2, "bias")[:, None]
+    decoded = (
+        encoders.predict(x) @ fleet.tensor(2).swapaxes(1, 2) + fleet.tensor(2, "bias")[:, None]
+    )
     assert_allclose(decoded, fleet.predict(x), atol=1e-5)
     with pytest.raises(ValueError, match="first layers is 3, but must be at least 1, and below"):
         fleet.first_layers(3)

@@ -26,7 +26,8 @@ def test_the_package_is_the_installed_one_and_needs_only_numpy() -> None:
     program = """
         mn.Trainer(mn.Fleet(MLP, 5)).fit(mn.Dataset(*tables()))
         from manynets import *
-        print({"pandas", "polars", "narwhals", "sklearn", "torch", "onnx", "matplotlib"} & set(sys.modules))
+        others = "pandas polars narwhals sklearn torch onnx matplotlib".split()
+        print(set(others) & set(sys.modules))
     """
     assert output_of(command(program)) == "set()\n"
 

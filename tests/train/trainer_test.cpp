@@ -7,6 +7,7 @@
 #include "engine/stopping_tests.hpp"
 #include "fleet/failure_tests.hpp"
 #include "fleet/fleet_tests.hpp"
+#include "fleet/key_tests.hpp"
 #include "fleet/predict_tests.hpp"
 #include "fleet/row_tests.hpp"
 #include "supervised/auto_tests.hpp"

@@ -1,7 +1,7 @@
 # manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
-const INTERFACE_VERSION = 3
+const INTERFACE_VERSION = 4
 
 # The names of each enumeration, in the order of its values from 0.
 const ERRORS = (:ok, :usage_error, :file_error, :busy, :out_of_memory, :other_error, :stopped)
@@ -165,6 +165,7 @@ end
     settings::Address = C_NULL
     setting_count::Int64 = 0
     count_from::Int64 = 0
+    is_part::Int64 = 0
 end
 
 @kwdef mutable struct FitOptions <: Sized
@@ -187,6 +188,8 @@ end
     average_every::Int64 = 0
     settings::Address = C_NULL
     setting_count::Int64 = 0
+    states::Address = C_NULL
+    validation::UInt64 = 0
 end
 
 @kwdef mutable struct StreamOptions <: Sized

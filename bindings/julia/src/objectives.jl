@@ -18,7 +18,9 @@ end
 const Loss, Optimizer = Named{:loss}, Named{:optimizer}
 
 for (family, names) in (Optimizer => (:Adam, :AdamW, :Sgd), Loss => (:Mse, :Mae, :Huber, :Quantile,
-        :GaussianLikelihood, :BinaryCrossEntropy, :SoftmaxCrossEntropy)), name in names
+        :GaussianLikelihood, :BinaryCrossEntropy, :SoftmaxCrossEntropy, :Poisson, :Tweedie)),
+    name in names
+
     @eval const $name = $(family{name})
     @eval export $name
 end

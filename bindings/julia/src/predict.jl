@@ -19,7 +19,7 @@ As `predict`, but each series goes on from its state, which is then replaced by 
 """
 function predict!(fleet::Fleet, data::Union{Data,AbstractMatrix}, states::AbstractMatrix;
     threads=0, dropout=0, draw=0)
-    check_size("the states", states, (fleet.roster.state, length(fleet)), "state × models")
+    check_states(fleet, states)
     options = c_predict_options(threads, dropout, draw)
     return carrying(states) do roots, matrix
         options.states = address(roots, matrix)
@@ -27,14 +27,19 @@ function predict!(fleet::Fleet, data::Union{Data,AbstractMatrix}, states::Abstra
     end
 end
 
+check_states(fleet::Fleet, states) =
+    check_size("the states", states, (fleet.roster.state, length(fleet)), "state × models")
+
 # Through a copy, since the library cannot write to every kind of array.
 function carrying(body, states)
     eltype(states) <: AbstractFloat ||
         refuse("the state's element type", eltype(states), "must be a floating-point type")
     carried = Matrix{Float64}(reshape(states, size(states, 1), size(states, 2)))
-    result = with_roots(roots -> body(roots, Ref(c_matrix(roots, carried))))
-    copyto!(states, carried)
-    return result
+    try
+        return with_roots(roots -> body(roots, Ref(c_matrix(roots, carried))))
+    finally # a fit that is interrupted has moved some of them on
+        copyto!(states, carried)
+    end
 end
 
 c_predict_options(threads, dropout, draw) = C.PredictOptions(threads=whole(:threads, threads),

@@ -54,20 +54,29 @@ Trains every model on its own table, and returns a `Report`. A second call conti
 `:folds => 5` or `:bootstrap`. There are also `on_epoch`, a function of `(k, outcome)`, and
 `on_progress`, one of `(share_done, samples)` that is called about ten times a second.
 
+`states` from [`initial_state`](@ref) are those from which each series starts, and are replaced by
+its last. `validation` is a `Dataset` to validate on, in place of a `split`.
+
 If models fail, there is one warning with their count and the first reason.
 
 A callback ends the run by returning `:stop`. What it throws arrives as a `CapturedException`. After
 either, or Ctrl-C, each model is as after its last whole epoch.
 """
 function fit!(trainer::Trainer{T}, data::Data; on_epoch=nothing, on_progress=nothing,
+    states::Union{AbstractMatrix,Nothing}=nothing, validation::Union{Dataset,Nothing}=nothing,
     options...) where {T}
-    return with_roots() do roots
-        c_options = c_fit_options(roots, options, :on_epoch, :on_progress)
+    function fit(roots, carried=nothing)
+        c_options = c_fit_options(roots, options, :on_epoch, :on_progress, :states, :validation)
+        carried === nothing || (c_options.states = address(roots, carried))
+        validation === nothing || (c_options.validation = c_data(T, validation)[1].number)
         report = watched(Watch(; on_epoch, on_progress)) do callbacks
             Handle(mn_trainer_fit, trainer.handle, c_data(T, data)..., c_options, callbacks)
         end
-        Report(report, get(options, :history, false))
+        return Report(report, get(options, :history, false))
     end
+    states === nothing && return GC.@preserve validation with_roots(fit)
+    check_states(trainer.fleet, states)
+    return GC.@preserve validation carrying(fit, states)
 end
 
 """

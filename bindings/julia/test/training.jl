@@ -102,3 +102,16 @@ end
     fit!(trainer, data; epochs=1e0)
     @test same_weights(trainer.fleet, trained())
 end
+
+@testset "states and validation data" begin
+    x, y = table(1, 6)
+    whole, daily = (Trainer(Fleet("2, rnn 3, dense 1", 2), Mse(), Adam()) for _ in 1:2)
+    last, states = initial_state(whole.fleet), initial_state(daily.fleet)
+    fit!(whole, series(Dataset(x, y; models=2)); states=last, standardize=:none)
+    for t in 1:6
+        fit!(daily, series(Dataset(x[:, t:t], y[t:t]; models=2)); states, standardize=:none)
+    end
+    @test same_weights(whole.fleet, daily.fleet) && states == last && all(!=(0), states)
+    trainer, validation = new_trainer(), tables(4:6)
+    @test fit!(trainer, data; validation)[2].validation_loss ≈ evaluate(trainer, validation)[2]
+end

@@ -13,6 +13,7 @@ classdef Trainer < manynets.internal.Owner
     properties (Hidden, SetAccess = private)
         Count
         Precision
+        StateSize
     end
 
     % The library cannot give the settings back, which SAVEOBJ needs.
@@ -29,19 +30,33 @@ classdef Trainer < manynets.internal.Owner
             self.Fleet = fleet;
             self.Count = fleet.Count;
             self.Precision = fleet.Precision;
+            self.StateSize = fleet.StateSize;
             self.FirstSettings = given;
         end
 
-        function report = fit(self, varargin)
+        function [report, states] = fit(self, varargin)
             %FIT Trains on X and Y, or on a Dataset. A second call continues.
             %   REPORT = TRAINER.FIT(X, Y, 'Epochs', 10, 'BatchSize', 32) gives a struct whose
             %   columns, such as Status and Loss, have a row for each model. If models fail,
             %   there is one warning, manynets:fit.
+            %   [REPORT, STATES] = TRAINER.FIT(X, Y, 'View', manynets.series, 'States', STATES)
+            %   starts each series from its row of STATES, or from zero, and gives its last state.
+            %   The option Validation is a Dataset to validate on, in place of a Split.
             [data, given] = manynets.internal.dataAndOptions(self, varargin, 2, ...
-                manynets.internal.names('fit'));
+                [manynets.internal.names('fit'), {'States', 'Validation'}]);
+            if nargout > 1 && ~isfield(given, 'States')
+                given.States = [];
+            end
+            validation = uint64(0);
+            if isfield(given, 'Validation')
+                validation = manynets.internal.handleOf(given.Validation, 'manynets.Dataset', ...
+                    'Validation');
+            end
             [calls, given] = manynets.internal.callbacks(given);
-            report = manynets.internal.warnOfFailures(manynets.internal.runJob(calls, ...
-                'trainer_fit', self.Handle, data.Handle, given));
+            result = manynets.internal.runJob(calls, 'trainer_fit', self.Handle, data.Handle, ...
+                validation, self.Count, self.StateSize, given);
+            report = manynets.internal.warnOfFailures(result.Report);
+            states = cast(result.States, self.Precision);
         end
 
         function losses = evaluate(self, varargin)

@@ -26,18 +26,34 @@ Results set(Arguments& in) {
 }
 
 Results fit(Arguments& in) {
+  using Borrowed = std::shared_ptr<const void>;
   Job& job = in.job();
   const mn_trainer trainer = in.handle("the trainer");
   const mn_dataset data = in.handle("the dataset");
-  const auto options = std::make_shared<FitOptions>(in.options());
+  const mn_dataset validation = in.handle("the validation data");
+  const std::int64_t models = in.take("the number of models").integer();
+  const std::int64_t size = in.take("the size of a state").integer();
+  const Value given = in.options(), first = given.field("States");
+  const auto options = std::make_shared<FitOptions>(given);
+  const bool carries = first.given();
+  const Buffer states(MN_DOUBLE, carries ? models : 0, size);
+  if (!first.absent()) assign(first, states.view);
   const auto report = std::make_shared<Owned>();
   const auto call = LIBRARY(mn_trainer_fit);
   job.start(
       options->wants_epochs,
-      [=](const mn_callbacks* callbacks) {
-        return call(trainer, data, &options->view, &options->values, callbacks, &report->handle);
+      [=](const mn_callbacks* callbacks) -> mn_status {
+        mn_fit_options all = options->values;
+        all.states = carries ? &states.view : nullptr;
+        all.validation = validation;
+        return call(trainer, data, &options->view, &all, callbacks, &report->handle);
       },
-      [=] { return fit_report(report->handle, options->values.history != 0); }, tables_of(data));
+      [=] {
+        return record({{"Report", fit_report(report->handle, options->values.history != 0)},
+                       {"States", copy_of(states.view)}});
+      },
+      std::make_shared<std::vector<Borrowed>>(std::vector<Borrowed>{
+          tables_of(data), validation != 0 ? tables_of(validation) : nullptr}));
   return {};
 }
 

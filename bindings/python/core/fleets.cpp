@@ -177,7 +177,8 @@ void add_fleets(nb::module_& module) {
     const mn_fleet_options options = fleet_options_of(given);
     return made(mn_fleet_create, net, models, &options);
   });
-  module.def("fleet_create_keyed", [](const char* net, const Texts& keys, const FleetOptions& given) {
+  module.def("fleet_create_keyed", [](const char* net, const Texts& keys,
+                                      const FleetOptions& given) {
     const mn_fleet_options options = fleet_options_of(given);
     return made(mn_fleet_create_keyed, net, pointers_to(keys).data(), std::ssize(keys), &options);
   });

@@ -44,8 +44,8 @@ int64_t sort_groups(std::span<const int64_t> ends, const int64_t* order,
 }
 
 /// Row i is in the group `ranks[codes[i]]`. This gives each row its place when the groups follow
-/// each other, each in the `order` of its rows, and counts each group's rows. It returns a row whose
-/// order is also that of another in its group, or -1.
+/// each other, each in the `order` of its rows, and counts each group's rows. It returns a row
+/// whose order is also that of another in its group, or -1.
 int64_t place_rows(const Integers& codes, const Integers& ranks,
                    const std::optional<Integers>& order, const Results& places,
                    const Results& counts) {
@@ -53,7 +53,8 @@ int64_t place_rows(const Integers& codes, const Integers& ranks,
   int64_t *place = places.data(), *count = counts.data();
   std::fill_n(count, counts.size(), 0);
   for (const int64_t code : span_of(codes)) ++count[rank[code]];
-  std::vector<int64_t> next(counts.size()), last(counts.size(), std::numeric_limits<int64_t>::min());
+  std::vector<int64_t> next(counts.size()),
+      last(counts.size(), std::numeric_limits<int64_t>::min());
   std::exclusive_scan(count, count + counts.size(), next.begin(), int64_t{0});
   bool sorted = true;
   for (int64_t row = 0; const int64_t code : span_of(codes)) {

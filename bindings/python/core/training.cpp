@@ -187,7 +187,8 @@ void add_trainers(nb::module_& module) {
     check(mn_trainer_set(trainer.value, settings.data(), std::ssize(settings)));
   });
   module.def("trainer_fit", [](const Handle& trainer, const Handle& data, const Cut& cut,
-                               const nb::dict& given, const Beside& beside, const nb::dict& functions) {
+                               const nb::dict& given, const Beside& beside,
+                               const nb::dict& functions) {
     const Fit fit(cut, given, beside);
     return reported(functions, mn_trainer_fit, trainer.value, data.value, &fit.view, &fit.options);
   });

@@ -22,7 +22,12 @@ T = TypeVar("T")
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 brief = _brief.repr
-_ELSEWHERE = {"lr": "learning_rate", "n_jobs": "threads", "max_iter": "epochs", "verbose": "progress"}
+_ELSEWHERE = {
+    "lr": "learning_rate",
+    "n_jobs": "threads",
+    "max_iter": "epochs",
+    "verbose": "progress",
+}
 _URL = re.compile(rb"[A-Za-z0-9+-]{2,}:[/\\]")  # pathlib makes one slash of the two
 
 

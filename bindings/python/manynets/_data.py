@@ -95,7 +95,10 @@ class Dataset:
         grouping = _long.Grouping(
             _long.names("by", by), _long.name("order", order), _long.name("sequence", sequence)
         )
-        names = _long.names("inputs", inputs), () if targets is None else _long.names("targets", targets)
+        names = (
+            _long.names("inputs", inputs),
+            () if targets is None else _long.names("targets", targets),
+        )
         long = _long.read(frame, grouping, data.dtype, *names, _long.name("weights", weights))
         data._push_runs(long.runs)
         data._columns, data._frames = list(map(Columns, names)), [{0}, {0}]
@@ -167,18 +170,7 @@ class Dataset:
         return f"<Dataset of {len(self)} tables{by}, {self._dtype}>"
 
     def _repr_html_(self) -> str:
-        tables = self._each()
-        rows = [len(inputs) for inputs, *_ in tables] or [0]
-        widths = [0 if one is None else one.shape[1] for one in (tables or [[None] * 2])[0][:2]]
-        facts = {"rows": f"{sum(rows):,}, from {min(rows):,} to {max(rows):,} in a table"}
-        if self._keyed and isinstance(runs := self._steps[0], Runs):
-            by, order, _ = self._keyed[1]
-            left_out = len(runs.inputs) - sum(rows)
-            facts["left out"] = f"{left_out:,} first rows that lack an input" * (left_out > 0)
-            facts |= {"by": ", ".join(by), "keys": _html.some(self.keys), "order": order or ""}
-        for side, names, width in zip(_SIDES, self._names(), widths, strict=True):
-            facts[side] = _html.some(names) or str(width or "")
-        return _html.facts(f"Dataset of {len(self):,} tables, {self._dtype}", facts)
+        return _html.of_dataset(self)
 
     def __getstate__(self) -> dict[str, Any]:
         steps = [tuple(step) for step in self._steps]
@@ -236,15 +228,18 @@ class Dataset:
         return tables
 
     def _for_keys(self, keys: Keys | None) -> "Dataset":
-        """This dataset, or if it has keys, one with a table for each of a fleet's, perhaps empty."""
+        """This dataset, or if it has keys, one with a table for each of these, perhaps empty."""
         if self._keyed is None or (keys.all if keys else ()) == self.keys:
             return self
         if keys is None:
             raise ValueError("the data has keys and the fleet has none: use Fleet(net, data.keys)")
         keys.require_like(self._keyed[0])
-        runs = self._steps[0]
-        assert isinstance(runs, Runs)
-        return Dataset._of_runs(runs.at(self._keyed[0].positions(keys)))
+        return Dataset._of_runs(self._runs().at(self._keyed[0].positions(keys)))
+
+    def _runs(self) -> Runs:
+        """The one step of a dataset with keys."""
+        assert isinstance(self._steps[0], Runs)
+        return self._steps[0]
 
     def _require_open(self) -> None:
         if self._keyed:

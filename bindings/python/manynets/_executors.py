@@ -42,12 +42,12 @@ def run(
     """
     pending: dict[futures.Future[T], int] = {}
     samples = 0
-    poll = callbacks.get("poll", lambda done, samples: False)
+    poll = callbacks.get("poll")
     try:
         for number, task in enumerate(tasks):
             pending[executor.submit(task)] = number
         count = len(pending)
-        while pending and not poll(1 - len(pending) / count, samples):
+        while pending and not (poll and poll(1 - len(pending) / count, samples)):
             done, _ = futures.wait(pending, 0.1, futures.FIRST_COMPLETED)
             for future in sorted(done, key=lambda one: one.exception() is not None):
                 samples += take(pending.pop(future), future.result())
@@ -70,7 +70,9 @@ class Call(NamedTuple):
     def part(self, models: slice) -> "Call":
         def picked(settings: Settings) -> Settings:
             return {
-                name: value[models] if name in _PER_MODEL and isinstance(value, np.ndarray) else value
+                name: value[models]
+                if name in _PER_MODEL and isinstance(value, np.ndarray)
+                else value
                 for name, value in settings.items()
             }
 
@@ -98,7 +100,14 @@ class Parts:
     It adds the reasons for their failures to `reasons`, by position.
     """
 
-    def __init__(self, trainer: _core.Handle, fleet: _core.Handle, call: Call, lanes: int, reasons: dict[int, str]) -> None:
+    def __init__(
+        self,
+        trainer: _core.Handle,
+        fleet: _core.Handle,
+        call: Call,
+        lanes: int,
+        reasons: dict[int, str],
+    ) -> None:
         self._trainer, self._fleet, self._call = trainer, fleet, call
         models = len(call.tables)
         size = min(max(-(-models // (128 * lanes)), 1) * lanes, 1024)

@@ -177,9 +177,10 @@ class Fleet:
 
         A pandas mask whose index has the keys, as one from `report.to_frame()` does, goes by key.
         """
-        index, form = getattr(positions, "index", None), self._form()
-        if form and list(getattr(index, "names", ())) == form.by and self._keys:
-            positions = positions.loc[list(self.keys)]  # type: ignore[attr-defined]
+        given: Any = positions
+        if _frames.is_series(given) and self._keys and (form := self._form()):
+            by_key = not _frames.is_polars(given) and given.index.names == form.by
+            positions = given.loc[list(self.keys)] if by_key else given
         chosen = check.listed("positions", positions)
         if chosen and all(isinstance(value, bool | np.bool_) for value in chosen):
             if len(chosen) != len(self):
@@ -269,7 +270,9 @@ class Fleet:
                     raise ValueError(check.complaint("the shape of inputs", shapes, rule))
             inputs = check.array("inputs", data, self.dtype)
             tables = Dataset._of_inputs(inputs, len(self))
-            found = self._predict(self._tables(series(tables), False), states, threads, dropout, draw)
+            found = self._predict(
+                self._tables(series(tables), False), states, threads, dropout, draw
+            )
             rows = inputs.shape[1] if inputs.ndim == 3 else len(inputs)
             outputs = np.empty((len(self) * rows, self._net.outputs), self.dtype, "F")
             _core.predictions_copy(found, np.arange(len(self)) * rows, outputs)
@@ -350,16 +353,16 @@ class Fleet:
         tables, cut = unpack(data, self.dtype)
         if tables._has_names():
             tables = tables._ordered(self._names(), with_targets)
-        return tables._for_keys(self._keys) if tables._keyed else tables, cut
+        return tables._for_keys(self._keys), cut
 
     def __len__(self) -> int:
         return len(self._parameters)
 
     @overload
-    def __getitem__(self, which: SupportsIndex) -> "Model": ...
+    def __getitem__(self, which: slice | Iterable[Any]) -> "Fleet": ...  # type: ignore[overload-overlap]
 
     @overload
-    def __getitem__(self, which: slice | Iterable[int] | Iterable[bool]) -> "Fleet": ...
+    def __getitem__(self, which: SupportsIndex) -> "Model": ...
 
     def __getitem__(self, which: Any) -> "Model | Fleet":
         if isinstance(which, slice):
@@ -377,17 +380,7 @@ class Fleet:
         return f"<Fleet of {len(self)} models{by}: {self._net}; {self.dtype}{failed}>"
 
     def _repr_html_(self) -> str:
-        form, keys, failed = self._form(), self._keys, np.flatnonzero(self.failed)
-        facts = {
-            "net": self._net,
-            "parameters": f"{self._parameters.shape[1]:,} in each model",
-            "by": keys and form and ", ".join(form.by),
-            "keys": keys and _html.some(keys.all),
-            "inputs": _html.some(self.input_names),
-            "targets": _html.some(self.target_names),
-            "failed": _html.some([keys.all[k] if keys else k for k in failed]),
-        }
-        return _html.facts(f"Fleet of {len(self):,} models, {self.dtype}", facts)
+        return _html.of_fleet(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": written_by(lambda path: _core.fleet_save(self._handle, path))}

@@ -64,7 +64,7 @@ def read(
     if len(set(keys.all)) < len(keys.all):
         raise ValueError("two keys are times within one microsecond, but must differ by more")
 
-    def spread(columns: Names, dtype: Any = dtype) -> check.Floats:
+    def spread(columns: Names, dtype: Any = dtype) -> Any:
         into = np.empty((len(groups.places), len(columns)), dtype)
         _core.spread_rows([_numbers(frame, one, dtype) for one in columns], groups.places, into)
         return into

@@ -212,13 +212,7 @@ class Report:
         return f"<Report: {self._counts()}{first}>"
 
     def _repr_html_(self) -> str:
-        facts = {"loss": _spread(self.loss), "validation loss": _spread(self.validation_loss)}
-        if self.samples:
-            facts["time"] = f"{self.seconds:.3g} s, {self.samples_per_second:,.0f} samples a second"
-        text, reasons = _html.facts(f"Report: {self._counts()}", facts), self._reasons()
-        if len(reasons) > _html.SHOWN:
-            reasons[_html.SHOWN :] = [(f"and {len(reasons) - _html.SHOWN:,} more", "", "")]
-        return text + (_html.table(("failed", "status", "reason"), reasons) if reasons else "")
+        return _html.of_report(self)
 
     def _counts(self) -> str:
         counts = Counter(self.status.tolist()).most_common()
@@ -226,13 +220,10 @@ class Report:
 
     def _reasons(self) -> list[tuple[str, str, str]]:
         return [
-            (str(self._keys[k]) if self._keys else f"id {self.id[k]}", self.status[k], self.reason[k])
+            (
+                str(self._keys[k]) if self._keys else f"id {self.id[k]}",
+                self.status[k],
+                self.reason[k],
+            )
             for k in np.flatnonzero(self._failures())
         ]
-
-
-def _spread(losses: NDArray[np.float64]) -> str:
-    sound = losses[np.isfinite(losses)]
-    if len(sound) == 0:
-        return ""
-    return f"median {np.median(sound):.4g}, from {sound.min():.4g} to {sound.max():.4g}"

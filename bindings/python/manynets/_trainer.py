@@ -4,6 +4,8 @@ import copy
 import inspect
 import time
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any, Never, Unpack
 
 import numpy as np
@@ -119,7 +121,7 @@ class Trainer:
         fleet, (tables, cut), native = self._fleet, self._to_train(data), native_options(options)
         if executor is not None:
             executor = _executors.checked(executor, options)
-        handle, watcher, start = self._current(), Watcher(options), time.perf_counter()
+        handle, watcher = self._current(), Watcher(options)
         former = self._take_names(data)  # now, for a checkpoint that `on_epoch` saves
         try:
             if validation is not None:
@@ -135,19 +137,26 @@ class Trainer:
                 self._name(*former)
             raise
 
-        plan, native = begun.plan, {"threads": 1.0} | native
-        self._reasons = {k: why for k, why in enumerate(begun.reason) if why}
-        if plan.sharing != "summed_gradients":  # where the number of threads decides the result
-            native["threads_per_model"] = float(plan.threads_per_model)
         recipe = _recipes.recipe(self._loss, self.optimizer, self._options)
         held = None if validation is None else validation._each()
         call = _executors.Call(recipe, cut, native, tables._each(), held, beside[0])
+        return self._spread(executor, call, begun, watcher)
+
+    def _spread(
+        self, executor: Executor, call: _executors.Call, begun: Report, watcher: Watcher
+    ) -> Report:
+        """The rest of a fit that has `begun`."""
+        start, plan = time.perf_counter(), begun.plan
+        call.options.setdefault("threads", 1.0)
+        if plan.sharing != "summed_gradients":  # where the number of threads decides the result
+            call.options["threads_per_model"] = float(plan.threads_per_model)
+        self._reasons = {k: why for k, why in enumerate(begun.reason) if why}
         lanes = plan.lanes if plan.layout == "models" else 1
-        parts = _executors.Parts(handle, fleet._handle, call, lanes, self._reasons)
-        samples = watcher.run(lambda calls: _executors.run(executor, parts.tasks(), parts.take, calls))
+        parts = _executors.Parts(self._handle, self._fleet._handle, call, lanes, self._reasons)
+        samples = watcher.run(partial(_executors.run, executor, parts.tasks(), parts.take))
         report = self.outcomes()
         report.seconds, report.samples, report.plan = time.perf_counter() - start, samples, plan
-        report._histories = parts.histories if options.get("history") else None
+        report._histories = parts.histories if call.options.get("history") else None
         return report
 
     def _to_train(self, data: Dataset | View) -> tuple[Dataset, Cut]:
@@ -231,7 +240,9 @@ class Trainer:
         """For a loop of your own: sets `gradients` from all samples, and returns the losses."""
         losses = np.empty(len(self._fleet))
         (tables, cut), threads = self._to_train(data), check.integer("threads", threads)
-        self._gradients = _core.trainer_backward(self._current(), tables._handle, cut, threads, losses[:, None])
+        self._gradients = _core.trainer_backward(
+            self._current(), tables._handle, cut, threads, losses[:, None]
+        )
         self._take_names(data)
         return losses
 

@@ -25,7 +25,8 @@ struct Poisson {
 };
 
 /// The same for a variance that grows as the mean to this `power`, which suits amounts that are
-/// often 0. It is half of scikit-learn's Tweedie deviance, less the part that the net cannot change.
+/// often 0. It is half of scikit-learn's Tweedie deviance, less the part that the net cannot
+/// change.
 struct Tweedie {
   double power = 1.5;
 
