@@ -4,6 +4,7 @@
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
 # Or the sales example, from frame to frame: run.sh frames [flags of frames.py]
+# Or what frames, ticks and Dask cost beside training: run.sh costs [flags of frame_costs.py]
 # Or predictions with JAX's: run.sh predict [flags of predict.py]
 # Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
@@ -13,14 +14,14 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$(cd "$here/../.." && pwd)
 
-# install_manynets [PACKAGE...]: it takes minutes to build, so that waits for a change in its sources.
+# The package takes minutes to build, so that waits for a change in its sources.
 install_manynets() {
   local stamp=$environment/.manynets
   local sources=("$root"/{pyproject.toml,CMakeLists.txt,cmake,include,src,bindings/python})
   [[ ! -e $stamp || $(find "${sources[@]}" -type f ! -name '*.pyc' -newer "$stamp") ]] || return 0
   echo "Building the Python package" >&2
   touch "$stamp.new"
-  "$python" -m pip install --quiet "${root}[sklearn]" "$@" >&2
+  "$python" -m pip install --quiet "${root}[sklearn]" pandas pyarrow distributed >&2
   mv "$stamp.new" "$stamp"
 }
 
@@ -39,12 +40,15 @@ sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "
   exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
 fi
 
-if [[ ${1:-} == search || ${1:-} == python ]]; then
+if [[ ${1:-} == search || ${1:-} == python || ${1:-} == costs ]]; then
   environment=${MANYNETS_PEERS_ENV:-$root/build/peers-python}
   python=$environment/bin/python
   "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
   install_manynets
   export PYTHONDONTWRITEBYTECODE=1
+  if [[ $1 == costs ]]; then
+    PYTHONPATH=$root/examples/python exec "$python" "$here/frame_costs.py" "${@:2}"
+  fi
   if [[ $1 == search ]]; then exec "$python" "$here/search.py" "${@:2}"; fi
   exec "$python" "$here/from_python.py" --bench "$root/build/bin/bench" "${@:2}"
 fi
@@ -70,7 +74,7 @@ fi
 
 export JAX_PLATFORMS=cpu
 if [[ ${1:-} == frames ]]; then
-  install_manynets pandas pyarrow
+  install_manynets
   PYTHONPATH=$root/examples/python PYTHONDONTWRITEBYTECODE=1 exec "$python" "$here/frames.py" "${@:2}"
 fi
 if [[ ${1:-} == orchard ]]; then

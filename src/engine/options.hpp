@@ -93,8 +93,9 @@ inline mn_outcome outcome_of(std::uint64_t id, const mn::Outcome& o, const char*
 }
 
 inline void add_outcome(Report& report, std::uint64_t id, const mn::Outcome& outcome,
-                        Index count_from) {
-  report.outcomes.push_back(outcome_of(id, outcome, report.keep(outcome.flaw.words(count_from))));
+                        Index count_from, const mn::ColumnNames& names = {}) {
+  report.outcomes.push_back(
+      outcome_of(id, outcome, report.keep(outcome.flaw.words(count_from, names))));
 }
 
 /// For a `Report` or a `StreamReport`.

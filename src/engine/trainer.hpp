@@ -29,17 +29,35 @@ class TrainerOf final : public Trainer {
     own.options() = method_.options;
   }
 
-  Shared<Report> fit(const Samples& samples, const Dataset* /*validation*/,
+  Shared<Report> fit(const Samples& samples, const Dataset* validation,
                      const mn_fit_options& options, Session& session) override {
     Fit call(options, session);
     mn::Report result;
     std::vector<bool> passed_over(to_size(own.fleet().size()));
     for (Index k = 0; k < own.fleet().size(); ++k)
       passed_over[to_size(k)] = own.outcome(k).status == mn::Status::Diverged;
-    call.run([&] {
-      result = with_source<T>(samples,
-                              [&](const auto& source) { return own.fit(source, call.options()); });
-    });
+    RowMatrix<T> states;
+    mn::FitExtras<T> extras;
+    if (options.states) {
+      states = copy_of<RowMatrix<T>>(given_matrix(options.states, "states"));
+      extras.states = &states;
+    }
+    if (validation) {
+      extras.validation = &same_type<const DatasetOf<T>, T>(*validation, "the validation data").own;
+    }
+    const auto give_states = [&] {
+      if (options.states) put(states, options.states);
+    };
+    try {
+      call.run([&] {
+        result = with_source<T>(
+            samples, [&](const auto& source) { return own.fit(source, call.options(), extras); });
+      });
+    } catch (...) {
+      give_states();  // some models may have moved on
+      throw;
+    }
+    give_states();
     const Shared<Report> report = with_outcomes(report_of(result));
     report->info.interrupted = result.count(mn::Status::Interrupted) > 0;
     report->info.warning = report->keep(warning(*report, passed_over));
@@ -125,7 +143,8 @@ class TrainerOf final : public Trainer {
 
   Shared<Report> with_outcomes(Shared<Report> report) const {
     for (Index k = 0; k < own.fleet().size(); ++k) {
-      add_outcome(*report, own.fleet()[k].id(), own.outcome(k), method_.count_from);
+      add_outcome(*report, own.fleet()[k].id(), own.outcome(k), method_.count_from,
+                  own.fleet().names());
     }
     return report;
   }

@@ -27,7 +27,7 @@ def test_they_show_keys_and_reasons_as_text() -> None:
     fleet = mn.Fleet("2, dense 1", data.keys)
     with pytest.warns(mn.FitWarning):
         report = mn.Trainer(fleet).fit(data)
-    reason = "row 3 has nan in input column 0"
+    reason = f"row 3 has nan in input column 0 ({EVIL})"
     assert f"{EVIL} bad data {reason}" in text_of(report) and "11 finished" in text_of(report)
     assert repr(report).startswith(f"<Report: 11 finished, 1 bad data; {EVIL}: {reason}")
     assert f"failed {EVIL}" in text_of(fleet) and "and 4 more" in text_of(fleet)

@@ -117,7 +117,6 @@ def test_mistakes_are_named() -> None:
     mistakes: list[tuple[Any, Any, str]] = [
         (mn.windows(data, 4), {"states": states}, "only a series carries"),
         (mn.series(data), {"states": states[1:]}, "the shape of states"),
-        (mn.series(data), {"states": states + np.inf}, "must be finite"),
         (mn.series(data), {"validation": data, "split": mn.Split.last(0.2)}, "one of the two"),
         (mn.series(data), {"validation": mn.Dataset(x[1:], y[1:])}, "validation data.*tables is 4"),
         (mn.series(data), {"validation": mn.Dataset(x)}, "validation data.*target columns"),
@@ -125,6 +124,9 @@ def test_mistakes_are_named() -> None:
     for view, options, message in mistakes:
         with pytest.raises(ValueError, match=message):
             trainer.fit(view, **options)
+    states[4, 1] = np.inf
+    with pytest.warns(mn.FitWarning, match="1 of 5 .*id 4 .*its row of states holds inf"):
+        trainer.fit(mn.series(data), states=states)
     x[2, 7, 1] = np.nan
     with pytest.warns(mn.FitWarning, match="id 2 .*in its validation data, row 7 has nan"):
         trainer.fit(mn.series(data), validation=mn.Dataset(x, y))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/core/error.hpp>
+#include <manynets/data/table.hpp>
 
 #include <cmath>
 
@@ -20,6 +21,7 @@ struct Flaw {
     count,
     label,
     constant,
+    state,
     // No data
     no_rows,
     no_samples,
@@ -48,14 +50,19 @@ struct Flaw {
   Index classes = 0;
   std::uint8_t coordinates = 0;  // of the point that it names, or 4 for more than `place` holds
   float place[3]{};
+  bool held_out = false;  // it lies in the caller's own validation data
 
   constexpr explicit operator bool() const { return kind != none; }
 
   /// Rows, columns and classes count from `first`.
-  MANYNETS_NOINLINE std::string words(Index first = 0) const {
+  MANYNETS_NOINLINE std::string words(Index first = 0, const ColumnNames& names = {}) const {
+    const auto in_row = [&] {
+      return text(held_out ? "in its validation data, row " : "row ", first + row);
+    };
     const auto cell = [&](const char* what) {
-      return text("row ", first + row, " has ", value, " in ", what, " column ", first + column,
-                  ", but ");
+      const auto& own = kind == input ? names.inputs : names.targets;
+      return text(in_row(), " has ", value, " in ", what, " column ", first + column,
+                  column < std::ssize(own) ? text(" (", own[to_size(column)], ')') : "", ", but ");
     };
     const auto near_place = [&] {
       std::string list = " near (";
@@ -71,8 +78,7 @@ struct Flaw {
       case target:
         return cell("target") + "a target must be finite, or NaN if it is missing";
       case weight:
-        return text("row ", first + row, " has the weight ", value,
-                    ", but a weight must be finite");
+        return text(in_row(), " has the weight ", value, ", but a weight must be finite");
       case class_label:
         return text(cell("target"), "a class must be a whole number from ", first, " to ",
                     first + classes - 1);
@@ -84,6 +90,8 @@ struct Flaw {
         return cell("target") + "the loss does not accept that";
       case constant:
         return text("constant ", column, " is ", value, ", but must be finite");
+      case state:
+        return text("its row of states holds ", value, ", but a state must be finite");
       case no_rows:
         return "its table has no rows";
       case no_samples:
