@@ -440,6 +440,23 @@ static void layers_of_a_net(void) {
   CHECK(strcmp(inner[1].activation, "relu") == 0 && inner[1].width == 3);
 }
 
+static void keys_and_parts(void) {
+  const char *keys[] = {"tea", NULL}, *found[2] = {NULL, NULL};
+  mn_fleet parts[2] = {0, 0}, all = 0;
+  REFUSED("a key is null", mn_fleet_create_keyed(mlp, keys, 2, NULL, &all));
+  OK(mn_fleet_create_keyed(mlp, keys, 1, NULL, &parts[1]));
+  keys[0] = "jam";
+  OK(mn_fleet_create_keyed(mlp, keys, 1, NULL, &parts[0]));
+  REFUSED("at least 1", mn_fleet_join(parts, 0, &all));
+  OK(mn_fleet_join(parts, 2, &all));
+  OK(mn_fleet_keys(all, 0, 2, found));
+  CHECK(found[0] && strcmp(found[0], "jam") == 0 && found[1] && strcmp(found[1], "tea") == 0);
+  OK(mn_fleet_keys(fleet_of(mlp), 0, 1, found));
+  CHECK(found[0] == NULL);
+  REFUSED("printable ASCII", mn_fleet_set_remark(all, "two\nlines"));
+  REFUSED("neither or both", mn_trainer_take_models(trainer_of(all), trainer_of(fleet_of(mlp))));
+}
+
 int main(int count, char** arguments) {
   if (count != 2) return 2;
   folder = arguments[1];
@@ -456,6 +473,7 @@ int main(int count, char** arguments) {
   files_of_every_kind();
   options_by_name();
   layers_of_a_net();
+  keys_and_parts();
   if (failures == 0) printf("All passed with %s.\n", mn_instruction_set());
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

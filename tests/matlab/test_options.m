@@ -19,7 +19,7 @@ end
 
 function each_option_takes_a_value()
 % A value of each kind, of which the library must take one.
-values = {0, 1, 'auto', 'none', 'summedGradients', 'steps', []};
+values = {0, 1, 'auto', 'none', 'full', 'summedGradients', 'steps', []};
 fits = listed('fit');
 for name = [fits, listed('any optimizer'), listed('trainer'), listed('schedule')]
     taken = false;

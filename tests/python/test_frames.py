@@ -143,6 +143,7 @@ def test_unseen_and_failed_keys_give_nan_and_are_named() -> None:
 
     is_sound = report.to_frame().sort_index().status == "finished"
     assert fleet[is_sound].keys == fleet[~fleet.failed].keys == ("item 4", "item 3", "item 0")
+    assert fleet.loc[is_sound].keys == fleet[is_sound].keys
     assert fleet[1::2].keys == fleet.loc[["item 3", "item 0"]].keys == fleet[[1, 3]].keys
 
 

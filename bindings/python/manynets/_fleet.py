@@ -1,5 +1,6 @@
 """Fleets of models with one shape, and views of single models."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -50,6 +51,7 @@ class Fleet:
         if isinstance(models, str | bytes) or not np.iterable(models):
             count = check.integer("models", models)
             self._take(_core.fleet_create(_nets.text_of(net), count, options))
+            self._keys = None
             return
         keys = Keys(models)  # type: ignore[arg-type]
         self._take(_core.fleet_create_keyed(_nets.text_of(net), keys.texts(), options))
@@ -132,7 +134,7 @@ class Fleet:
 
     @property
     def loc(self) -> ByKey:
-        """`loc[key]` is that key's model, and a list of keys gives a new fleet."""
+        """`loc[key]` is that key's model, and a list of keys or a mask gives a new fleet."""
         return ByKey(self, self._keys)
 
     @property
@@ -375,12 +377,16 @@ class Fleet:
         return (Model(self, k) for k in range(len(self)))
 
     def __repr__(self) -> str:
-        by = f" by {', '.join(form.by)}" if (form := self._form()) and self._keys else ""
-        failed = f"; {count} failed" if (count := self.failed.sum()) else ""
+        by = failed = ""
+        with contextlib.suppress(RuntimeError):  # another thread is training it
+            by = f" by {', '.join(form.by)}" if (form := self._form()) and self._keys else ""
+            failed = f"; {count} failed" if (count := self.failed.sum()) else ""
         return f"<Fleet of {len(self)} models{by}: {self._net}; {self.dtype}{failed}>"
 
-    def _repr_html_(self) -> str:
-        return _html.of_fleet(self)
+    def _repr_html_(self) -> str | None:
+        with contextlib.suppress(RuntimeError):
+            return _html.of_fleet(self)
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": written_by(lambda path: _core.fleet_save(self._handle, path))}

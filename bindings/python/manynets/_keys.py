@@ -95,7 +95,7 @@ class Keys:
 
 
 class ByKey:
-    """What `loc` gives: `loc[key]` is `[position]`, and a list of keys gives a list of those."""
+    """What `loc` gives: `loc[key]` is `[position]`, and so for lists. A mask is passed on."""
 
     def __init__(self, owner: Any, keys: Keys | None) -> None:
         if keys is None:
@@ -105,4 +105,11 @@ class ByKey:
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str | tuple) or not np.iterable(key):
             return self._owner[self._keys.position(key)]
-        return self._owner[[self._keys.position(one) for one in key]]
+        listed = list(key)
+        if (
+            listed
+            and isinstance(listed[0], bool | np.bool_)
+            and not isinstance(self._keys.all[0], bool)
+        ):
+            return self._owner[key]
+        return self._owner[[self._keys.position(one) for one in listed]]
