@@ -113,5 +113,6 @@ end
     end
     @test same_weights(whole.fleet, daily.fleet) && states == last && all(!=(0), states)
     trainer, validation = new_trainer(), tables(4:6)
-    @test fit!(trainer, data; validation)[2].validation_loss ≈ evaluate(trainer, validation)[2]
+    outcome = fit!(trainer, data; validation)[2]
+    @test outcome.validation_loss ≈ evaluate(trainer, validation)[2] rtol = 1e-5
 end
