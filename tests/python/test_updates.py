@@ -57,7 +57,7 @@ def test_an_rnn_that_gets_a_row_at_a_time_learns_to_remember() -> None:
     x = np.random.default_rng(0).normal(size=(1, 601, 1))
     errors = []
     for carried in True, False:
-        trainer = mn.Trainer(mn.Fleet("1, rnn 4, dense 1", 1), optimizer=mn.Adam(0.02))
+        trainer = mn.Trainer(mn.Fleet("1, rnn 16, dense 1", 1), optimizer=mn.Adam(0.005))
         states = trainer.fleet.initial_state() if carried else None
         for t in range(1, 601):
             trainer.fit(mn.series(mn.Dataset(x[:, t : t + 1], x[:, t - 1 : t])), states=states)
@@ -118,8 +118,8 @@ def test_mistakes_are_named() -> None:
         (mn.windows(data, 4), {"states": states}, "only a series carries"),
         (mn.series(data), {"states": states[1:]}, "the shape of states"),
         (mn.series(data), {"validation": data, "split": mn.Split.last(0.2)}, "one of the two"),
-        (mn.series(data), {"validation": mn.Dataset(x[1:], y[1:])}, "validation data.*tables is 4"),
-        (mn.series(data), {"validation": mn.Dataset(x)}, "validation data.*target columns"),
+        (mn.series(data), {"validation": mn.Dataset(x[1:], y[1:])}, "validation tables is 4"),
+        (mn.series(data), {"validation": mn.Dataset(x)}, "target columns of validation table 0"),
     ]
     for view, options, message in mistakes:
         with pytest.raises(ValueError, match=message):

@@ -31,8 +31,10 @@ class AnySource {
   }
 
   /// Refuses a source that does not fit `models` nets of this shape. `targets` < 0 takes any.
-  MANYNETS_NOINLINE void check(Index models, Index inputs, Index targets) const {
-    require(size == models, "the number of tables", size, "must be the number of models, ", models);
+  MANYNETS_NOINLINE void check(Index models, Index inputs, Index targets,
+                               const char* noun = "table") const {
+    require(size == models, text("the number of ", noun, 's'), size,
+            "must be the number of models, ", models);
     Count(reading.steps).checked("Reading.steps", 1);
     for (Index k = 0; k < models; ++k) {
       const Table<T>& own = table(k);
@@ -43,11 +45,11 @@ class AnySource {
                 count, "they must be its table's ", own.rows, " rows, in order");
       }
       if (own.inputs.count != inputs) {
-        refuse(text("the number of input columns of table ", k), own.inputs.count, "the net takes ",
-               inputs, " (a row is a sample)");
+        refuse(text("the number of input columns of ", noun, ' ', k), own.inputs.count,
+               "the net takes ", inputs, " (a row is a sample)");
       }
       if (targets >= 0 && own.targets.count != targets) {
-        refuse(text("the number of target columns of table ", k), own.targets.count,
+        refuse(text("the number of target columns of ", noun, ' ', k), own.targets.count,
                "this net and loss need ", targets);
       }
     }

@@ -91,7 +91,8 @@ class CrewTrainer {
 
   Results judge(Stepper<T>& stepper, const EpochTally<T>& training) {
     const auto validate = [&](const Pack<T>* weights) {
-      if (!fit_.options.split.validates()) return EpochTally<T>{};
+      if (!fit_.options.split.validates() && !objective_.has_validation_data())
+        return EpochTally<T>{};
       return run_phase(stepper.gradient().leader(), crew_, Phase::Validation, weights);
     };
     const EpochTally<T> validation = validate(stepper.updater().weights());

@@ -112,6 +112,8 @@ class Objective {
 
   /// Whether each step carries state on to the next.
   virtual bool is_series() const { return false; }
+  /// Whether it validates on the caller's own data, and so needs no split.
+  virtual bool has_validation_data() const { return false; }
   virtual StepShape step_shape() const = 0;
   virtual StepForm step_form(Microbatching /*division*/) const { return StepForm::Microbatches; }
   virtual std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const = 0;

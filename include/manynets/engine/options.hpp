@@ -133,11 +133,12 @@ MANYNETS_NOINLINE inline void check_options(const TrainerOptions& options, Index
   check_settings(options.schedule, "Schedule", models);
 }
 
-MANYNETS_NOINLINE inline void check_options(const FitOptions& options, Index models) {
+MANYNETS_NOINLINE inline void check_options(const FitOptions& options, Index models,
+                                            bool has_validation_data = false) {
   check_settings(options, "", models);
   options.steps_per_epoch.checked("steps_per_epoch", 1);
-  require(options.patience == 0 || options.split.validates(), "patience", options.patience,
-          "there is nothing to validate on: set split, to Split::last(0.2) say");
+  require(options.patience == 0 || options.split.validates() || has_validation_data, "patience",
+          options.patience, "there is nothing to validate on: set split, to Split::last(0.2) say");
   require(options.average_every == 0 || options.sharing == Sharing::AveragedWeights,
           "average_every", options.average_every, "it has no effect unless weights are averaged");
   require(options.sharing == Sharing::SummedGradients || options.layout != Layout::Models, "layout",

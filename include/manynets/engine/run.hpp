@@ -63,7 +63,8 @@ Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerSta
     state.layout_batch = step.batch;
   }
   Ledger<T> ledger(fleet, state, trainer_options, options, objective.order(fleet.size()));
-  const LaneUse<T> use = choose_use<T>(net, step, layout, ledger.waiting(), resolve_threads(options.threads));
+  const LaneUse<T> use =
+      choose_use<T>(net, step, layout, ledger.waiting(), resolve_threads(options.threads));
   const Plan plan = make_plan<T>(net, step, layout, use, ledger.waiting(), options);
   const StepContext<T> steps{objective,
                              {trainer_options, state, ledger.weights(), net},

@@ -40,9 +40,9 @@ struct Residual {
     const auto* f = Inner::template walk<0>(
         pass, pass.width, pass.x, nullptr, pass.tape, 0,
         [&]<class L>(L* /*layer*/, const auto& inner, Index state_at, const auto& rest) {
-          exchange(pass, inner, state_at, -1, [](auto& own, const auto& outer) { own = outer; });
+          exchange(pass, inner, state_at, -1, 0, [](auto& own, const auto& outer) { own = outer; });
           L::forward(inner);
-          exchange(pass, inner, state_at, pass.steps - 1,
+          exchange(pass, inner, state_at, 0, pass.steps,
                    [](const auto& own, auto& outer) { outer = own; });
           return rest();
         });
@@ -70,12 +70,13 @@ struct Residual {
     return pass.planes() * pass.rows() * pass.width;
   }
 
-  /// Calls `move(the inner layer's, the outer one's)` for each number of the state after step t.
+  /// Calls `move(the inner layer's, the outer one's)` for each number of the state after each of
+  /// these steps. All are kept, since the series in a crew may end at any.
   template <class Outer, class Own, class Move>
-  static void exchange(const Outer& outer, const Own& inner, Index state_at, Index t,
+  static void exchange(const Outer& outer, const Own& inner, Index state_at, Index first, Index end,
                        const Move& move) {
     const Index w = inner.width, more = inner.shape->state - w;
-    for (Index row = t * outer.samples; more >= 0 && row < (t + 1) * outer.samples; ++row) {
+    for (Index row = first * outer.samples; more >= 0 && row < end * outer.samples; ++row) {
       auto* kept = outer.memory + row * (outer.shape->state - outer.width) + state_at;
       for (Index i = 0; i < w; ++i) move(inner.y[row * w + i], kept[i]);
       for (Index i = 0; i < more; ++i) move(inner.memory[row * more + i], kept[w + i]);

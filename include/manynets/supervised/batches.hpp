@@ -18,7 +18,13 @@ struct DataEntry : Entry {
   Index first_unseen = 0;  // rows before this one never count towards the validation loss
   Standardization<T> standardization;  // that the fleet is yet to get
   Noise noise;
+  const Table<T>* held_out = nullptr;  // the caller's own validation data, if it has samples
+  Index held_samples = 0;
+  Buffer<T> first_state, last_state;  // if the caller carries states; see `CarriedStates`
 
+  const Table<T>& table_of(Phase phase) const {
+    return phase == Phase::Validation && held_out ? *held_out : *table;
+  }
   const T* trial_scaling() const {
     return standardization.row.empty() ? nullptr : standardization.row.data();
   }
@@ -42,7 +48,8 @@ struct Slot {
   Index place;  // of its first sample in the epoch
 };
 
-/// For a crew of up to G models. A lane whose model has run out of samples repeats its last one, and scores nothing.
+/// For a crew of up to G models. A lane whose model has run out of samples repeats its last one,
+/// and scores nothing.
 template <Real T, Order O, Index G>
 class Batches {
   using P = Pack<T>;
@@ -66,13 +73,14 @@ class Batches {
     MANYNETS_KEEP_LOOP
     for (Index lane = 0; lane < lanes<T>; ++lane) {
       const DataEntry<T>& entry = data_entry(crew, lane);
-      tables_[lane] = entry.table;
+      tables_[lane] = &entry.table_of(phase);
       const Index trained = entry.selection.training(), held = entry.selection.validation();
       // A series is validated by running it again from its start.
       counts_[lane] = training ? trained : series && held > 0 ? trained + held : held;
       bases_[lane] = training || series || held == 0 ? 0 : trained;
       floors_[lane] = training ? 0 : entry.first_unseen;
       orders_[lane] = entry.selection.order();
+      if (!training && entry.held_out) counts_[lane] = entry.held_samples, orders_[lane] = nullptr;
       ordered_ = ordered_ || orders_[lane] != nullptr;
       if (series) slots_[0].runs.last[lane] = std::max<Index>(counts_[lane] - 1, 0);
       most_ = std::max(most_, counts_[lane]);

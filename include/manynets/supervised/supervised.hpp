@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/engine/gradient.hpp>
+#include <manynets/fleet/fleet.hpp>
 #include <manynets/supervised/task.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -34,11 +35,14 @@ class Supervised final : public Objective<T> {
               "the position of a model with standardised targets", k,
               "this loss takes labels or counts, which must not be scaled");
     }
+    check_extras();
     require(options.steps_per_epoch == 1, "steps_per_epoch", options.steps_per_epoch,
             "it has no effect on data, where an epoch is a pass over the samples");
   }
 
   bool is_series() const override { return source_.order == Order::Series; }
+
+  bool has_validation_data() const override { return task_.extras.validation != nullptr; }
 
   MANYNETS_NOINLINE StepShape step_shape() const override {
     StepShape step{is_series() ? 1 : Index{options_.batch_size}, source_.reading.steps};
@@ -93,6 +97,7 @@ class Supervised final : public Objective<T> {
     const bool onward = options_.split.keeps_order() && selection.validation() > 0 &&
                         source_.sample(table, selection[selection.training()]).first > last.first;
     entry.first_unseen = onward ? last.first + last.length : 0;
+    if (const Flaw extra = admit_extras(entry, k)) return extra;
     entry.standardization = {};
     entry.units = {};
     entry.noise = {};
@@ -119,6 +124,7 @@ class Supervised final : public Objective<T> {
   void keep(Entry& entry, Index k) const override {
     standardizer_.apply(k, own(entry).standardization);
     fleet_.set_ranks(k, loss_.ranks);
+    if (task_.extras.states) std::ranges::copy(own(entry).last_state, state_of_model(k));
   }
 
   MANYNETS_NOINLINE void begin_epoch(Entry& entry, Index k) const override {
@@ -126,6 +132,7 @@ class Supervised final : public Objective<T> {
       own(entry).selection.shuffle(fleet_.stream(k, shuffling, entry.epoch));
     }
     own(entry).noise = noise(k, dropping, entry.epoch);
+    own(entry).last_state.clear();
   }
 
   void begin_own_step(Entry& entry, Index k, std::int64_t step) const override {
@@ -136,6 +143,41 @@ class Supervised final : public Objective<T> {
   static DataEntry<T>& own(Entry& entry) { return static_cast<DataEntry<T>&>(entry); }
   bool sequences() const { return source_.order == Order::Sequences; }
   bool uneven() const { return sequences() && !source_.reading.equal_lengths; }
+
+  T* state_of_model(Index k) const {
+    return task_.extras.states->data() + k * task_.extras.states->cols();
+  }
+
+  MANYNETS_NOINLINE void check_extras() const {
+    const auto [states, validation] = task_.extras;
+    require(!states || is_series(), "states", "given", "only a series carries its state on");
+    if (states) check_states(*states, fleet_);
+    if (!validation) return;
+    require(!options_.split.validates(), "split", options_.split.summary(),
+            "there is validation data too: give one of the two");
+    const Architecture& net = fleet_.architecture;
+    SourceAs(as_source(*validation))
+        .check(fleet_.size(), net.inputs(), net.outputs() / loss_.outputs_per_target,
+               "validation table");
+  }
+
+  MANYNETS_NOINLINE Flaw admit_extras(DataEntry<T>& entry, Index k) const {
+    entry.first_state.resize(task_.extras.states ? task_.extras.states->cols() : 0);
+    for (Index i = 0; T& x : entry.first_state) {
+      if (!std::isfinite(x = state_of_model(k)[i++])) return {.kind = Flaw::state, .value = x};
+    }
+    entry.held_out = nullptr;
+    if (!task_.extras.validation) return {};
+    const Table<T>& table = task_.extras.validation->table(k);
+    if (table.rows == 0 || (entry.held_samples = source_.samples(table)) == 0) return {};
+    entry.held_out = &table;
+    for (Index i = 0; sequences() && i < entry.held_samples; ++i) {
+      entry.longest = std::max(entry.longest, source_.sample(table, i).length);
+    }
+    Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, false);
+    flaw.held_out = true;
+    return flaw;
+  }
 
   Noise noise(Index k, Purpose purpose, std::int64_t time) const {
     const double rate = task_.settings.dropout[k];
@@ -187,8 +229,7 @@ class Supervised final : public Objective<T> {
     Roster<T> crew{Crew<T>::of(k, plain_use<T>(step, Layout::Samples))};
     crew.entries[0].reset(new DataEntry<T>(admitted));
     DataEntry<T>& entry = own(*crew.entries[0]);
-    const auto runner =
-        evaluator(crew, Microbatching::of<T>(net, step, Layout::Samples));
+    const auto runner = evaluator(crew, Microbatching::of<T>(net, step, Layout::Samples));
     const Packing<T> packing(net, crew);
     Buffer<Pack<T>> weights(packing.size());
     const auto mean_loss = [&] {

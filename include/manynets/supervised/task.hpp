@@ -3,7 +3,21 @@
 #pragma once
 
 #include <manynets/fleet/predict.hpp>
+#include <manynets/supervised/carried_states.hpp>
 #include <manynets/supervised/passes.hpp>
+
+namespace manynets::inline MANYNETS_ISA {
+
+/// What a fit on data may take beside its options. It borrows both.
+template <Real T = float>
+struct FitExtras {
+  /// A row for each model, from which each epoch of its series starts. It is left at the last row.
+  detail::RowMatrix<T>* states = nullptr;
+  /// A table for each model to validate on, in place of a split. It is cut as the data is.
+  const Dataset<T>* validation = nullptr;
+};
+
+}  // namespace manynets::inline MANYNETS_ISA
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -18,6 +32,7 @@ struct Task {
   const Summary* whole;  // of all the data, where the source holds only a part; or null
   Forms forms;
   std::unique_ptr<Evaluator<T>> (*evaluator)(const Task&, StepShape, LaneUse<T>, Microbatching);
+  FitExtras<T> extras{};
 };
 
 /// L is the loss's own type, so that it is inlined, or `AnyLoss<T>`. Unless it `Trains`, it has no
@@ -40,7 +55,8 @@ class DataEvaluator final : public Evaluator<T> {
   Index bind(const Roster<T>& crew, Phase phase) override {
     batches_.bind(crew, phase);
     feed_.bind(
-        fleet_, crew, [&](Index m) -> const Table<T>& { return *data_entry(crew, m).table; },
+        fleet_, crew,
+        [&](Index m) -> const Table<T>& { return data_entry(crew, m).table_of(phase); },
         [&](Index m) { return data_entry(crew, m).trial_scaling(); });
     pass_.net().dropout().bind([&](Index lane) {
       return phase == Phase::Training ? data_entry(crew, lane).noise : Noise{};
@@ -48,6 +64,7 @@ class DataEvaluator final : public Evaluator<T> {
     pass_.net().loosen(rounds_ && phase == Phase::Training);
     pass_.scorer().bind(fleet_, crew);
     pass_.bind(batches_, fleet_, crew);
+    if constexpr (series) states_.bind(crew, phase);
     return batches_.steps();
   }
 
@@ -64,7 +81,14 @@ class DataEvaluator final : public Evaluator<T> {
     } else {
       net.begin(extents);
     }
-    return pass_.forward(as_weights<W>(weights), batches_, feed_);
+    if constexpr (series) {
+      if (states_.on() && step == 0) states_.start(net);
+    }
+    const Tally<T> tally = pass_.forward(as_weights<W>(weights), batches_, feed_);
+    if constexpr (series) {
+      if (states_.on()) states_.note(net, batches_.slot(0).place);
+    }
+    return tally;
   }
 
   void scale(P factor) override { pass_.net().scale_slopes(factor); }
@@ -78,13 +102,13 @@ class DataEvaluator final : public Evaluator<T> {
   const FleetStorage<T>& fleet_;
   Batches<T, O, models> batches_;
   Feed<T> feed_;
+  CarriedStates<T, models, IsByUnits<W> ? share<T, models> : 1> states_;
   std::conditional_t<IsByUnits<W>, UnitPass<Net, T, O, L, models>, LanePass<Net, T, O, L, W>> pass_;
   bool rounds_;
 };
 
 template <class Net, Real T, Order O, class L, bool Trains = true>
-std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step,
-                                             LaneUse<T> use,
+std::unique_ptr<Evaluator<T>> data_evaluator(const Task<T>& task, StepShape step, LaneUse<T> use,
                                              Microbatching division) {
   const L* loss = nullptr;
   if constexpr (std::same_as<L, AnyLoss<T>>) {

@@ -75,8 +75,8 @@ class Trainer {
   /// Trains on a `Dataset` of independent rows, on `series`, `windows`, `sequences` or another
   /// `Source`, or on `Equations`. A second call continues where the first ended.
   template <detail::Problem D>
-  Report fit(const D& data, const FitOptions& options = {}) {
-    return with_objective(data, options, [&](const detail::Objective<T>& objective) {
+  Report fit(const D& data, const FitOptions& options = {}, const FitExtras<T>& extras = {}) {
+    return with_objective(data, options, extras, [&](const detail::Objective<T>& objective) {
       detail::make_room_for_ranks(storage(), loss_);
       return detail::run_fit<T>(objective, storage(), state_, rule_maker(), options_, options);
     });
@@ -196,20 +196,24 @@ class Trainer {
 
   /// Returns `body(objective)`, unless a static assertion has failed.
   template <class D, class Body>
-  auto with_objective(const D& data, const FitOptions& options, const Body& body) const {
+  auto with_objective(const D& data, const FitOptions& options, const FitExtras<T>& extras,
+                      const Body& body) const {
     using Result = std::invoke_result_t<Body, const detail::Objective<T>&>;
     const detail::KeepFloatMode mode;
     if constexpr (valid) {
       check();
-      detail::check_options(options, fleet_->size());
+      detail::check_options(options, fleet_->size(), extras.validation != nullptr);
       if constexpr (detail::is_equations<D>) {
+        detail::require(!extras.states && !extras.validation, "states or validation", "given",
+                        "equations take neither");
         return [&]<class... Terms>(const Equations<Terms...>& equations) {
           return body(detail::Residuals<Net, T, L, Terms...>(storage(), loss_, equations, options_,
                                                              options));
         }(data);
       } else if constexpr (detail::check_scalar<D, T>()) {
         const auto& source = detail::as_source(data);
-        const auto task = detail::make_task<Net>(storage(), loss_, source, options_, options);
+        auto task = detail::make_task<Net>(storage(), loss_, source, options_, options);
+        task.extras = extras;
         return body(*detail::supervised(task));
       }
     }
@@ -221,7 +225,7 @@ class Trainer {
                           detail::Gradients<T>& out) const {
     with_objective(
         data, {.batch_size = Count::largest, .shuffle = false, .standardize = Standardize::None},
-        [&](const detail::Objective<T>& objective) {
+        {}, [&](const detail::Objective<T>& objective) {
           detail::measure(objective, storage(), state_, options, backward, out);
         });
     Eigen::VectorXd losses(out.findings.size());
