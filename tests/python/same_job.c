@@ -69,7 +69,7 @@ int main(int count, char** arguments) {
   switch (arguments[1][0]) {
     case 'r':
       net = "3, dense 6 relu, residual (layernorm, dense 6 softplus), dense 1";
-      recipe = (mn_trainer_options){sizeof(recipe), "Huber 0.3", "AdamW", adamw, 14, 0};
+      recipe = (mn_trainer_options){sizeof(recipe), "Huber 0.3", "AdamW", adamw, 14, 0, 0};
       fit.layout = MN_SAMPLES;
       fit.standardize = MN_INPUTS_AND_TARGETS;
       fit.split = MN_SPLIT_FOLDS;
@@ -79,7 +79,7 @@ int main(int count, char** arguments) {
       break;
     case 's':
       net = "3, rnn 4, dense 2";
-      recipe = (mn_trainer_options){sizeof(recipe), "Quantile 0.1 0.7", "Sgd", sgd, 8, 0};
+      recipe = (mn_trainer_options){sizeof(recipe), "Quantile 0.1 0.7", "Sgd", sgd, 8, 0, 0};
       view.kind = MN_SERIES;
       view.truncation = 3;
       fit.layout = MN_MODELS;

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, Never, Unpack
@@ -129,9 +129,9 @@ class Trainer:
             beside = fleet._carried(states), None if validation is None else validation._handle
             arguments = handle, tables._handle, cut, native, beside
             if executor is None:
-                found = watcher.run(lambda calls: _core.trainer_fit(*arguments, calls))
-                return self._report(found, options.get("history", False))
-            begun = self._report(_core.trainer_begin(*arguments))
+                fit = partial(watcher.run, partial(_core.trainer_fit, *arguments))
+                return self._report(fit, options.get("history", False))
+            begun = self._report(partial(_core.trainer_begin, *arguments))
         except (TypeError, ValueError):
             if former is not None and not watcher.began:
                 self._name(*former)
@@ -175,6 +175,8 @@ class Trainer:
         If that changes anything, it returns the former names and remark.
         """
         fleet, (tables, cut) = self._fleet, unpack(data, self._fleet.dtype)
+        if not tables._has_names() and fleet._keys is None:
+            return None
         former = names, remark = fleet._names(), _core.fleet_remark(fleet._handle)
         (inputs, targets), form = tables._names(), Form.parse(remark)
         names = names[0] or inputs, names[1] or targets
@@ -191,8 +193,10 @@ class Trainer:
         self._fleet._name(names)
         _core.fleet_set_remark(self._fleet._handle, remark)
 
-    def _report(self, handle: _core.Handle, history: bool = False) -> Report:
-        report, keys, form = Report(handle, history), self._fleet._keys, self._fleet._form()
+    def _report(self, call: Callable[[], _core.Handle], history: bool = False) -> Report:
+        """It reads the fleet before the call, since another thread may have it afterwards."""
+        keys, form = self._fleet._keys, self._fleet._form()
+        report = Report(call(), history)
         report._explain(self._reasons)
         if keys:
             report._keys, report._by = keys.all, tuple(form.by) if form else report._by
@@ -228,7 +232,7 @@ class Trainer:
 
     def outcomes(self) -> Report:
         """How each model stands, after a Ctrl-C say."""
-        return self._report(_core.trainer_outcomes(self._handle))
+        return self._report(partial(_core.trainer_outcomes, self._handle))
 
     def reset(self, position: int | None = None) -> None:
         """Lets one stopped model, or all, train again. Weights, moments and counts stay."""
