@@ -2,10 +2,8 @@
 
 import argparse
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import manynets as mn
@@ -57,29 +55,20 @@ def tick(flags: argparse.Namespace) -> None:
     print(f"a tick: {plain:.1f} ms from a dataset, {made:.1f} ms from arrays: {made / plain:.2f}")
 
 
-def load(id: int) -> tuple[Any, Any]:
-    x = np.random.default_rng(id).random((365, len(INPUTS)), np.float32)
-    return x, x[:, 0]
-
-
 def cluster(flags: argparse.Namespace) -> None:
     """So many workers of one thread, against so many threads."""
-    data = mn.series(mn.Dataset(*zip(*map(load, range(flags.products)), strict=True)))
+    x = np.random.default_rng(0).random((flags.products, 365, len(INPUTS)), np.float32)
+    data = mn.series(mn.Dataset(x, x[:, :, 0], borrow=True))
 
-    def fit(**options: Any) -> None:
-        mn.Trainer(mn.Fleet(NET, flags.products)).fit(data, epochs=flags.epochs, **options)
+    def fit(**options: Any) -> float:
+        trainer = mn.Trainer(mn.Fleet(NET, flags.products))
+        return seconds(lambda: trainer.fit(data, epochs=flags.epochs, **options))
 
-    def stream(**options: Any) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            job = mn.stream(NET, flags.products, load)
-            job.fit(folder, mn.series, epochs=flags.epochs, **options)
-
-    for job in (fit, stream) if flags.stream else (fit,):
-        here = seconds(partial(job, threads=flags.threads))
-        local: Any = {"n_workers": flags.threads, "threads_per_worker": 1, "host": "127.0.0.1"}
-        with Client(dashboard_address="127.0.0.1:0", **local) as client:  # type: ignore[no-untyped-call]
-            there = seconds(partial(job, executor=client))
-        print(f"{job.__name__}: {here:.1f} s on threads, {there:.1f} s on Dask: {here / there:.0%}")
+    here = fit(threads=flags.threads)
+    local: Any = {"n_workers": flags.threads, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with Client(dashboard_address="127.0.0.1:0", **local) as client:  # type: ignore[no-untyped-call]
+        there = fit(executor=client)
+    print(f"a long fit: {here:.1f} s on threads, {there:.1f} s on Dask: {here / there:.0%}")
 
 
 def main() -> None:
@@ -88,8 +77,7 @@ def main() -> None:
     parser.add_argument("--part", choices=parts, action="append", help="default: all")
     parser.add_argument("--products", type=int, default=30_000)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--epochs", type=int, default=200, help="on the cluster")
-    parser.add_argument("--stream", action="store_true", help="times a stream there too")
+    parser.add_argument("--epochs", type=int, default=160, help="on the cluster")
     flags = parser.parse_args()
     for name in flags.part or parts:
         parts[name](flags)
