@@ -49,6 +49,7 @@ nav:
   - Home: README.md
   - Guides:
       - docs/tutorial.md
+      - docs/frames.md
       - docs/forecast.md
       - docs/control.md
       - docs/scale.md
