@@ -18,6 +18,7 @@ struct Settings {
   bool shuffle = false;
   manynets::PerModel tolerance = manynets::FitOptions{}.tolerance;
   manynets::TrainerOptions trainer{};
+  manynets::Precision precision = manynets::Precision::Full;
 };
 
 /// Each call trains a new fleet from the problem's weights, and times the whole `fit`.

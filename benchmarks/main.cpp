@@ -29,6 +29,7 @@ constexpr Entry suites[] = {
     {"limits", "the machine's FMA, divider and load/store limits", limits_suite},
     {"widths", "the rate against the net's width", widths_suite, plot_against_width,
      "rate-against-width.svg"},
+    {"bfloat16", "wide nets in bfloat16 against full precision", bfloat16_suite},
     {"dynamic", "widths known at run time against compile time", dynamic_suite},
     {"runtime", "the same for a net, loss and optimizer described at run time", runtime_suite},
     {"regularizers", "dropout, penalties and frozen layers", regularizers_suite},

@@ -74,11 +74,13 @@ Outcome fit(auto& fleet, const mn::Dataset<float>& data, const Workload& workloa
                           .layout = settings.layout,
                           .tolerance = settings.tolerance,
                           .threads_per_model = settings.threads_per_model,
-                          .steps_per_epoch = K == Kind::Hjb ? workload.rows / workload.batch : 1});
+                          .steps_per_epoch = K == Kind::Hjb ? workload.rows / workload.batch : 1,
+                          .precision = settings.precision});
   });
-  return outcome_of(
-      report, seconds,
-      to_string(report.plan.layout) + (" x" + std::to_string(report.plan.threads_per_model)));
+  return outcome_of(report, seconds,
+                    to_string(report.plan.layout) +
+                        (" x" + std::to_string(report.plan.threads_per_model)) +
+                        (report.plan.precision == mn::Precision::Full ? "" : ", bfloat16"));
 }
 
 template <Kind K, Index Inputs, Index Width>

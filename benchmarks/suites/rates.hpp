@@ -120,6 +120,29 @@ inline Suite widths_suite(const Flags& flags) {
   return suite;
 }
 
+inline Suite bfloat16_suite(const Flags& flags) {
+  Suite suite(
+      flags.unit() + ".\nThe net is 16-W-W-1 at batch 64, with Dynamic widths unless W is 64.",
+      {"width", "K"}, {"full", "bfloat16", "ratio"}, "plan");
+  for (const Index width : {32, 64, 128, 256}) {
+    Workload workload = mlp_wide.with_models(flags.models > 0 ? flags.models : 4 * flags.threads);
+    workload.width = width;
+    suite.add({std::to_string(width), std::to_string(workload.models)}, [=] {
+      const Problem problem(workload);
+      const Batched fit = workload.same_net(mlp_wide) ? batched(problem) : batched_dynamic(problem);
+      Settings rounded = flags.on(flags.threads);
+      rounded.precision = manynets::Precision::Bfloat16;
+      Row row;
+      row.figures = race({{"full", batched_side(problem, fit, flags.on(flags.threads))},
+                          {"bfloat16", batched_side(problem, fit, rounded, &row.note)}},
+                         flags.seconds);
+      row.figures["ratio"] = row.figures["bfloat16"] / row.figures["full"];
+      return row;
+    });
+  }
+  return suite;
+}
+
 using Results = std::vector<Suite::Result>;
 
 /// Draws one figure of some rows against their label number `x`.
@@ -156,8 +179,8 @@ inline apps::Plot plot_against_models(const Results& results) {
 
 inline apps::Plot plot_against_width(const Results& results) {
   apps::Plot plot = rate_plot("A 16-W-W-1 net at batch 64", "width W");
-  draw(plot, results, 0, "models", {.label = "a model in each lane", .color = 0});
-  draw(plot, results, 0, "samples", {.label = "a sample in each lane", .color = 1});
+  draw(plot, results, 0, "models", {.label = "Layout::Models", .color = 0});
+  draw(plot, results, 0, "samples", {.label = "Layout::Samples", .color = 1});
   return plot;
 }
 
