@@ -119,7 +119,7 @@ MANYNETS_NOINLINE void turn_apart(Index rows, Index columns, const From& from, c
 /// Gives a pack for each unit of some rows, with the rows in its groups. They must fit in those.
 template <class B, Real T>
 MANYNETS_INLINE void to_sample_lanes(const B& rows, Pack<T>* to) {
-  constexpr Index models = rows.columns.models;
+  constexpr Index models = decltype(rows.columns)::models;
   const Pack<T>* from = rows.data;
   if (!rows.columns.single()) {
     turn_apart<models>(rows.rows, rows.columns.size, block(from, Index{0}, Index{rows.columns}),
@@ -135,7 +135,7 @@ MANYNETS_INLINE void to_sample_lanes(const B& rows, Pack<T>* to) {
 /// The reverse.
 template <class B, Real T>
 MANYNETS_INLINE void to_unit_lanes(const Pack<T>* from, const B& rows) {
-  constexpr Index models = rows.columns.models;
+  constexpr Index models = decltype(rows.columns)::models;
   if (!rows.columns.single()) {
     turn_apart<models>(rows.columns.size, rows.rows, block(from, Index{0}, Index{1}),
                        block(rows.data, Index{0}, Index{rows.columns}));

@@ -204,7 +204,7 @@ MANYNETS_INLINE Floats repeat(const float* from, Fixed<4> /*count*/) {
   return _mm512_maskz_broadcast_f32x4(all16, _mm_loadu_ps(from));
 }
 
-#if defined(__AVX512BW__) && !defined(__CUDACC__)
+#if defined(__AVX512BW__)
 #define MANYNETS_HAS_PAIRS
 
 // A lane that holds two bfloat16 is a pair. These are written in assembly, so that a program for
@@ -217,13 +217,15 @@ MANYNETS_INLINE Floats pair_neighbours(Floats low, Floats high) {
   return pairs;
 }
 
+template <int... Half>
+MANYNETS_INLINE Floats zip_halves(Floats x, std::integer_sequence<int, Half...> /*halves*/) {
+  const auto halves = reinterpret<Vector<std::uint16_t, 32>>(x);
+  return reinterpret<Floats>(shuffle<(Half / 2 + Half % 2 * 16)...>(halves, halves));
+}
+
 /// Rounds each lane of `even` and of `odd` into that lane's pair.
 MANYNETS_INLINE Floats pair_lanes(Floats even, Floats odd) {
-  using Halves = Vector<std::uint16_t, 32>;
-  const auto both = reinterpret<Halves>(pair_neighbours(even, odd));
-  return [both]<int... Half>(std::integer_sequence<int, Half...>) MANYNETS_LAMBDA {
-    return reinterpret<Floats>(shuffle<(Half / 2 + Half % 2 * 16)...>(both, both));
-  }(std::make_integer_sequence<int, 32>{});
+  return zip_halves(pair_neighbours(even, odd), std::make_integer_sequence<int, 32>{});
 }
 
 /// `sum` plus the two products of the halves of `a` and `b`.
