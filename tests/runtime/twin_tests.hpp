@@ -217,7 +217,7 @@ TEST_CASE("libmanynets gives the static net's bits") {
   }
   const mn_setting settings[] = {
       {"beta1", {0.8, nullptr, 0}}, {"cosine", {9, nullptr, 0}}, {"dropout", {0.1, nullptr, 0}}};
-  const mn_trainer_options method{sizeof method, "Huber 0.3", "AdamW", settings, 3, 0};
+  const mn_trainer_options method{sizeof method, "Huber 0.3", "AdamW", settings, 3, 0, 0};
   const mn_view view{sizeof view, MN_WINDOWS, 1, 5, 2, MN_EVERY};
   mn_fit_options options = MN_FIT_OPTIONS_INIT;
   options.epochs = 2, options.batch_size = 6, options.standardize = MN_INPUTS;

@@ -70,13 +70,13 @@ class DeviceFit {
   bool stopping() { return stopped_ = stopped_ || ledger_.monitor().stopping(); }
 
   float* at_rest(Index array, Index k) const {
-    return update_.at_rest(array) + k * update_.parameters;
+    return update_.at_rest(array) + k * update_.net.parameters;
   }
 
   /// A chunk that is `rescoring` only validates the weights that the fleet holds.
   void launch(FitChunk& chunk, Berth& berth) {
     launcher_.launch(chunk, berth, [&](FitJob<O>& job, float* values, Index m) {
-      const Index k = chunk[m].position, size = update_.parameters;
+      const Index k = chunk[m].position, size = update_.net.parameters;
       for (Index a = 0; a <= moment_count; ++a) {
         std::copy_n(a == 0 && chunk.rescoring ? fleet_.weights(k) : at_rest(a, k), size,
                     values + a * size);
@@ -121,7 +121,7 @@ class DeviceFit {
 
   void book(FitChunk& chunk, const Berth& berth, Index m) {
     Passenger& model = chunk[m];
-    const Index k = model.position, size = update_.parameters;
+    const Index k = model.position, size = update_.net.parameters;
     const auto results = launcher_.results(chunk, berth, m);
     if (!results.empty() && !results[0].flaw) {
       for (Index a = 0; a <= moment_count; ++a) {
