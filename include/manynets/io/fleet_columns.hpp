@@ -118,7 +118,8 @@ void read_models(const ModelReader& file, Index first, Index count, FleetStorage
   std::copy_n(file.ids().begin() + first, count, fleet.ids.begin() + into);
   if (keys.width > 0) fleet.keys.resize(to_size(fleet.size()));
   for (Index k = 0; keys.width > 0 && k < count; ++k) {
-    if (key_id(fleet.keys[to_size(into + k)] = keys.key(k)) != fleet.ids[into + k]) {
+    const std::string& key = fleet.keys[to_size(into + k)] = keys.key(k);
+    if (key_id(key) != fleet.ids[into + k]) {
       damaged(file.path(), "model ", fleet.ids[into + k], " has the key of another id");
     }
   }

@@ -164,12 +164,14 @@ class Supervised final : public Objective<T> {
   MANYNETS_NOINLINE Flaw admit_extras(DataEntry<T>& entry, Index k) const {
     entry.first_state.resize(task_.extras.states ? task_.extras.states->cols() : 0);
     for (Index i = 0; T& x : entry.first_state) {
-      if (!std::isfinite(x = state_of_model(k)[i++])) return {.kind = Flaw::state, .value = x};
+      x = state_of_model(k)[i++];
+      if (!std::isfinite(x)) return {.kind = Flaw::state, .value = x};
     }
     entry.held_out = nullptr;
     if (!task_.extras.validation) return {};
     const Table<T>& table = task_.extras.validation->table(k);
-    if (table.rows == 0 || (entry.held_samples = source_.samples(table)) == 0) return {};
+    entry.held_samples = table.rows > 0 ? source_.samples(table) : 0;
+    if (entry.held_samples == 0) return {};
     entry.held_out = &table;
     for (Index i = 0; sequences() && i < entry.held_samples; ++i) {
       entry.longest = std::max(entry.longest, source_.sample(table, i).length);
