@@ -72,7 +72,7 @@ TEST_CASE("a damaged or newer manifest is refused") {
   CHECK_THROWS_WITH(changed(R"("3")", R"("4")"), says("checksum") && says(path));
   CHECK_THROWS_WITH(changed(R"("4")", R"("0")"), says("chunk_size must be"));
   CHECK_THROWS_WITH(changed(R"("10")", R"("-1")"), says("models must be"));
-  CHECK_THROWS_WITH(changed(R"("version": 1)", R"("version": 5)"), says("newer"));
+  CHECK_THROWS_WITH(changed(R"("version": 1)", R"("version": 99)"), says("newer"));
   CHECK_THROWS_WITH(changed(R"("epochs")", R"("epochs": "9", "epochs")"), says("twice"));
   CHECK_THROWS_WITH(changed("}", ""), says("not a JSON object"));
   CHECK_THROWS_WITH(changed("}", std::string(1 << 20, ' ') + '}'), says("at most 1048576 bytes"));

@@ -23,6 +23,7 @@ TEST_CASE("a half-finished store of each version resumes as it began") {
   const auto stored = Store(folder.path()).load(job.ids());
   CHECK(stored[3].predict(Rows::Ones(1, 2)).hasNaN());
   if (old) job.fit.standardize = mn::Standardize::None;
+  job.fit.layout = report.plan.layout;  // which the store holds
   const auto whole = job.in_memory().first;
   CHECK(stored.parameters().topRows(2) == whole.parameters().topRows(2));
   job.fit.epochs = 3;
