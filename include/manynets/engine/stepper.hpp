@@ -25,8 +25,7 @@ class Stepper {
       : form_(context.objective.step_form(context.division)),
         team_(team),
         updater_(context.update, context.make_rule, context.use),
-        gradient_(context.objective, context.use, context.division, team, updater_.size()),
-        second_layer_(updater_.packing().packs(updater_.packing().layer(0).end)) {}
+        gradient_(context.objective, context.use, context.division, team, updater_.size()) {}
 
   Gradient<T>& gradient() { return gradient_; }
   Updater<T>& updater() { return updater_; }
@@ -58,10 +57,7 @@ class Stepper {
     const auto* update = form_ == StepForm::SingleRow ? updater_.row_update(active) : nullptr;
     evaluator.backward(updater_.weights(), {total, false, update});
     if (update) return;
-    const P scale = updater_.clipped(total, 1);
-    // Layer 0's gradient is ready last, so its update goes last, and the others' can start sooner.
-    updater_.apply(total, scale, active, second_layer_, updater_.size());
-    updater_.apply(total, scale, active, 0, second_layer_);
+    updater_.apply(total, updater_.clipped(total, 1), active, 0, updater_.size());
   }
 
   /// The second half of a step in microbatches, whose samples weigh `weight` in all.
@@ -92,7 +88,6 @@ class Stepper {
   Team& team_;
   Updater<T> updater_;
   Gradient<T> gradient_;
-  Index second_layer_;  // the first pack with none of layer 0's parameters
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

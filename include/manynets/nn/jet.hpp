@@ -88,7 +88,6 @@ struct Jet {
 /// y = f(z) for planes of `n` packs:  y_a = f' z_a  and  y_ab = f'' z_a z_b + f' z_ab.
 template <Activation A, class J, class P>
 MANYNETS_INLINE void activate_here(const P* z, P* y, Index n) {
-  MANYNETS_UNROLL_BY(2)
   for (Index i = 0; i < n; ++i, ++z, ++y) {
     const P input = *z;
     const P value = A::value(input);
@@ -103,7 +102,6 @@ MANYNETS_INLINE void activate_here(const P* z, P* y, Index n) {
 /// Turns the loss's slopes by y into those by z, in place: the transpose of `activate`.
 template <Activation A, class J, class P>
 MANYNETS_INLINE void activate_backward_here(const P* z, const P* y, P* slopes, Index n) {
-  MANYNETS_UNROLL_BY(4)
   for (Index i = 0; i < n; ++i, ++z, ++y, ++slopes) {
     const auto f = A::derivatives(*z, *y);
     Array<P, J::size> dz;
