@@ -19,7 +19,9 @@ constexpr bool check_trainer() {
   static_assert(layers,
                 "manynets: a GPU runs only Dense, Rnn, Gru and Lstm, with the built-in "
                 "activations. It has no Residual, LayerNorm or runtime::Net");
-  static_assert(BuiltInLoss<L>, "manynets: a GPU takes only the built-in losses, such as Mse{}");
+  static_assert(
+      BuiltInLoss<L>,
+      "manynets: a GPU takes only the built-in losses, such as Mse{}, but not Poisson or Tweedie");
   static_assert(optimizer, "manynets: a GPU takes only the optimizers Adam, AdamW and Sgd");
   return single && layers && BuiltInLoss<L> && optimizer;
 }
