@@ -290,3 +290,57 @@ def test_mistakes_with_keys_are_named() -> None:
     for call, message in mistakes:
         with pytest.raises((TypeError, ValueError, KeyError), match=message):
             call()
+
+
+def test_small_sales_are_learnt_in_a_few_steps() -> None:
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"item": np.repeat(range(20), 90), "price": random.uniform(1, 2, 1800)})
+    frame["units"] = random.poisson(4.5 / frame["price"])
+    data = mn.Dataset.from_frame(frame, by="item", inputs="price", targets="units")
+    fleet = mn.Fleet("1, dense 8 tanh, dense 1", data.keys)
+    mn.Trainer(fleet).fit(data, epochs=50)
+    got = fleet.predict_frame(frame)["units"].groupby(frame["item"]).mean()
+    assert_allclose(got, frame.groupby("item")["units"].mean(), rtol=0.2)
+
+
+def few_days(keys: str) -> pd.DataFrame:
+    frame = pd.DataFrame([(key, day) for key in keys for day in range(9)], columns=["item", "day"])
+    return frame.assign(price=1.0 + frame["day"] % 3, lag=0.5, units=frame["day"] + 5.0)
+
+
+def test_a_loss_that_reads_the_outputs_otherwise_is_refused() -> None:
+    frame = few_days("ab")
+    fleet = fitted(frame, loss=mn.Poisson())
+    before, data = fleet.predict_frame(frame), mn.series(mn.Dataset.from_frame(frame, **COLUMNS))
+    with pytest.raises(ValueError, match=r"trained with Poisson.*mn\.Poisson\(\)"):
+        mn.Trainer(fleet).fit(data)
+    assert before.equals(fleet.predict_frame(frame))
+    assert mn.Trainer(fleet, mn.Tweedie()).fit(data).count("finished") == 2
+
+
+def test_a_missing_input_does_not_spoil_a_state() -> None:
+    frame = few_days("ab")
+    fleet = fitted(frame)
+    states, expected = fleet.initial_state(), fleet.initial_state()
+    fleet.predict_frame(frame[frame["item"] == "b"], expected)
+    frame.loc[4, "price"] = np.nan
+    with pytest.warns(UserWarning, match="states of .*'a'"):
+        fleet.predict_frame(frame, states)
+    assert same(states, expected)
+
+
+def test_validation_data_without_any_of_the_keys_is_refused() -> None:
+    data, other, more = (mn.Dataset.from_frame(few_days(k), **COLUMNS) for k in ("ab", "AB", "abc"))
+    trainer = mn.Trainer(mn.Fleet(NET, data.keys))
+    with pytest.raises(ValueError, match="none of the fleet's keys"):
+        trainer.fit(mn.series(data), validation=other, patience=2)
+    assert np.isfinite(trainer.fit(mn.series(data), validation=more).validation_loss).all()
+
+
+def test_a_new_key_predicts_nothing_until_it_has_trained() -> None:
+    frame = few_days("abc")
+    trainer = mn.Trainer(fitted(few_days("ab"))).with_keys(["a", "b", "c"])
+    assert (trainer.fleet.predict_frame(frame)["units"].isna() == (frame["item"] == "c")).all()
+    trainer.fit(mn.series(mn.Dataset.from_frame(frame, **COLUMNS)), epochs=2)
+    alone = frame[frame["item"] == "c"]
+    assert trainer.fleet.predict_frame(alone).equals(fitted(alone).predict_frame(alone))

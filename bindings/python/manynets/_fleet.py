@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
@@ -287,8 +288,8 @@ class Fleet:
 
         It reads the columns that `Dataset.from_frame` did for the fit, but for the targets. Those
         are the result's columns, in their own units whatever the loss. A row gets NaN if its key
-        is unseen or has failed, or if it is left out at its series' start. `states` are as in
-        `predict`.
+        is unseen or has failed, if it is left out at its series' start, or if it lacks an input; an
+        RNN's later rows then do too. `states` are as in `predict`, but such a key keeps its own.
         """
         form, keys, (inputs, targets) = self._form(), self._keys, self._names()
         if form is None or keys is None:
@@ -297,7 +298,10 @@ class Fleet:
         long = _long.read(frame, form.grouping(), self.dtype, inputs)
         keys.require_like(long.keys)
         runs = long.runs.at(long.keys.positions(keys))
+        before = None if states is None else np.array(states)
         found = self._predict((Dataset._of_runs(runs), form.cut()), states, threads)
+        if states is not None and before is not None:
+            _keep_sound_states(states, before, keys)
         outputs = np.full((len(frame), self._net.outputs), np.nan, self.dtype, "F")
         _core.predictions_copy(found, runs.firsts + max(form.window - 1, 0), outputs)
         return form.frame(frame, long, outputs, targets)
@@ -501,3 +505,15 @@ def assign(field: str, view: Floats, values: ArrayLike) -> None:
     except ValueError:
         rule = f"broadcast to {view.shape}"
         raise ValueError(check.complaint(f"the shape of {field}", given.shape, rule)) from None
+
+
+def _keep_sound_states(states: Floats, before: Floats, keys: Keys) -> None:
+    """A state of NaN would spoil that key for good."""
+    spoilt = np.flatnonzero(~np.isfinite(states).all(axis=1))
+    if len(spoilt) > 0:
+        states[spoilt] = before[spoilt]
+        warnings.warn(
+            f"the states of {check.brief([keys.all[k] for k in spoilt])} stay as they were, since "
+            "those keys have a missing or infinite input: fill it in, and pass their rows again",
+            stacklevel=3,
+        )

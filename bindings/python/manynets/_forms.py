@@ -15,6 +15,15 @@ from ._native import SEQUENCES, SERIES, WINDOWS, Cut
 from ._options import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from ._recipes import name_of
 
+# What a net's outputs stand for, where that is not the target itself.
+_OUTPUTS = {
+    "Poisson": "logarithms",
+    "Tweedie": "logarithms",
+    "GaussianLikelihood": "means and variances",
+    "BinaryCrossEntropy": "logits",
+    "SoftmaxCrossEntropy": "logits of classes",
+}
+
 
 class Form(NamedTuple):
     """It lies in the fleet's remark as JSON, so files fix these names."""
@@ -45,6 +54,15 @@ class Form(NamedTuple):
 
     def remark(self) -> str:
         return json.dumps(self._asdict())
+
+    def require_like(self, loss: Loss) -> None:
+        """Under a loss that reads the outputs otherwise, all that was learnt would be wrong."""
+        name = name_of("loss", loss)
+        if _OUTPUTS.get(name) != _OUTPUTS.get(self.loss):
+            raise ValueError(
+                f"the fleet was trained with {self.loss}, and {name} would read its outputs "
+                f"otherwise: use Trainer(fleet, mn.{self.loss}()), or make a new fleet"
+            )
 
     def grouping(self) -> Grouping:
         return Grouping(tuple(self.by), self.order, self.sequence)

@@ -23,7 +23,7 @@ from ._native import Cut
 from ._options import HELP, Adam, Loss, Mse, Optimizer, Options, TrainerOptions
 from ._pickles import read_from, written_by
 from ._report import Report, warn_of_failures
-from ._views import View, unpack
+from ._views import View, series, unpack
 
 
 class Trainer:
@@ -125,7 +125,7 @@ class Trainer:
         former = self._take_names(data)  # now, for a checkpoint that `on_epoch` saves
         try:
             if validation is not None:
-                validation = fleet._tables(check.instance("validation", validation, Dataset))[0]
+                validation = self._to_validate(check.instance("validation", validation, Dataset))
             beside = fleet._carried(states), None if validation is None else validation._handle
             arguments = handle, tables._handle, cut, native, beside
             if executor is None:
@@ -167,7 +167,19 @@ class Trainer:
                 f"the data has {len(new)} keys that the fleet lacks, such as {new[0]!r}: add them "
                 "with trainer = trainer.with_keys(data.keys), or leave their rows out of the frame"
             )
+        if form := self._fleet._form():
+            form.require_like(self._loss)
         return self._fleet._tables(data)
+
+    def _to_validate(self, data: Dataset) -> Dataset:
+        """It may have other keys too, such as newer products."""
+        keys, theirs = self._fleet._keys, data.keys if data._keyed else ()
+        if keys and theirs and len(keys.missing(Keys(theirs))) == len(theirs):
+            raise ValueError(
+                f"the validation data has none of the fleet's keys: it has {check.brief(theirs)}, "
+                f"and the fleet {check.brief(keys.all)}"
+            )
+        return self._fleet._tables(data)[0]
 
     def _take_names(self, data: Dataset | View) -> tuple[_frames.BothNames, str] | None:
         """Gives the fleet the names that it lacks, and this training's form.
@@ -205,8 +217,9 @@ class Trainer:
     def with_keys(self, keys: Iterable[Key]) -> "Trainer":
         """A trainer of a new fleet, which has a new model for each of these keys that this lacks.
 
-        Those come last. The others go on bit for bit as they would here, and this trainer and its
-        fleet stay as they are. If no key is new, it returns this trainer itself.
+        Those come last, and predict NaN until they have trained. The others go on bit for bit as
+        they would here, and this trainer and its fleet stay as they are. If no key is new, it
+        returns this trainer itself.
         """
         fleet = self._fleet
         if fleet._keys is None:
@@ -214,6 +227,9 @@ class Trainer:
         if not (new := fleet._keys.missing(Keys(check.iterable("keys", keys)))):
             return self
         more = Fleet(fleet.net, new, seed=fleet[0].seed, dtype=fleet.dtype)
+        # A fit without rows marks them as having learnt nothing yet.
+        no_rows = (np.empty((0, columns)) for columns in (fleet.net.inputs, fleet.net.outputs))
+        Trainer(more)._fit(series(Dataset.shared(len(new), *no_rows, dtype=fleet.dtype)))
         optimizer, options = copy.deepcopy((self.optimizer, self._keywords()))
         trainer = Trainer(fleet.append(more), self._loss, optimizer, **options)
         _core.trainer_take_models(trainer._handle, self._handle)

@@ -161,9 +161,10 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
            : count >= cores                         ? ", since that keeps every core busy"
                                                     : ", since a step is too short to share",
            options.precision == plan.precision ? ""
-           : !native::cpu_has_pairs() ? "; full precision, since this CPU or build has no bfloat16"
-                                      : "; full precision, since bfloat16 is only for wide layers "
-                                        "on data, in float, with units in the lanes");
+           : !native::cpu_has_pairs()
+               ? "; full precision, since this CPU or build has no bfloat16"
+               : "; full precision, since bfloat16 needs a matrix of 32 by 32, 16 rows in a step, "
+                 "float, data, only dense and recurrent layers, and a layout other than models");
   return plan;
 }
 

@@ -38,8 +38,9 @@ class Standardizer {
   /// Whether `Standardize::Auto` may scale the targets too.
   bool scales_targets() const { return reach_ != Reach::Unknown; }
 
-  /// Counts need their offset even when they are small, since a mean of 0.05 has a log of -3.
-  bool always_scales() const { return loss_.wrong_label == Flaw::count; }
+  /// Counts need their offset even when they are small, since a mean of 0.05 has a log of -3. So do
+  /// a frame's short tables, whose few steps would not reach even a mean of 3.
+  bool always_scales() const { return loss_.wrong_label == Flaw::count || !fleet_.keys.empty(); }
 
   /// `now` sums up this call's training rows. `has_learnt()` is asked of weights that the caller
   /// has set, and a model that is `anchored` to weights in its present units keeps those units.
