@@ -22,14 +22,15 @@ struct StepShape {
 template <Real T>
 double cost_of_models(const Architecture& net, StepShape step) {
   const auto parameters = static_cast<double>(net.parameters);
-  const auto units = static_cast<double>(row_footprint(net));
+  const auto inputs = static_cast<double>(net.inputs());
+  const auto units = static_cast<double>(row_footprint(net)) - inputs;
   const auto rows = static_cast<double>(step.rows);
   const double kibibytes = parameters * sizeof(Pack<T>) / 1024;
   const double spill = kibibytes > 192 ? 1.7 : kibibytes > 128 ? 1.2 : 1;
   const auto slots = static_cast<double>(std::min<Index>(step.batch, 32));
   // Only with the widest packs do a microbatch's rows outgrow the first cache.
   const double misses = sizeof(Pack<T>) < 64 ? 0.85 : slots * rows * units > 1024 ? 1.25 : 1;
-  const double row = (2 * parameters + 12 * units) * misses + 16 * lanes<T>;
+  const double row = (2 * parameters + 12 * units + 3 * inputs) * misses + 16 * lanes<T>;
   return spill * (static_cast<double>(step.batch) * rows * row + 10 * parameters + 700);
 }
 
