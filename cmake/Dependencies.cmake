@@ -83,7 +83,7 @@ endif()
 # The engine is built within the consumer's project, so that it has that compiler and those flags.
 if(NOT TARGET manynets::compiled AND (manynets_SOURCE_DIR OR "compiled" IN_LIST manynets_FIND_COMPONENTS))
   add_library(manynets_compiled STATIC EXCLUDE_FROM_ALL ${manynets_engine}/training.cpp
-    ${manynets_engine}/nets.cpp ${manynets_engine}/polishing.cpp ${manynets_engine}/solving.cpp)
+    ${manynets_engine}/nets.cpp ${manynets_engine}/solving.cpp)
   add_library(manynets::compiled ALIAS manynets_compiled)
   set_target_properties(manynets_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(manynets_compiled PUBLIC MANYNETS_COMPILED)

@@ -59,7 +59,7 @@ class Entry:
         if kind == "choice":
             self.default = choices[int(row.value)]
             self.help += f"; one of {', '.join(map(repr, choices))}"
-        elif kind in ("count", "flag"):
+        elif kind in ("count", "flag") and not row.optional:
             self.default = int(row.value) if kind == "count" else bool(row.value)
         elif row.optional and kind != "layers":
             self.default = None
@@ -113,10 +113,14 @@ def source(table: dict[str, list[Entry]]) -> str:
             "schedule: Schedule",
         ),
         definition("class Fit(TypedDict, total=False)", "Most keywords of a fit.", table["fit"]),
-        f"Loss = {' | '.join(losses)}\nOptimizer = {' | '.join(optimizers)}",
-        f"HELP = { {group: described(table[group]) for group in ('fit', 'trainer')} }",
+        *(
+            definition(f"class {name}(TypedDict, total=False)", "Most keywords.", table[name.lower()])
+            for name in ("Polish", "Solve")
+        ),
+        f"BuiltInLoss = {' | '.join(losses)}\nOptimizer = {' | '.join(optimizers)}",
+        f"HELP = { {group: described(table[group]) for group in ('fit', 'trainer', 'polish', 'solve')} }",
         f"TABLE: dict[str, dict[str, Option]] = {{{', '.join(options)}}}",
-        f"__all__ = {[*losses, *optimizers, 'Loss', 'Optimizer', 'Schedule', 'TrainerOptions']}",
+        f"__all__ = {[*losses, *optimizers, 'Optimizer', 'Schedule', 'TrainerOptions']}",
     ]
     return "\n\n\n".join(parts) + "\n"
 

@@ -5,16 +5,19 @@ include(${PROJECT_SOURCE_DIR}/cmake/InstructionSets.cmake)
 
 add_library(manynets_c_header INTERFACE)
 target_include_directories(manynets_c_header INTERFACE include)
-set(front choose.cpp fleets.cpp handles.cpp interface.cpp options.cpp session.cpp trainers.cpp)
+set(front choose.cpp fleets.cpp handles.cpp interface.cpp options.cpp problems.cpp session.cpp trainers.cpp)
 set(front_definitions MN_BUILDING MANYNETS_VERSION="${PROJECT_VERSION}")
 
 # For our own programs: this CPU alone, on the engine that the tests link too.
 if(TARGET manynets_own)
-  add_library(manynets_c_static STATIC EXCLUDE_FROM_ALL ${front} ${manynets_engine}/module.cpp)
+  add_library(manynets_c_static STATIC EXCLUDE_FROM_ALL ${front} ${manynets_engine}/module.cpp
+    ${manynets_engine}/formulas.cpp)
   add_library(manynets::c_static ALIAS manynets_c_static)
   set_target_properties(manynets_c_static PROPERTIES POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden)
   target_compile_options(manynets_c_static PRIVATE $<$<CONFIG:Release>:-O1>)  # it only passes calls on
+  set_source_files_properties(${manynets_engine}/formulas.cpp PROPERTIES
+    COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   target_compile_definitions(manynets_c_static PRIVATE ${front_definitions} MANYNETS_ONE_MODULE
     MANYNETS_MODULE=native)
   target_link_libraries(manynets_c_static PUBLIC manynets_c_header PRIVATE manynets_flags manynets::compiled)
@@ -29,7 +32,7 @@ if(MANYNETS_C_ON_TEST_ENGINE AND TARGET manynets_c_static)
   add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_c_static>)
   target_link_libraries(manynets_c PRIVATE manynets::compiled)
 else()
-  set(engine training.cpp nets.cpp files.cpp module.cpp)
+  set(engine training.cpp nets.cpp files.cpp module.cpp solving.cpp formulas.cpp)
   list(TRANSFORM engine PREPEND ${manynets_engine}/)
   manynets_modules(modules manynets_module SOURCES ${engine} LIBRARIES manynets_c_header)
   add_library(manynets_front OBJECT ${front})

@@ -148,6 +148,32 @@ struct Trainer : Object {
   virtual void load(const Path& path, bool change_settings) = 0;
 };
 
+/// Equations or a control problem. It never changes, and serves both number types.
+struct Problem : Object {
+  static constexpr const char* noun = "problem";
+
+  /// A solved fleet, and which of its models to read.
+  struct Solved {
+    const Fleet& fleet;
+    mn_solution_options options;
+    const mn_matrix* into;
+  };
+
+  virtual Shared<Report> fit(Trainer& trainer, const mn_fit_options& options,
+                             Session& session) const = 0;
+  /// Null `gradients` leave the trainer as it is.
+  virtual void measure(Trainer& trainer, std::int64_t threads, const mn_matrix* losses,
+                       mn_matrix* gradients, Session& session) const = 0;
+  virtual Shared<Report> polish(Fleet& fleet, std::span<const mn_setting> settings,
+                                Session& session) const = 0;
+  virtual Shared<Fleet> solve(const Fleet* start, const mn_solve_options& options,
+                              Session& session) const = 0;
+  virtual void read(const Solved& solved, const mn_matrix* points) const = 0;
+  virtual void simulate(const Solved& solved, const mn_matrix* starts, const mn_numbers& times,
+                        Session& session) const = 0;
+  virtual bool settle(const Solved& solved, Session& session) const = 0;
+};
+
 struct Stream : Object {
   static constexpr const char* noun = "stream";
 
@@ -190,6 +216,9 @@ struct Module {
   virtual Shared<Trainer> trainer(Shared<Fleet> fleet, const mn_trainer_options& options) const = 0;
   virtual Shared<Stream> stream(std::string_view net, std::int64_t models,
                                 const mn_stream_options& options, const Fleet* start) const = 0;
+  virtual Shared<Problem> problem(std::string_view formulas) const = 0;
+  virtual void derivative(const Fleet& fleet, std::int64_t position, const mn_matrix* inputs,
+                          std::int64_t first, std::int64_t second, const mn_matrix* into) const = 0;
   virtual Shared<Store> store(const Path& folder) const = 0;
   virtual void classes(std::string_view loss, bool labels, const mn_matrix& logits,
                        const mn_matrix* into) const = 0;

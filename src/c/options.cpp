@@ -1,7 +1,8 @@
 // Lists the library's tables of options, losses and optimizers as rows of `mn_option`.
 
 #include <deque>
-#include <manynets/engine/options.hpp>
+#include <manynets/control/options.hpp>
+#include <manynets/equations/polish.hpp>
 #include <manynets/loss/names.hpp>
 #include <manynets/runtime/optimizer.hpp>
 
@@ -24,6 +25,8 @@ class Table {
           (add_group<L>("loss", loss.name, loss.help), ...);
         },
         mn::detail::built_in_losses);
+    add<mn::PolishOptions>("polish");
+    add<mn::SolveOptions>("solve");
   }
 
   std::vector<mn_option> rows;
@@ -50,6 +53,12 @@ class Table {
               {group, name, 0, {}, 0, rule.range.least, rule.range.most, choices(rule), help});
           describe(rows.back(), usual.*field, rule);
         });
+  }
+
+  template <class F>
+  void describe(mn_option& row, const std::optional<F>& /*none*/, const OptionRule& rule) {
+    describe(row, F{}, rule);
+    row.optional = 1;
   }
 
   template <class F>

@@ -23,9 +23,14 @@ struct UsingTrainer {
 using ReadingTrainer = UsingTrainer<Use::reading>;
 using WritingTrainer = UsingTrainer<Use::writing>;
 
+Shared<Problem> as_problem(mn_handle data) {
+  return std::dynamic_pointer_cast<Problem>(find_object(data));
+}
+
 Shared<Report> fit(const WritingTrainer& trainer, mn_dataset data, const mn_view* view,
                    const mn_fit_options* options, Session& session) {
   const mn_fit_options all = completed(options, MN_FIT_OPTIONS_INIT);
+  if (const auto problem = as_problem(data)) return problem->fit(*trainer.trainer, all, session);
   std::optional<Reading<Dataset>> validation;
   if (all.validation != 0) validation.emplace(all.validation);
   return trainer->fit(ReadSamples(data, view).samples, validation ? &**validation : nullptr, all,
@@ -113,6 +118,11 @@ mn_status mn_trainer_measure(mn_trainer trainer, mn_dataset data, const mn_view*
                              const mn_matrix* losses, mn_matrix* gradients) {
   return guarded([&] {
     Session session(callbacks);
+    if (const auto problem = as_problem(data)) {
+      const Shared<Trainer> own = find<Trainer>(trainer);
+      const Use use(own->fleet, gradients ? Use::writing : Use::reading, Fleet::noun);
+      return problem->measure(*own, threads, losses, gradients, session);
+    }
     if (gradients == nullptr) {
       return ReadingTrainer(trainer)->evaluate(ReadSamples(data, view).samples, threads, losses,
                                                session);

@@ -57,6 +57,13 @@ struct ModuleOf final : Module {
     return std::make_shared<StreamOf<T>>(net, models, options, start);
   }
 
+  Shared<Problem> problem(std::string_view formulas) const override { return problem_from(formulas); }
+
+  void derivative(const Fleet& fleet, std::int64_t position, const mn_matrix* inputs,
+                  std::int64_t first, std::int64_t second, const mn_matrix* into) const override {
+    put_derivative(FleetOf<T>::of(fleet), position, inputs, first, second, into);
+  }
+
   Shared<Store> store(const Path& folder) const override {
     return std::make_shared<StoreOf<T>>(folder);
   }

@@ -38,6 +38,13 @@ std::function<void()> stoppable(const Work& work) {
   };
 }
 
+/// In formulas.cpp.
+mn::runtime::Loss loss_from(std::string_view name_or_formulas);
+Shared<Problem> problem_from(std::string_view formulas);
+template <mn::Real T>
+void put_derivative(const mn::Fleet<Net, T>& fleet, Index position, const mn_matrix* inputs,
+                    Index first, Index second, const mn_matrix* into);
+
 /// What a trainer or a stream is made from.
 struct Method {
   mn::runtime::Loss loss;
@@ -47,7 +54,7 @@ struct Method {
   bool is_part;
 
   explicit Method(const mn_trainer_options& given)
-      : loss(given_text(given.loss, "the loss")),
+      : loss(loss_from(given_text(given.loss, "the loss"))),
         optimizer(given_text(given.optimizer, "the optimizer")),
         count_from(mn::Count(given.count_from).checked("count_from", 0, 1)),
         is_part(given.is_part != 0) {
@@ -114,56 +121,63 @@ Shared<Report> report_of(const Own& own) {
   return report;
 }
 
-/// The options of one fit, tied to its session.
-class Fit {
- public:
-  Fit(const mn_fit_options& o, Session& session)
-      : session_(session),
-        options_{.epochs = o.epochs,
-                 .batch_size = o.batch_size,
-                 .shuffle = o.shuffle != 0,
-                 .threads = o.threads,
-                 .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
-                 .progress = o.progress != 0,
-                 .standardize = given_choice<mn::Standardize>(o.standardize, "standardize",
-                                                              MN_STANDARDIZE_AUTO),
-                 .patience = o.patience,
-                 .epoch_limit = o.epoch_limit,
-                 .history = o.history != 0,
-                 .stop = &session.stop(),
-                 .threads_per_model = o.threads_per_model,
-                 .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
-                 .average_every = o.average_every,
-                 .gauge = session.callbacks().poll ? &gauge_ : nullptr} {
-    const double split[] = {static_cast<double>(o.split), o.split_amount};
-    set({"split", {0, split, 2}});
-    if (o.tolerance) set({"tolerance", *o.tolerance});
-    for (const mn_setting& one : given_list(o.settings, o.setting_count, "settings")) set(one);
-    if (!session.callbacks().on_epoch) return;
-    options_.on_epoch = [&session](const mn::EpochEvent& event) {
-      session.on_epoch(event.position, outcome_of(event.id, event.outcome, ""));
-      return session.stop() ? mn::Action::Stop : mn::Action::Continue;
-    };
+inline void add_histories(Report& report, const mn::Report& own) {
+  for (const std::vector<mn::EpochLoss>& history : own.histories) {
+    std::vector<double>& cells = report.histories.emplace_back();
+    for (const auto& [loss, held_out] : history) cells.insert(cells.end(), {loss, held_out});
   }
-  Fit(const Fit&) = delete;
-  Fit& operator=(const Fit&) = delete;
+}
 
-  const mn::FitOptions& options() const { return options_; }
+/// The options of one long call, tied to its session.
+template <class Options>
+class Watched {
+ public:
+  Options options;
+
+  Watched(Options own, Session& session) : options(std::move(own)), session_(session) {
+    options.stop = &session.stop();
+    options.gauge = session.callbacks().poll ? &gauge_ : nullptr;
+    if constexpr (requires { options.on_epoch; }) {
+      if (!session.callbacks().on_epoch) return;
+      options.on_epoch = [&session](const mn::EpochEvent& event) {
+        session.on_epoch(event.position, outcome_of(event.id, event.outcome, ""));
+        return session.stop() ? mn::Action::Stop : mn::Action::Continue;
+      };
+    }
+  }
+  Watched(const Watched&) = delete;
+  Watched& operator=(const Watched&) = delete;
 
   void run(const std::function<void()>& work) {
     session_.run(work, [this] { return Session::Progress{gauge_.done, gauge_.samples}; });
   }
 
  private:
-  void set(const mn_setting& setting) {
-    Assignment assignment(setting, 0);
-    assignment.offer(options_);
-    assignment.finish("a fit takes only:");
-  }
-
   Session& session_;
   mn::Gauge gauge_;
-  mn::FitOptions options_;
 };
+
+inline mn::FitOptions fit_options(const mn_fit_options& o) {
+  mn::FitOptions options{
+      .epochs = o.epochs,
+      .batch_size = o.batch_size,
+      .shuffle = o.shuffle != 0,
+      .threads = o.threads,
+      .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
+      .progress = o.progress != 0,
+      .standardize = given_choice<mn::Standardize>(o.standardize, "standardize", MN_STANDARDIZE_AUTO),
+      .patience = o.patience,
+      .epoch_limit = o.epoch_limit,
+      .history = o.history != 0,
+      .threads_per_model = o.threads_per_model,
+      .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
+      .average_every = o.average_every};
+  const double split[] = {static_cast<double>(o.split), o.split_amount};
+  std::vector<mn_setting> all{{"split", {0, split, 2}}};
+  if (o.tolerance) all.push_back({"tolerance", *o.tolerance});
+  for (const mn_setting& one : given_list(o.settings, o.setting_count, "settings")) all.push_back(one);
+  assign(options, all, "a fit takes only:");
+  return options;
+}
 
 }  // namespace capi::inline MANYNETS_ISA

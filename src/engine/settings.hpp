@@ -56,6 +56,11 @@ class Assignment {
         mn::Count(whole(x, name_)).checked(name_, 0, std::ssize(rule.choices) - 1));
   }
 
+  template <class F>
+  void read(std::optional<F>& field, const Rule& rule) const {
+    read(field.emplace(), rule);
+  }
+
   void read(double& field, const Rule& /*rule*/) const { field = number(); }
   void read(mn::Count& field, const Rule& /*rule*/) const { field = whole(number(), name_); }
   void read(bool& field, const Rule& /*rule*/) const {
@@ -97,5 +102,15 @@ class Assignment {
   std::string names_;  // of the options that it was offered
   bool done_ = false;
 };
+
+/// Gives each setting to `options`. `rule` introduces their names in a message.
+template <class Options>
+void assign(Options& options, std::span<const mn_setting> settings, const char* rule) {
+  for (const mn_setting& setting : settings) {
+    Assignment assignment(setting, 0);
+    assignment.offer(options);
+    assignment.finish(rule);
+  }
+}
 
 }  // namespace capi::inline MANYNETS_ISA

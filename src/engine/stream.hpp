@@ -44,11 +44,11 @@ class StreamOf final : public Stream {
   mn_stream_needs_info needs(const mn_view& view, const mn_fit_options& options,
                              Session& session) const override {
     const Own stream = with(loader_of<T>(session));
-    Fit call(options, session);
+    Watched call(fit_options(options), session);
     mn::StreamNeeds needs;
     call.run([&] {
       needs =
-          with_view<T>(view, [&](const auto& cut) { return stream.needs(call.options(), cut); });
+          with_view<T>(view, [&](const auto& cut) { return stream.needs(call.options, cut); });
     });
     // Tables that were not loaded count as empty. MN_STOPPED is for predictions and measurements.
     if (session.stop()) throw std::runtime_error("manynets: the call was stopped");
@@ -59,12 +59,12 @@ class StreamOf final : public Stream {
   Shared<Report> fit(const Path& folder, const Ids* ids, const mn_view& view,
                      const mn_fit_options& options, Session& session) const override {
     const Own stream = with(loader_of<T>(session));
-    Fit call(options, session);
+    Watched call(fit_options(options), session);
     mn::StreamReport result{.interrupted = true};
     call.run([&] {
       result = with_view<T>(view, [&](const auto& cut) {
-        return ids ? stream.retrain(folder, {ids->begin(), ids->end()}, call.options(), cut)
-                   : stream.fit(folder, call.options(), cut);
+        return ids ? stream.retrain(folder, {ids->begin(), ids->end()}, call.options, cut)
+                   : stream.fit(folder, call.options, cut);
       });
     });
 

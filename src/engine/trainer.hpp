@@ -31,11 +31,6 @@ class TrainerOf final : public Trainer {
 
   Shared<Report> fit(const Samples& samples, const Dataset* validation,
                      const mn_fit_options& options, Session& session) override {
-    Fit call(options, session);
-    mn::Report result;
-    std::vector<bool> passed_over(to_size(own.fleet().size()));
-    for (Index k = 0; k < own.fleet().size(); ++k)
-      passed_over[to_size(k)] = own.outcome(k).status == mn::Status::Diverged;
     RowMatrix<T> states;
     mn::FitExtras<T> extras;
     if (options.states) {
@@ -49,22 +44,29 @@ class TrainerOf final : public Trainer {
       if (options.states) put(states, options.states);
     };
     try {
-      call.run([&] {
-        result = with_source<T>(
-            samples, [&](const auto& source) { return own.fit(source, call.options(), extras); });
+      const Shared<Report> report = fit_by(options, session, [&](const mn::FitOptions& all) {
+        return with_source<T>(samples, [&](const auto& source) { return own.fit(source, all, extras); });
       });
+      give_states();
+      return report;
     } catch (...) {
       give_states();  // some models may have moved on
       throw;
     }
-    give_states();
+  }
+
+  Shared<Report> fit_by(const mn_fit_options& options, Session& session,
+                        mn::detail::Callable<mn::Report(const mn::FitOptions&)> train) {
+    Watched call(fit_options(options), session);
+    std::vector<bool> passed_over(to_size(own.fleet().size()));
+    for (Index k = 0; k < own.fleet().size(); ++k)
+      passed_over[to_size(k)] = own.outcome(k).status == mn::Status::Diverged;
+    mn::Report result;
+    call.run([&] { result = train(call.options); });
     const Shared<Report> report = with_outcomes(report_of(result));
     report->info.interrupted = result.count(mn::Status::Interrupted) > 0;
     report->info.warning = report->keep(warning(*report, passed_over));
-    for (const std::vector<mn::EpochLoss>& history : result.histories) {
-      std::vector<double>& cells = report->histories.emplace_back();
-      for (const auto& [loss, held_out] : history) cells.insert(cells.end(), {loss, held_out});
-    }
+    add_histories(*report, result);
     return report;
   }
 

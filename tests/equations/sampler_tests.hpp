@@ -8,7 +8,7 @@ template <class S>
 MatrixXd drawn(const S& points, Index dimension, Index position = 0, std::uint64_t step = 0) {
   Eigen::Matrix<double, -1, -1, Eigen::RowMajor> all(points.size(), dimension);
   for (Index i = 0; i < all.rows(); ++i) {
-    mn::Random random = mn::Random(step).branch(mn::detail::DrawsTogether<S> ? 0 : i);
+    mn::Random random = mn::Random(step).branch(mn::detail::draws_together(points) ? 0 : i);
     points(position, i, random, std::span(&all(i, 0), static_cast<std::size_t>(dimension)));
   }
   return all;

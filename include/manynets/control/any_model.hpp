@@ -91,6 +91,14 @@ class AnyModel {
   /// The rate at which the future fades, by discounting or by the horizon.
   double pace() const { return discount + (shape.timed ? 1 / horizon : 0); }
 
+  /// Whether any state is at one of its limits.
+  Mask<T> on_limit(const P* x) const {
+    Mask<T> there = P(0) != 0;
+    for (Index i = 0; i < shape.states; ++i)
+      there = there || x[i] <= limits[i].lowest || x[i] >= limits[i].highest;
+    return there;
+  }
+
   /// Moves a point that lies beyond a limit onto it.
   template <class Number>
   void confine(Number* x) const {

@@ -66,7 +66,7 @@ class Collocation {
       const auto side = static_cast<double>(std::min(r_.size(), weights.size()));
       context_.work += side * side * (0.02 * side + 2);
       if (!solver_.solve(damping_ * size, step_)) continue;
-      const Vector foreseen = r_ - jacobian_ * step_;
+      const Vector foreseen = r_ - solver_.change(step_);
       step_[bias_] *= cheapness;
       Vector best = weights - step_;
       double least = evaluate(targets, best, trial_, false);
@@ -132,7 +132,7 @@ class Collocation {
   Index bias_;  // the last layer's
   Eigen::MatrixXd jacobian_;
   Vector r_, trial_, step_;
-  DampedSolver<std::conditional_t<Real<T>, Eigen::MatrixXd, void>> solver_;
+  DampedSolver<T> solver_;
   double damping_ = first_damping;  // as a share of the mean of the Gram matrix's diagonal
 };
 

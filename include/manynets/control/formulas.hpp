@@ -72,7 +72,7 @@ class Formulas final : public AnyModel<T> {
   }
 
   void sample(Index index, const Random& stream, double* x) const override {
-    Random random = stream.branch(DrawsTogether<Points> ? 0 : index);
+    Random random = stream.branch(draws_together(problem_.points) ? 0 : index);
     problem_.points(position_, index, random, std::span(x, to_size(shape.states)));
   }
 
@@ -101,9 +101,7 @@ class Formulas final : public AnyModel<T> {
       each_regime(point, [&](const X& x, const auto& put) {
         put_all(a, as_list<P>(m_.policy(x, V{v, x.size()}, c())), shape.controls, "controls", put);
         if constexpr (has_at_limit<M>) {
-          Mask<T> there = P(0) != 0;
-          for (Index i = 0; i < x.size(); ++i)
-            there = there || x[i] <= limits[i].lowest || x[i] >= limits[i].highest;
+          const Mask<T> there = this->on_limit(point);
           if (!bound || !any(there)) return;
           put_all(a, as_list<P>(m_.at_limit(x, controls(a), c())), shape.controls, "controls",
                   [&](P& to, P replaced) { put(to, select(there, replaced, to)); });

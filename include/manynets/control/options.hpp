@@ -8,25 +8,44 @@ namespace manynets::inline MANYNETS_ISA {
 
 /// The solver chooses what is left unset.
 struct SolveOptions {
-  std::optional<Count> time_steps{};   ///< from the guess; 0 goes on from the fleet's weights
-  std::optional<double> first_step{};  ///< rho dt
+  std::optional<Count> time_steps{};
+  std::optional<double> first_step{};
   double last_step = 4;
-  Count adam_steps = 0;  ///< in each time step; 0 takes Levenberg-Marquardt's instead
+  Count adam_steps = 0;
   PerModel learning_rate = 3e-3;
-  std::optional<Count> iterations{};  ///< of Levenberg-Marquardt, after the time steps
-
-  PerModel tolerance = 1e-3;           ///< on the gap; V's largest error may be three times this
-  PerModel residual_tolerance = 1e-2;  ///< on the residual at fresh points
-  Eigen::MatrixXd starts{};            ///< a row for each point that matters; none means all
-  Count paths = 16;                    ///< from each, at least
-  double horizon = 100;                ///< rho t at which a path ends at the latest
-
-  Count threads = 0;  ///< this and the next two are as in `FitOptions`
+  std::optional<Count> iterations{};
+  PerModel tolerance = 1e-3;
+  PerModel residual_tolerance = 1e-2;
+  Eigen::MatrixXd starts{};  ///< a row for each point that matters; none means all
+  Count paths = 16;
+  double horizon = 100;
+  Count threads = 0;
   bool progress = false;
-  const std::atomic<bool>* stop = nullptr;
+  const std::atomic<bool>* stop = nullptr;  ///< this and `gauge` are as in `FitOptions`
+  PerModel policy_tolerance = 1e-2;
+  double effort = 1;
+  Gauge* gauge = nullptr;
 
-  PerModel policy_tolerance = 1e-2;  ///< on the policy's largest relative error
-  double effort = 1;                 ///< multiplies the most work that a model gets
+  static void options(const auto& row) {
+    using O = SolveOptions;
+    const detail::OptionRule positive{.range = range::positive};
+    row("time_steps", &O::time_steps, "steps back in time; 0 goes on from the fleet's weights");
+    row("first_step", &O::first_step, "the length of the first of those, as rho dt", positive);
+    row("last_step", &O::last_step, "the length of the last", positive);
+    row("adam_steps", &O::adam_steps, "steps of Adam in each time step; 0 uses Levenberg-Marquardt",
+        {.most = 1 << 30});
+    row("learning_rate", &O::learning_rate, "Adam's peak rate", positive);
+    row("iterations", &O::iterations, "the most of Levenberg-Marquardt, after the time steps");
+    row("tolerance", &O::tolerance, "on the gap; V's largest error may be three times this",
+        positive);
+    row("residual_tolerance", &O::residual_tolerance, "on the residual at fresh points", positive);
+    row("policy_tolerance", &O::policy_tolerance, "on the policy's largest relative error", positive);
+    row("paths", &O::paths, "simulated from each start, at least", {.least = 2, .most = 1 << 20});
+    row("horizon", &O::horizon, "rho t at which a path ends at the latest", positive);
+    row("effort", &O::effort, "multiplies the most work that a model gets", positive);
+    row("threads", &O::threads, "as in a fit", {.most = detail::most_threads});
+    row("progress", &O::progress, "as in a fit");
+  }
 };
 
 /// An outcome's epochs are time steps, and its steps are iterations. A check that was not made
@@ -54,19 +73,7 @@ struct Tolerances {
 };
 
 inline void check_options(const SolveOptions& options, Index models, const ModelShape& shape) {
-  options.time_steps.value_or(0).checked("time_steps");
-  options.adam_steps.checked("adam_steps", 0, 1 << 30);
-  options.iterations.value_or(0).checked("iterations");
-  options.paths.checked("paths", 2, 1 << 20);
-  options.threads.checked("threads", 0, most_threads);
-  PerModel(options.first_step.value_or(1)).check("first_step", models, range::positive);
-  PerModel(options.last_step).check("last_step", models, range::positive);
-  PerModel(options.horizon).check("horizon", models, range::positive);
-  PerModel(options.effort).check("effort", models, range::positive);
-  options.learning_rate.check("learning_rate", models, range::positive);
-  options.tolerance.check("tolerance", models, range::positive);
-  options.residual_tolerance.check("residual_tolerance", models, range::positive);
-  options.policy_tolerance.check("policy_tolerance", models, range::positive);
+  check_settings(options, "", models);
   const Index given = options.starts.cols();
   require(options.starts.rows() == 0 || given == shape.states || given == shape.regime(),
           "the number of coordinates of a point in starts", given, "the model has ", shape.states,

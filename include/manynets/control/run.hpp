@@ -60,6 +60,8 @@ class Run {
       const std::lock_guard lock(mutex_);
       const double more = std::max(std::min(share, 1.0) - done, 0.0);
       if (bar_) bar_->advance(more, static_cast<double>(context.samples));
+      if (options_.gauge)
+        options_.gauge->advance(more, static_cast<double>(fleet_.size()), context.samples);
       done += more;
       report_.samples += std::exchange(context.samples, 0);
     };

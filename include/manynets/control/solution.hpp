@@ -9,8 +9,8 @@ namespace manynets::inline MANYNETS_ISA {
 namespace detail::hjb {
 
 /// Returns `body(source)` for the model at this position.
-template <class Net, Real T, class... Parts, class Body>
-auto with_source(const Fleet<Net, T>& fleet, const Control<Parts...>& problem, Index position,
+template <class Net, Real T, class Problem, class Body>
+auto with_source(const Fleet<Net, T>& fleet, const Problem& problem, Index position,
                  const Body& body) {
   const KeepFloatMode mode;
   const FleetStorage<T>& storage = Access::storage(fleet);

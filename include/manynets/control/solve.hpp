@@ -25,8 +25,8 @@ auto model_maker(const Control<Sample, M, Wanted...>& problem, Index inputs) {
 }
 
 /// Throws if the fleet and the problem do not belong together. Returns the model's shape.
-template <Real T, class... Parts>
-ModelShape check_problem(const FleetStorage<T>& fleet, const Control<Parts...>& problem) {
+template <Real T, class Problem>
+ModelShape check_problem(const FleetStorage<T>& fleet, const Problem& problem) {
   const WorkingFloatMode mode;
   const Architecture& net = fleet.architecture;
   check_fleet(problem.constants, fleet);
@@ -64,12 +64,15 @@ inline Architecture value_net(Index features, Index growth) {
   return ValueNet::architecture({features, width, width, 1});
 }
 
-template <Network Net, Real T, class... Parts>
-SolveReport solve_with(Fleet<Net, T>& fleet, const Control<Parts...>& problem,
+/// The problem is a `Control`, or has the same `constants`, `points` and `model_maker`.
+template <Network Net, Real T, class Problem>
+SolveReport solve_with(Fleet<Net, T>& fleet, const Problem& problem,
                        const SolveOptions& options, Architecture (*grown)(Index, Index)) {
   const KeepFloatMode mode;
   FleetStorage<T>& storage = Access::storage(fleet);
   check_options(options, fleet.size(), check_problem(storage, problem));
+  require(!grown || options.time_steps.value_or(1) != 0, "time_steps", 0,
+          "that needs a fleet to go on from");
   const auto exact = model_maker<double>(problem, storage.architecture.inputs());
   const auto own = model_maker<T>(problem, storage.architecture.inputs());
   const auto model = exact();
@@ -103,7 +106,6 @@ Solved solve(const Control<Sample, M, Wanted...>& problem, const SolveOptions& o
       requires { Index{problem.model.states}; },
       "manynets: to choose the net, solve needs the model's number `states`");
   const KeepFloatMode mode;
-  require(options.time_steps.value_or(1) != 0, "time_steps", 0, "that needs a fleet to go on from");
   const Index features = model_maker<double>(problem, 0)()->shape.features;
   Solved solved{{problem.constants.rows(), value_net(features, 0).widths(), fleet_options}, {}};
   solved.report = solve_with(solved.fleet, problem, options, value_net);

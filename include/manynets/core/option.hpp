@@ -30,19 +30,24 @@ void each_option(const Visit& visit) {
   if constexpr (requires { Owner::options(row); }) Owner::options(row);
 }
 
+template <class F>
+void check_option(const F& value, const std::string& name, const OptionRule& rule, Index models) {
+  if constexpr (std::same_as<F, Count>) {
+    value.checked(name, rule.least, rule.most);
+  } else if constexpr (std::same_as<F, PerModel>) {
+    value.check(name, models, rule.range);
+  } else if constexpr (std::same_as<F, double>) {
+    require(rule.range.holds(value), name, value, rule.range.rule);
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) check_option(*value, name, rule, models);
+  }
+}
+
 /// Throws a `UsageError` about the first option that is out of its range, as `prefix`.name.
 template <class Owner>
 void check_settings(const Owner& owner, std::string_view prefix, Index models) {
-  each_option<Owner>([&]<class F>(const char* name, F Owner::* field, const char* /*help*/,
-                                  const OptionRule& rule) {
-    const std::string whole = text(prefix, prefix.empty() ? "" : ".", name);
-    if constexpr (std::same_as<F, Count>) {
-      (owner.*field).checked(whole, rule.least, rule.most);
-    } else if constexpr (std::same_as<F, PerModel>) {
-      (owner.*field).check(whole, models, rule.range);
-    } else if constexpr (std::same_as<F, double>) {
-      require(rule.range.holds(owner.*field), whole, owner.*field, rule.range.rule);
-    }
+  each_option<Owner>([&](const char* name, auto field, const char* /*help*/, const OptionRule& rule) {
+    check_option(owner.*field, text(prefix, prefix.empty() ? "" : ".", name), rule, models);
   });
 }
 

@@ -45,6 +45,15 @@ inline constexpr Forms possible_forms =
         ? unit_forms<T>(Outline<Net>::depth, [](Index i) { return Outline<Net>::widths[i + 1]; })
         : Forms{};
 
+/// All that `for_points` may then give. Widths of run time may call for either.
+template <class Net, Real T>
+inline constexpr Forms possible_point_forms = [] {
+  Forms forms = possible_forms<Net, T>.for_points();
+  for (Index i = 0; i < Outline<Net>::depth; ++i)
+    forms.units |= possible_forms<Net, T>.units && Outline<Net>::widths[i + 1] == Dynamic;
+  return forms;
+}();
+
 /// Returns `body(W*)` for the W that stands for `use`, which is one of `Compiled` or, with
 /// `Models`, a model in each lane.
 template <Forms Compiled, bool Models, Real T, class Body>

@@ -80,8 +80,8 @@ struct FitOptions {
   Count threads_per_model = 0;
   Sharing sharing = Sharing::SummedGradients;
   Count average_every = 0;
-  Count steps_per_epoch = 1;  ///< for `Equations`, which have no rows to pass over
-  Gauge* gauge = nullptr;     ///< the run advances it
+  Count steps_per_epoch = 1;
+  Gauge* gauge = nullptr;  ///< the run advances it
   Precision precision = Precision::Full;
 
   static void options(const auto& row) {
@@ -113,6 +113,8 @@ struct FitOptions {
         {.choices = {"summed gradients", "averaged weights", "Hogwild"}});
     row("average_every", &O::average_every,
         "each thread's steps between averages of the weights; 0 is once an epoch");
+    row("steps_per_epoch", &O::steps_per_epoch, "for equations, which have no rows to pass over",
+        {.least = 1, .decides_weights = false});
     row("precision", &O::precision,
         "bfloat16 makes the products of wide layers faster, on a CPU that has it",
         {.choices = {"full", "bfloat16"}});
@@ -136,7 +138,6 @@ MANYNETS_NOINLINE inline void check_options(const TrainerOptions& options, Index
 MANYNETS_NOINLINE inline void check_options(const FitOptions& options, Index models,
                                             bool has_validation_data = false) {
   check_settings(options, "", models);
-  options.steps_per_epoch.checked("steps_per_epoch", 1);
   require(options.patience == 0 || options.split.validates() || has_validation_data, "patience",
           options.patience, "there is nothing to validate on: set split, to Split::last(0.2) say");
   require(options.average_every == 0 || options.sharing == Sharing::AveragedWeights,

@@ -143,5 +143,16 @@ inline constexpr bool is_equations = false;
 template <class... Terms>
 inline constexpr bool is_equations<Equations<Terms...>> = true;
 
+/// Calls `body(item)` in order. Terms that are known at compile time, and their passes, are in a
+/// tuple, and those of run time in a vector.
+template <class List, class Body>
+MANYNETS_INLINE void each_of(List& list, const Body& body) {
+  if constexpr (requires { list.begin(); }) {
+    for (auto& item : list) body(item);
+  } else {
+    std::apply([&](auto&... item) { (body(item), ...); }, list);
+  }
+}
+
 }  // namespace detail
 }  // namespace manynets::inline MANYNETS_ISA

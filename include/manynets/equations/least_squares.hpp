@@ -20,46 +20,43 @@ class LeastSquares {
   virtual void evaluate(const T* weights, bool with_jacobian) = 0;
 };
 
-template <class Net, Real T, class... Terms>
+template <class Net, Real T, class E>
 class SquaresOf final : public LeastSquares<T> {
   using LeastSquares<T>::r, LeastSquares<T>::jacobian;
 
  public:
-  SquaresOf(const FleetStorage<T>& fleet, const Equations<Terms...>& equations)
+  SquaresOf(const FleetStorage<T>& fleet, const E& equations)
       : fleet_(fleet),
         constants_(equations.constants),
-        passes_(std::apply(
-            [&](const Terms&... parts) {
-              return std::tuple{PassOf<Net, T, T, Terms>(fleet.architecture, parts, lanes<T>)...};
-            },
-            equations.terms)),
+        passes_(passes_of<Net, T, T>(equations.terms, fleet.architecture, lanes<T>)),
         row_(fleet.architecture.parameters) {
-    std::apply([&](auto&... pass) { r.resize((rows_of(pass) + ...)); }, passes_);
-    jacobian.resize(r.size(), row_.size());
+    Index rows = 0;
+    each_of(passes_, [&](auto& pass) { points_ += pass.size(), rows += pass.size() * count_of(pass); });
+    r.resize(rows);
+    jacobian.resize(rows, row_.size());
   }
 
-  Index points() const override {
-    return std::apply([](const auto&... pass) { return (pass.size() + ...); }, passes_);
-  }
+  Index points() const override { return points_; }
 
   void bind(Index k, Purpose purpose) override {
     stream_ = fleet_.stream(k, purpose);
-    std::apply([&](auto&... pass) { (pass.bind(Crew<T>::of(k), constants_), ...); }, passes_);
+    each_of(passes_, [&](auto& pass) { pass.bind(Crew<T>::of(k), constants_); });
   }
 
   void evaluate(const T* weights, bool with_jacobian) override {
     Index row = 0, number = 0;
-    std::apply(
-        [&](auto&... pass) {
-          (add(pass, weights, stream_.branch(number++), with_jacobian, row), ...);
-        },
-        passes_);
+    each_of(passes_,
+            [&](auto& pass) { add(pass, weights, stream_.branch(number++), with_jacobian, row); });
   }
 
  private:
   template <class Pass>
-  static Index rows_of(Pass& pass) {
-    return pass.size() * Index{std::tuple_size_v<decltype(pass.residuals(0, 0))>};
+  static Index count_of([[maybe_unused]] Pass& pass) {
+    if constexpr (TakesResidualSlopes<Pass>) {
+      return pass.residual_count();
+    } else {
+      return std::tuple_size_v<decltype(pass.residuals(0, 0))>;
+    }
   }
 
   // With one row of samples and no sum over the lanes, a backward pass gives a row of J in each.
@@ -69,22 +66,38 @@ class SquaresOf final : public LeastSquares<T> {
       const Index count = std::min(lanes<T>, pass.size() - first);
       pass.forward(weights, &stream, first, count);
       const Pack<T> root = sqrt(pass.weight(0));
-      const auto residuals = pass.residuals(0, 0);
-      for (std::size_t i = 0; i < residuals.size(); ++i, row += count) {
-        put(select(root > 0, residuals[i].value * root, 0), count, &r[row]);
+      for (Index i = 0; i < count_of(pass); ++i, row += count) {
+        const Pack<T> residual = select_residual(pass, weights, i, root, with_jacobian);
+        put(select(root > 0, residual * root, 0), count, &r[row]);
         if (!with_jacobian) continue;
-        // A backward pass may use up its layer's tape, as `Lstm` and `Gru` do.
-        if constexpr (!Pass::differentiates) {
-          if (i > 0) pass.net().forward(weights);
-        }
-        for (Index output = 0; output < pass.net().outputs(); ++output) {
-          pass.set_slopes(0, output,
-                          ((output == 0 ? residuals : pass.residuals(0, output))[i] * root).slopes);
-        }
         pass.net().backward(weights, LaneSink<T>{row_.data(), false});
         for (Index p = 0; p < row_.size(); ++p) put(row_[p], count, &jacobian(row, p));
       }
     }
+  }
+
+  /// Returns residual i, and readies the backward pass for `root` times it.
+  template <TakesResidualSlopes Pass>
+  static Pack<T> select_residual(Pass& pass, const T* /*weights*/, Index i, Pack<T> root,
+                                 bool /*for_backward*/) {
+    for (Index j = 0; j < count_of(pass); ++j) pass.by_residual(j, 0) = j == i ? root : 0;
+    return pass.residual(i, 0);
+  }
+
+  template <class Pass>
+  static Pack<T> select_residual(Pass& pass, [[maybe_unused]] const T* weights, Index i,
+                                 Pack<T> root, bool for_backward) {
+    // A backward pass may use up its layer's tape, as `Lstm` and `Gru` do.
+    if constexpr (!Pass::differentiates) {
+      if (i > 0 && for_backward) pass.net().forward(weights);
+    }
+    Pack<T> value = 0;
+    for (Index output = 0; output < (for_backward ? Index{pass.net().outputs()} : 1); ++output) {
+      const auto residual = pass.residuals(0, output)[to_size(i)];
+      pass.set_slopes(0, output, (residual * root).slopes);
+      value = residual.value;
+    }
+    return value;
   }
 
   static void put(const Pack<T>& values, Index count, double* to) {
@@ -93,9 +106,10 @@ class SquaresOf final : public LeastSquares<T> {
 
   const FleetStorage<T>& fleet_;
   const Eigen::MatrixXd& constants_;
-  std::tuple<PassOf<Net, T, T, Terms>...> passes_;
+  PassesOf<Net, T, T, E> passes_;
   Buffer<Pack<T>> row_;
   Random stream_;
+  Index points_ = 0;
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -24,7 +24,10 @@ inline void check_dimension(Index dimension, Index inputs) {
 }
 
 template <class S>
-concept DrawsTogether = S::draws_together;
+constexpr bool draws_together([[maybe_unused]] const S& points) {
+  if constexpr (requires { points.draws_together; }) return points.draws_together;
+  return false;
+}
 
 }  // namespace detail
 

@@ -11,19 +11,35 @@
 namespace manynets::inline MANYNETS_ISA {
 
 struct PolishOptions {
-  Count iterations = 50;  ///< accepted steps; the report counts them as epochs and as steps
-  PerModel tolerance = detail::never;  ///< stops a model once its loss is at most this
-  PerModel damping = 1e-3;  ///< the first one, as a share of the mean of the Gram matrix's diagonal
-  Count threads = 0;        ///< this and the following are as in `FitOptions`
+  Count iterations = 50;
+  PerModel tolerance = detail::never;
+  PerModel damping = 1e-3;
+  Count threads = 0;
   bool progress = false;
   bool history = false;
-  EpochCallback on_epoch{};
+  EpochCallback on_epoch{};  ///< this, `stop` and `gauge` are as in `FitOptions`
   const std::atomic<bool>* stop = nullptr;
-  /// The most that a converged model's loss may be on fresh points. 0 is 1,000 times the
-  /// tolerance, and at least 1e-8.
   PerModel fresh_tolerance = 0;
-  /// The layers that stay as they are. By default, those that the fleet's trainer holds still.
   std::optional<Numbers> frozen{};
+  Gauge* gauge = nullptr;
+
+  static void options(const auto& row) {
+    using O = PolishOptions;
+    row("iterations", &O::iterations, "accepted steps, which the report counts as epochs");
+    row("tolerance", &O::tolerance, "stops a model once its loss is at most this",
+        {.range = detail::tolerance_range});
+    row("damping", &O::damping, "the first one, as a share of the Gram matrix's mean diagonal entry",
+        {.range = range::positive});
+    row("threads", &O::threads, "as in a fit", {.most = detail::most_threads});
+    row("progress", &O::progress, "as in a fit");
+    row("history", &O::history, "as in a fit");
+    row("fresh_tolerance", &O::fresh_tolerance,
+        "the most that a converged model's loss may be on fresh points; 0 is 1,000 times the "
+        "tolerance, and at least 1e-8",
+        {.range = range::non_negative});
+    row("frozen", &O::frozen, "the layers to leave unchanged; by default those of the last fit",
+        {.layers = true});
+  }
 };
 
 namespace detail {
@@ -112,7 +128,7 @@ class Polisher {
   const PolishOptions& options_;
   Monitor& monitor_;
   std::unique_ptr<LeastSquares<T>> system_;
-  DampedSolver<std::conditional_t<Real<T>, Eigen::MatrixXd, void>> solver_;
+  DampedSolver<std::conditional_t<Real<T>, double, void>> solver_;
   Eigen::VectorXd step_;
   Vector trial_;
 };
@@ -121,10 +137,8 @@ template <Real T>
 Report polish_fleet(FleetStorage<T>& storage, const Eigen::MatrixXd& constants,
                     const PolishOptions& options,
                     Callable<std::unique_ptr<LeastSquares<T>>()> make_system) {
-  const Index models = storage.size(), iterations = options.iterations.checked("iterations");
-  options.tolerance.check("tolerance", models, tolerance_range);
-  options.fresh_tolerance.check("fresh_tolerance", models, range::non_negative);
-  options.damping.check("damping", models, range::positive);
+  const Index models = storage.size(), iterations = options.iterations;
+  check_settings(options, "", models);
   if (options.frozen) check_frozen(*options.frozen, storage.architecture);
   const Plan plan{.layout = Layout::Samples,
                   .threads = std::clamp<Index>(models, 1, resolve_threads(options.threads)),
@@ -157,15 +171,15 @@ MANYNETS_PRECOMPILED(MANYNETS_POLISHING)
 
 /// Minimises the loss that `fit` with `Mse` does, one model to a thread. A step is taken only if
 /// it lowers the loss. With n residuals and p parameters it costs about n p min(n, p) operations.
-template <Network Net, Real T, class... Terms>
-Report polish(Fleet<Net, T>& fleet, const Equations<Terms...>& equations,
-              const PolishOptions& options = {}) {
+template <Network Net, Real T, class E>
+  requires detail::is_equations<E>
+Report polish(Fleet<Net, T>& fleet, const E& equations, const PolishOptions& options = {}) {
   using namespace detail;
   const KeepFloatMode mode;
   FleetStorage<T>& storage = Access::storage(fleet);
   check_equations(equations, storage);
   return polish_fleet<T>(storage, equations.constants, options, [&] {
-    return std::unique_ptr<LeastSquares<T>>(new SquaresOf<Net, T, Terms...>(storage, equations));
+    return std::unique_ptr<LeastSquares<T>>(new SquaresOf<Net, T, E>(storage, equations));
   });
 }
 

@@ -8,13 +8,15 @@
 namespace manynets::inline MANYNETS_ISA::detail {
 
 /// A step takes every point of every term. A microbatch holds points of one term.
-template <class Net, Real T, class L, class... Terms>
+template <class Net, Real T, class L, class E>
 class Residuals final : public Objective<T> {
   using P = Pack<T>;
-  static_assert(!HasGroups<L>, "manynets: equations need a loss of one number, such as Mse");
+  static_assert(!HasGroups<L> || Choice<L>,
+                "manynets: equations need a loss of one number, such as Mse");
+  static constexpr bool only_samples = requires { E::only_samples; };
 
  public:
-  Residuals(const FleetStorage<T>& fleet, const L& loss, const Equations<Terms...>& equations,
+  Residuals(const FleetStorage<T>& fleet, const L& loss, const E& equations,
             const TrainerOptions& settings, const FitOptions& options)
       : fleet_(fleet),
         loss_(loss),
@@ -22,8 +24,12 @@ class Residuals final : public Objective<T> {
         frozen_(settings.frozen),
         steps_(options.steps_per_epoch) {
     check_equations(equations, fleet);
+    require(group_size(loss, 2) == 1, "the loss", "one of several outputs",
+            "equations need a loss of one number, such as Mse");
     require(!any_above_zero(settings.dropout, fleet.size()), "dropout", "on",
             "equations need the net's exact derivatives");
+    require(!only_samples || options.layout != Layout::Models, "layout", "Models",
+            "equations that are stated at run time have one model's points in the lanes");
     require(!options.split.validates(), "split", options.split.summary(),
             "equations have no samples to hold out");
     require(options.standardize == Standardize::None || options.standardize == Standardize::Auto,
@@ -31,16 +37,18 @@ class Residuals final : public Objective<T> {
   }
 
   StepShape step_shape() const override {
-    const auto points = [](const Terms&... parts) { return (Index{parts.points.size()} + ...); };
-    const auto planes = [](const Terms&... parts) { return std::max({planes_of(parts)...}); };
-    const StepShape step{std::apply(points, equations_.terms), std::apply(planes, equations_.terms),
-                         true};
-    return with_forms<T>(fleet_.architecture, step,
-                         forms_of<Net, T>(fleet_.architecture).for_points());
+    StepShape step{0, 1, true};
+    each_of(equations_.terms, [&](const auto& part) {
+      step.batch += part.points.size();
+      step.rows = std::max(step.rows, planes_of(part));
+    });
+    const Architecture& net = fleet_.architecture;
+    return with_forms<T>(net, step, only_samples ? Forms{} : forms_of<Net, T>(net).for_points());
   }
 
   std::unique_ptr<Evaluator<T>> evaluator(LaneUse<T> use, Microbatching division) const override {
-    return with_lane_use<possible_forms<Net, T>.for_points(), true>(use, [&]<class W>(W* /*form*/) {
+    constexpr Forms compiled = only_samples ? Forms{} : possible_point_forms<Net, T>;
+    return with_lane_use<compiled, !only_samples>(use, [&]<class W>(W* /*form*/) {
       return std::unique_ptr<Evaluator<T>>(new Passes<W>(*this, division));
     });
   }
@@ -59,12 +67,8 @@ class Residuals final : public Objective<T> {
     Passes(const Residuals& objective, Microbatching division)
         : objective_(objective),
           microbatch_size_(division.samples),
-          passes_(std::apply(
-              [&](const Terms&... parts) {
-                return std::tuple{PassOf<Net, T, W, Terms>(objective.fleet_.architecture, parts,
-                                                           division.samples)...};
-              },
-              objective.equations_.terms)) {
+          passes_(passes_of<Net, T, W>(objective.equations_.terms, objective.fleet_.architecture,
+                                       division.samples)) {
       each_pass([&](auto& pass, Index /*number*/) { pass.net().freeze(objective.frozen_); });
     }
 
@@ -109,7 +113,20 @@ class Residuals final : public Objective<T> {
     template <class Body>
     void each_pass(const Body& body) {
       Index number = 0;
-      std::apply([&](auto&... pass) { (body(pass, number++), ...); }, passes_);
+      each_of(passes_, [&](auto& pass) { body(pass, number++); });
+    }
+
+    template <TakesResidualSlopes Pass>
+    MANYNETS_NOINLINE P score_microbatch(Pass& pass) const {
+      P total = 0;
+      for (Index slot = 0; slot < pass.slots(); ++slot) {
+        for (Index i = 0; i < pass.residual_count(); ++i) {
+          const P residual = pass.residual(i, slot);
+          total += weighted_score(objective_.loss_, &residual, 1, P(0), pass.weight(slot),
+                                  &pass.by_residual(i, slot)).loss;
+        }
+      }
+      return total;
     }
 
     template <class Pass>
@@ -138,14 +155,14 @@ class Residuals final : public Objective<T> {
 
     const Residuals& objective_;
     Index microbatch_size_;
-    std::tuple<PassOf<Net, T, W, Terms>...> passes_;
+    PassesOf<Net, T, W, E> passes_;
     Array<Random, use.models> streams_;
     Index members_ = 0, microbatches_ = 0, current_ = 0;
   };
 
   const FleetStorage<T>& fleet_;
   const L& loss_;
-  const Equations<Terms...>& equations_;
+  const E& equations_;
   const Numbers& frozen_;
   Index steps_;
 };

@@ -21,11 +21,11 @@ void check_fleet(const Eigen::MatrixXd& constants, const FleetStorage<T>& fleet)
   require(!fleet.hides_inputs(), "the fleet", "masked", "equations need every input");
 }
 
-template <Real T, class... Terms>
-void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>& fleet) {
+template <Real T, class E>
+void check_equations(const E& equations, const FleetStorage<T>& fleet) {
   const Index models = fleet.size();
   check_fleet(equations.constants, fleet);
-  const auto check = [&]<class Part>(const Part& part) {
+  each_of(equations.terms, [&]<class Part>(const Part& part) {
     Index inputs = fleet.architecture.inputs();
     if constexpr (HasOwnPass<Part>) inputs = part.dimension(fleet.architecture);
     Count(part.points.size()).checked("a term's number of points", 1);
@@ -33,8 +33,7 @@ void check_equations(const Equations<Terms...>& equations, const FleetStorage<T>
       part.points.check(models, inputs);
     part.weight.check("a term's weight", models, range::non_negative);
     check_derivatives(Part::Jet::inputs_needed, inputs);
-  };
-  std::apply([&](const Terms&... parts) { (check(parts), ...); }, equations.terms);
+  });
 }
 
 template <Real T>
@@ -87,7 +86,7 @@ class TermPoints {
       for (Index lane = 0; lane < (on_grid && model_lanes ? 1 : lanes<T>); ++lane) {
         const Index index = first + (model_lanes ? s : std::min(s * lanes<T> + lane, count - 1));
         Random random =
-            streams[crew_.member(lane)].branch(DrawsTogether<decltype(part_.points)> ? 0 : index);
+            streams[crew_.member(lane)].branch(draws_together(part_.points) ? 0 : index);
         part_.points(crew_.position(lane), index, random,
                      std::span(point_.data(), to_size(inputs)));
         for (Index i = 0; i < inputs; ++i) {
@@ -200,6 +199,31 @@ struct PassType<Net, T, W, Part>
 
 template <class Net, Real T, class W, class Part>
 using PassOf = typename PassType<Net, T, W, Part>::type;
+
+/// A pass for each term.
+template <class Net, Real T, class W, class... Terms>
+auto passes_of(const std::tuple<Terms...>& terms, const Architecture& net, Index most_points) {
+  return std::apply(
+      [&](const Terms&... parts) {
+        return std::tuple{PassOf<Net, T, W, Terms>(net, parts, most_points)...};
+      },
+      terms);
+}
+template <class Net, Real T, class W, class Part>
+auto passes_of(const std::vector<Part>& terms, const Architecture& net, Index most_points) {
+  std::vector<PassOf<Net, T, W, Part>> passes;
+  passes.reserve(terms.size());
+  for (const Part& part : terms) passes.emplace_back(net, part, most_points);
+  return passes;
+}
+
+template <class Net, Real T, class W, class E>
+using PassesOf = decltype(passes_of<Net, T, W>(std::declval<E>().terms, Architecture(), 0));
+
+/// Such a pass takes the slopes by its residuals, and differentiates them backwards. The others give
+/// each residual with its slopes by one output's planes.
+template <class Pass>
+concept TakesResidualSlopes = requires(Pass& pass) { pass.by_residual(0, 0); };
 
 /// The rows that each of a term's points takes in the net.
 template <class Part>

@@ -101,9 +101,15 @@ class Model {
   /// One derivative of every output, such as `d<0>` or `d<0, 1>`, at each row of `points`.
   template <detail::EigenMatrix X, int I, int J>
   Matrix derivative(const X& points, Derivative<I, J> /*wanted*/) const {
+    return derivative(points, I, J);
+  }
+
+  /// The same by inputs that are chosen at run time. A `second` of -1 is none.
+  template <detail::EigenMatrix X>
+  Matrix derivative(const X& points, Index first, Index second = -1) const {
     const Dataset<T> data = checked(points);
     const detail::WorkingFloatMode mode;
-    return detail::derivative<Net, Derivative<I, J>>(*storage_, position_, data.table(0));
+    return detail::derivative<Net>(*storage_, position_, data.table(0), first, second);
   }
 
  private:

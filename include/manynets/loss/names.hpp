@@ -54,6 +54,7 @@ template <class L>
 std::string describe_loss([[maybe_unused]] const L& loss,
                           [[maybe_unused]] std::string (*digits)(double)) {
   std::string words = loss_name<L>();
+  if constexpr (requires { loss.formula->name; }) words = loss.formula->name;
   if constexpr (is_built_in_loss<L>) {
     each_option<L>([&](const char* /*name*/, auto field, const auto&... /*rest*/) {
       for (const double x : Numbers{loss.*field}) words += ' ' + digits(x);

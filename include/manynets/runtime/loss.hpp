@@ -7,8 +7,32 @@
 namespace manynets::inline MANYNETS_ISA {
 namespace detail {
 
+/// A loss that was stated at run time, as traced_loss.hpp makes it.
+struct SharedLoss {
+  struct Formula {
+    Index outputs = 1;  // for each target
+    std::string name;   // which tells it from any other
+
+    virtual ~Formula() = default;
+    virtual Pack<float> score(const Pack<float>* y, Pack<float> target, Pack<float>* slopes) const = 0;
+    virtual Pack<double> score(const Pack<double>* y, Pack<double> target,
+                               Pack<double>* slopes) const = 0;
+  };
+
+  std::shared_ptr<const Formula> formula;
+
+  explicit SharedLoss(std::shared_ptr<const Formula> own) : formula(std::move(own)) {}
+
+  Index group(Index /*outputs*/) const { return formula->outputs; }
+
+  template <Real T>
+  Pack<T> score(std::span<const Pack<T>> outputs, Pack<T> target, std::span<Pack<T>> slopes) const {
+    return formula->score(outputs.data(), target, slopes.data());
+  }
+};
+
 template <class... L>
-OneOf<L..., SoftmaxFromOne> one_of_losses(const std::tuple<NamedLoss<L>...>&);
+OneOf<L..., SoftmaxFromOne, SharedLoss> one_of_losses(const std::tuple<NamedLoss<L>...>&);
 
 }  // namespace detail
 

@@ -33,13 +33,16 @@ class OneOf : public ChoiceTag {
   OneOf(Words& words, std::string_view field, const NameOf& name_of) {
     const std::string_view wanted = words.word();
     std::string names;
-    const auto matches = [&](const auto& candidate) {
-      const std::string name = text(' ', name_of(candidate));
-      if (names.find(name) == std::string::npos) names += name;
-      chosen_ = candidate;
-      return same_name(name_of(candidate), wanted);
+    const auto matches = [&]<class X>(X* /*kind*/) {
+      if constexpr (std::default_initializable<X>) {
+        const std::string name = text(' ', name_of(X{}));
+        if (names.find(name) == std::string::npos) names += name;
+        chosen_ = X{};
+        return same_name(name_of(X{}), wanted);
+      }
+      return false;
     };
-    if (!(matches(Alternatives{}) || ...))
+    if (!(matches(static_cast<Alternatives*>(nullptr)) || ...))
       refuse(field, in_quotes(wanted), "must be one of:", names);
   }
 

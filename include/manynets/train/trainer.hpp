@@ -206,10 +206,7 @@ class Trainer {
       if constexpr (detail::is_equations<D>) {
         detail::require(!extras.states && !extras.validation, "states or validation", "given",
                         "equations take neither");
-        return [&]<class... Terms>(const Equations<Terms...>& equations) {
-          return body(detail::Residuals<Net, T, L, Terms...>(storage(), loss_, equations, options_,
-                                                             options));
-        }(data);
+        return body(detail::Residuals<Net, T, L, D>(storage(), loss_, data, options_, options));
       } else if constexpr (detail::check_scalar<D, T>()) {
         const auto& source = detail::as_source(data);
         auto task = detail::make_task<Net>(storage(), loss_, source, options_, options);

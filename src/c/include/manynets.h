@@ -32,7 +32,7 @@ extern "C" {
 /* ---- The library ---- */
 
 /* Grows whenever this header does. A library serves programs of its own version or an earlier one. */
-#define MN_INTERFACE_VERSION 4
+#define MN_INTERFACE_VERSION 5
 
 typedef int mn_status;
 enum {
@@ -53,6 +53,7 @@ MN_API const char* mn_last_error(void);      /* of this thread's last call that 
 /* A handle is never 0, and is never given out twice. */
 typedef uint64_t mn_handle;
 typedef mn_handle mn_fleet, mn_dataset, mn_predictions, mn_trainer, mn_report, mn_stream, mn_store;
+typedef mn_handle mn_problem;
 
 /* Handles may be freed in any order and on any thread: what is in use lives on. Ignores 0. */
 MN_API mn_status mn_free(mn_handle handle);
@@ -99,12 +100,13 @@ enum {
 };
 
 typedef struct {
-  /* "fit", "trainer", "schedule", "loss", "optimizer", or the name of a loss or an optimizer. */
+  /* "fit", "trainer", "schedule", "polish", "solve", "loss", "optimizer", or the name of a loss or
+   * an optimizer. */
   const char* group;
   const char* name;
   int64_t kind;
   mn_numbers preset;   /* the default */
-  int64_t optional;    /* 1 if the default stands for none, as an empty list does */
+  int64_t optional;    /* 1 if the default stands for none, or for the library's choice */
   double least, most;  /* the range of its numbers */
   const char* choices; /* with a blank between two, such as "steps epochs"; never null */
   const char* help;    /* one line */
@@ -263,6 +265,9 @@ MN_API mn_status mn_model_predict(mn_fleet fleet, int64_t position, const mn_mat
 MN_API mn_status mn_model_predict_with(mn_fleet fleet, int64_t position, const mn_matrix* inputs,
                                        const mn_matrix* state, const mn_matrix* into,
                                        const mn_callbacks* callbacks);
+/* The same for the outputs' derivatives by input `first`, and then by `second` unless that is -1. */
+MN_API mn_status mn_model_derivative(mn_fleet fleet, int64_t position, const mn_matrix* inputs,
+                                     int64_t first, int64_t second, const mn_matrix* into);
 /* `loss` is "SoftmaxCrossEntropy", whose labels are one column, or "BinaryCrossEntropy". */
 MN_API mn_status mn_class_probabilities(const char* loss, const mn_matrix* logits,
                                         const mn_matrix* into);
@@ -272,7 +277,7 @@ MN_API mn_status mn_class_labels(const char* loss, const mn_matrix* logits, cons
 
 enum {
   MN_UNTRAINED, MN_FINISHED, MN_CONVERGED, MN_STOPPED_EARLY, MN_INTERRUPTED, MN_DIVERGED,
-  MN_BAD_DATA, MN_NO_DATA, MN_LOAD_FAILED, MN_RUNNING
+  MN_BAD_DATA, MN_NO_DATA, MN_LOAD_FAILED, MN_RUNNING, MN_FAILED_CHECK
 };
 enum { MN_AUTO, MN_MODELS, MN_SAMPLES };
 enum { MN_SUMMED_GRADIENTS, MN_AVERAGED_WEIGHTS, MN_HOGWILD };
@@ -338,7 +343,7 @@ enum { MN_STEPS, MN_EPOCHS };
 
 typedef struct {
   int64_t size;
-  const char* loss;      /* such as "Mse", "Huber 0.5" or "Quantile 0.1 0.5 0.9" */
+  const char* loss;      /* such as "Mse", "Huber 0.5" or "Quantile 0.1 0.5 0.9"; or formulas */
   const char* optimizer; /* "Adam", "AdamW" or "Sgd" */
   const mn_setting* settings;
   int64_t setting_count;
@@ -401,6 +406,54 @@ MN_API mn_status mn_trainer_save(mn_trainer trainer, const char* path); /* a che
 /* It refuses a trainer whose settings are not the checkpoint's, unless `change_settings` is 1. */
 MN_API mn_status mn_trainer_load(mn_trainer trainer, const char* path);
 MN_API mn_status mn_trainer_load_with(mn_trainer trainer, const char* path, int64_t change_settings);
+
+/* ---- Equations and control problems ---- */
+
+/* docs/formula-text.md describes the text. Equations take the place of a dataset in
+ * `mn_trainer_fit`, `_evaluate`, `_backward` and `_measure`, which then ignore the view. */
+MN_API mn_status mn_problem_create(const char* formulas, mn_problem* problem);
+/* The settings are options of the group "polish". */
+MN_API mn_status mn_fleet_polish(mn_fleet fleet, mn_problem equations, const mn_setting* settings,
+                                 int64_t count, const mn_callbacks* callbacks, mn_report* report);
+
+typedef struct {
+  int64_t size;
+  const mn_setting* settings; /* options of the group "solve" */
+  int64_t setting_count;
+  const mn_matrix* starts;    /* or null */
+  mn_fleet start_from;        /* 0 lets the solver choose the net; otherwise it solves a copy of this */
+  uint64_t seed;              /* of the nets that it chooses */
+} mn_solve_options;
+#define MN_SOLVE_OPTIONS_INIT {sizeof(mn_solve_options), 0, 0, 0, 0, 0}
+
+/* The new fleet's remark is the problem's text, followed by the lists of the report. */
+MN_API mn_status mn_solve(mn_problem problem, const mn_solve_options* options,
+                          const mn_callbacks* callbacks, mn_fleet* solved);
+
+typedef struct {
+  int64_t size;
+  int64_t position, regime;
+  double time;
+  int64_t extrapolate; /* 1 lets points and starts lie outside the states' ranges */
+  uint64_t draw;       /* this and the rest are for simulations */
+  double step;
+  int64_t threads;
+} mn_solution_options;
+#define MN_SOLUTION_OPTIONS_INIT {sizeof(mn_solution_options), 0, 0, 0, 0, 0, 0, 0}
+
+/* `into` has a row for each point: V, the residual, 1 if it is best to stop, the regime, and then
+ * the states and the controls. */
+MN_API mn_status mn_solution_at(mn_fleet solved, mn_problem problem, const mn_matrix* points,
+                                const mn_solution_options* options, const mn_matrix* into);
+/* The same rows for all paths at the first of the times, then at the second, and so on. */
+MN_API mn_status mn_solution_simulate(mn_fleet solved, mn_problem problem, const mn_matrix* starts,
+                                      const mn_numbers* times, const mn_solution_options* options,
+                                      const mn_callbacks* callbacks, const mn_matrix* into);
+/* A draw from the stationary distribution for each row. `settled` gets 1 if the paths have. */
+MN_API mn_status mn_solution_stationary(mn_fleet solved, mn_problem problem,
+                                        const mn_solution_options* options,
+                                        const mn_callbacks* callbacks, const mn_matrix* into,
+                                        int64_t* settled);
 
 /* ---- Fleets larger than memory ---- */
 
