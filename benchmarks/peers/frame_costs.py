@@ -26,7 +26,7 @@ def grouping(flags: argparse.Namespace) -> None:
     def job(frame: Any) -> tuple[float, float]:
         start = time.perf_counter()
         columns: Any = {"by": "product", "order": "day", "inputs": INPUTS, "targets": "units"}
-        data = mn.Dataset.from_frame(frame, **columns)
+        data = mn.Dataset.from_frame(frame, **columns, threads=flags.threads)
         trainer = mn.Trainer(mn.Fleet(NET, data.keys))
         training = trainer.fit(mn.series(data), epochs=7, threads=flags.threads).seconds
         trainer.fleet.predict_frame(frame, threads=flags.threads)

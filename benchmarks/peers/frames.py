@@ -33,7 +33,8 @@ Job = Callable[[pd.DataFrame, pd.DataFrame], Any]  # from the past and all sales
 
 
 def with_manynets(threads: int, past: pd.DataFrame, sales: pd.DataFrame) -> Any:
-    data = mn.Dataset.from_frame(past, by="product", order="day", inputs=INPUTS, targets="units")
+    columns: Any = {"by": "product", "order": "day", "inputs": INPUTS, "targets": "units"}
+    data = mn.Dataset.from_frame(past, **columns, threads=threads)
     fleet = mn.Fleet(f"{len(INPUTS)}, rnn {WIDTH}, rnn {WIDTH}, dense 1", data.keys)
     trainer = mn.Trainer(fleet, mn.Mse(), mn.Adam(learning_rate=RATE))
     trainer.fit(mn.series(data), epochs=EPOCHS, threads=threads)

@@ -63,6 +63,37 @@ def test_a_keys_bits_do_not_depend_on_the_other_keys(net: str, view: Any) -> Non
     assert same(alone[0].parameters, fitted(frame, net, view).loc["item 3"].parameters)
 
 
+@pytest.mark.parametrize("times", ["days", "anywhere", "sorted"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_long_frame_is_grouped_as_pandas_sorts_it(times: str, threads: int) -> None:
+    random, rows = np.random.default_rng(0), 60_000
+    names = np.array([f"{'é' * (k % 7)}{k // 14 or ''}{'a' * (k % 14)}" for k in range(900)])
+    day = random.integers(-(2**63), 2**63 - 1, rows)
+    frame = pd.DataFrame({"item": random.choice(names, rows), "shop": random.integers(0, 2, rows)})
+    frame["day"] = day if times == "anywhere" else day % 400 * 86_400 - 10**6
+    frame = frame.drop_duplicates().assign(x=lambda f: np.arange(len(f)), y=lambda f: f.x % 3 == 0)
+    frame = frame.sort_values("day") if times == "sorted" else frame
+    for given in frame[7:], pd.concat([frame[:7], frame[7:]]):  # text at an offset, and in chunks
+        columns: Any = {"by": ["item", "shop"], "order": "day", "inputs": ["x", "y"]}
+        data = mn.Dataset.from_frame(given, **columns, threads=threads)
+        expected = given.sort_values(["item", "shop", "day"])
+        sizes = expected.groupby(["item", "shop"]).size()
+        assert list(zip(data.keys, data._runs().counts, strict=True)) == list(sizes.items())
+        assert np.array_equal(data._runs().inputs, expected[["x", "y"]].to_numpy(np.float32))
+
+
+@pytest.mark.parametrize("view", [mn.series, partial(mn.windows, length=3), mn.sequences])
+def test_predictions_in_blocks_are_those_in_one(view: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    frame = sales(40).assign(month=lambda f: f.day.dt.month).sample(frac=1, random_state=0)
+    sequence = "month" if view is mn.sequences else None
+    fleet = fitted(frame[frame.item > "item 2"], view=view, sequence=sequence)[::-1]
+    states = [fleet.initial_state() if view is mn.series else None for _ in range(2)]
+    whole = fleet.predict_frame(frame, states[0])
+    monkeypatch.setattr("manynets._placed._BLOCK_BYTES", 100)
+    assert whole.equals(fleet.predict_frame(frame, states[1])) and whole.units.notna().any()
+    assert not states[0] or same(*(one.values for one in states if one))
+
+
 def test_keys_are_the_same_in_any_type_and_survive_files(tmp_path: Path) -> None:
     day = datetime.datetime(2024, 3, 1)
     keys = ["tea", "", "[7]", "é\0", 7, 2**70, 0.5, False, day, ("tea", 7, day)]
@@ -258,13 +289,40 @@ def test_a_keyed_file_of_version_5_opens() -> None:
         (lambda f: f, {"by": []}, r"by is \[\], but must be a column's name"),
         (lambda f: f, {"order": ["day"]}, "order is .* one column's name"),
         (lambda f: f.to_numpy(), {}, "must be a pandas or Polars DataFrame"),
-        (lambda f: f.assign(day=f.day.astype(str)), {}, "'day' .* must hold numbers or times"),
-        (lambda f: f.assign(day=f.day.shift()), {}, "with none missing"),
+        (lambda f: f.assign(day=f.day.astype(str)), {}, "'day'.* '2024-01-01' in row 0, but must"),
+        (lambda f: f.assign(day=f.day.shift(-1)), {}, "'day'.* missing value, NaT in row 129:"),
+        (lambda f: f.assign(day=[*range(129), "x"]), {}, "'day' mixes types.* 'x' in row 129"),
         (lambda f: pl.from_pandas(f.assign(day=f.day.astype(str))), {}, "numbers or times"),
-        (lambda f: f.assign(item=f.item.shift()), {}, "the key 'item' holds a missing value"),
-        (lambda f: pl.from_pandas(f.assign(item=f.item.shift())), {}, "holds a missing value"),
-        (lambda f: f.assign(item=[1, *f.item[1:]]), {}, "mixes types"),
-        (lambda f: pd.concat([f, f[3:4]]), {}, "two rows have item item 0 and day 2024-01-04"),
+        (lambda f: pl.from_pandas(f.assign(day=f.day.shift(-1))), {}, "'day'.* None in row 129"),
+        (
+            lambda f: f.assign(item=f.item.shift())[::-1],
+            {"by": ["units", "item"]},
+            r"the key 'item' holds a missing value, nan in row 129 \(index 0\)",
+        ),
+        (lambda f: pl.from_pandas(f.assign(item=f.item.shift(-1))), {}, "'item'.* in row 129"),
+        (lambda f: f.convert_dtypes(), {"sequence": "lag"}, "'lag'.* missing value, <NA> in row 0"),
+        (
+            lambda f: f.assign(item=[*f.item[1:], 1]),
+            {},
+            "the key 'item' mixes types, with 'item 0' in row 0 and 1 in row 129",
+        ),
+        (lambda f: f.assign(item=[[1]] * 130), {}, r"'item' holds \[1\] in row 0, but must"),
+        (lambda f: f.assign(item=[*range(129), np.inf]), {}, "'item' holds inf in row 129"),
+        (
+            lambda f: f.assign(item=pd.to_datetime([*range(0, 129_000, 1000), 7001])),
+            {},
+            "row 7 and row 129 have times within one microsecond in the key 'item'",
+        ),
+        (
+            lambda f: pd.concat([f, f[3:4]]),
+            {},
+            r"row 3 and row 130 \(index 3\) both have item item 0 and day 2024-01-04",
+        ),
+        (
+            lambda f: f.assign(day=[*(k**7 for k in range(129)), 100**7]),
+            {},
+            "row 100 and row 129 both have item item 4",
+        ),
     ],
 )
 def test_a_frames_mistakes_are_named(change: Any, columns: Any, message: str) -> None:
@@ -277,7 +335,7 @@ def test_mistakes_with_keys_are_named() -> None:
     fleet, data = fitted(frame), mn.Dataset.from_frame(frame, **COLUMNS)
     numbered = frame.assign(item=frame.item.str[-1].astype(int))
     mistakes: list[tuple[Any, str]] = [
-        (lambda: fleet.predict_frame(numbered), "holds 0, but must be like 'item 0'"),
+        (lambda: fleet.predict_frame(numbered), "'item' holds 0 in row 0, but must be like 'it"),
         (lambda: fleet.loc["jam"], "there is no key 'jam'"),
         (lambda: mn.Fleet(NET, ["a", "a"]), "the key of two models is a"),
         (lambda: mn.Fleet(NET, ["a"], first_id=1), "no effect with keys"),
@@ -326,7 +384,7 @@ def test_a_missing_input_does_not_spoil_a_state() -> None:
     frame.loc[4, "price"] = np.nan
     with pytest.warns(UserWarning, match="states of .*'a'"):
         fleet.predict_frame(frame, states)
-    assert same(states, expected)
+    assert same(states.values, expected.values)
 
 
 def test_validation_data_without_any_of_the_keys_is_refused() -> None:

@@ -149,6 +149,16 @@ def test_an_unseen_label_of_the_same_kind_falls_back() -> None:
         assert list(np.isnan(found)) == [False, True]
 
 
+def test_the_fleet_has_the_groups_as_keys_if_they_can_be() -> None:
+    grouped = GroupedRegressor(mlp()).fit(X, Y, GROUPS)
+    expected, figs = grouped.predict(X, GROUPS), GROUPS == "fig"
+    assert_allclose(grouped.fleet_.loc["fig"].predict(X[figs])[:, 0], expected[figs], atol=1e-5)
+    pairs = GroupedRegressor(mlp(n_models=2, max_iter=1)).fit(X, Y, GROUPS).fleet_.keys
+    assert pairs[:3] == (("apple", 0), ("apple", 1), ("fig", 0))
+    bins = pd.cut(CODES, 3)
+    assert_array_equal(grouped.fit(X, Y, bins).predict(X, bins), expected)
+
+
 def test_groups_come_third_in_score_as_in_fit() -> None:
     assert GroupedRegressor(mlp()).fit(X, Y, GROUPS).score(X, Y, GROUPS) > 0.9
 
@@ -182,10 +192,10 @@ def test_pipelines_and_searches() -> None:
         ({"column": 2}, None, "column is 2, but must be"),
         ({}, CODES[1:], r"groups has the shape \(149,\)"),
         ({}, [np.nan, *CODES[1:]], "missing value"),
-        ({}, [np.nan, *GROUPS[1:]], "missing value"),
+        ({}, [np.nan, *GROUPS[1:]], "groups holds a missing value, nan in row 0"),
         ({}, pd.Series([pd.NA, *GROUPS[1:]], dtype="string"), "missing value"),
-        ({}, [("a", 1.0), ("a", np.nan)] * 75, "missing value"),
-        ({}, [1, "1"] * 75, "mixes types"),
+        ({}, [("a", 1.0), ("a", np.nan)] * 75, "column 1 of groups .* nan in row 1"),
+        ({}, [1, "1"] * 75, "mixes types, with 1 in row 0 and '1' in row 1"),
         ({"fallback": "mean"}, CODES, "fallback is 'mean'"),
         ({"estimator": MLPClassifier()}, CODES, "must be an MLPRegressor"),
         ({"estimator": MLPRegressor(warm_start=True)}, CODES, "warm_start is True"),

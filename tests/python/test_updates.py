@@ -1,5 +1,6 @@
 """A fit's recurrent states, and validation data of the caller's own."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -102,12 +103,50 @@ def test_both_go_by_key_and_to_an_executor() -> None:
     with ThreadPoolExecutor(2) as pool:
         for executor in None, pool:
             trainer = mn.Trainer(mn.Fleet("2, gru 3, dense 1", data.keys[::-1]))
-            states = trainer.fleet.initial_state() + 0.5
+            states = trainer.fleet.initial_state()
+            states.values[:] = 0.5
             report = trainer.fit(mn.series(data), states=states, validation=held, executor=executor)
             assert_allclose(report.validation_loss, trainer.evaluate(mn.series(held)), 1e-4)
             assert np.isnan(report.loc["item 0"].validation_loss)
-            results.append(np.hstack([states, trainer.fleet.parameters]))
+            results.append(np.hstack([states.values, trainer.fleet.parameters]))
     assert same(*results)
+
+
+def test_states_go_by_key_whatever_becomes_of_the_fleet() -> None:
+    """Against each key's own model, run through all its rows at once."""
+    frame, net = sales(6).dropna(), "2, lstm 3, dense 1"
+    columns: Any = {"by": "item", "order": "day", "inputs": ["price", "lag"], "targets": "units"}
+    data = mn.Dataset.from_frame(frame, **columns)
+    fleet = mn.Fleet(net, data.keys)
+    mn.Trainer(fleet).fit(mn.series(data))
+    early, late = frame[frame.day < "2024-01-10"], frame[frame.day >= "2024-01-10"]
+    states = fleet[1:].initial_state()
+    fleet[:0:-1].predict_frame(early, states)
+    states = pickle.loads(pickle.dumps(states))
+    before = states.copy()
+
+    joined = mn.Fleet.join([fleet[[4, 0]], fleet[[2, 1, 5]]])  # "item 0" is new to the states
+    rows = mn.series(mn.Dataset.from_frame(late[late.item != "item 3"], **columns))
+    trained, predicted = states.copy(), states.copy()
+    found = joined.predict_frame(late, states).units
+    joined.predict(rows, predicted)
+    mn.Trainer(joined, optimizer=mn.Sgd(0)).fit(rows, states=trained)
+    for key in joined.keys:
+        own = (late if key == "item 0" else frame).query("item == @key")
+        state, days = fleet[0].initial_state(), late.index[late.item == key]
+        assert_allclose(found[days], fleet.loc[key].predict(own, state)[-len(days) :, 0], 1e-5)
+        for left in states, trained, predicted:
+            assert_allclose(left.loc[key], state, atol=1e-5)
+    assert same(trained.loc["item 3"], before.loc["item 3"]) and before.loc["item 3"].any()
+    assert states.keys == (*before.keys, "item 0")
+
+    for wrong, message in (
+        (states.values[:5], "so that each key gets its own"),
+        (mn.Fleet(net, [1, 2]).initial_state(), "holds 'item 4', but must be like 1"),
+        (mn.Fleet("2, rnn 3, dense 1", data.keys).initial_state(), "the size of a state is 3"),
+    ):
+        with pytest.raises((TypeError, ValueError), match=message):
+            joined.predict_frame(late, wrong)
 
 
 def test_mistakes_are_named() -> None:

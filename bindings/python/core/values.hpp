@@ -121,6 +121,7 @@ const T* or_null(const std::optional<T>& value) {
 }
 
 void add_fleets(nb::module_& module);
+void add_groups(nb::module_& module);
 void add_rows(nb::module_& module);
 void add_training(nb::module_& module);
 

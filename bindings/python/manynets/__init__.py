@@ -22,6 +22,7 @@ from ._kinds import Split
 from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
 from ._options import *  # noqa: F403  (the losses, the optimizers and their options)
 from ._report import FitWarning, Outcome, Plan, Report, Status
+from ._states import States
 from ._store import Store
 from ._stream import Stream, StreamNeeds, StreamReport, stream
 from ._tables import ModelData
@@ -34,8 +35,8 @@ __version__: str = _core.version()
 __all__ = [
     "Action", "Dataset", "Dense", "EpochEvent", "FitOptions", "FitWarning", "Fleet", "Gru", "Layer",
     "LayerNorm", "Lstm", "Model", "ModelData", "Net", "Outcome", "Plan", "Report", "Residual",
-    "Rnn", "Sequential", "Split", "Status", "Store", "Stream", "StreamNeeds", "StreamReport",
-    "Trainer", "View",
+    "Rnn", "Sequential", "Split", "States", "Status", "Store", "Stream", "StreamNeeds",
+    "StreamReport", "Trainer", "View",
     "class_labels", "class_probabilities", "export_model", "get_include", "import_model",
     "instruction_set", "load", "load_checkpoint", "save", "save_checkpoint", "sequences", "series",
     "stream", "windows",

@@ -84,12 +84,14 @@ class Dataset:
         weights: Hashable | None = None,
         sequence: Hashable | None = None,
         dtype: DTypeLike = np.float32,
+        threads: int = 0,
     ) -> Self:
         """A table for each key of a pandas or Polars frame. The arguments name its columns.
 
         `by` has the key, in one column or several. Each key's rows are sorted by `order`, or else
         keep the frame's order. Its first rows are left out for as long as they lack an input, as
         after `shift`. For `sequences`, a key's rows with one value of `sequence` are one sample.
+        `threads` is as in `fit`.
         """
         data = cls(dtype=dtype)
         grouping = _long.Grouping(
@@ -99,10 +101,13 @@ class Dataset:
             _long.names("inputs", inputs),
             () if targets is None else _long.names("targets", targets),
         )
-        long = _long.read(frame, grouping, data.dtype, *names, _long.name("weights", weights))
-        data._push_runs(long.runs)
+        weight = _long.name("weights", weights)
+        keys, placed = _long.read(frame, grouping, threads)
+        columns = [_long.numbers(frame, side, data.dtype) for side in names]
+        trust = None if weight is None else _long.numbers(frame, (weight,), np.float64)[0]
+        data._push_runs(placed.runs(data.dtype, columns[0], columns[1], trust))
         data._columns, data._frames = list(map(Columns, names)), [{0}, {0}]
-        data._keyed = long.keys, grouping
+        data._keyed = keys, grouping
         return data
 
     @classmethod
@@ -233,7 +238,7 @@ class Dataset:
             return self
         if keys is None:
             raise ValueError("the data has keys and the fleet has none: use Fleet(net, data.keys)")
-        keys.require_like(self._keyed[0])
+        keys.require_like(self._keyed[0], self._keyed[1].field())
         return Dataset._of_runs(self._runs().at(self._keyed[0].positions(keys)))
 
     def _runs(self) -> Runs:

@@ -2,23 +2,22 @@
 
 import contextlib
 import os
-import warnings
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _checks as check
-from . import _core, _frames, _html, _long, _nets
+from . import _core, _frames, _html, _nets
 from ._checks import Floats
 from ._data import Dataset
-from ._forms import Form
-from ._keys import ByKey, Key, Keys
+from ._keyed import Keyed
+from ._keys import Key, Keys
 from ._native import Cut
 from ._nets import Sequential
 from ._pickles import read_from, written_by
+from ._states import States
 from ._views import View, series, unpack
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def fleet_options(dtype: DTypeLike, seed: int, first_id: int) -> tuple[int, int,
     return size, check.unsigned("seed", seed), check.unsigned("first_id", first_id)
 
 
-class Fleet:
+class Fleet(Keyed):
     """Models of one `net`, each with its own weights. `models` is their number, or their keys.
 
     A model's id is a hash of its key, or else `first_id` plus its position. Its first weights, and
@@ -117,27 +116,6 @@ class Fleet:
         """Each model's id, which stays with it when it is selected, appended or saved."""
         return np.array(_core.fleet_models(self._handle, 0, len(self))[0], np.uint64)
 
-    @cached_property
-    def _keys(self) -> Keys | None:
-        texts = _core.fleet_keys(self._handle, len(self))
-        return Keys.from_texts(texts) if texts else None
-
-    def _forget_keys(self) -> None:
-        """For after a file has replaced the models."""
-        vars(self).pop("_keys", None)
-
-    @property
-    def keys(self) -> tuple[Key, ...]:
-        """Each model's key, if the fleet was made with keys."""
-        if self._keys is None:
-            raise AttributeError("only a fleet that was made with keys has them")
-        return self._keys.all
-
-    @property
-    def loc(self) -> ByKey:
-        """`loc[key]` is that key's model, and a list of keys or a mask gives a new fleet."""
-        return ByKey(self, self._keys)
-
     @property
     def failed(self) -> NDArray[np.bool_]:
         """Which models have failed without one sound epoch, and so predict NaN."""
@@ -180,11 +158,7 @@ class Fleet:
 
         A pandas mask whose index has the keys, as one from `report.to_frame()` does, goes by key.
         """
-        given: Any = positions
-        if _frames.is_series(given) and self._keys and (form := self._form()):
-            by_key = not _frames.is_polars(given) and given.index.names == form.by
-            positions = given.loc[list(self.keys)] if by_key else given
-        chosen = check.listed("positions", positions)
+        chosen = check.listed("positions", self._by_key(positions))
         if chosen and all(isinstance(value, bool | np.bool_) for value in chosen):
             if len(chosen) != len(self):
                 rule = f"be {len(self)}, the number of models"
@@ -217,19 +191,11 @@ class Fleet:
         _core.fleet_input_mask(self._handle, mask)
         return mask.astype(np.bool_)
 
-    def initial_state(self, kept: ArrayLike | None = None) -> Floats:
-        """A row of zero recurrent state for each model. The first rows are `kept`, if given."""
-        states = np.zeros((len(self), self._state), self.dtype)
-        if kept is not None:
-            rows = check.matrix("kept", kept, self.dtype)
-            assign("kept", states[: len(rows)], rows)
-        return states
-
     @overload
     def predict(  # type: ignore[overload-overlap]
         self,
         data: Dataset | View,
-        states: Floats | None = None,
+        states: States | Floats | None = None,
         *,
         threads: int = 0,
         dropout: float = 0,
@@ -240,7 +206,7 @@ class Fleet:
     def predict(
         self,
         data: ArrayLike,
-        states: Floats | None = None,
+        states: States | Floats | None = None,
         *,
         threads: int = 0,
         dropout: float = 0,
@@ -250,7 +216,7 @@ class Fleet:
     def predict(
         self,
         data: Dataset | View | ArrayLike,
-        states: Floats | None = None,
+        states: States | Floats | None = None,
         *,
         threads: int = 0,
         dropout: float = 0,
@@ -260,7 +226,7 @@ class Fleet:
 
         A dataset or its view gives a list, with a matrix for each model's own table. One matrix
         for all models, or an array of K x rows x inputs, gives an array of K x rows x outputs.
-        Each series starts from its row of `states` if given, and leaves its last state there.
+        Each series starts from its own of `states` if given, and leaves its last state there.
         With `dropout` above 0 the predictions are random, and `draw` picks the draw. A frame gives
         the columns of `input_names`, and a model that has `failed` predicts NaN.
         """
@@ -273,38 +239,16 @@ class Fleet:
                     raise ValueError(check.complaint("the shape of inputs", shapes, rule))
             inputs = check.array("inputs", data, self.dtype)
             tables = Dataset._of_inputs(inputs, len(self))
-            found = self._predict(
-                self._tables(series(tables), False), states, threads, dropout, draw
-            )
+            with self._carried(states) as own:
+                samples = self._tables(series(tables), False)
+                found = self._predict(samples, own, threads, dropout, draw)
             rows = inputs.shape[1] if inputs.ndim == 3 else len(inputs)
             outputs = np.empty((len(self) * rows, self._net.outputs), self.dtype, "F")
             _core.predictions_copy(found, np.arange(len(self)) * rows, outputs)
             return outputs.reshape(len(self), rows, self._net.outputs)
-        found = self._predict(self._tables(data, False), states, threads, dropout, draw)
+        with self._carried(states) as own:
+            found = self._predict(self._tables(data, False), own, threads, dropout, draw)
         return _core.predictions_get(found, len(self))
-
-    def predict_frame(self, frame: Any, states: Floats | None = None, *, threads: int = 0) -> Any:
-        """Each row's prediction by its key's model, as a frame with the same rows and index.
-
-        It reads the columns that `Dataset.from_frame` did for the fit, but for the targets. Those
-        are the result's columns, in their own units whatever the loss. A row gets NaN if its key
-        is unseen or has failed, if it is left out at its series' start, or if it lacks an input; an
-        RNN's later rows then do too. `states` are as in `predict`, but such a key keeps its own.
-        """
-        form, keys, (inputs, targets) = self._form(), self._keys, self._names()
-        if form is None or keys is None:
-            rule = "make it with Fleet(net, data.keys), and fit it on a Dataset.from_frame"
-            raise ValueError(f"the fleet does not know a frame's keys: {rule}")
-        long = _long.read(frame, form.grouping(), self.dtype, inputs)
-        keys.require_like(long.keys)
-        runs = long.runs.at(long.keys.positions(keys))
-        before = None if states is None else np.array(states)
-        found = self._predict((Dataset._of_runs(runs), form.cut()), states, threads)
-        if states is not None and before is not None:
-            _keep_sound_states(states, before, keys)
-        outputs = np.full((len(frame), self._net.outputs), np.nan, self.dtype, "F")
-        _core.predictions_copy(found, runs.firsts + max(form.window - 1, 0), outputs)
-        return form.frame(frame, long, outputs, targets)
 
     def to_onnx(self, path: check.Path | None = None) -> "onnx.ModelProto":
         """The mean of the models that have not failed, as `Model.to_onnx` gives one model."""
@@ -332,14 +276,8 @@ class Fleet:
             check.integer("threads", threads),
             check.number("dropout", dropout),
             check.unsigned("draw", draw),
-            self._carried(states),
+            states,
         )
-
-    def _carried(self, states: Floats | None) -> Floats | None:
-        return None if states is None else check.carried("states", states, (len(self), self._state))
-
-    def _form(self) -> Form | None:
-        return Form.parse(_core.fleet_remark(self._handle))
 
     def _names(self) -> _frames.BothNames:
         return _core.fleet_names(self._handle)
@@ -505,15 +443,3 @@ def assign(field: str, view: Floats, values: ArrayLike) -> None:
     except ValueError:
         rule = f"broadcast to {view.shape}"
         raise ValueError(check.complaint(f"the shape of {field}", given.shape, rule)) from None
-
-
-def _keep_sound_states(states: Floats, before: Floats, keys: Keys) -> None:
-    """A state of NaN would spoil that key for good."""
-    spoilt = np.flatnonzero(~np.isfinite(states).all(axis=1))
-    if len(spoilt) > 0:
-        states[spoilt] = before[spoilt]
-        warnings.warn(
-            f"the states of {check.brief([keys.all[k] for k in spoilt])} stay as they were, since "
-            "those keys have a missing or infinite input: fill it in, and pass their rows again",
-            stacklevel=3,
-        )

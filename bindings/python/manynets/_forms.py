@@ -10,7 +10,7 @@ from . import _frames
 from ._checks import Floats
 from ._classes import class_labels, class_probabilities
 from ._frames import Names
-from ._long import Grouping, Long
+from ._long import Grouping
 from ._native import SEQUENCES, SERIES, WINDOWS, Cut
 from ._options import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
 from ._recipes import name_of
@@ -73,20 +73,15 @@ class Form(NamedTuple):
             return WINDOWS, 1, self.window, 1, 0
         return SERIES if self.view == "rows" else SEQUENCES, 1, 0, 1, 1
 
-    def frame(self, like: Any, long: Long, outputs: Floats, targets: Names) -> Any:
-        """`outputs` has a row for each row of the runs."""
-        if self.view == "sequence ends":
-            ends = long.runs.ends
-            if ends is None:
-                ends = np.isin(np.arange(len(outputs)), long.runs.stops() - 1)
-            outputs[~ends] = np.nan
+    def frame(self, like: Any, outputs: Floats, targets: Names) -> Any:
+        """`outputs` has a row for each of that frame's."""
         if targets:
             parts = zip(targets, np.hsplit(outputs, len(targets)), strict=True)
             named = [pair for target, own in parts for pair in self._columns(target, own)]
         else:
             named = [(f"output_{i}", column) for i, column in enumerate(outputs.T)]
         names = _frames.checked_names("the frame of predictions", (name for name, _ in named))
-        columns = dict(zip(names, (column.take(long.places) for _, column in named), strict=True))
+        columns = dict(zip(names, (column for _, column in named), strict=True))
         if _frames.is_polars(like):
             return sys.modules["polars"].DataFrame(columns)
         return sys.modules["pandas"].DataFrame(columns, like.index, copy=False)

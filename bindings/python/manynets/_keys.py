@@ -84,13 +84,13 @@ class Keys:
             return np.arange(len(self.all))
         return np.array([self._positions.get(key, -1) for key in other.all], np.int64)
 
-    def require_like(self, data: "Keys") -> None:
-        if self.all and data.all:
-            require_like("the data's key", data.all[0], self.all[0])
+    def require_like(self, other: "Keys", field: str) -> None:
+        if self.all and other.all:
+            require_like(field, other.all[0], self.all[0])
 
-    def missing(self, other: "Keys") -> list[Key]:
+    def missing(self, other: "Keys", field: str) -> list[Key]:
         """Those of the other's keys that are not among these."""
-        self.require_like(other)
+        self.require_like(other, field)
         return [other.all[k] for k in np.flatnonzero(self.positions(other) < 0)]
 
 

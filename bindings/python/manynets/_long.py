@@ -1,15 +1,17 @@
-"""Reads a long pandas or Polars frame, which holds the rows of many keys, into a table for each."""
+"""Reads a long pandas or Polars frame, which holds the rows of many keys."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _checks as check
-from . import _core, _frames, _groups
+from . import _frames, _groups
 from ._frames import Names
-from ._keys import Keys
+from ._groups import Groups, Labels
+from ._keys import Keys, plain
 from ._native import Integers
-from ._runs import Runs
+from ._placed import Numbers, Placed
 
 # The types that the extension reads where they lie.
 _READ = tuple(map(np.dtype, (np.float32, np.float64, np.int64, np.int32, np.bool_)))
@@ -22,13 +24,9 @@ class Grouping(NamedTuple):
     order: str | None
     sequence: str | None
 
-
-class Long(NamedTuple):
-    """Row i of the frame has become row `places[i]` of the runs."""
-
-    keys: Keys
-    runs: Runs
-    places: Integers
+    def field(self) -> str:
+        """What a message calls the key."""
+        return f"the key {', '.join(map(repr, self.by))}"
 
 
 def names(field: str, labels: Any) -> Names:
@@ -46,62 +44,80 @@ def name(field: str, label: Any) -> str | None:
 
 
 def read(
-    frame: Any,
-    grouping: Grouping,
-    dtype: check.FloatType,
-    inputs: Names,
-    targets: Names = (),
-    weights: str | None = None,
-) -> Long:
+    frame: Any, grouping: Grouping, threads: int, like: Keys | None = None
+) -> tuple[Keys, Placed]:
+    """The frame's keys, which must be of the kind of those in `like`, and its rows' places."""
     if not _frames.is_frame(frame):
         raise TypeError(check.complaint("frame", type(frame), "be a pandas or Polars DataFrame"))
-    order, sequence = _order(frame, grouping)
-    columns = [_frames.column(frame, one) for one in grouping.by]
-    groups = _groups.group(f"the key {', '.join(map(repr, grouping.by))}", columns, order)
-    if groups.tie >= 0:
+    threads = check.integer("threads", threads, 0)
+    order, sequence = _order(frame, grouping, threads)
+    columns = {f"the key {one!r}": _frames.column(frame, one) for one in grouping.by}
+    groups = _groups.group(columns, order, threads)
+    if groups.tie:
         raise ValueError(_tie(frame, grouping, groups.tie))
-    keys = Keys(groups.labels)
+    keys = _keys(groups, columns)
+    if like is not None and keys.all:
+        where = f" in {_groups.row_name(next(iter(columns.values())), 0)}"
+        first = np.searchsorted(np.cumsum(groups.counts), groups.places[0], "right")
+        _groups.require_like(grouping.field(), keys.all[first], like.all[0], where)
+    return keys, Placed(groups, threads, None if sequence is None else _ends(sequence, groups))
+
+
+def numbers(frame: Any, names: Names, dtype: DTypeLike) -> Numbers:
+    """These columns, without a copy if their type allows."""
+    found = []
+    for name in names:
+        values = np.asarray(_frames.column(frame, name))
+        ready = values.dtype in _READ and values.flags.aligned
+        found.append(values if ready else check.array(f"the column {name!r}", values, dtype))
+    return found
+
+
+def _keys(groups: Groups, columns: Labels) -> Keys:
+    try:
+        keys = Keys(groups.labels)
+    except TypeError:
+        for field, column in columns.items():
+            if (row := _groups.first_row(column, _is_no_key)) is not None:
+                rule = "must hold text, finite numbers or times"
+                raise TypeError(f"{field} holds {_groups.cell(column, row)}, but {rule}") from None
+        raise
     if len(set(keys.all)) < len(keys.all):
-        raise ValueError("two keys are times within one microsecond, but must differ by more")
-
-    def spread(columns: Names, dtype: Any = dtype) -> Any:
-        into = np.empty((len(groups.places), len(columns)), dtype)
-        _core.spread_rows([_numbers(frame, one, dtype) for one in columns], groups.places, into)
-        return into
-
-    stops = np.cumsum(groups.counts)
-    runs = Runs(
-        spread(inputs),
-        spread(targets) if targets else None,
-        None if weights is None else spread((weights,), np.float64)[:, 0],
-        None if sequence is None else _ends(sequence, groups.places, stops),
-        stops - groups.counts,
-        groups.counts,
-    )
-    _core.skip_empty_starts(runs.inputs, runs.firsts, runs.counts)
-    return Long(keys, runs, groups.places)
+        last = {key: k for k, key in enumerate(keys.all)}
+        pair = next((k, last[key]) for k, key in enumerate(keys.all) if last[key] != k)
+        rows = _rows(next(iter(columns.values())), list(map(groups.row_of, pair)))
+        raise ValueError(
+            f"{rows} have times within one microsecond in {' and '.join(columns)}, "
+            "but keys must differ by more"
+        )
+    return keys
 
 
-def _numbers(frame: Any, name: str, dtype: Any) -> Any:
-    values = np.asarray(_frames.column(frame, name))
-    if values.dtype in _READ and values.flags.aligned:
-        return values
-    return check.array(f"the column {name!r}", values, dtype)
+def _is_no_key(label: Any) -> bool:
+    try:
+        plain(label)
+    except TypeError:
+        return True
+    return False
 
 
-def _order(frame: Any, grouping: Grouping) -> tuple[Integers | None, Integers | None]:
+def _order(frame: Any, grouping: Grouping, threads: int) -> tuple[Integers | None, Integers | None]:
     """Numbers that rise with each row's sequence and then its order, and its sequence's number."""
-    order = None if grouping.order is None else _times(frame, grouping.order)
+    order = None if grouping.order is None else _times(frame, grouping.order, threads)
     if grouping.sequence is None:
         return order, None
-    field = f"the column {grouping.sequence!r}"
-    groups = _groups.group(field, [_frames.column(frame, grouping.sequence)])
-    sequence = np.repeat(np.arange(len(groups.counts)), groups.counts)[groups.places]
+    sequence = _ranks(frame, grouping.sequence, threads)
     within = np.arange(len(frame)) if order is None else np.unique(order, return_inverse=True)[1]
     return sequence * len(frame) + within, sequence
 
 
-def _times(frame: Any, name: str) -> Integers:
+def _ranks(frame: Any, name: str, threads: int) -> Integers:
+    """Each row's position among the column's sorted values."""
+    groups = _groups.group({f"the column {name!r}": _frames.column(frame, name)}, None, threads)
+    return np.repeat(np.arange(len(groups.counts)), groups.counts)[groups.places]
+
+
+def _times(frame: Any, name: str, threads: int) -> Integers:
     """Whole numbers in the column's order. Text is refused, since "10/1" sorts before "9/30"."""
     column = _frames.column(frame, name)
     values = None
@@ -114,14 +130,18 @@ def _times(frame: Any, name: str) -> Integers:
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufmM":
             values = column.to_numpy()
         elif _has_order(column):
-            values = column.factorize(sort=True)[0]
+            is_object = column.dtype == object  # whose mixed types pandas would sort without a word
+            values = _ranks(frame, name, threads) if is_object else column.factorize(sort=True)[0]
     if values is not None and values.dtype.kind in "imM":
         return np.ascontiguousarray(values.view(f"i{values.itemsize}"), np.int64)
     if values is not None and (values == values).all():
         return np.unique(values, return_inverse=True)[1]
+    field = f"the column {name!r}, which gives the order,"
+    _groups.require_values(field, column)
+    found = f"holds {_groups.cell(column, 0)}" if len(column) else f"is of {column.dtype}"
     raise ValueError(
-        f"the column {name!r} of {column.dtype} gives the order, so must hold numbers or times, "
-        "with none missing: turn text into times first, as pd.to_datetime does"
+        f"{field} {found}, but must hold numbers or times: turn text into times first, "
+        "as pd.to_datetime does"
     )
 
 
@@ -132,21 +152,26 @@ def _has_order(column: Any) -> bool:
     return not any(isinstance(one, str) for one in column.array[:1])
 
 
-def _ends(sequence: Integers, places: Integers, stops: Integers) -> Any:
+def _ends(sequence: Integers, groups: Groups) -> Any:
     placed = np.empty_like(sequence)
-    placed[places] = sequence
+    placed[groups.places] = sequence
     ends = np.diff(placed, append=-1) != 0
-    ends[stops - 1] = True
+    ends[np.cumsum(groups.counts) - 1] = True
     return ends
 
 
-def _tie(frame: Any, grouping: Grouping, row: int) -> str:
+def _rows(column: Any, rows: list[int]) -> str:
+    return " and ".join(_groups.row_name(column, row) for row in sorted(rows))
+
+
+def _tie(frame: Any, grouping: Grouping, rows: list[int]) -> str:
     def value(name: str) -> str:
         column = _frames.column(frame, name)
-        return f"{name} {getattr(column, 'array', column)[row]}"
+        return f"{name} {getattr(column, 'array', column)[rows[0]]}"
 
     shared = [name for name in (*grouping.by, grouping.sequence, grouping.order) if name]
+    both = _rows(_frames.column(frame, shared[0]), rows)
     return (
-        f"two rows have {' and '.join(map(value, shared))}, so their order is unknown: add up such "
-        "rows, or add to `by` the column in which they differ"
+        f"{both} both have {' and '.join(map(value, shared))}, so their order is unknown: add up "
+        "such rows, or add to `by` the column in which they differ"
     )

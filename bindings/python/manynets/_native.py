@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Vector = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Places = NDArray[np.uint32]
 Settings = dict[str, float | Vector]
 Callbacks = dict[str, Callable[..., Any]]  # "poll", "on_epoch", "load" and "take"
 

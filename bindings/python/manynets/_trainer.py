@@ -23,6 +23,7 @@ from ._native import Cut
 from ._options import HELP, Adam, Loss, Mse, Optimizer, Options, TrainerOptions
 from ._pickles import read_from, written_by
 from ._report import Report, warn_of_failures
+from ._states import States
 from ._views import View, series, unpack
 
 
@@ -76,7 +77,7 @@ class Trainer:
         self,
         data: Dataset | View,
         *others: Never,
-        states: Floats | None = None,
+        states: States | Floats | None = None,
         validation: Dataset | None = None,
         executor: Any = None,
         **options: Unpack[FitOptions],
@@ -87,8 +88,8 @@ class Trainer:
         its last whole epoch, and is then raised here. If models fail, it gives one `FitWarning`.
 
         states=None
-            a row from `fleet.initial_state()` for each model, from which its series starts in each
-            epoch; it is left at the series' last row
+            from `fleet.initial_state()`: each model's series starts from its own in each epoch,
+            and that is left at the series' last row
         validation=None
             a dataset to validate on in place of a `split`, which is cut as `data` is
         executor=None
@@ -105,7 +106,8 @@ class Trainer:
                 "for a table for each model, or mn.Dataset.shared(len(fleet), X, y) for one table, "
                 "or mn.Dataset.from_frame(frame, by=..., inputs=..., targets=...)"
             )
-        report = self._fit(data, states, validation, executor, **options)
+        with self._fleet._carried(states) as own:
+            report = self._fit(data, own, validation, executor, **options)
         warn_of_failures(report._warning)
         return report
 
@@ -117,8 +119,8 @@ class Trainer:
         executor: Any = None,
         **options: Unpack[FitOptions],
     ) -> Report:
-        """Gives no warning."""
-        fleet, (tables, cut), native = self._fleet, self._to_train(data), native_options(options)
+        """Gives no warning, and takes a row of `states` for each model."""
+        (tables, cut), native = self._to_train(data), native_options(options)
         if executor is not None:
             executor = _executors.checked(executor, options)
         handle, watcher = self._current(), Watcher(options)
@@ -126,7 +128,7 @@ class Trainer:
         try:
             if validation is not None:
                 validation = self._to_validate(check.instance("validation", validation, Dataset))
-            beside = fleet._carried(states), None if validation is None else validation._handle
+            beside = states, None if validation is None else validation._handle
             arguments = handle, tables._handle, cut, native, beside
             if executor is None:
                 fit = partial(watcher.run, partial(_core.trainer_fit, *arguments))
@@ -139,7 +141,7 @@ class Trainer:
 
         recipe = _recipes.recipe(self._loss, self.optimizer, self._options)
         held = None if validation is None else validation._each()
-        call = _executors.Call(recipe, cut, native, tables._each(), held, beside[0])
+        call = _executors.Call(recipe, cut, native, tables._each(), held, states)
         return self._spread(executor, call, begun, watcher)
 
     def _spread(
@@ -162,7 +164,7 @@ class Trainer:
     def _to_train(self, data: Dataset | View) -> tuple[Dataset, Cut]:
         """Rows whose key has no model would be lost without a word."""
         keyed, keys = unpack(data, self._fleet.dtype)[0]._keyed, self._fleet._keys
-        if keyed and keys and (new := keys.missing(keyed[0])):
+        if keyed and keys and (new := keys.missing(keyed[0], keyed[1].field())):
             raise ValueError(
                 f"the data has {len(new)} keys that the fleet lacks, such as {new[0]!r}: add them "
                 "with trainer = trainer.with_keys(data.keys), or leave their rows out of the frame"
@@ -174,7 +176,7 @@ class Trainer:
     def _to_validate(self, data: Dataset) -> Dataset:
         """It may have other keys too, such as newer products."""
         keys, theirs = self._fleet._keys, data.keys if data._keyed else ()
-        if keys and theirs and len(keys.missing(Keys(theirs))) == len(theirs):
+        if keys and theirs and len(keys.missing(Keys(theirs), "the validation key")) == len(theirs):
             raise ValueError(
                 f"the validation data has none of the fleet's keys: it has {check.brief(theirs)}, "
                 f"and the fleet {check.brief(keys.all)}"
@@ -224,7 +226,7 @@ class Trainer:
         fleet = self._fleet
         if fleet._keys is None:
             raise ValueError("the fleet has no keys: make it with Fleet(net, data.keys)")
-        if not (new := fleet._keys.missing(Keys(check.iterable("keys", keys)))):
+        if not (new := fleet._keys.missing(Keys(check.iterable("keys", keys)), "keys")):
             return self
         more = Fleet(fleet.net, new, seed=fleet[0].seed, dtype=fleet.dtype)
         # A fit without rows marks them as having learnt nothing yet.

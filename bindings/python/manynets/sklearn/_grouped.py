@@ -1,6 +1,7 @@
 """A net for each group of rows."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import manynets as mn
 
-from .._groups import group as grouped
-from .._groups import require_like
+from .. import _groups
+from .._placed import Placed
+from .._views import ROWS
 from ._jobs import Job, warn_about_convergence
 from ._mlp import MLPRegressor, final_step, finite_outputs, forget
 from ._parameters import FLAG, one_of, require
-from ._tables import Array, Table
+from ._tables import Array, Table, dense
 from ._training import threads_for, train
 
 
@@ -35,6 +37,8 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     After `fit`, `groups_` has the groups with a net, sorted, and `n_iter_` and `loss_` an entry for
     each, with the loss in y's units. `fleet_` has their nets in that order, `n_models` for each.
+    If the groups are text, numbers or times, they are its keys, with a net's number added if
+    `n_models` is above 1.
     `failures_` maps the other groups to the reason.
     """
 
@@ -65,11 +69,16 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table = mlp._read(features, y, sample_weight, "float64" if auto else mlp._dtype(), True)
         jobs: dict[Any, Job] = {}
         failures: dict[Any, str] = {}
-        values, members = _members(labels, len(table.inputs))
-        table = table.narrowed(members) if auto else table
+        placed, kind = self._placed(labels, len(table.inputs), mlp)
+        values = np.fromiter(placed.groups.labels, kind)
+        runs = placed.runs(table.targets.dtype, [*table.inputs.T], [*table.targets.T], table.weights)
+        members = list(map(slice, runs.firsts, runs.stops()))
+        assert runs.targets is not None
+        whole = replace(table, inputs=runs.inputs, targets=runs.targets, weights=runs.weights)
+        whole = whole.narrowed(members) if auto else whole
         for group, rows in zip(values.tolist(), members, strict=True):
             try:
-                jobs[group] = Job(mlp, table.rows(rows))
+                jobs[group] = Job(mlp, whole.rows(rows))  # type: ignore[arg-type]
             except ValueError as error:
                 failures[group] = str(error)
         self._train(list(jobs.values()))
@@ -83,12 +92,13 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{message} See failures_.", FitFailedWarning, stacklevel=2)
         warn_about_convergence(list(jobs.values()), "groups")
 
-        self._pooled_ = self._pool(mlp, table) if self.fallback == "pooled" else None
+        pooled = self.fallback == "pooled"
+        self._pooled_ = self._pool(mlp, table, whole.inputs.dtype) if pooled else None
         self._reader_ = mlp
         self.groups_ = values[[group not in failures for group in values.tolist()]]
         self.failures_ = failures
         self.n_iter_ = np.array([job.epochs for job in sound])
-        self.fleet_ = _nets_of(sound)
+        self.fleet_ = _keyed(_nets_of(sound), self.groups_.tolist())
         self.loss_ = self._losses(sound)
         return self
 
@@ -99,22 +109,23 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         features, labels = self._divide(X, groups, reset=False)
         inputs, nets = self._reader_._checked(features, self.fleet_.dtype), self._reader_.n_models
         positions = {group: k for k, group in enumerate(self.groups_.tolist())}
-        values, members = _members(labels, len(inputs))
-        known: dict[int, Array] = {}
-        others = []
-        for group, rows in zip(values.tolist(), members, strict=True):
-            if group in positions:
-                known[positions[group]] = rows
-            else:
-                self._check_fallback(group)
-                others.append(rows)
+        placed, _ = self._placed(labels, len(inputs), self._reader_)
+        found = np.array([positions.get(group, -1) for group in placed.groups.labels])
+        for k in np.flatnonzero(found < 0):
+            self._check_fallback(placed.groups.labels[k])
 
-        predictions = np.full((len(inputs), self.fleet_.net.outputs), np.nan)
-        if known:
-            fleet = self.fleet_.select(k * nets + i for k in known for i in range(nets))
-            self._fill(predictions, fleet, inputs, list(known.values()))
-        if others and self.fallback == "pooled":
-            self._fill(predictions, self._pooled_, inputs, [np.concatenate(others)])
+        known = np.repeat(found >= 0, placed.groups.counts)[placed.groups.places]
+        predictions = np.zeros((len(inputs), self.fleet_.net.outputs))
+        for i in range(nets):
+            models = np.where(found < 0, -1, found * nets + i)
+            outputs = self.fleet_._predict_groups(placed, [*inputs.T], models, ROWS)
+            predictions += placed.collect(outputs)
+        predictions /= nets
+        finite_outputs(predictions[known].astype(self.fleet_.dtype))
+        if self.fallback == "pooled" and not known.all():
+            assert self._pooled_ is not None
+            outputs = self._pooled_.predict(inputs[~known], threads=placed.threads)
+            predictions[~known] = finite_outputs(outputs).mean(axis=0)
         return predictions[:, 0] if predictions.shape[1] == 1 else predictions
 
     def score(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> float:
@@ -154,10 +165,10 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """In y's units. Those from standardised training are not, so they are measured again."""
         if not self.standardize:
             return np.array([job.progress.losses[-1] for job in jobs])
-        tables = [job.table for job in jobs]
-        each = self._outputs(self.fleet_, [table.inputs for table in tables])
-        losses = [list(map(Table.loss, tables, outputs)) for outputs in each]
-        return np.asarray(np.mean(losses, axis=0))
+        tables = [job.table for job in jobs for _ in range(job.settings.n_models)]
+        data = mn.Dataset([table.inputs for table in tables], dtype=self.fleet_.dtype, borrow=True)
+        outputs = self.fleet_.predict(data, threads=threads_for(self._reader_.n_jobs))
+        return np.asarray(np.reshape(list(map(Table.loss, tables, outputs)), (len(jobs), -1)).mean(1))
 
     def _divide(self, X: Any, groups: Any, reset: bool) -> tuple[Any, Any]:
         """Gives the inputs, and each row's group."""
@@ -189,8 +200,9 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rest = [i for i in range(count) if i != at % count]
         return _safe_indexing(X, rest, axis=1), _safe_indexing(X, int(at % count), axis=1)
 
-    def _pool(self, mlp: MLPRegressor, table: Table) -> mn.Fleet:
-        job = Job(mlp, table)
+    def _pool(self, mlp: MLPRegressor, table: Table, dtype: Any) -> mn.Fleet:
+        inputs, targets = dense(table.inputs, dtype), dense(table.targets, dtype)
+        job = Job(mlp, replace(table, inputs=inputs, targets=targets))
         self._train([job])
         if job.error:
             raise ValueError(f"The pooled net failed. {job.error}")
@@ -198,7 +210,7 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return _nets_of([job])
 
     def _check_fallback(self, group: Any) -> None:
-        require_like("groups", group, self.groups_[:1].tolist()[0])
+        _groups.require_like("groups", group, self.groups_[:1].tolist()[0])
         if self.fallback == "pooled" and self._pooled_ is None:
             raise ValueError("fallback is 'pooled', but was not at the last fit: fit again")
         if self.fallback == "raise":
@@ -207,18 +219,23 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"The group {group!r} has no net. {why} Set fallback to 'nan' or 'pooled' to go on."
             )
 
-    def _fill(self, predictions: Array, fleet: Any, inputs: Array, members: list[Array]) -> None:
-        each = self._outputs(fleet, [inputs[rows] for rows in members])
-        outputs = np.array([np.concatenate(one) for one in each])
-        predictions[np.concatenate(members)] = finite_outputs(outputs).mean(axis=0)
-
-    def _outputs(self, fleet: mn.Fleet, inputs: list[Array]) -> list[list[Array]]:
-        """For each net of an ensemble, its outputs for each group."""
-        nets = len(fleet) // len(inputs)
-        tables = [table for table in inputs for _ in range(nets)]
-        data = mn.Dataset(tables, dtype=fleet.dtype, borrow=True)
-        outputs = fleet.predict(data, threads=threads_for(self._reader_.n_jobs))
-        return [outputs[i::nets] for i in range(nets)]
+    def _placed(self, groups: Any, rows: int, mlp: MLPRegressor) -> tuple[Placed, Any]:
+        """The rows by group, and the type of `groups_`. Several columns give tuples."""
+        # NumPy would turn a list of both 1 and "1", or of text and NaN, into text.
+        kinds = set(map(type, groups)) if isinstance(groups, list | tuple) else set()
+        labels = np.asarray(groups, object if len(kinds) > 1 or kinds & {list, tuple} else None)
+        if labels.ndim not in (1, 2) or len(labels) != rows or labels.size == 0:
+            raise ValueError(f"groups has the shape {labels.shape}, but must have {rows} rows")
+        columns = {"groups" if self.column is None else f"the column {self.column!r}": labels}
+        if labels.ndim == 2:
+            source = groups if hasattr(groups, "columns") else labels  # so that each keeps its type
+            columns = {
+                f"the column {name!r} of groups": np.asarray(_safe_indexing(source, i, axis=1))
+                for i, name in enumerate(_names(source))
+            }
+        threads, (first, *others) = threads_for(mlp.n_jobs), columns.values()
+        kind = object if others or first.dtype.kind in "mM" else first.dtype
+        return Placed(_groups.group(columns, None, threads), threads), kind
 
 
 _FALLBACK = one_of("raise", "nan", "pooled")
@@ -230,17 +247,21 @@ def _nets_of(jobs: list[Job]) -> mn.Fleet:
     return trainer.fleet.select(job.first + i for job in jobs for i in range(nets))
 
 
-def _members(groups: Any, rows: int) -> tuple[Array, list[Array]]:
-    """The distinct groups, sorted, and the rows of each. Several columns give tuples."""
-    # NumPy would turn a list of both 1 and "1", or of text and NaN, into text.
-    kinds = set(map(type, groups)) if isinstance(groups, list | tuple) else set()
-    labels = np.asarray(groups, object if len(kinds) > 1 or kinds & {list, tuple} else None)
-    if labels.ndim not in (1, 2) or len(labels) != rows or labels.size == 0:
-        raise ValueError(f"groups has the shape {labels.shape}, but must have {rows} rows")
-    parts = [labels]
-    if labels.ndim == 2:
-        source = groups if hasattr(groups, "columns") else labels  # so that each keeps its type
-        parts = [np.asarray(_safe_indexing(source, i, axis=1)) for i in range(labels.shape[1])]
-    found = grouped("groups", parts)
-    plain = len(parts) == 1 and parts[0].dtype.kind not in "mM"
-    return np.fromiter(found.labels, parts[0].dtype if plain else object), found.members()
+def _keyed(fleet: mn.Fleet, groups: list[Any]) -> mn.Fleet:
+    """With the groups as keys, if they can be: the intervals of `pd.cut`, for one, cannot."""
+    if (nets := len(fleet) // len(groups)) > 1:
+        parts = (group if isinstance(group, tuple) else (group,) for group in groups)
+        groups = [(*part, i) for part in parts for i in range(nets)]
+    try:
+        keyed = mn.Fleet(fleet.net, groups, seed=fleet[0].seed, dtype=fleet.dtype)
+    except (TypeError, ValueError):
+        return fleet
+    for model, trained in zip(keyed, fleet, strict=True):
+        model.copy_from(trained)
+    return keyed
+
+
+def _names(table: Any) -> list[Any]:
+    """Of its columns, or else their positions."""
+    names = list(getattr(table, "columns", ()))
+    return names if len(set(names)) == table.shape[1] else list(range(table.shape[1]))
