@@ -66,22 +66,41 @@ class Numbering {
     return slot != empty ? slot : add(value, row, slot);
   }
 
+  /// The same for a few rows. Each loop's misses of the cache overlap, as one row's could not.
+  [[gnu::flatten]] void number(const auto& value_of, size_t first, std::span<uint32_t> codes) {
+    for (size_t row = first; uint32_t& code : codes)
+      code = static_cast<uint32_t>(home_of(value_of(row++)));
+    for (uint32_t& code : codes) code = slots_[code];
+    for (const uint32_t code : codes)
+      __builtin_prefetch(values_.data() + (code == empty ? 0 : code));
+    for (size_t row = first; uint32_t& code : codes) {
+      const Value value = value_of(row);
+      if (code == empty || values_[code] != value) code = number(value, row);
+      ++row;
+    }
+  }
+
   const RowList& first_rows() const { return first_rows_; }
 
  private:
   static constexpr uint32_t empty = std::numeric_limits<uint32_t>::max();
 
+  size_t home_of(const Value& value) const {
+    return hash_of(value) >> (64 - std::countr_zero(slots_.size()));
+  }
+
   uint32_t& slot_of(const Value& value) {
-    size_t at = hash_of(value) >> (64 - std::countr_zero(slots_.size()));
+    size_t at = home_of(value);
     while (slots_[at] != empty && values_[slots_[at]] != value) at = (at + 1) & (slots_.size() - 1);
     return slots_[at];
   }
 
-  uint32_t add(const Value& value, size_t row, uint32_t& slot) {
+  [[gnu::noinline]] uint32_t add(const Value& value, size_t row, uint32_t& slot) {
     const uint32_t added = slot = static_cast<uint32_t>(values_.size());
     values_.push_back(value);
     first_rows_.push_back(row);
-    if (8 * values_.size() > slots_.size()) {  // few collisions, since each is a mispredicted branch
+    if (8 * values_.size() >
+        slots_.size()) {  // few collisions, since each is a mispredicted branch
       slots_.assign(2 * slots_.size(), empty);
       for (uint32_t number = 0; const Value& known : values_) slot_of(known) = number++;
     }
@@ -102,7 +121,8 @@ RowList number_rows(const ValueOf& value, const Places& codes, int64_t threads) 
   std::vector<RowList> found(parts.count());
   parts.each([&](size_t part, size_t first, size_t end) {
     Own own;
-    for (size_t row = first; row < end; ++row) code[row] = own.number(value(row), row);
+    for (size_t row = first; row < end; row += 64)
+      own.number(value, row, std::span(code + row, std::min<size_t>(64, end - row)));
     found[part] = own.first_rows();
   });
   Own all;

@@ -34,7 +34,7 @@ void read_cells(const Column& column, std::span<const uint32_t> rows, T* to, siz
 template <class T>
 void spread_rows(const std::vector<Column>& columns, const Places& places, size_t start,
                  const Rows<T>& into, int64_t threads) {
-  constexpr size_t height = 128;
+  constexpr size_t stretch = 64, height = 2 * stretch;
   const size_t width = columns.size(), wanted = into.shape(0);
   const uint32_t* place = places.data();
   Parts(places.size(), threads).each([&](size_t, size_t row, size_t end) {
@@ -45,9 +45,12 @@ void spread_rows(const std::vector<Column>& columns, const Places& places, size_
     std::array<uint32_t, height> rows{};
     while (row < end) {
       size_t count = 0;
-      for (; row < end && count < height; ++row) {
-        rows[count] = static_cast<uint32_t>(row);
-        count += place[row] - start < wanted;
+      while (row < end && count <= height - stretch) {
+        const size_t stop = std::min(row + stretch, end);
+        for (; row < stop; ++row) {
+          rows[count] = static_cast<uint32_t>(row);
+          count += place[row] - start < wanted;
+        }
       }
       for (size_t i = 0; i < count; ++i) {
         __builtin_prefetch(target(rows[i]), 1);

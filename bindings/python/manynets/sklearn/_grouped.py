@@ -71,7 +71,9 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         failures: dict[Any, str] = {}
         placed, kind = self._placed(labels, len(table.inputs), mlp)
         values = np.fromiter(placed.groups.labels, kind)
-        runs = placed.runs(table.targets.dtype, [*table.inputs.T], [*table.targets.T], table.weights)
+        runs = placed.runs(
+            table.targets.dtype, [*table.inputs.T], [*table.targets.T], table.weights
+        )
         members = list(map(slice, runs.firsts, runs.stops()))
         assert runs.targets is not None
         whole = replace(table, inputs=runs.inputs, targets=runs.targets, weights=runs.weights)
@@ -168,7 +170,9 @@ class GroupedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tables = [job.table for job in jobs for _ in range(job.settings.n_models)]
         data = mn.Dataset([table.inputs for table in tables], dtype=self.fleet_.dtype, borrow=True)
         outputs = self.fleet_.predict(data, threads=threads_for(self._reader_.n_jobs))
-        return np.asarray(np.reshape(list(map(Table.loss, tables, outputs)), (len(jobs), -1)).mean(1))
+        return np.asarray(
+            np.reshape(list(map(Table.loss, tables, outputs)), (len(jobs), -1)).mean(1)
+        )
 
     def _divide(self, X: Any, groups: Any, reset: bool) -> tuple[Any, Any]:
         """Gives the inputs, and each row's group."""
