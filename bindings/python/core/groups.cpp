@@ -48,6 +48,7 @@ class Text {
   template <class Word>
   void read_ends() {
     Word head = 0, tail = 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
     std::memcpy(&head, all_.data(), sizeof head);
     std::memcpy(&tail, all_.data() + all_.size() - sizeof tail, sizeof tail);
     head_ = head, tail_ = tail;

@@ -138,7 +138,7 @@ def _times(frame: Any, name: str, threads: int) -> Integers:
         return np.unique(values, return_inverse=True)[1]
     field = f"the column {name!r}, which gives the order,"
     _groups.require_values(field, column)
-    found = f"holds {_groups.cell(column, 0)}" if len(column) else f"is of {column.dtype}"
+    found = f"is of {column.dtype}" + (f", with {_groups.cell(column, 0)}" if len(column) else "")
     raise ValueError(
         f"{field} {found}, but must hold numbers or times: turn text into times first, "
         "as pd.to_datetime does"
