@@ -48,9 +48,13 @@ add_subdirectory(${root} manynets EXCLUDE_FROM_ALL)
 set_property(TARGET manynets_c PROPERTY SOVERSION)
 install(TARGETS manynets_c LIBRARY DESTINATION manynets RUNTIME DESTINATION manynets)
 
-nanobind_add_module(_core core/fleets.cpp core/rows.cpp core/training.cpp)
+nanobind_add_module(_core core/fleets.cpp core/formulas.cpp core/groups.cpp core/rows.cpp
+  core/training.cpp)
+# These loop over a frame's rows, and nanobind builds for size.
+set_source_files_properties(core/groups.cpp core/rows.cpp PROPERTIES COMPILE_OPTIONS "-O2;-funroll-loops")
 target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion)
 target_include_directories(_core SYSTEM PRIVATE ${NB_DIR}/include)
+target_include_directories(_core PRIVATE ${root}/include)  # for the threads
 target_link_libraries(_core PRIVATE manynets::c)
 manynets_own_runtime(_core ${PROJECT_SOURCE_DIR}/exports.map)
 install(TARGETS _core LIBRARY DESTINATION manynets)

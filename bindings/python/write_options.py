@@ -114,7 +114,9 @@ def source(table: dict[str, list[Entry]]) -> str:
         ),
         definition("class Fit(TypedDict, total=False)", "Most keywords of a fit.", table["fit"]),
         *(
-            definition(f"class {name}(TypedDict, total=False)", "Most keywords.", table[name.lower()])
+            definition(
+                f"class {name}(TypedDict, total=False)", "Most keywords.", table[name.lower()]
+            )
             for name in ("Polish", "Solve")
         ),
         f"BuiltInLoss = {' | '.join(losses)}\nOptimizer = {' | '.join(optimizers)}",

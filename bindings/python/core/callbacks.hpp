@@ -105,4 +105,14 @@ class Callbacks {
   std::exception_ptr error_;
 };
 
+/// What `function(arguments..., &callbacks, &handle)` makes.
+template <class Function, class... Arguments>
+Handle reported(const nb::dict& functions, Function function, const Arguments&... arguments) {
+  Handle handle;
+  Callbacks(functions).run([&](const mn_callbacks* callbacks) {
+    return function(arguments..., callbacks, &handle.value);
+  });
+  return handle;
+}
+
 }  // namespace binding

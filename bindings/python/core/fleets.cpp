@@ -269,6 +269,7 @@ NB_MODULE(_core, module) {
   module.def("version", mn_version);
   module.def("instruction_set", mn_instruction_set);
   binding::add_fleets(module);
+  binding::add_formulas(module);
   binding::add_groups(module);
   binding::add_rows(module);
   binding::add_training(module);

@@ -18,14 +18,6 @@ void read(const nb::dict& given, const char* name, T& field) {
   if (given.contains(name)) field = nb::cast<T>(given[name]);
 }
 
-/// Points into `given`.
-std::vector<mn_setting> settings_of(const nb::dict& given) {
-  std::vector<mn_setting> settings;
-  for (const auto [name, value] : given)
-    settings.push_back({nb::cast<const char*>(name), numbers_of(value)});
-  return settings;
-}
-
 struct TrainerOptions {
   std::vector<mn_setting> settings;
   mn_trainer_options options = MN_TRAINER_OPTIONS_INIT;
@@ -53,16 +45,6 @@ struct Fit {
     options.setting_count = std::ssize(settings);
   }
 };
-
-/// The report that `function(arguments..., &callbacks, &report)` makes.
-template <class Function, class... Arguments>
-Handle reported(const nb::dict& functions, Function function, const Arguments&... arguments) {
-  Handle report;
-  Callbacks(functions).run([&](const mn_callbacks* callbacks) {
-    return function(arguments..., callbacks, &report.value);
-  });
-  return report;
-}
 
 nb::dict report_describe(const Handle& report) {
   mn_report_info info = MN_REPORT_INFO_INIT;

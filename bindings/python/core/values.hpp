@@ -86,6 +86,14 @@ inline mn_numbers numbers_of(nb::handle value) {
   return numbers_of(nb::cast<Vector>(value, false));
 }
 
+/// Points into `given`.
+inline std::vector<mn_setting> settings_of(const nb::dict& given) {
+  std::vector<mn_setting> settings;
+  for (const auto [name, value] : given)
+    settings.push_back({nb::cast<const char*>(name), numbers_of(value)});
+  return settings;
+}
+
 inline mn_table table_of(const Table& parts, bool borrow) {
   const auto& [inputs, targets, weights, lengths] = parts;
   mn_table table = MN_TABLE_INIT;
@@ -121,6 +129,7 @@ const T* or_null(const std::optional<T>& value) {
 }
 
 void add_fleets(nb::module_& module);
+void add_formulas(nb::module_& module);
 void add_groups(nb::module_& module);
 void add_rows(nb::module_& module);
 void add_training(nb::module_& module);

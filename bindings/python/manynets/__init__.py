@@ -15,17 +15,25 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from . import _core, _options
 from ._classes import class_labels, class_probabilities
 from ._data import Dataset
+from ._derivatives import d
+from ._equations import Equations, diffusion, generator, polish, term
 from ._files import export_model, import_model, load, load_checkpoint, save, save_checkpoint
 from ._fit import Action, EpochEvent, FitOptions
 from ._fleet import Fleet, Model
+from ._formulas import Loss, TracedLoss, loss
+from ._hjb import Hjb, LogRange, Range
 from ._kinds import Split
 from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
 from ._options import *  # noqa: F403  (the losses, the optimizers and their options)
+from ._points import Box, Drawn, Grid, Normal, Simplex, Sobol
 from ._report import FitWarning, Outcome, Plan, Report, Status
+from ._solution import Columns, Solution
+from ._solved import Solved, solve
 from ._states import States
 from ._store import Store
 from ._stream import Stream, StreamNeeds, StreamReport, stream
 from ._tables import ModelData
+from ._tracing import erf, sigmoid, softplus, stop_gradient
 from ._trainer import Trainer
 from ._views import View, sequences, series, windows
 
@@ -40,6 +48,11 @@ __all__ = [
     "class_labels", "class_probabilities", "export_model", "get_include", "import_model",
     "instruction_set", "load", "load_checkpoint", "save", "save_checkpoint", "sequences", "series",
     "stream", "windows",
+    # Formulas
+    "Box", "Columns", "Drawn", "Equations", "Grid", "Hjb", "LogRange", "Loss", "Normal", "Range",
+    "Simplex", "Sobol", "Solution", "Solved", "TracedLoss",
+    "d", "diffusion", "erf", "generator", "loss", "polish", "sigmoid", "softplus", "solve",
+    "stop_gradient", "term",
 ]  # fmt: skip
 __all__ += _options.__all__
 

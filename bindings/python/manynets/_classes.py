@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from . import _checks as check
 from . import _core
-from ._options import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from ._formulas import Loss
+from ._options import BinaryCrossEntropy, SoftmaxCrossEntropy
 from ._recipes import name_of
 
 

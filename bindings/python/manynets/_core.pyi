@@ -13,6 +13,7 @@ from ._native import (
     Layer,
     Names,
     Places,
+    Reading,
     Recipe,
     Settings,
     Table,
@@ -136,3 +137,26 @@ def spread_rows(
 ) -> None: ...
 def collect_rows(cells: Floats, places: Places, into: Floats, threads: int, /) -> None: ...
 def skip_empty_starts(rows: Floats, firsts: Integers, counts: Integers, /) -> None: ...
+def model_derivative(
+    fleet: Handle, position: int, inputs: Floats, first: int, second: int, into: Floats, /
+) -> None: ...
+def problem_create(text: str, /) -> Handle: ...
+def fleet_polish(
+    fleet: Handle, equations: Handle, given: Settings, functions: Callbacks, /
+) -> Handle: ...
+def solve(
+    problem: Handle,
+    start: Handle | None,
+    seed: int,
+    starts: Floats | None,
+    given: Settings,
+    functions: Callbacks,
+    /,
+) -> Handle: ...
+def solution_at(
+    fleet: Handle, problem: Handle, how: Reading, points: Floats, into: Floats, /
+) -> None: ...
+def solution_simulate(
+    fleet: Handle, problem: Handle, how: Reading, starts: Floats, times: Vector, into: Floats, /
+) -> None: ...
+def solution_stationary(fleet: Handle, problem: Handle, how: Reading, into: Floats, /) -> bool: ...

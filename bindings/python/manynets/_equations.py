@@ -63,7 +63,9 @@ class _Outputs:
         tape, inputs, has_generator = self._of
         if which is generator:
             if not has_generator:
-                raise ValueError("only the residual of term(points, residual, diffusion) has a generator")
+                raise ValueError(
+                    "only the residual of term(points, residual, diffusion) has a generator"
+                )
             return tape.node("generator", self._output)
         by = () if which is None else Derivative.checked(which, inputs)
         return tape.node("u", self._output, *by)
@@ -146,7 +148,10 @@ class Equations:
             c: Callable[[], Any] = partial(Names, "constant", named_constants(tape, given))
         else:
             c = traced_rows(tape, check.matrix("constants", finite("constants", given))).copy
-        sizes = [check.instance("a term", own, Term)._write(tape, f"{i}.", c) for i, own in enumerate(terms)]
+        sizes = [
+            check.instance("a term", own, Term)._write(tape, f"{i}.", c)
+            for i, own in enumerate(terms)
+        ]
         if len(set(sizes)) != 1:
             rule = "be the same in all, of which there must be at least one"
             raise ValueError(check.complaint("the number of coordinates in each term", sizes, rule))
@@ -172,7 +177,10 @@ def polish(fleet: Fleet, equations: Equations, **options: Unpack[PolishOptions])
 
     Use a fleet of float64. `on_epoch`, `stop` and Ctrl-C work as in `Trainer.fit`.
     """
-    handles = check.instance("fleet", fleet, Fleet)._handle, check.instance("equations", equations, Equations)._handle
+    handles = (
+        check.instance("fleet", fleet, Fleet)._handle,
+        check.instance("equations", equations, Equations)._handle,
+    )
     settings = native_options(options, "polish", PolishOptions)
     handle = Watcher(options).run(partial(_core.fleet_polish, *handles, settings))
     report = Report(handle, options.get("history", False))

@@ -2,9 +2,9 @@
 
 import enum
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from . import _checks as check
 from . import _core, _native, _options
@@ -37,20 +37,24 @@ class FitOptions(_options.Fit, total=False):
     stop: threading.Event | None
 
 
-def native_options(options: FitOptions) -> _native.Settings:
+def native_options(
+    options: Mapping[str, Any], group: str = "fit", keywords: type = FitOptions
+) -> _native.Settings:
     """Those that were given, and are not the `Watcher`'s. The others keep their defaults."""
-    check.keywords(options, FitOptions.__annotations__)
+    check.keywords(options, keywords.__annotations__)
+    table = _options.TABLE[group]
     return {
-        name: _options.TABLE["fit"][name].numbers(name, value)
+        name: table[name].numbers(name, value)
         for name, value in options.items()
         if name not in ("progress", "on_epoch", "stop")
+        and not (value is None and table[name].none is not None)
     }
 
 
 class Watcher:
     """Runs `progress`, `stop` and `on_epoch`. Its callbacks return whether to stop."""
 
-    def __init__(self, options: FitOptions) -> None:
+    def __init__(self, options: Mapping[str, Any]) -> None:
         self._bar = Bar() if check.flag("progress", options.get("progress", False)) else None
         self._stop = options.get("stop")
         if self._stop is not None and not hasattr(self._stop, "is_set"):

@@ -12,6 +12,7 @@ from . import _checks as check
 from . import _core, _frames, _html, _nets
 from ._checks import Floats
 from ._data import Dataset
+from ._derivatives import Derivative
 from ._keyed import Keyed
 from ._keys import Key, Keys
 from ._native import Cut
@@ -407,6 +408,15 @@ class Model:
             state = check.carried("state", state, (fleet._state,))
         outputs = np.empty((len(rows), fleet.net.outputs), fleet.dtype)
         _core.model_predict(fleet._handle, self._position, rows, state, outputs)
+        return outputs
+
+    def derivative(self, inputs: ArrayLike, which: Derivative) -> Floats:
+        """A derivative of each output by the inputs, such as `d(0)` or `d(0, 1)`, at each row."""
+        fleet = self._fleet
+        first, second = (*Derivative.checked(which, fleet.net.inputs), -1)[:2]
+        rows = check.matrix("inputs", fleet._inputs(inputs), fleet.dtype)
+        outputs = np.empty((len(rows), fleet.net.outputs), fleet.dtype)
+        _core.model_derivative(fleet._handle, self._position, rows, first, second, outputs)
         return outputs
 
     def to_torch(self) -> "torch.nn.Sequential":

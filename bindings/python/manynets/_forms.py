@@ -9,10 +9,11 @@ import numpy as np
 from . import _frames
 from ._checks import Floats
 from ._classes import class_labels, class_probabilities
+from ._formulas import Loss
 from ._frames import Names
 from ._long import Grouping
 from ._native import SEQUENCES, SERIES, WINDOWS, Cut
-from ._options import BinaryCrossEntropy, Loss, SoftmaxCrossEntropy
+from ._options import BinaryCrossEntropy, SoftmaxCrossEntropy
 from ._recipes import name_of
 
 # What a net's outputs stand for, where that is not the target itself.
@@ -58,7 +59,7 @@ class Form(NamedTuple):
     def require_like(self, loss: Loss) -> None:
         """Under a loss that reads the outputs otherwise, all that was learnt would be wrong."""
         name = name_of("loss", loss)
-        if _OUTPUTS.get(name) != _OUTPUTS.get(self.loss):
+        if "TracedLoss" not in (name, self.loss) and _OUTPUTS.get(name) != _OUTPUTS.get(self.loss):
             raise ValueError(
                 f"the fleet was trained with {self.loss}, and {name} would read its outputs "
                 f"otherwise: use Trainer(fleet, mn.{self.loss}()), or make a new fleet"
@@ -101,4 +102,6 @@ class Form(NamedTuple):
                 return [(target, label), *((f"{target}_{i}", column) for i, column in each)]
             case "Quantile" if self.levels[1:]:
                 return [(f"{target}_{q}", y) for q, y in zip(self.levels, outputs.T, strict=True)]
+            case "TracedLoss" if outputs.shape[1] > 1:
+                return [(f"{target}_{i}", column) for i, column in enumerate(outputs.T)]
         return [(target, outputs[:, 0])]

@@ -88,8 +88,12 @@ def named_constants(tape: Tape, given: Any) -> dict[str, Any]:
     values = {name: finite(f"the constant {name}", given[name]) for name in columns}
     lengths = {name: len(own) for name, own in values.items() if own.ndim}
     if len(set(lengths.values())) > 1:
-        raise ValueError(f"each list of constants needs one for each model, but they have {lengths}")
-    return {name: traced_rows(tape, own) if own.ndim else own.item() for name, own in values.items()}
+        raise ValueError(
+            f"each list of constants needs one for each model, but they have {lengths}"
+        )
+    return {
+        name: traced_rows(tape, own) if own.ndim else own.item() for name, own in values.items()
+    }
 
 
 def finite(name: str, value: Any) -> Any:

@@ -205,7 +205,9 @@ class _Tracer:
         if not (isinstance(states, Mapping) and all(isinstance(r, Range) for r in states.values())):
             raise TypeError(check.complaint("states", states, 'be such as {"k": mn.Range(1, 10)}'))
         sizes = {name: own.size for name, own in states.items()}
-        shapes = {n: () if s is None else (check.integer("size", s, 1, 1024),) for n, s in sizes.items()}
+        shapes = {
+            n: () if s is None else (check.integer("size", s, 1, 1024),) for n, s in sizes.items()
+        }
         self._states = _Layout("state", shapes)
         ends, logs = [], []
         for name, own in states.items():
@@ -222,7 +224,11 @@ class _Tracer:
 
     def write(self, reflects: list[str], points: Points | None) -> None:
         states, tape = self._states, self.tape
-        present = {*self._formulas, *["regimes"] * (self._regimes > 1), *["reflects"] * bool(reflects)}
+        present = {
+            *self._formulas,
+            *["regimes"] * (self._regimes > 1),
+            *["reflects"] * bool(reflects),
+        }
         for name, needs in _NEEDS.items():
             if name in present and not present.intersection(needs):
                 raise TypeError(f"a model with {name} also needs {' or '.join(needs)}")
@@ -270,7 +276,12 @@ class _Tracer:
             x |= {"time": self.tape.node("time")} if "finite_horizon" in self._formulas else {}
             v = _Value(self.tape, self._states)
             a = Names("control", self._controls.split(self._a()))
-            known = {"x": Names("state", x), "a": a, "v": v() if "a" in letters else v, "p": self._p}
+            known = {
+                "x": Names("state", x),
+                "a": a,
+                "v": v() if "a" in letters else v,
+                "p": self._p,
+            }
             value = formula(**{letter: known[letter] for letter in letters})
             each.append(list(array(flatten(formula, value)).flat))
         merged = [0] * max(map(len, each))  # a later regime may name more shocks
@@ -278,7 +289,9 @@ class _Tracer:
             if len(own) < len(merged) and name != "volatility":
                 raise ValueError(f"{formula} must give as many numbers in each regime")
             own += [0] * (len(merged) - len(own))
-            merged = list(np.where(self.tape.node("regime") == regime, own, merged)) if regime else own
+            merged = (
+                list(np.where(self.tape.node("regime") == regime, own, merged)) if regime else own
+            )
         self.tape.name(name, merged)
         return len(merged)
 

@@ -58,6 +58,19 @@ def of_report(report: "Report") -> str:
     return f"{text}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
+def of_models(title: str, columns: Sequence[tuple[str, Any]], order: NDArray[np.intp]) -> str:
+    """A row for each of the first models in that order."""
+    tags = ["th"] + ["td"] * len(columns)
+    rows = [
+        (k, *(f"{own[k]:.3g}" if isinstance(own[k], float) else own[k] for _, own in columns))
+        for k in order[:_SHOWN]
+    ]
+    head = _row(("", *(name for name, _ in columns)), ["th"] * len(tags))
+    body = "".join(_row(cells, tags) for cells in rows)
+    more = f"<p>and {len(order) - _SHOWN:,} more</p>" * (len(order) > _SHOWN)
+    return f"<p><b>{escape(title)}</b></p><table><thead>{head}</thead><tbody>{body}</tbody></table>{more}"
+
+
 def _row(cells: Iterable[Any], tags: Iterable[str]) -> str:
     each, left = zip(cells, tags, strict=True), 'style="text-align: left"'
     return f"<tr>{''.join(f'<{t} {left}>{escape(str(cell))}</{t}>' for cell, t in each)}</tr>"

@@ -23,11 +23,13 @@ Beside = tuple[Floats | None, "Handle | None"]  # the states and the validation 
 FleetOptions = tuple[int, int, int]
 Table = tuple[Floats, Floats | None, Vector | None, Vector | None]
 Cut = tuple[int, int, int, int, int]  # mn_view
+ROWS: Cut = 0, 1, 0, 1, 0
 SERIES, WINDOWS, SEQUENCES = 1, 2, 3
 Names = tuple[list[bytes], list[bytes]]
 Tensor = tuple[str, int, int, int, int]
 Layer = tuple[str, str, int, list["Layer"]]
 Outcome = tuple[int, int, int, int, int, float, float, float, str]
+Reading = tuple[int, int, float, bool, int, float, int]  # mn_solution_options
 Recipe = tuple[str, str, Settings]  # mn_trainer_options
 
 # The net and the number of models, and then mn_stream_options with its numbers by name.

@@ -1,4 +1,4 @@
-"""Draws a report's losses. Only this call imports Matplotlib."""
+"""Draws a report's losses, and solutions. Only those calls import Matplotlib."""
 
 from typing import Any
 
@@ -53,3 +53,25 @@ def _histogram(last: Floats, axes: Any) -> None:
 def _scale(losses: Floats) -> str:
     sound = losses[np.isfinite(losses)]
     return "log" if len(sound) and 0 < 20 * sound.min() < sound.max() else "linear"
+
+
+def plot_solutions(models: list[tuple[str, str, list[dict[str, Floats]]]]) -> Any:
+    """Each model has a label, the name of its axis, and some columns for each regime."""
+    _, axis, (first, *others) = models[0]
+    names = sorted(first.keys() - {axis}, key=lambda name: (name != "value", name))
+    figure, (panels,) = plt.subplots(
+        1, len(names), figsize=(1.5 + 3.5 * len(names), 3.4), layout="constrained", squeeze=False
+    )
+    colors = plt.get_cmap("viridis")(np.linspace(0, 0.85, len(models)))
+    labelled = np.linspace(0, len(models) - 1, 8).round()
+    for panel, name in zip(panels, names, strict=True):
+        for k, (label, _, regimes) in enumerate(models):
+            for regime, own in enumerate(regimes):
+                shown = label + f", regime {regime}" * bool(others) if k in labelled else None
+                style = ("-", "--", ":", "-.")[regime % 4]
+                panel.plot(own[axis], own[name], style, color=colors[k], label=shown)
+        panel.set(xlabel=axis, title=name)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize="small"
+    )
+    return panels

@@ -3,8 +3,9 @@
 from typing import Any, get_args
 
 from . import _checks as check
+from ._formulas import Loss, TracedLoss
 from ._native import Recipe, Settings
-from ._options import TABLE, Loss, Optimizer, Options, Schedule, TrainerOptions
+from ._options import TABLE, Optimizer, Options, Schedule, TrainerOptions
 
 
 def options_from(given: TrainerOptions) -> Options:
@@ -18,6 +19,7 @@ def name_of(field: str, value: Any) -> str:
         if isinstance(value, kind):
             return str(kind.__name__)
     rule = f"be a built-in {field}: " + ", ".join(f"{name}()" for name in TABLE[field])
+    rule += "; or mn.loss(function)" * (field == "loss")
     raise TypeError(check.complaint(field, value, rule))
 
 
@@ -34,4 +36,6 @@ def flatten(optimizer: Optimizer, options: Options) -> Settings:
 
 def recipe(loss: Loss, optimizer: Optimizer, options: Options) -> Recipe:
     names = name_of("loss", loss), name_of("optimizer", optimizer)
+    if isinstance(loss, TracedLoss):
+        return loss.text, names[1], flatten(optimizer, options)
     return *names, _numbers(names[0], loss) | flatten(optimizer, options)

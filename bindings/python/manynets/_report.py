@@ -41,10 +41,11 @@ class Status(enum.StrEnum):
     NoData = "no data"
     LoadFailed = "load failed"
     Running = "running"
+    FailedCheck = "failed check"
 
 
 _STATUSES = list(Status)  # in the order of the library's numbers
-_FAILURES = (Status.Diverged, Status.BadData, Status.NoData, Status.LoadFailed)
+_FAILURES = (Status.Diverged, Status.BadData, Status.NoData, Status.LoadFailed, Status.FailedCheck)
 
 
 @dataclass(frozen=True)

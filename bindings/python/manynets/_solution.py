@@ -83,7 +83,12 @@ class Solution:
         return {name: found[name] for name in self._solved._controls}
 
     def at(
-        self, *, time: ArrayLike = 0, regime: ArrayLike = 0, extrapolate: bool = False, **states: Any
+        self,
+        *,
+        time: ArrayLike = 0,
+        regime: ArrayLike = 0,
+        extrapolate: bool = False,
+        **states: Any,
     ) -> Columns:
         """The states, the controls, "value" and "residual", and "stops" if one may stop."""
         points = self._points(states, time, regime)
@@ -114,15 +119,25 @@ class Solution:
         gives other shocks. `step` is the longest step in time, and 0 is 0.005 / rho.
         """
         times, points = check.vector("times", times), self._points(states, time, regime)
-        starts = points.reshape(-1, points.shape[-1])[:, :-2].repeat(check.integer("paths", paths, 1), 0)
+        starts = points.reshape(-1, points.shape[-1])[:, :-2].repeat(
+            check.integer("paths", paths, 1), 0
+        )
         rows = self._rows(len(times), len(starts))
         arguments = starts, times, rows.reshape(-1, rows.shape[-1])
         how = (draw, step, threads)
-        self._call(_core.solution_simulate, *arguments, when=(time, regime), extrapolate=extrapolate, how=how)
+        self._call(
+            _core.solution_simulate,
+            *arguments,
+            when=(time, regime),
+            extrapolate=extrapolate,
+            how=how,
+        )
         when, path = np.meshgrid(times, np.arange(len(starts)), indexing="ij")
         return self._named(rows, {"time": when, "path": path})
 
-    def stationary(self, draws: int, *, draw: int = 0, step: float = 0, threads: int = 0) -> Columns:
+    def stationary(
+        self, draws: int, *, draw: int = 0, step: float = 0, threads: int = 0
+    ) -> Columns:
         """So many draws from the stationary distribution."""
         rows = self._rows(check.integer("draws", draws, 2))
         settled = self._call(_core.solution_stationary, rows, how=(draw, step, threads))
@@ -141,7 +156,9 @@ class Solution:
 
     def _label(self) -> str:
         constants = [f"{name}={value:.4g}" for name, value in self.constants.items()]
-        return ", ".join(constants + [str(self.status)] * (self.status != Status.Converged or not constants))
+        return ", ".join(
+            constants + [str(self.status)] * (self.status != Status.Converged or not constants)
+        )
 
     def _curves(self, state: str | None, others: dict[str, Any]) -> tuple[str, str, list[Any]]:
         """A label, the name on the axis, and for each regime the columns along that."""
@@ -159,7 +176,10 @@ class Solution:
         axis = state + "[0]" * isinstance(places[state], list)
         shown = (axis, "value", *solved._controls)
         each = [self.at(regime=regime, **given).flat() for regime in regimes]
-        kept = [{n: own for n, own in one.items() if n in shown or n.removesuffix("[0]") in shown[2:]} for one in each]
+        kept = [
+            {n: own for n, own in one.items() if n in shown or n.removesuffix("[0]") in shown[2:]}
+            for one in each
+        ]
         return self._label(), axis, kept
 
     def _points(self, states: dict[str, Any], time: Any, regime: Any) -> NDArray[np.float64]:
@@ -194,7 +214,11 @@ class Solution:
         draw, step, threads = how
         options = (
             *(self._position, int(when[1]), float(when[0]), check.flag("extrapolate", extrapolate)),
-            *(check.unsigned("draw", draw), check.number("step", step), check.integer("threads", threads)),
+            *(
+                check.unsigned("draw", draw),
+                check.number("step", step),
+                check.integer("threads", threads),
+            ),
         )
         try:
             return function(self._solved.fleet._handle, self._solved._problem, options, *arguments)

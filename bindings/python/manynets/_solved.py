@@ -38,7 +38,9 @@ class Solved:
             return np.array(lists[key].split(), np.float64)
 
         self.fleet = fleet
-        self.status: NDArray[np.str_] = np.array([s.value for s in Status])[numbers("statuses").astype(int)]
+        self.status: NDArray[np.str_] = np.array([s.value for s in Status])[
+            numbers("statuses").astype(int)
+        ]
         if len(self.status) != len(fleet):
             raise ValueError("the fleet holds only a part of the models that were solved together")
         self.reason: NDArray[np.object_] = np.array(lists["reasons"].split("|")[:-1], object)
@@ -46,7 +48,9 @@ class Solved:
         self.residuals, self.gaps = numbers("residuals"), numbers("gaps")
         self.worst_points = numbers("worst_points").reshape(len(fleet), -1)
         self.constants: dict[str, NDArray[np.float64]] = {
-            unquote(key.partition(".")[2]): numbers(key) for key in lists if key.startswith("constant.")
+            unquote(key.partition(".")[2]): numbers(key)
+            for key in lists
+            if key.startswith("constant.")
         }
         self._problem, self._warning = _core.problem_create(text), lists["warning"]
         self._samples = int(numbers("samples")[0])
@@ -96,7 +100,9 @@ class Solved:
         return plot_solutions([own._curves(state, others) for own in self])
 
     def _counts(self) -> str:
-        return ", ".join(f"{n} {status}" for status, n in Counter(self.status.tolist()).most_common())
+        return ", ".join(
+            f"{n} {status}" for status, n in Counter(self.status.tolist()).most_common()
+        )
 
     def __repr__(self) -> str:
         return f"<Solved: {self._counts()}>"

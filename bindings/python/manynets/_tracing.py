@@ -25,7 +25,9 @@ class Tape:
         line = " ".join(map(str, words))
         if line not in self._nodes:
             if len(self._nodes) == _MOST_NODES:
-                raise ValueError(f"the formulas have too many operations: the limit is {_MOST_NODES:,}")
+                raise ValueError(
+                    f"the formulas have too many operations: the limit is {_MOST_NODES:,}"
+                )
             self._nodes[line] = Number(self, len(self._nodes))
         return self._nodes[line]
 
@@ -38,7 +40,9 @@ class Tape:
     def lift(self, x: Any) -> "Number":
         if isinstance(x, Number):
             if x._tape is not self:
-                raise ValueError("a formula uses a traced number that was kept from another problem")
+                raise ValueError(
+                    "a formula uses a traced number that was kept from another problem"
+                )
             return x
         if not isinstance(x, numbers.Real | np.bool_):
             raise TypeError(check.complaint("a value in a formula", x, "be a real number"))
@@ -130,7 +134,9 @@ def _traced(x: Any) -> Any:
 def _call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
     (out,) = keywords.pop("out", (None,))
     if isinstance(out, np.ndarray) and out.dtype != object:
-        raise TypeError("an array of floats cannot hold traced numbers: write a = a + b, not a += b")
+        raise TypeError(
+            "an array of floats cannot hold traced numbers: write a = a + b, not a += b"
+        )
     if ufunc is not np.matmul:
         if ufunc.__name__ not in _FUNCTIONS:
             known = ", ".join(sorted(_FUNCTIONS))

@@ -15,12 +15,14 @@ from . import _checks as check
 from . import _core, _executors, _frames, _recipes
 from ._checks import Floats
 from ._data import Dataset
+from ._equations import Equations
 from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, assign
 from ._forms import Form
+from ._formulas import Loss
 from ._keys import Key, Keys
-from ._native import Cut
-from ._options import HELP, Adam, Loss, Mse, Optimizer, Options, TrainerOptions
+from ._native import ROWS, Cut
+from ._options import HELP, Adam, Mse, Optimizer, Options, TrainerOptions
 from ._pickles import read_from, written_by
 from ._report import Report, warn_of_failures
 from ._states import States
@@ -75,14 +77,14 @@ class Trainer:
 
     def fit(
         self,
-        data: Dataset | View,
+        data: Dataset | View | Equations,
         *others: Never,
         states: States | Floats | None = None,
         validation: Dataset | None = None,
         executor: Any = None,
         **options: Unpack[FitOptions],
     ) -> Report:
-        """Trains each model on its own table. A second call continues.
+        """Trains each model on its own table, or on `Equations`. A second call continues.
 
         It releases the GIL. Ctrl-C, or an exception from `on_epoch`, leaves each model as after
         its last whole epoch, and is then raised here. If models fail, it gives one `FitWarning`.
@@ -106,8 +108,15 @@ class Trainer:
                 "for a table for each model, or mn.Dataset.shared(len(fleet), X, y) for one table, "
                 "or mn.Dataset.from_frame(frame, by=..., inputs=..., targets=...)"
             )
-        with self._fleet._carried(states) as own:
-            report = self._fit(data, own, validation, executor, **options)
+        if not isinstance(data, Equations):
+            with self._fleet._carried(states) as own:
+                report = self._fit(data, own, validation, executor, **options)
+        elif states is None and validation is None and executor is None:
+            arguments = self._current(), data._handle, ROWS, native_options(options), (None, None)
+            fit = partial(Watcher(options).run, partial(_core.trainer_fit, *arguments))
+            report = self._report(fit, options.get("history", False))
+        else:
+            raise TypeError("equations take no states, validation or executor")
         warn_of_failures(report._warning)
         return report
 
@@ -241,10 +250,13 @@ class Trainer:
     def _keywords(self) -> Any:
         return {name: getattr(self._options, name) for name in TrainerOptions.__annotations__}
 
-    def evaluate(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
+    def evaluate(
+        self, data: Dataset | View | Equations, *, threads: int = 0
+    ) -> NDArray[np.float64]:
         """Each model's mean loss over all its samples, or NaN if it has failed or lacks data."""
         losses = np.empty(len(self._fleet))
-        (tables, cut), threads = self._fleet._tables(data), check.integer("threads", threads)
+        tables, cut = (data, ROWS) if isinstance(data, Equations) else self._fleet._tables(data)
+        threads = check.integer("threads", threads)
         _core.trainer_evaluate(self._current(), tables._handle, cut, threads, losses[:, None])
         return losses
 
@@ -258,14 +270,18 @@ class Trainer:
             position = check.position("position", position, len(self._fleet))
         _core.trainer_reset(self._handle, position)
 
-    def backward(self, data: Dataset | View, *, threads: int = 0) -> NDArray[np.float64]:
+    def backward(
+        self, data: Dataset | View | Equations, *, threads: int = 0
+    ) -> NDArray[np.float64]:
         """For a loop of your own: sets `gradients` from all samples, and returns the losses."""
         losses = np.empty(len(self._fleet))
-        (tables, cut), threads = self._to_train(data), check.integer("threads", threads)
+        tables, cut = (data, ROWS) if isinstance(data, Equations) else self._to_train(data)
+        threads = check.integer("threads", threads)
         self._gradients = _core.trainer_backward(
             self._current(), tables._handle, cut, threads, losses[:, None]
         )
-        self._take_names(data)
+        if not isinstance(data, Equations):
+            self._take_names(data)
         return losses
 
     @property
