@@ -83,7 +83,7 @@ def definition(head: str, summary: str, entries: list[Entry], *first: str) -> st
 
 def source(table: dict[str, list[Entry]]) -> str:
     losses, optimizers = ([one.name for one in table[group]] for group in ("loss", "optimizer"))
-    parts = [HEAD]
+    parts, keywords = [HEAD], ("fit", "trainer", "polish", "solve")
     for one in table["loss"]:
         head = f"@dataclass(frozen=True)\nclass {one.name}(FixedNumbers)"
         parts.append(definition(head, one.help, table[one.name]))
@@ -120,7 +120,7 @@ def source(table: dict[str, list[Entry]]) -> str:
             for name in ("Polish", "Solve")
         ),
         f"BuiltInLoss = {' | '.join(losses)}\nOptimizer = {' | '.join(optimizers)}",
-        f"HELP = { {group: described(table[group]) for group in ('fit', 'trainer', 'polish', 'solve')} }",
+        f"HELP = { {group: described(table[group]) for group in keywords} }",
         f"TABLE: dict[str, dict[str, Option]] = {{{', '.join(options)}}}",
         f"__all__ = {[*losses, *optimizers, 'Optimizer', 'Schedule', 'TrainerOptions']}",
     ]

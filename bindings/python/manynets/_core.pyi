@@ -17,6 +17,7 @@ from ._native import (
     Recipe,
     Settings,
     Table,
+    Vector,
     Tensor,
 )
 

@@ -41,9 +41,9 @@ class Diffusion:
 def diffusion(drift: Any, volatility: Any) -> Diffusion:
     """The process dx = drift dt + volatility dW, for a `term`.
 
-    Each is an array, or a function of `(x, c)` or `(x, u, c)` that gives one. The drift has a number
-    for each coordinate. The volatility has a row for each coordinate and a column for each shock; a
-    vector or one number gives each coordinate a shock of its own.
+    Each is an array, or a function of `(x, c)` or `(x, u, c)` that gives one. The drift has a
+    number for each coordinate. The volatility has a row for each coordinate and a column for each
+    shock; a vector or one number gives each coordinate a shock of its own.
     """
     return Diffusion(drift, volatility)
 

@@ -122,7 +122,7 @@ class Hjb:
     drift(x, a, p)
         a dict with the drift of each state
     volatility(x, a, p)
-        a dict by state, and then by shock; a number in place of the inner dict is a shock of its own
+        a dict by state, and then by shock; a number for the inner dict is a shock of its own
     guess(x, p)
         where V starts
     lowest(p), highest(p), at_limit(x, a, p)
@@ -169,8 +169,8 @@ class Hjb:
 
 _OF_A_POINT = ("guess", "terminal_value", "stopping_value", "unit", "yardstick")
 _OPTIONAL = (
-    *_OF_A_POINT, "policy", "reward", "volatility", "lowest", "highest", "at_limit", "barrier_slope",
-    "switch_rate", "jump_rate", "jump", "finite_horizon", "features",
+    *_OF_A_POINT, "policy", "reward", "volatility", "lowest", "highest", "at_limit",
+    "barrier_slope", "switch_rate", "jump_rate", "jump", "finite_horizon", "features",
 )  # fmt: skip
 _NEEDS = {
     "jump": ["jump_rate"],

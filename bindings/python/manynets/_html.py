@@ -68,7 +68,8 @@ def of_models(title: str, columns: Sequence[tuple[str, Any]], order: NDArray[np.
     head = _row(("", *(name for name, _ in columns)), ["th"] * len(tags))
     body = "".join(_row(cells, tags) for cells in rows)
     more = f"<p>and {len(order) - _SHOWN:,} more</p>" * (len(order) > _SHOWN)
-    return f"<p><b>{escape(title)}</b></p><table><thead>{head}</thead><tbody>{body}</tbody></table>{more}"
+    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    return f"<p><b>{escape(title)}</b></p>{table}{more}"
 
 
 def _row(cells: Iterable[Any], tags: Iterable[str]) -> str:

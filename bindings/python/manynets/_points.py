@@ -93,7 +93,7 @@ class Simplex(Points):
 class Drawn(Points):
     """Fresh points from your own formula `draw(random, c)`, which gives one point's coordinates.
 
-    `random.uniform()` and `random.normal()` give a new random number, or an array of `size` of them.
+    `random.uniform()` and `random.normal()` give a new random number, or `size` of them.
     """
 
     def __init__(self, count: int, draw: Callable[[Any, Any], Any]) -> None:

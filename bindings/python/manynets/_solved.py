@@ -135,7 +135,7 @@ def solve(
     seed=0
         of the nets that the solver chooses
     starts=None
-        the states that matter to you, one point in each row; errors count only in the box around them
+        the states that matter to you, a point in each row; errors count only in a box around them
     """
     arguments = (
         check.instance("model", model, Hjb)._handle,

@@ -24,7 +24,8 @@ from ._native import Cut
 from ._options import Adam, Mse, Optimizer, TrainerOptions
 from ._report import Plan, Report, Status, outcome_from, plan_from, warn_of_failures
 from ._tables import ModelData
-from ._views import ROWS, View
+from ._native import ROWS
+from ._views import View
 
 Loader = Callable[[int], ModelData | tuple[ArrayLike, ArrayLike] | ArrayLike]
 Viewer = Callable[[Dataset], Dataset | View]

@@ -5,10 +5,9 @@ from typing import Literal
 from . import _checks as check
 from ._data import Dataset
 from ._frames import is_frame
-from ._native import SEQUENCES, SERIES, WINDOWS, Cut
+from ._native import ROWS, SEQUENCES, SERIES, WINDOWS, Cut
 
 Targets = Literal["last", "every"]
-ROWS: Cut = (0, 1, 0, 1, 0)
 
 
 class View:

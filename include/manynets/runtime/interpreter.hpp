@@ -29,7 +29,6 @@ MANYNETS_NOINLINE void interpret(const Program::Stage& stage, Pack<T>* registers
       for (const Program::Step* end = step + run.steps; step != end; ++step, to += Index{width}) {
         const P *a = registers + step->a * width, *b = registers + step->b * width,
                 *c = registers + step->c * width;
-        MANYNETS_KEEP_LOOP
         for (Index i = 0; i < width; ++i) to[i] = formula(a[i], b[i], c[i]);
       }
     };

@@ -15,7 +15,7 @@ import manynets as mn
 
 from .. import _groups
 from .._placed import Placed
-from .._views import ROWS
+from .._native import ROWS
 from ._jobs import Job, warn_about_convergence
 from ._mlp import MLPRegressor, final_step, finite_outputs, forget
 from ._parameters import FLAG, one_of, require
