@@ -13,10 +13,12 @@
 #include <manynets/loss/counts.hpp>
 #include <manynets/loss/regression.hpp>
 #include <manynets/nn/dense.hpp>
+#include <manynets/nn/embedding.hpp>
 #include <manynets/nn/gru.hpp>
 #include <manynets/nn/layer_norm.hpp>
 #include <manynets/nn/lstm.hpp>
 #include <manynets/nn/nets.hpp>
+#include <manynets/nn/periodic.hpp>
 #include <manynets/nn/residual.hpp>
 #include <manynets/nn/rnn.hpp>
 #include <manynets/nn/sequential.hpp>

@@ -176,7 +176,10 @@ class FleetOf final : public Fleet {
   const mn_layer* listed(const std::vector<mn::LayerShape>& layers) {
     std::vector<mn_layer>& list = lists_.emplace_back();
     for (const mn::LayerShape& layer : layers) {
-      list.push_back({layer.kind.c_str(), layer.activation.c_str(), layer.width,
+      const std::string& choice = mn::detail::encodes(layer)
+                                      ? settings_.emplace_back(layer.encoding.summary())
+                                      : layer.activation;
+      list.push_back({layer.kind.c_str(), choice.c_str(), layer.width,
                       layer.layers.empty() ? nullptr : listed(layer.layers),
                       std::ssize(layer.layers)});
     }
@@ -186,6 +189,7 @@ class FleetOf final : public Fleet {
   std::string summary_;
   mutable Names names_;
   std::vector<mn_tensor> tensors_;
+  std::deque<std::string> settings_;
   std::deque<std::vector<mn_layer>> lists_;
   const mn_layer* layers_ = listed(net().layers);
   mn_matrix parameters_ = pointing_at(own.parameters());  // they never move

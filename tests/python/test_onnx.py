@@ -47,6 +47,24 @@ def test_onnxruntime_agrees(net: Any, loss: Any, dtype: Any, tmp_path: Path) -> 
         fleet[2].to_onnx()
 
 
+@pytest.mark.parametrize(
+    "net",
+    [
+        "3, embedding 4 categories=[30 2], periodic 3 columns=1, dense 5 relu, dense 1",
+        "3, embedding 1 categories=[2 30 2], periodic 2, dense 3 tanh, dense 1",
+    ],
+)
+def test_embedding_and_periodic_are_served_with_nan_for_a_stray(net: str, tmp_path: Path) -> None:
+    x = np.random.default_rng(0).integers([2, 30, 2], size=(40, 3)).astype(np.float32)
+    fleet = mn.Fleet(net, 1)
+    mn.Trainer(fleet).fit(mn.Dataset([x], [100 + x[:, 1:2]]))
+    x[:5, 1] = 30, -1, 0.5, np.nan, 1e30
+    fleet.to_onnx(tmp_path / "net.onnx")
+    y = served(tmp_path / "net.onnx", x)
+    assert np.isnan(y[:5]).all() and np.isfinite(y[5:]).all()
+    assert_allclose(y, fleet[0].predict(x), 1e-5)
+
+
 def test_a_net_that_is_only_part_of_a_value_function_is_refused() -> None:
     with pytest.raises(ValueError, match="only a part of the value function"):
         mn.load(ROOT / "tests/io/version_4/solved.safetensors")[0].to_onnx()

@@ -116,3 +116,86 @@ def test_tensors_are_data() -> None:
     x, y = (torch.from_numpy(part) for part in tables())
     fleet = mn.Fleet(EVERY_ACTIVATION, 5)
     assert same(fleet.predict(mn.Dataset(x, y)), fleet.predict(x.numpy()))
+
+
+ENCODED = "5, embedding 3 categories=[50 4], periodic 5 columns=2 scale=0.5, dense {} tanh, dense 1"
+
+
+def with_categories(rows: int, dtype: Any = float) -> tuple[Any, Any]:
+    random = np.random.default_rng(1)
+    x = np.hstack([random.normal(size=(rows, 3)), random.integers([50, 4], size=(rows, 2))])
+    return x.astype(dtype), (np.sin(x[:, :1] + x[:, 3:4]) + x[:, 2:3] * x[:, 4:]).astype(dtype)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12)])
+@pytest.mark.parametrize(
+    ("models", "layout", "width", "batch"),
+    [
+        (16, "models", 3, 1),
+        (16, "models", 3, 200),
+        (2, "models", 20, 7),
+        (1, "samples", 2, 200),
+        (1, "samples", 64, 1),
+        (1, "samples", 64, 150),
+    ],
+)
+def test_embedding_and_periodic_train_as_pytorchs_operations(
+    models: int, layout: Any, width: int, batch: int, dtype: Any, tolerance: float
+) -> None:
+    x, y = with_categories(min(200, 10 * batch), dtype)
+    fleet = mn.Fleet(ENCODED.format(width), models, dtype=dtype)
+    names = [(0, "weight"), (1, "weight"), (2, "weight"), (2, "bias"), (3, "weight"), (3, "bias")]
+    tensors = [torch.tensor(fleet[-1].tensor(*name), requires_grad=True) for name in names]
+    table, c, w1, b1, w2, b2 = tensors
+    sgd = torch.optim.SGD(tensors, 0.02, momentum=0.5)
+    for rows, targets in zip(*(torch.from_numpy(a).split(batch) for a in (x, y)), strict=True):
+        vectors = nn.functional.embedding(rows[:, 3:].long() + torch.tensor([0, 50]), table)
+        angles = 2 * np.pi * torch.hstack([rows[:, :1] * c[0], rows[:, 1:2] * c[1]])
+        h = torch.hstack([angles.sin(), angles.cos(), rows[:, 2:3], vectors.flatten(1)])
+        sgd.zero_grad()
+        nn.functional.mse_loss((h @ w1.T + b1).tanh() @ w2.T + b2, targets).backward()
+        sgd.step()
+    mn.Trainer(fleet, optimizer=mn.Sgd(0.02, momentum=0.5)).fit(
+        mn.Dataset.shared(models, x, y, dtype=dtype),
+        batch_size=batch, shuffle=False, layout=layout, standardize="none",
+    )  # fmt: skip
+    expected = torch.cat([tensor.detach().flatten() for tensor in tensors])
+    np.testing.assert_allclose(fleet.parameters[-1], expected, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        ENCODED.format(4),
+        "5, embedding 2 categories=[50 4], gru 3, residual (periodic 1, dense 3), dense 1",
+        "5, periodic 2, lstm 3, dense 1",
+    ],
+)
+def test_encoded_inputs_go_there_and_back_with_their_scale_and_mask(
+    net: str, tmp_path: Any
+) -> None:
+    x, y = with_categories(120)
+    x[:, :3] = 30 * x[:, :3] + 100
+    fleet = mn.Fleet(net, 3, dtype=float)
+    fleet.mask_inputs([[1, 1, 1, 1, 1], [0, 1, 1, 1, 0], [1, 1, 0, 0, 1]])
+    mn.Trainer(fleet).fit(mn.series(mn.Dataset.shared(3, x, 50 * y, dtype=float)))
+    for model in fleet:
+        assert model.standardized
+        module = pickle.loads(pickle.dumps(model.to_torch()))
+        expected = model.predict(x)
+        np.testing.assert_allclose(module(torch.from_numpy(x)).detach(), expected, atol=1e-10)
+        mn.export_model(model, tmp_path / "model")
+        for back in (
+            mn.Fleet.from_torch(module, dtype=float),
+            mn.import_model(tmp_path / "model", dtype=float),
+        ):
+            assert back.net == fleet.net
+            np.testing.assert_allclose(back[0].predict(x), expected, atol=1e-10)
+
+
+def test_a_stray_category_is_nan_in_pytorch_too() -> None:
+    x = with_categories(7, np.float32)[0]
+    x[:6, 3] = 50, -1, 2.5, np.nan, np.inf, 1e30
+    fleet = mn.Fleet(ENCODED.format(4), 1)
+    for y in fleet[0].predict(x), fleet[0].to_torch()(torch.from_numpy(x)).detach().numpy():
+        assert np.isnan(y[:, 0]).tolist() == [True] * 6 + [False]

@@ -31,6 +31,40 @@ for (name, meaning) in (:Rnn => "An Elman layer with tanh", :Gru => "A GRU", :Ls
 end
 
 """
+    Embedding(size, categories)
+
+A net's first layer, which gives a learned vector of `size` numbers for each category.
+`categories` counts those of each of the last inputs, which hold whole numbers **from 0**.
+The other inputs pass through, and the vectors follow them.
+"""
+struct Embedding <: Layer
+    size::Int
+    categories::Vector{Int}
+    Embedding(size, categories) = new(
+        whole("the size of an embedding", size),
+        Int[whole("a number of categories", count) for count in [categories...]],
+    )
+end
+
+"""
+    Periodic(frequencies, columns=nothing, scale=nothing)
+
+Gives sin(2π c x) and cos(2π c x) for each input x, with learned frequencies c. Only the first
+`columns` inputs get them, by default all, and the others pass through. The frequencies start
+uniform on ±`scale`, by default 0.3.
+"""
+struct Periodic <: Layer
+    frequencies::Int
+    columns::Union{Int,Nothing}
+    scale::Union{Float64,Nothing}
+    Periodic(frequencies, columns=nothing, scale=nothing) = new(
+        whole("the number of frequencies", frequencies),
+        isnothing(columns) ? nothing : whole("columns", columns),
+        scale,
+    )
+end
+
+"""
     LayerNorm()
 
 Normalises each sample, then scales and shifts it. It is as wide as its input.
@@ -65,5 +99,9 @@ text(net::AbstractString) = String(net)
 text(net::Sequential) = join([string(net.inputs); text.(net.layers)], ", ")
 text(layer::Dense) = "dense $(layer.width) $(layer.activation)"
 text(layer::Union{Rnn,Gru,Lstm}) = "$(lowercase(string(nameof(typeof(layer))))) $(layer.width)"
+text(layer::Embedding) = "embedding $(layer.size) categories=[$(join(layer.categories, ' '))]"
+text(layer::Periodic) =
+    "periodic $(layer.frequencies)" * setting(layer, :columns) * setting(layer, :scale)
+setting(layer, name) = isnothing(getfield(layer, name)) ? "" : " $name=$(getfield(layer, name))"
 text(::LayerNorm) = "layernorm"
 text(layer::Residual) = "residual ($(join(text.(layer.layers), ", ")))"

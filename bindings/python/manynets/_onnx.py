@@ -12,7 +12,19 @@ from onnx import helper, numpy_helper
 from . import _core
 from ._checks import Floats
 from ._fleet import Fleet
-from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn
+from ._nets import (
+    Dense,
+    Embedding,
+    Gru,
+    Layer,
+    LayerNorm,
+    Lstm,
+    Net,
+    Periodic,
+    Residual,
+    Rnn,
+    width_after,
+)
 
 _OPSET = helper.make_opsetid("", 17)
 # ONNX's operator, and where it has PyTorch's gates.
@@ -51,8 +63,40 @@ class _Graph:
                 x = self._activation(layer.activation, x)
             elif isinstance(layer, Rnn | Gru | Lstm):
                 x = self._recurrent(layer, x, width, take)
-            width = getattr(layer, "width", width)
+            elif isinstance(layer, Embedding):
+                x = self._embedding(layer, x, width, take)
+            elif isinstance(layer, Periodic):
+                x = self._periodic(layer, x, width, take)
+            width = width_after(layer, width)
         return x
+
+    def _columns(self, x: str, first: int, end: int) -> list[str]:
+        """A list for `Concat`, which is empty if there are none."""
+        return [self.add("Slice", x, [first], [end], [1])] if first < end else []
+
+    def _embedding(self, layer: Embedding, x: str, width: int, take: Take) -> str:
+        """A value that is no category picks a further row, of NaN."""
+        counts, numbers = np.array(layer.categories), width - len(layer.categories)
+        table = np.vstack([take(counts.sum(), layer.size), np.full(layer.size, np.nan, np.float32)])
+        (codes,) = self._columns(x, numbers, width)
+        whole = self.add("Equal", codes, self.add("Floor", self.add("Abs", codes)))
+        known = self.add("And", whole, self.add("Less", codes, counts.astype(np.float32)))
+        rows = self.add(
+            "Cast", self.add("Where", known, codes, np.float32(0)), to=onnx.TensorProto.INT64
+        )
+        rows = self.add(
+            "Where", known, self.add("Add", rows, counts.cumsum() - counts), counts.sum()
+        )
+        vectors = self.add("Flatten", self.add("Gather", table, rows))
+        return self.add("Concat", *self._columns(x, 0, numbers), vectors, axis=1)
+
+    def _periodic(self, layer: Periodic, x: str, width: int, take: Take) -> str:
+        columns = layer.columns or width
+        numbers = self.add("Unsqueeze", *self._columns(x, 0, columns), [2])
+        turns = self.add("Flatten", self.add("Mul", numbers, take(columns, layer.frequencies)))
+        angles = self.add("Mul", turns, np.float32(2 * np.pi))
+        waves = self.add("Sin", angles), self.add("Cos", angles)
+        return self.add("Concat", *waves, *self._columns(x, columns, width), axis=1)
 
     def _activation(self, name: str, x: str) -> str:
         if name == "silu":

@@ -11,7 +11,21 @@ from torch import nn
 from . import _checks as check
 from . import _core
 from ._fleet import Fleet, Model, fleet_options
-from ._nets import Activation, Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
+from ._nets import (
+    Activation,
+    Dense,
+    Embedding,
+    Gru,
+    Layer,
+    LayerNorm,
+    Lstm,
+    Net,
+    Periodic,
+    Residual,
+    Rnn,
+    Sequential,
+    width_after,
+)
 from ._pickles import read_from, written_by
 
 _ACTIVATIONS: dict[Activation, Any] = {
@@ -47,6 +61,37 @@ class TorchResidual(nn.Sequential):  # type: ignore[misc]
 
     def forward(self, inputs: torch.Tensor) -> Any:
         return inputs + super().forward(inputs)
+
+
+class TorchEmbedding(nn.Module):  # type: ignore[misc]
+    """An `Embedding` that takes this many inputs. A value that is no category gives NaN."""
+
+    def __init__(self, inputs: int, layer: Embedding) -> None:
+        super().__init__()
+        self.inputs, self.layer = inputs, layer
+        self.weight = nn.Parameter(torch.zeros(sum(layer.categories), layer.size))
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        counts = torch.tensor(self.layer.categories, device=inputs.device)
+        numbers, codes = inputs[..., : -len(counts)], inputs[..., -len(counts) :]
+        known = (codes == codes.abs().floor()) & (codes < counts)
+        rows = torch.where(known, codes, 0).long() + counts.cumsum(0) - counts
+        vectors = torch.where(known[..., None], self.weight[rows], torch.nan)
+        return torch.cat([numbers, vectors.flatten(-2)], -1)
+
+
+class TorchPeriodic(nn.Module):  # type: ignore[misc]
+    """A `Periodic` that takes this many inputs."""
+
+    def __init__(self, inputs: int, layer: Periodic) -> None:
+        super().__init__()
+        self.inputs, self.layer = inputs, layer
+        self.weight = nn.Parameter(torch.zeros(layer.columns or inputs, layer.frequencies))
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        columns = len(self.weight)
+        angles = 2 * torch.pi * (inputs[..., :columns, None] * self.weight).flatten(-2)
+        return torch.cat([angles.sin(), angles.cos(), inputs[..., columns:]], -1)
 
 
 def to_torch(model: Model) -> nn.Sequential:
@@ -87,7 +132,11 @@ def _modules(layers: tuple[Layer, ...], width: int) -> Iterator[nn.Module]:
                 yield _ACTIVATIONS[layer.activation]()
         elif isinstance(layer, Rnn | Gru | Lstm):
             yield TorchRecurrent(_RECURRENT[type(layer)](width, layer.width, batch_first=True))
-        width = getattr(layer, "width", width)
+        elif isinstance(layer, Embedding):
+            yield TorchEmbedding(width, layer)
+        elif isinstance(layer, Periodic):
+            yield TorchPeriodic(width, layer)
+        width = width_after(layer, width)
 
 
 def from_torch(
@@ -112,7 +161,9 @@ def from_torch(
 
 
 def _describe(layer: Layer, inputs: int) -> str:
-    return f"{type(layer).__name__} {inputs} to {getattr(layer, 'width', inputs)}"
+    own = f" of {layer.frequencies}" if isinstance(layer, Periodic) else ""
+    own = f" of {layer.categories}" if isinstance(layer, Embedding) else own
+    return f"{type(layer).__name__} {inputs} to {width_after(layer, inputs)}{own}"
 
 
 def _flattened(layers: tuple[Layer, ...], width: int) -> Iterator[tuple[Layer, int]]:
@@ -121,7 +172,7 @@ def _flattened(layers: tuple[Layer, ...], width: int) -> Iterator[tuple[Layer, i
             yield from _flattened(layer.layers, width)
         else:
             yield layer, width
-        width = getattr(layer, "width", width)
+        width = width_after(layer, width)
 
 
 def _parts(module: nn.Module) -> list[nn.Module]:
@@ -153,7 +204,7 @@ def _layers(module: nn.Module) -> list[Layer]:
             if not isinstance(last, Dense) or last.activation != "none":
                 raise ValueError(check.complaint("a module", step, "come right after a Linear"))
             layers[-1] = Dense(last.width, names[kind])
-        elif kind in (nn.Linear, nn.LayerNorm, *_RECURRENT.values()):
+        elif kind in (nn.Linear, nn.LayerNorm, TorchEmbedding, TorchPeriodic, *_RECURRENT.values()):
             layers += [layer for layer, *_ in _leaves(step)]
         else:
             rule = "be a Sequential of layers that manynets has; else give the net that it computes"
@@ -192,6 +243,8 @@ def _leaves(module: nn.Module) -> Iterator[Leaf]:
             first, second = (tensor(f"bias_{part}_l{i}", len(weights[0])) for part in ("ih", "hh"))
             biases = [first, second] if kind is Gru else [first + second]
             yield kind(module.hidden_size), weights[0].shape[1], [*weights, *biases]
+    elif isinstance(module, TorchEmbedding | TorchPeriodic):
+        yield module.layer, module.inputs, [tensor("weight")]
     elif list(module.parameters(recurse=False)) or list(module.buffers(recurse=False)):
         rule = "be Linear, LayerNorm, RNN, GRU or LSTM"
         raise TypeError(check.complaint("a module with weights", type(module).__name__, rule))

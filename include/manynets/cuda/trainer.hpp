@@ -18,7 +18,7 @@ constexpr bool check_trainer() {
   static_assert(single, "manynets: a GPU trains in float only: use Fleet<Net>");
   static_assert(layers,
                 "manynets: a GPU runs only Dense, Rnn, Gru and Lstm, with the built-in "
-                "activations. It has no Residual, LayerNorm or runtime::Net");
+                "activations. It has no Residual, LayerNorm, Embedding, Periodic or runtime::Net");
   static_assert(
       BuiltInLoss<L>,
       "manynets: a GPU takes only the built-in losses, such as Mse{}, but not Poisson or Tweedie");

@@ -27,7 +27,7 @@ MANYNETS_NOINLINE inline void check_regularizers(const TrainerOptions& options,
   const bool groups = any_above_zero(options.group_lasso, models);
   if (pulls || !options.anchor.empty()) check_anchor(options.anchor, net);
   const LayerShape& first = net.layers[0];
-  require(!groups || (first.layers.empty() && !first.tensors.empty() &&
+  require(!groups || (first.layers.empty() && !encodes(first) && !first.tensors.empty() &&
                       first.tensors[0].columns == first.inputs),
           "the first layer", first.kind,
           "group_lasso needs one that begins with a column for each input");

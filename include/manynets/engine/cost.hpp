@@ -18,6 +18,11 @@ struct StepShape {
   bool bfloat16 = false;  // with `units`, the wide products round their operands
 };
 
+/// The parameters that each row is multiplied by.
+inline double multiplied(const Architecture& net) {
+  return static_cast<double>(net.parameters - looked_up(net));
+}
+
 /// A pack's weights and rows take `lanes` times the cache that one model's do.
 template <Real T>
 double cost_of_models(const Architecture& net, StepShape step) {
@@ -30,7 +35,7 @@ double cost_of_models(const Architecture& net, StepShape step) {
   const auto slots = static_cast<double>(std::min<Index>(step.batch, 32));
   // Only with the widest packs do a microbatch's rows outgrow the first cache.
   const double misses = sizeof(Pack<T>) < 64 ? 0.85 : slots * rows * units > 1024 ? 1.25 : 1;
-  const double row = (2 * parameters + 12 * units + 3 * inputs) * misses + 16 * lanes<T>;
+  const double row = (2 * multiplied(net) + 12 * units + 3 * inputs) * misses + 16 * lanes<T>;
   return spill * (static_cast<double>(step.batch) * rows * row + 10 * parameters + 700);
 }
 
@@ -40,7 +45,8 @@ double cost_of_samples(const Architecture& net, StepShape step) {
   const auto units = static_cast<double>(row_footprint(net));
   const auto slots = static_cast<double>(groups_of(lanes<T>, step.batch));
   // A sequence's gradient is summed over the lanes once for all its steps.
-  const double row = (2.15 * parameters + 12 * units + 16 * lanes<T>)*(net.state() > 0 ? 0.82 : 1);
+  const double row =
+      (2.15 * multiplied(net) + 12 * units + 16 * lanes<T>)*(net.state() > 0 ? 0.82 : 1);
   return slots * static_cast<double>(step.rows) * row + 12 * parameters / lanes<T> + 8 * units +
          500;
 }
@@ -49,16 +55,17 @@ double cost_of_samples(const Architecture& net, StepShape step) {
 template <Real T>
 double cost_of_units(const Architecture& net, StepShape step, LaneUse<T> use) {
   const auto weights = static_cast<double>(packed_offsets(net, use.share()).back());
+  const double products = weights - static_cast<double>(use.packs(looked_up(net)));
   double values = 0;
   for (const LayerShape& layer : net.layers) {
     const Index packs = use.packs(layer.width) * (1 + layer.tape / layer.width);
     values += static_cast<double>(packs);
   }
   const double spill = weights * sizeof(Pack<T>) > 128 * 1024 ? 1.25 : 1;
-  const double row = 1.85 * weights + 8 * values + 24 * static_cast<double>(use.models);
+  const double row = 1.85 * products + 8 * values + 24 * static_cast<double>(use.models);
   const auto passes = static_cast<double>(groups_of(use.models > 1 ? 32 : 64, step.batch));
   return spill * (static_cast<double>(step.batch) * static_cast<double>(step.rows) * row +
-                  passes * (4 * weights + 600) + 9 * weights + 100);
+                  passes * (4 * products + 600) + 9 * weights + 100);
 }
 
 template <Real T>
@@ -75,7 +82,7 @@ bool gains_from_bfloat16(const Architecture& net, StepShape step) {
   if (!native::HasPairs<native::Vector<T>> || !native::cpu_has_pairs()) return false;
   return step.batch >= groups_of(step.rows, least_rows) &&
          std::any_of(net.layers.begin(), net.layers.end(), [](const LayerShape& layer) {
-           return layer.width >= least_rounded &&
+           return !encodes(layer) && layer.width >= least_rounded &&
                   (layer.inputs >= least_rounded || layer.state > 0);
          });
 }

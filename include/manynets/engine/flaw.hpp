@@ -14,6 +14,7 @@ struct Flaw {
     none,
     // Bad data
     input,
+    category,
     target,
     weight,
     class_label,
@@ -60,7 +61,7 @@ struct Flaw {
       return text(held_out ? "in its validation data, row " : "row ", first + row);
     };
     const auto cell = [&](const char* what) {
-      const auto& own = kind == input ? names.inputs : names.targets;
+      const auto& own = kind == input || kind == category ? names.inputs : names.targets;
       return text(in_row(), " has ", value, " in ", what, " column ", first + column,
                   column < std::ssize(own) ? text(" (", own[to_size(column)], ')') : "", ", but ");
     };
@@ -75,6 +76,8 @@ struct Flaw {
         break;
       case input:
         return cell("input") + "an input must be finite";
+      case category:
+        return text(cell("input"), "a category must be a whole number from 0 to ", classes - 1);
       case target:
         return cell("target") + "a target must be finite, or NaN if it is missing";
       case weight:

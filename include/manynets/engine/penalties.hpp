@@ -77,7 +77,8 @@ class Penalties {
       if (packed.layer < first_layer || packed.layer >= end_layer) continue;
       if (contains(frozen_, packed.layer)) continue;
       const Tensor& tensor = *packed.tensor;
-      const bool thinned = thins && tensor.columns > 0, grouped = groups && packed.first == 0;
+      const bool thinned = thins && tensor.columns > 0 && !tensor.flat,
+                 grouped = groups && packed.first == 0;
       const Index end = packed.end();
       for (Index i = packed.first; (pulls || thinned || grouped) && i < end; i += at_once<W>) {
         const Index count = std::min(at_once<W>, end - i);

@@ -164,7 +164,7 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
            : !native::cpu_has_pairs()
                ? "; full precision, since this CPU or build has no bfloat16"
                : "; full precision, since bfloat16 needs a matrix of 32 by 32, 16 rows in a step, "
-                 "float, data, only dense and recurrent layers, and a layout other than models");
+                 "float, data, no layernorm or residual, and a layout other than models");
   return plan;
 }
 

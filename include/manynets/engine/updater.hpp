@@ -41,7 +41,8 @@ class Updater {
         size_(packing_.size()),
         values_(context.arrays() * size_),
         trained_(context.net, context.options.frozen, packing_),
-        penalties_(context.net, context.options, use) {}
+        penalties_(context.net, context.options, use),
+        embeds_(embeds(context.net.layers[0])) {}
 
   const Packing<T>& packing() const { return packing_; }
 
@@ -125,10 +126,10 @@ class Updater {
   }
 
   /// What makes a whole step from a single row, in place of `apply`. It is null unless every lane
-  /// takes the same plain step.
+  /// takes the same plain step, and no layer needs its gradient stored.
   const RowUpdate<T>* row_update(Mask<T> active) const {
-    return crew_ == LaneUse<T>::of_models() && !clips_ && !staggered_ && !any(!active) ? rule_.get()
-                                                                                       : nullptr;
+    const bool plain = crew_ == LaneUse<T>::of_models() && !clips_ && !staggered_ && !embeds_;
+    return plain && !any(!active) ? rule_.get() : nullptr;
   }
 
   /// `Rule::apply`, for the parameters that are not frozen.
@@ -239,6 +240,7 @@ class Updater {
   Crew<T> crew_;
   Trained<T> trained_;
   Penalties<T> penalties_;
+  bool embeds_;
   P plateau_ = 1, clip_norm_ = 0;
   // A model's steps are those that its first trained layer has seen, and those that it sat out.
   LaneTotals<T> age_, idle_, epochs_;

@@ -23,10 +23,20 @@ inline Json layers_of(const Architecture& net) {
   return layers;
 }
 
+/// The embedding and periodic layers, at any depth.
+inline Index count_encoders(const std::vector<LayerShape>& layers) {
+  Index count = 0;
+  for (const LayerShape& layer : layers) count += encodes(layer) + count_encoders(layer.layers);
+  return count;
+}
+
 inline Metadata describe(const Architecture& net) {
   Json widths = Json::array({net.inputs()});
   for (const LayerShape& layer : net.layers) widths.push_back(layer.width);
-  return {{"net", net.summary()}, {"widths", widths.dump()}, {"layers", layers_of(net).dump()}};
+  Metadata all{
+      {"net", net.summary()}, {"widths", widths.dump()}, {"layers", layers_of(net).dump()}};
+  if (const Index count = count_encoders(net.layers)) all[encoders_entry] = text(count);
+  return all;
 }
 
 /// `Net` with the widths that a file gives.

@@ -18,11 +18,12 @@ namespace detail {
 
 /// Readers take all versions up to the newest. A file has the lowest one whose readers would not
 /// pass over something that matters: 2 for masks, 3 for failed models, the order of quantiles and
-/// the steps of frozen layers, 4 for value functions, and 5 for keys.
-inline constexpr int first_version = 1, third_version = 3, file_version = 5;
+/// the steps of frozen layers, 4 for value functions, 5 for keys, and 6 for embedding and periodic
+/// layers.
+inline constexpr int first_version = 1, third_version = 3, sixth_version = 6, file_version = 6;
 inline constexpr const char *input_mask = "input_mask", *ranks_tensor = "output_ranks",
                             *idle_tensor = "idle_steps", *forms_tensor = "value_forms",
-                            *keys_tensor = "keys";
+                            *keys_tensor = "keys", *encoders_entry = "encoders";
 
 inline void check_version(const Path& path, const std::string& digits) {
   int version = 0;
@@ -280,6 +281,7 @@ class ModelWriter {
     if (columns.contains(ranks_tensor) || columns.contains(idle_tensor)) version = third_version;
     if (columns.contains(forms_tensor)) version = 4;
     if (columns.contains(keys_tensor)) version = 5;
+    if (metadata.contains(encoders_entry)) version = sixth_version;
     metadata["format"] = "manynets";
     metadata["version"] = std::to_string(version);
     metadata["checksum"] = std::to_string(header_checksum(metadata, tensors_of(columns), ids_));

@@ -10,9 +10,10 @@ namespace detail {
 inline void require_pytorch_modules(const std::vector<LayerShape>& layers) {
   for (const LayerShape& layer : layers) {
     require(layer.kind == "dense" || is_recurrent(layer) || layer.kind == "layernorm" ||
-                layer.kind == "residual",
+                layer.kind == "residual" || encodes(layer),
             "a layer's kind", layer.kind,
-            "only dense, rnn, gru, lstm, layernorm and residual have a PyTorch module");
+            "only dense, rnn, gru, lstm, layernorm, residual, embedding and periodic have a "
+            "PyTorch module");
     require_pytorch_modules(layer.layers);
   }
 }
@@ -70,7 +71,8 @@ Buffer<T> folded_parameters(const FleetStorage<T>& fleet, Index k) {
   for (Index i = 0; i < row.inputs; ++i) changes_inputs = changes_inputs || !fleet.sees(k, i);
   const LayerShape &first = net.layers[0], &last = net.layers.back();
   require(!changes_inputs || absorbs_inputs(net), "the first layer", first.kind,
-          "standardised or hidden inputs can only be folded into a dense or recurrent one");
+          "standardised or hidden inputs can only be folded into a dense or recurrent one, which "
+          "may follow an embedding and a periodic one");
 
   // relu(s z) = s relu(z), so targets that were only divided go through that too.
   const bool only_divided = std::equal(&own[row.output_offset(0)], &own[row.output_scale(0)],
@@ -82,8 +84,8 @@ Buffer<T> folded_parameters(const FleetStorage<T>& fleet, Index k) {
           "Standardize::Inputs");
   Buffer<T> folded =
       rescaled_weights(net, fleet.weights(k), fleet.mask_of(k), own.data(), plain.data());
-  for (Index i = 0; changes_inputs && i < first.tensors[0].size(); ++i) {
-    if (!fleet.sees(k, i % row.inputs)) folded[i] = 0;
+  for (Index i = 0; changes_inputs && i < row.inputs; ++i) {
+    if (!fleet.sees(k, i)) InputWeights(net, folded.data()).ignore(i);
   }
   return folded;
 }
@@ -187,10 +189,11 @@ void export_model(const Model<Net, T, Mutable>& model, const std::filesystem::pa
     return tensor.second_bias ? zeros.data() : parameters.data() + tensor.offset;
   };
 
-  Metadata metadata{{"format", "pt"},
-                    {"manynets", std::to_string(first_version)},
-                    {"net", net.summary()},
-                    {"activations", activations_of(net.layers).dump()}};
+  Metadata metadata{
+      {"format", "pt"},
+      {"manynets", std::to_string(count_encoders(net.layers) > 0 ? sixth_version : first_version)},
+      {"net", net.summary()},
+      {"activations", activations_of(net.layers).dump()}};
   Tensors tensors;
   for (const auto& [name, tensor] : modules) tensors[name] = tensor.info;
   std::uint32_t crc = checksum_of(metadata, tensors);

@@ -1,7 +1,8 @@
 // Where a layer's backward pass puts its gradients. For row-major blocks d and x, every sink has
 // - outer(offset, d, x), which gives the matrix d' x to the parameters from `offset` on, and
 // - sum(offset, d), which gives them the sums of d's columns.
-// A layer names each of its parameters in exactly one call.
+// A layer names each of its parameters in exactly one call. One whose gradient is mostly zeros
+// writes that to the sink's `destination()` instead.
 #pragma once
 
 #include <manynets/core/buffer.hpp>
@@ -11,6 +12,14 @@
 #include <bit>
 
 namespace manynets::inline MANYNETS_ISA::detail {
+
+/// Where a sink keeps the gradient, as plain numbers.
+template <Real T>
+struct Destination {
+  T* numbers = nullptr;     // null if none is wanted
+  bool add = false;         // to what is there
+  bool sums_lanes = false;  // so that an offset counts numbers, and not packs
+};
 
 /// For a single row: makes each parameter's step from its gradient, which is never stored.
 template <Real T>
@@ -47,6 +56,9 @@ struct LaneSink {
     if (update) return update->sum(offset, d.data, d.columns);
     put(block(gradient + offset, Fixed<1>{}, d.columns), Ones{d.rows}, d, add);
   }
+
+  /// Not with an `update`.
+  Destination<T> destination() const { return {scalars(gradient), add}; }
 
  private:
   template <class Out, class A, class B>
@@ -94,6 +106,8 @@ struct SampleSink {
     multiply(block(scratch, Fixed<1>{}, d.columns), Ones{d.rows}, d);
     put_sums(offset, d.columns);
   }
+
+  Destination<T> destination() const { return {gradient, add, true}; }
 
  private:
   /// The outputs whose products are summed at a time, while they are in the first cache.
@@ -190,6 +204,7 @@ struct AnySink {
   const void* sink;
   void (*outer_of)(const void*, Index, const Rows&, const Rows&);
   void (*sum_of)(const void*, Index, const Rows&);
+  Destination<T> own_destination;
 
   template <class Sink>
   static AnySink of(const Sink& sink) {
@@ -199,7 +214,8 @@ struct AnySink {
             },
             [](const void* own, Index offset, const Rows& d) {
               static_cast<const Sink*>(own)->sum(offset, d);
-            }};
+            },
+            sink.destination()};
   }
 
   template <class D, class X>
@@ -210,6 +226,7 @@ struct AnySink {
   MANYNETS_INLINE void sum(Index offset, const D& d) const {
     sum_of(sink, offset, rows(d));
   }
+  Destination<T> destination() const { return own_destination; }
 
  private:
   template <class B>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/kernels/bfloat16.hpp>
+#include <manynets/kernels/sinks.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
@@ -27,6 +28,8 @@ struct UnitSink {
     const auto out = block(gradient + offset, Fixed<1>{}, packs.columns);
     multiply_packs(out, Product{Ones{d.rows}, packs, Optional{out, add}});
   }
+
+  Destination<T> destination() const { return {scalars(gradient), add}; }
 
  private:
   /// The matrix with a row for each pack of `across`, and a column for each unit of `along`.

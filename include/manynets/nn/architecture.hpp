@@ -35,6 +35,7 @@ struct Tensor {
   Index columns = 0;  ///< 0 for a vector
   double bound = 0;   ///< initial values are uniform on centre +- bound
   double centre = 0;
+  bool flat = false;  ///< no product takes it as a matrix, so it is packed as one long vector
 
   Index size() const { return rows * std::max<Index>(columns, 1); }
 };
@@ -49,6 +50,30 @@ struct LayerCode {
   bool takes_units = false;
 };
 
+/// The settings of an `Embedding` or a `Periodic`. Other layers have the defaults.
+struct Encoding {
+  Index size = 0;                   // of a category's vector, or the frequencies of each input
+  std::vector<Index> categories{};  // in each of an embedding's last inputs
+  Index columns = 0;                // the first inputs, which get frequencies
+  double scale = 0;                 // of those at the start
+
+  bool operator==(const Encoding&) const = default;
+
+  /// Such as "8 categories=[1000 12]" or "8 columns=3 scale=0.1".
+  MANYNETS_NOINLINE std::string summary() const {
+    if (categories.empty()) return text(size, " columns=", columns, " scale=", scale);
+    std::string list;
+    for (const Index count : categories) list += text(list.empty() ? "" : " ", count);
+    return text(size, " categories=[", list, ']');
+  }
+};
+
+template <class Number>
+MANYNETS_INLINE bool is_category(Number x, Index categories) {
+  return x >= 0 && x < static_cast<Number>(categories) &&
+         static_cast<Number>(static_cast<Index>(x)) == x;
+}
+
 }  // namespace detail
 
 struct LayerShape {
@@ -62,9 +87,14 @@ struct LayerShape {
   std::vector<Tensor> tensors{};
   std::vector<LayerShape> layers{};  ///< those within a `Residual`, whose tensors it lists too
   detail::LayerCode code{};
+  detail::Encoding encoding{};
 };
 
 namespace detail {
+
+/// These go by the settings, since a user's own layer may have any name.
+inline bool encodes(const LayerShape& layer) { return layer.encoding.size > 0; }
+inline bool embeds(const LayerShape& layer) { return !layer.encoding.categories.empty(); }
 
 inline Index parameter_count(const LayerShape& layer) {
   Index count = 0;
@@ -76,7 +106,7 @@ inline bool same_layers(const std::vector<LayerShape>& a, const std::vector<Laye
   return std::equal(
       a.begin(), a.end(), b.begin(), b.end(), [](const LayerShape& x, const LayerShape& y) {
         return x.kind == y.kind && x.activation == y.activation && x.inputs == y.inputs &&
-               x.width == y.width && same_layers(x.layers, y.layers);
+               x.width == y.width && x.encoding == y.encoding && same_layers(x.layers, y.layers);
       });
 }
 
@@ -84,7 +114,8 @@ inline bool same_layers(const std::vector<LayerShape>& a, const std::vector<Laye
 inline std::string summary_of(const std::vector<LayerShape>& layers) {
   std::string summary;
   for (const LayerShape& layer : layers) {
-    summary += text(summary.empty() ? "" : ", ", layer.kind, ' ', layer.width);
+    summary += text(summary.empty() ? "" : ", ", layer.kind, ' ',
+                    encodes(layer) ? layer.encoding.summary() : text(layer.width));
     if (!layer.activation.empty() && layer.activation != "none")
       summary += text(' ', layer.activation);
     if (!layer.layers.empty()) summary += text(" (", summary_of(layer.layers), ')');
@@ -122,6 +153,28 @@ struct Architecture {
 
 namespace detail {
 
+/// Refuses an embedding that would not get the net's own inputs.
+inline void require_place(const LayerShape& layer, bool first) {
+  require(first || !embeds(layer), "an embedding", "after or within another layer",
+          "must be the net's first");
+}
+
+MANYNETS_NOINLINE inline void append(Architecture& net, LayerShape layer) {
+  require_place(layer, net.layers.empty());
+  net.parameters += parameter_count(layer);
+  net.layers.push_back(std::move(layer));
+}
+
+/// The net's first inputs, which hold numbers. The others hold categories.
+inline Index number_inputs(const Architecture& net) {
+  return net.inputs() - std::ssize(net.layers[0].encoding.categories);
+}
+
+/// The parameters of which a row reads only a few.
+inline Index looked_up(const Architecture& net) {
+  return embeds(net.layers[0]) ? parameter_count(net.layers[0]) : 0;
+}
+
 /// The numbers that one row keeps between the forward and the backward pass.
 inline Index row_footprint(const Architecture& architecture) {
   Index size = architecture.inputs();
@@ -134,7 +187,10 @@ inline Index row_footprint(const Architecture& architecture) {
 /// Null if the net has a layer after which to drop outputs, and otherwise why it has none.
 inline const char* why_no_dropout(const Architecture& net) {
   if (net.layers[0].kind == "net") return "nets side by side have no layer after which to drop";
-  return net.layers.size() > 1 ? nullptr : "it acts between layers, and this net has only one";
+  if (net.layers.size() == 1) return "it acts between layers, and this net has only one";
+  return std::all_of(net.layers.begin(), net.layers.end() - 1, encodes)
+             ? "it does not act after an embedding or a periodic layer"
+             : nullptr;
 }
 
 /// Consecutive parameters of one model.

@@ -32,25 +32,15 @@ struct Dense {
     if constexpr (Jet::size > 1) {  // the bias has no derivative by the inputs
       multiply(z.slice(rows, z.rows - rows), x.slice(rows, x.rows - rows), weight);
     }
-    if constexpr (!linear && std::same_as<Jet, detail::GeneratorJet>) {
-      detail::activate_generator<F>(z.data, pass.y, rows * pass.width, pass.directions);
-    } else if constexpr (!linear) {
-      detail::activate<F, Jet>(z.data, pass.y, rows * pass.width);
-    }
+    if constexpr (!linear) detail::activate_planes<F>(pass, z.data);
   }
 
   template <class Pass, class Sink>
   static void backward(const Pass& pass, const Sink& sink) {
-    using Jet = typename Pass::Jet;
     const Index rows = pass.rows();
     const auto dz = block(pass.dy, pass.planes() * rows, pass.width);
 
-    if constexpr (!linear && std::same_as<Jet, detail::GeneratorJet>) {
-      detail::activate_generator_backward<F>(sums(pass), pass.y, pass.dy, rows * pass.width,
-                                             pass.directions);
-    } else if constexpr (!linear) {
-      detail::activate_backward<F, Jet>(sums(pass), pass.y, pass.dy, rows * pass.width);
-    }
+    if constexpr (!linear) detail::activate_planes_backward<F>(pass, sums(pass));
     if (pass.dx) {
       multiply(block(pass.dx, dz.rows, pass.inputs), dz,
                pass.operand(block(pass.weights, pass.width, pass.inputs)));

@@ -93,6 +93,10 @@ concept CarriesDerivatives = L::carries_derivatives;
 template <class L>
 concept KeepsWidth = L::keeps_width;
 
+/// Its width follows from its input's, but is another.
+template <class L>
+concept DerivesWidth = requires { L::width_after(1); };
+
 /// Only the first layer must do without `dx`. Ours can anywhere, so they skip it after frozen ones.
 template <class L>
 inline constexpr bool can_skip_dx = false;
@@ -101,7 +105,7 @@ inline constexpr bool can_skip_dx = false;
 template <class L>
 inline constexpr bool takes_units = false;
 
-/// Asks a layer that holds others to complete its shape.
+/// Asks a layer that holds others, or has settings, to complete its shape.
 struct Nested {};
 
 template <Layer L>
@@ -118,6 +122,26 @@ MANYNETS_NOINLINE LayerShape shape_of(Index inputs, Index width, Index offset) {
   if constexpr (requires { L::activation; }) layer.activation = L::activation;
   if constexpr (requires { L::nest(layer, Nested{}); }) L::nest(layer, Nested{});
   return layer;
+}
+
+/// y = f(z), in all the planes of a pass.
+template <Activation F, class Pass>
+MANYNETS_INLINE void activate_planes(const Pass& pass, const typename Pass::Value* z) {
+  if constexpr (std::same_as<typename Pass::Jet, GeneratorJet>) {
+    activate_generator<F>(z, pass.y, pass.rows() * pass.width, pass.directions);
+  } else {
+    activate<F, typename Pass::Jet>(z, pass.y, pass.rows() * pass.width);
+  }
+}
+
+/// Turns the pass's slopes by y into those by z.
+template <Activation F, class Pass>
+MANYNETS_INLINE void activate_planes_backward(const Pass& pass, const typename Pass::Value* z) {
+  if constexpr (std::same_as<typename Pass::Jet, GeneratorJet>) {
+    activate_generator_backward<F>(z, pass.y, pass.dy, pass.rows() * pass.width, pass.directions);
+  } else {
+    activate_backward<F, typename Pass::Jet>(z, pass.y, pass.dy, pass.rows() * pass.width);
+  }
 }
 
 /// PyTorch's default bound on initial weights.

@@ -15,6 +15,7 @@ inline Index room(const LayerShape& inner) {
 
 /// Makes `inner` the last layer within `outer`.
 MANYNETS_NOINLINE inline void adopt(LayerShape& outer, LayerShape inner) {
+  require_place(inner, false);
   for (Tensor tensor : inner.tensors) {
     tensor.name = text(outer.layers.size(), '.', tensor.name);
     outer.tensors.push_back(std::move(tensor));
@@ -35,7 +36,8 @@ struct Nest {
     outer.state = 0;
     const auto add = [&]<class L>(L* /*layer*/) {
       const Index out = L::width != Dynamic ? L::width : KeepsWidth<L> ? in : outer.inputs;
-      adopt(outer, shape_of<L>(std::exchange(in, out), out, outer.offset + parameter_count(outer)));
+      adopt(outer, shape_of<L>(in, out, outer.offset + parameter_count(outer)));
+      in = outer.layers.back().width;
     };
     if (!chosen) (add(static_cast<Layers*>(nullptr)), ...);
   }
@@ -53,7 +55,7 @@ struct Nest {
       if (chosen && i == outer.shape->layers.size()) return x;
       const LayerShape& shape = outer.shape->layers[i];
       const auto out = [&] {
-        if constexpr (chosen) {
+        if constexpr (chosen || DerivesWidth<L>) {
           return shape.width;
         } else if constexpr (L::width != Dynamic) {
           return Fixed<L::width>{};

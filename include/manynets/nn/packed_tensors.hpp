@@ -5,8 +5,8 @@
 
 namespace manynets::inline MANYNETS_ISA::detail {
 
-/// `gates` row-major matrices of `units` by `columns`. A vector, or a matrix of one row, counts as
-/// one column. A pack holds one column's numbers for `share` consecutive units.
+/// `gates` row-major matrices of `units` by `columns`. A vector, a flat tensor, or a matrix of one
+/// row counts as one column. A pack holds one column's numbers for `share` consecutive units.
 struct PackedTensor {
   const Tensor* tensor;
   Index layer;
@@ -25,8 +25,9 @@ MANYNETS_NOINLINE inline Buffer<PackedTensor> packed_tensors(const Architecture&
   for (Index layer = 0; layer < std::ssize(net.layers); ++layer) {
     const LayerShape& shape = net.layers[to_size(layer)];
     for (const Tensor& tensor : shape.tensors) {
-      const Index gates = share > 1 ? tensor.rows / shape.width : 1;
-      const Index columns = tensor.rows > 1 ? std::max<Index>(tensor.columns, 1) : 1;
+      const Index gates = share > 1 && !tensor.flat ? tensor.rows / shape.width : 1;
+      const Index columns =
+          tensor.rows > 1 && !tensor.flat ? std::max<Index>(tensor.columns, 1) : 1;
       all.push_back({&tensor, layer, offset, all.empty() ? 0 : all.back().end(), gates,
                      tensor.size() / (gates * columns), columns, share});
       offset += tensor.size();

@@ -4,6 +4,15 @@
 #include <manynets/nn/nest.hpp>
 
 namespace manynets::inline MANYNETS_ISA {
+namespace detail {
+
+inline void require_same_ends(const LayerShape& residual) {
+  const Index last = residual.layers.empty() ? residual.width : residual.layers.back().width;
+  require(last == residual.width, "the last width within a residual", last,
+          "must be that of its input, ", residual.width);
+}
+
+}  // namespace detail
 
 /// y = x + f(x), where f is these layers in order. They must end at the width of x, and a `Dynamic`
 /// one among them has that width. Inner tensors are named as in PyTorch: "1.weight".
@@ -33,6 +42,7 @@ struct Residual {
   static void nest(LayerShape& outer, detail::Nested /*tag*/) {
     outer.tape = 0;
     Inner::adopt_all(outer, outer.inputs);
+    detail::require_same_ends(outer);
   }
 
   template <class Pass>

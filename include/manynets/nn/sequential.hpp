@@ -14,6 +14,15 @@ inline constexpr int declared_width = 1;  // spares a second error for what is n
 template <Layer L>
 inline constexpr int declared_width<L> = L::width;
 
+template <class L>
+constexpr int width_after(int inputs) {
+  if constexpr (DerivesWidth<L>) {
+    return inputs == Dynamic ? Dynamic : L::width_after(inputs);
+  } else {
+    return KeepsWidth<L> && declared_width<L> == Dynamic ? inputs : declared_width<L>;
+  }
+}
+
 }  // namespace detail
 
 /// Layers applied in order, such as `Sequential<14, Rnn<7>, Dense<1>>`. Any width may be `Dynamic`.
@@ -32,10 +41,9 @@ struct Sequential {
  public:
   /// The input's width, and then each layer's.
   static constexpr detail::Array<int, depth + 1> widths = [] {
-    detail::Array<int, depth + 1> all{{Inputs, detail::declared_width<Layers>...}};
-    for (int i = 0; i < depth; ++i) {
-      if (keeps[i] && all[i + 1] == Dynamic) all[i + 1] = all[i];
-    }
+    detail::Array<int, depth + 1> all{{Inputs}};
+    int at = 0;
+    ((all[at + 1] = detail::width_after<Layers>(all[at]), ++at), ...);
     for (int i = depth - 1; i >= 0; --i) {
       if (keeps[i] && all[i] == Dynamic) all[i] = all[i + 1];
     }
@@ -58,6 +66,13 @@ struct Sequential {
         return true;
       }(),
       "manynets: a Residual must end at the width that it gets");
+
+  static_assert(
+      [] {
+        int i = 0;
+        return ((widths[++i] != Dynamic || !detail::DerivesWidth<Layers>) && ...);
+      }(),
+      "manynets: the width before an Embedding or a Periodic cannot be Dynamic: use runtime::Net");
 
   template <int I>
   using LayerAt = std::tuple_element_t<static_cast<std::size_t>(I), std::tuple<Layers...>>;
@@ -85,9 +100,7 @@ struct Sequential {
   MANYNETS_NOINLINE static void append([[maybe_unused]] Architecture& shape,
                                        [[maybe_unused]] Index in, [[maybe_unused]] Index width) {
     if constexpr (Layer<L>) {
-      LayerShape layer = detail::shape_of<L>(in, width, shape.parameters);
-      shape.parameters += detail::parameter_count(layer);
-      shape.layers.push_back(std::move(layer));
+      detail::append(shape, detail::shape_of<L>(in, width, shape.parameters));
     }
   }
 };

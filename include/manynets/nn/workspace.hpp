@@ -32,12 +32,15 @@ struct UnlessFrozen {
   MANYNETS_INLINE void sum(Index offset, const D& d) const {
     if (!frozen) sink.sum(offset, d);
   }
+  auto destination() const { return frozen ? decltype(sink.destination()){} : sink.destination(); }
 };
 
 inline void require_derivatives(const std::vector<LayerShape>& layers) {
   for (const LayerShape& layer : layers) {
-    require(layer.kind == "dense" || !layer.layers.empty(), "a layer's kind", layer.kind,
-            "derivatives by the inputs need dense layers, which may be in a residual or a net");
+    require(layer.kind == "dense" || encodes(layer) || !layer.layers.empty(), "a layer's kind",
+            layer.kind,
+            "derivatives by the inputs need dense layers, which may be in a residual or a net, or "
+            "periodic and embedding ones");
     require_derivatives(layer.layers);
   }
 }
@@ -307,7 +310,7 @@ class Workspace {
   MANYNETS_INLINE auto pass(int i, const Weight* weights, const Sizes& sizes) {
     static_assert(J::size == 1 || CarriesDerivatives<L<I>>,
                   "manynets: derivatives by the inputs need a net of Dense layers, which may be in "
-                  "a Residual");
+                  "a Residual, or Periodic and Embedding ones");
     const LayerShape& layer = shape(i);
     auto in = size<Known::widths[I]>(layer.inputs);
     auto out = size<Known::widths[I + 1]>(layer.width);
@@ -320,9 +323,9 @@ class Workspace {
         .samples = extent<Samples>(sizes.samples),
         .weights = weights + offset,
         .offset = offset,
-        .x = i == 0        ? x_.data() + skipped
-             : sizes.drops ? stores_[i - 1].kept.data()
-                           : y<std::max(I - 1, 0)>(i - 1, sizes.samples) + skipped,
+        .x = i == 0                      ? x_.data() + skipped
+             : drops_after(i - 1, sizes) ? stores_[i - 1].kept.data()
+                                         : y<std::max(I - 1, 0)>(i - 1, sizes.samples) + skipped,
         .y = y<I>(i, sizes.samples),
         .memory = stores_[i].memory.data() + sizes.samples * memory_packs<I>(i),
         .tape = stores_[i].tape.data(),
@@ -340,12 +343,17 @@ class Workspace {
   MANYNETS_INLINE void forward_from(const Weight* weights, const Sizes& sizes) {
     for (int i = I; i < (described ? depth_ : I + 1); ++i) {
       L<I>::forward(pass<I>(i, weights, sizes));
-      if (i + 1 < depth() && sizes.drops) drop(i, y<I>(i, sizes.samples));
+      if (i + 1 < depth() && drops_after(i, sizes)) drop(i, y<I>(i, sizes.samples));
     }
     if constexpr (!described && I < last) forward_from<I + 1>(weights, sizes);
   }
 
   bool drops() const { return J::size == 1 && dropout_.on(); }
+
+  /// An encoder's outputs count as inputs. Scaling up those that remain would shift a sine's phase.
+  MANYNETS_INLINE bool drops_after(int i, const Sizes& sizes) const {
+    return sizes.drops && !encodes(shape(i));
+  }
 
   /// Of the rows that the layer after this one sees.
   Index rows_after(int i) const { return extents_.rows() - (i + 1 >= head() ? skipped_rows() : 0); }
@@ -374,7 +382,7 @@ class Workspace {
     const auto current = pass<I>(i, weights, sizes);
     if (i + 1 == head()) std::fill_n(current.dy, sizes.skipped_rows() * current.width, P(0));
     L<I>::backward(current, UnlessFrozen<Sink>{sink, stores_[i].frozen});
-    if (i > 0 && i > first_trained_ && sizes.drops) drop_backward(i - 1, current.dx);
+    if (i > 0 && i > first_trained_ && drops_after(i - 1, sizes)) drop_backward(i - 1, current.dx);
   }
 
   template <int I, class Sink>

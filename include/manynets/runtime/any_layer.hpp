@@ -2,10 +2,12 @@
 #pragma once
 
 #include <manynets/nn/dense.hpp>
+#include <manynets/nn/embedding.hpp>
 #include <manynets/nn/gru.hpp>
 #include <manynets/nn/layer_norm.hpp>
 #include <manynets/nn/lstm.hpp>
 #include <manynets/nn/nets.hpp>
+#include <manynets/nn/periodic.hpp>
 #include <manynets/nn/residual.hpp>
 #include <manynets/nn/rnn.hpp>
 
@@ -35,12 +37,14 @@ struct LayerTable {
     std::string_view name, activation;
     bool keeps_width, takes_units;
     LayerShape (*shape)(Index inputs, Index width, Index offset);
+    void (*encode)(LayerShape& shape, const Encoding& encoding) = nullptr;
   };
 
   template <class L>
   static constexpr Kind kind_of() {
     Kind kind{L::name, "none", KeepsWidth<L>, takes_units<L>, shape_of<L>};
     if constexpr (requires { L::activation; }) kind.activation = L::activation;
+    if constexpr (std::derived_from<L, Encoder>) kind.encode = L::encode;
     return kind;
   }
 
@@ -69,7 +73,8 @@ struct LayerTable {
 using BuiltInLayers =
     LayerTable<Dense<Dynamic>, Dense<Dynamic, Tanh>, Dense<Dynamic, Relu>, Dense<Dynamic, Sigmoid>,
                Dense<Dynamic, Softplus>, Dense<Dynamic, Silu>, Rnn<Dynamic>, Gru<Dynamic>,
-               Lstm<Dynamic>, LayerNorm, Residual<AnyLayer>, Branch<Dynamic, Dynamic, AnyLayer>>;
+               Lstm<Dynamic>, LayerNorm, Residual<AnyLayer>, Branch<Dynamic, Dynamic, AnyLayer>,
+               AnyEmbedding, AnyPeriodic>;
 
 template <class Pass>
 MANYNETS_INLINE void AnyLayer::forward(const Pass& pass) {

@@ -10,10 +10,15 @@ namespace runtime {
 
 /// Such as `{"dense", 16, "tanh"}`, or `{.kind = "residual", .layers = {...}}`.
 struct Layer {
-  std::string kind{};  ///< dense, rnn, gru, lstm, layernorm, residual or net
-  Count width = 0;     ///< the last three may leave it out
+  std::string kind{};  ///< dense, rnn, gru, lstm, embedding, periodic, layernorm, residual or net
+  /// The last three may leave it out. For an embedding it is the size of each vector, and for a
+  /// periodic layer the frequencies of each input.
+  Count width = 0;
   std::string activation{};
-  std::vector<Layer> layers{};  ///< within a residual or a net
+  std::vector<Layer> layers{};      ///< within a residual or a net
+  std::vector<Index> categories{};  ///< in each of an embedding's last inputs
+  Count columns = 0;  ///< a periodic layer's first inputs, which get frequencies; 0 is all
+  double scale = 0;   ///< of its first frequencies; 0 is the default
 };
 
 }  // namespace runtime
@@ -31,11 +36,10 @@ class NetBuilder {
     Architecture net;
     Index width = inputs.checked("the number of inputs", 1, most_width);
     for (const runtime::Layer& layer : layers) {
-      net.layers.push_back(
-          same_name(layers[0].kind, "net")
-              ? builder.branch(layer, inputs, width, net.parameters, &layer == &layers.back())
-              : builder.shape(layer, width, net.parameters, 0));
-      net.parameters += parameter_count(net.layers.back());
+      append(net,
+             same_name(layers[0].kind, "net")
+                 ? builder.branch(layer, inputs, width, net.parameters, &layer == &layers.back())
+                 : builder.shape(layer, width, net.parameters, 0));
       width = net.layers.back().width;
     }
     return net;
@@ -66,10 +70,10 @@ class NetBuilder {
            ", as in \"14, rnn 7, dense 8 tanh, dense 1\"");
   }
 
-  static Count whole(Words& words, std::string_view field) {
+  static Count whole(Words& words, std::string_view field, Index most = most_width) {
     const double value = words.number(field);
-    require(value >= 1 && value <= most_width && value == std::floor(value), field, value,
-            "must be a whole number from 1 to ", most_width);
+    require(value >= 1 && value <= static_cast<double>(most) && value == std::floor(value), field,
+            value, "must be a whole number from 1 to ", most);
     return static_cast<Index>(value);
   }
 
@@ -80,8 +84,9 @@ class NetBuilder {
       expect(words.at_word(), words, "a layer");
       runtime::Layer& layer = list.emplace_back();
       layer.kind = words.word();
-      row_of(layer);
+      const bool has_settings = Layers::kinds[row_of(layer)].encode != nullptr;
       if (words.at_word()) layer.width = whole(words, width_field(layer.kind));
+      while (has_settings && words.at_word()) setting(words, layer);
       layer.activation = words.word();
       if (words.take('(')) {
         layer.layers = layers(words, nesting + 1);
@@ -89,6 +94,28 @@ class NetBuilder {
       }
     } while (words.take(','));
     return list;
+  }
+
+  /// Such as "scale=0.1" or "categories=[1000 12]".
+  static void setting(Words& words, runtime::Layer& layer) {
+    const std::string_view name = words.word();
+    const bool columns = same_name(name, "columns"), scale = same_name(name, "scale");
+    require((columns || scale || same_name(name, "categories")) && words.take('='),
+            text("a setting of a ", layer.kind, " layer"), in_quotes(name),
+            "must be as in \"embedding 8 categories=[1000 12], periodic 8 columns=3 scale=0.1\"");
+    if (columns) {
+      layer.columns = whole(words, "the columns of a periodic layer");
+    } else if (scale) {
+      layer.scale = words.number("the scale of a periodic layer");
+      require(layer.scale > 0, "the scale of a periodic layer", layer.scale, "must be above 0");
+    } else {
+      const bool list = words.take('[');
+      layer.categories.clear();
+      do {
+        layer.categories.push_back(whole(words, "a number of categories", most_categories));
+      } while (list && (words.take(',') || words.at_word()));
+      expect(!list || words.take(']'), words, "a closing square bracket");
+    }
   }
 
   static std::string width_field(std::string_view kind) {
@@ -122,12 +149,16 @@ class NetBuilder {
                             : layer.width.checked(width_field(kind.name), 1, most_width);
     LayerShape shape = kind.shape(inputs, width, offset);
     shape.code = {row, kind.takes_units};
+    const Encoding encoding{width, layer.categories, layer.columns, layer.scale};
+    require(kind.encode || encoding == Encoding{width},
+            text("a setting of a ", kind.name, " layer"), "given",
+            "only an embedding has categories, and a periodic layer columns and scale");
+    if (kind.encode) kind.encode(shape, encoding);
     const bool nests = kind.name == Residual<AnyLayer>::name;
     require(nests != layer.layers.empty(), text("the number of layers within a ", kind.name),
             layer.layers.size(), nests ? "must be at least 1" : "only a residual holds others");
-    inputs = fill(shape, layer, inputs, nesting);
-    require(!nests || inputs == width, "the last width within a residual", inputs,
-            "must be that of its input, ", width);
+    fill(shape, layer, inputs, nesting);
+    require_same_ends(shape);
     return shape;
   }
 

@@ -31,6 +31,7 @@ class Standardizer {
   Standardizer(FleetStorage<T>& fleet, Standardize option, const AnyLoss<T>& loss)
       : fleet_(fleet),
         row_(fleet.scaling_row()),
+        numbers_(number_inputs(fleet.architecture)),
         option_(option),
         loss_(loss),
         reach_(loss_.known_units ? reach_of(fleet.architecture.layers) : Reach::Unknown) {}
@@ -91,7 +92,8 @@ class Standardizer {
       entries[scale] = static_cast<T>(s.scale);
     };
     for (Index i = 0; i < row_.inputs; ++i) {
-      set(row_.input_offset(i), row_.input_scale(i), column_scaling<T>(summary.input(i)));
+      set(row_.input_offset(i), row_.input_scale(i),
+          i < numbers_ ? column_scaling<T>(summary.input(i)) : Scaling{});
     }
     Buffer<Scaling> own;
     if (option == Standardize::Auto) own = joint_scaling<T>(summary, targets(), reach_);
@@ -119,7 +121,7 @@ class Standardizer {
   /// Empty if the model needs none.
   Buffer<T> row_for(Index k, const Summary& summary, Standardize option) const {
     const bool needed = option != Standardize::Auto || fleet_.standardized(k) || always_scales() ||
-                        inputs_are_far<T>(summary, row_.inputs, fleet_.mask_of(k)) ||
+                        inputs_are_far<T>(summary, numbers_, fleet_.mask_of(k)) ||
                         targets_are_far<T>(summary, targets(), reach_);
     return needed ? fit(summary, option) : Buffer<T>();
   }
@@ -129,6 +131,7 @@ class Standardizer {
     Summary all(row_, fleet_.summary_of(k));
     const bool had_a_spread = all.rows() >= rows_for_a_spread;
     for (Index i = 0; had_a_spread && i < all.columns().size(); ++i) {
+      if (i >= numbers_ && i < row_.inputs) continue;
       if (adds_absurd(all.columns()[i], now.columns()[i])) return {};  // which must leave no trace
     }
     if (!all.merge(now)) return {};
@@ -173,6 +176,7 @@ class Standardizer {
 
   FleetStorage<T>& fleet_;
   ScalingRow row_;
+  Index numbers_;  // the inputs after these are categories, and stay as they are
   Standardize option_;
   const AnyLoss<T>& loss_;
   Reach reach_;

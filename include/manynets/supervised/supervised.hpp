@@ -73,7 +73,8 @@ class Supervised final : public Objective<T> {
     const bool looks = !fleet_.summaries.empty() && fleet_.may_standardize(k, options_.standardize);
     const bool small_inputs = looks && options_.standardize == Standardize::Auto &&
                               all_within(table.inputs, table.rows, T(large_mean), false);
-    const Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, small_inputs);
+    const Flaw flaw =
+        flaw_of_table(table, fleet_.architecture, fleet_.mask_of(k), loss_, small_inputs);
     if (flaw) return flaw;
     Selection& selection = entry.selection;
     if (sequences()) {
@@ -176,7 +177,7 @@ class Supervised final : public Objective<T> {
     for (Index i = 0; sequences() && i < entry.held_samples; ++i) {
       entry.longest = std::max(entry.longest, source_.sample(table, i).length);
     }
-    Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, false);
+    Flaw flaw = flaw_of_table(table, fleet_.architecture, fleet_.mask_of(k), loss_, false);
     flaw.held_out = true;
     return flaw;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manynets/data/table.hpp>
+#include <manynets/nn/architecture.hpp>
 #include <manynets/supervised/any_loss.hpp>
 
 namespace manynets::inline MANYNETS_ISA::detail {
@@ -65,13 +66,30 @@ MANYNETS_NOINLINE Flaw first_non_finite(const Columns<T>& columns, Index rows, F
   });
 }
 
-/// A non-finite number, other than a NaN target or an input that `mask` hides, or a label that the
-/// loss refuses. The caller may know already that all `inputs_are_finite`.
+/// The first input that the net's embedding has no vector for, unless `mask` hides it.
 template <Real T>
-Flaw flaw_of_table(const Table<T>& table, const std::uint8_t* mask, const AnyLoss<T>& loss,
-                   bool inputs_are_finite) {
+MANYNETS_NOINLINE Flaw first_stray_category(const Table<T>& table, const Architecture& net,
+                                            const std::uint8_t* mask) {
+  const std::vector<Index>& categories = net.layers[0].encoding.categories;
+  for (Index i = 0; !categories.empty() && i < table.rows; ++i) {
+    for (Index j = number_inputs(net); const Index count : categories) {
+      const T x = table.inputs(i, j);
+      if (!is_category(x, count) && (!mask || mask[j] != 0))
+        return {Flaw::category, i, j, x, count};
+      ++j;
+    }
+  }
+  return {};
+}
+
+/// A non-finite number, other than a NaN target or an input that `mask` hides, a stray category, or
+/// a label that the loss refuses. The caller may know already that all `inputs_are_finite`.
+template <Real T>
+Flaw flaw_of_table(const Table<T>& table, const Architecture& net, const std::uint8_t* mask,
+                   const AnyLoss<T>& loss, bool inputs_are_finite) {
   Flaw flaw;
   if (!inputs_are_finite) flaw = first_non_finite(table.inputs, table.rows, Flaw::input, mask);
+  if (!flaw) flaw = first_stray_category(table, net, mask);
   if (!flaw) flaw = first_non_finite(table.targets, table.rows, Flaw::target);
   if (!flaw && table.weights) {
     flaw = first_non_finite(Columns<T>{table.weights, 1, 1}, table.rows, Flaw::weight);
