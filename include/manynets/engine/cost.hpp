@@ -61,7 +61,7 @@ double cost_of_units(const Architecture& net, StepShape step, LaneUse<T> use) {
     const Index packs = use.packs(layer.width) * (1 + layer.tape / layer.width);
     values += static_cast<double>(packs);
   }
-  const double spill = weights * sizeof(Pack<T>) > 128 * 1024 ? 1.25 : 1;
+  const double spill = products * sizeof(Pack<T>) > 128 * 1024 ? 1.25 : 1;
   const double row = 1.85 * products + 8 * values + 24 * static_cast<double>(use.models);
   const auto passes = static_cast<double>(groups_of(use.models > 1 ? 32 : 64, step.batch));
   return spill * (static_cast<double>(step.batch) * static_cast<double>(step.rows) * row +

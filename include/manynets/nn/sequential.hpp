@@ -39,6 +39,8 @@ struct Sequential {
   static constexpr detail::Array<bool, depth> keeps{{detail::KeepsWidth<Layers>...}};
 
  public:
+  static constexpr detail::Array<bool, depth> encoders{{detail::DerivesWidth<Layers>...}};
+
   /// The input's width, and then each layer's.
   static constexpr detail::Array<int, depth + 1> widths = [] {
     detail::Array<int, depth + 1> all{{Inputs}};
@@ -69,8 +71,10 @@ struct Sequential {
 
   static_assert(
       [] {
-        int i = 0;
-        return ((widths[++i] != Dynamic || !detail::DerivesWidth<Layers>) && ...);
+        for (int i = 0; i < depth; ++i) {
+          if (encoders[i] && widths[i + 1] == Dynamic) return false;
+        }
+        return true;
       }(),
       "manynets: the width before an Embedding or a Periodic cannot be Dynamic: use runtime::Net");
 

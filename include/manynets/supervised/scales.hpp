@@ -16,6 +16,10 @@ inline constexpr double narrow_input = 0.2, narrow_target = 0.4, narrow_if_spars
                         off_centre = 3;
 inline constexpr double rows_for_a_spread = 8;
 
+// A new net's output moves by about the learning rate in each step, so a target must lie nearer to
+// zero than an input: its mean within `near_mean`, or within what a few standard values may give.
+inline constexpr double near_mean = 1, chance_mean = 4;
+
 /// The values that a net's outputs can take.
 enum class Reach : std::uint8_t { Unknown, ZeroToOne, WithinOne, Positive, Any };
 
@@ -71,6 +75,11 @@ inline bool is_large(const ColumnSummary& column) {
   return mean_square(column) > large * large || std::abs(column.mean()) > large_mean;
 }
 
+inline bool is_off_zero(const ColumnSummary& target) {
+  const double mean = std::abs(target.mean());
+  return mean > near_mean && mean * std::sqrt(target.count) > chance_mean;
+}
+
 template <Real T>
 bool is_narrow(const ColumnSummary& column, double narrow) {
   const double least = std::max(2 * column.zeros > column.count ? narrow_if_sparse : narrow,
@@ -107,6 +116,22 @@ MANYNETS_NOINLINE bool plainly_well_scaled(const Table<T>& table, std::span<cons
          (!scales_targets || all_within(table.targets, table.rows, T(large_mean), true));
 }
 
+/// The rest of that test: no target is off zero. `uses()` gives the `training_rows`.
+template <Real T, class Uses>
+bool plainly_centred(const Table<T>& table, const Uses& uses) {
+  if (all_within(table.targets, table.rows, T(near_mean), true)) return true;
+  const Buffer<RowUse> use = uses();
+  for (Index j = 0; j < table.targets.count; ++j) {
+    double sum = 0, count = 0;
+    for (Index row = 0; row < table.rows; ++row) {
+      const T target = table.targets(row, j);
+      if (use[row] == scored_row && !std::isnan(target)) sum += target, ++count;
+    }
+    if (std::abs(sum) > 0.99 * near_mean * count) return false;  // the summary rounds otherwise
+  }
+  return true;
+}
+
 /// `seen` is null, or the model's mask.
 template <Real T>
 bool inputs_are_far(const Summary& summary, Index inputs, const std::uint8_t* seen) {
@@ -124,7 +149,7 @@ bool targets_are_far(const Summary& summary, Index targets, Reach reach) {
   bool any_narrow = false, any_wide = false;
   for (Index j = 0; j < targets && reach != Reach::Unknown; ++j) {
     const ColumnSummary& column = summary.target(j);
-    if (is_large(column)) return true;
+    if (is_large(column) || (reach >= Reach::Positive && is_off_zero(column))) return true;
     const bool tiny = column.count >= rows_for_a_spread && mean_square(column) > 0 &&
                       std::max(-column.low, column.high) < narrow_if_sparse;
     const bool small = tiny || is_narrow<T>(column, narrow_target);

@@ -40,7 +40,7 @@ class Standardizer {
   bool scales_targets() const { return reach_ != Reach::Unknown; }
 
   /// Counts need their offset even when they are small, since a mean of 0.05 has a log of -3. So do
-  /// a frame's short tables, whose few steps would not reach even a mean of 3.
+  /// a frame's short tables, whose few steps would not reach even a mean of 0.5.
   bool always_scales() const { return loss_.wrong_label == Flaw::count || !fleet_.keys.empty(); }
 
   /// `now` sums up this call's training rows. `has_learnt()` is asked of weights that the caller
@@ -67,6 +67,25 @@ class Standardizer {
     plan.weights = rescaled(k, from, plan.row);
     plan.provisional = {};
     return plan;
+  }
+
+  /// For counts, the offset is the log of their mean, and whatever random first weights add to it
+  /// is a factor in the rate. So a new model's last layer starts from zero, unless it is `frozen`.
+  MANYNETS_NOINLINE void start_level(Index k, const Standardization<T>& plan,
+                                     const Numbers& frozen) const {
+    const bool counts = loss_.wrong_label == Flaw::count && plan.option == Standardize::Auto;
+    if (!counts || reach_ != Reach::Any) return;
+    const Past past = fleet_.past(k);
+    if (past.stage != Stage::Drawn) return;
+    const std::vector<LayerShape>& layers = fleet_.architecture.layers;
+    for (Index i = 0; const LayerShape& layer : layers) {
+      const bool side_by_side = layer.kind == "net";
+      if (contains(frozen, i++) || !(side_by_side || &layer == &layers.back())) continue;
+      const LayerShape& last = side_by_side ? layer.layers.back() : layer;
+      if (last.kind == "dense")
+        std::fill_n(fleet_.weights(k) + last.offset, parameter_count(last), T(0));
+    }
+    fleet_.note(k, past);
   }
 
   /// Gives the fleet what `plan` holds, and empties that.

@@ -118,6 +118,7 @@ class Supervised final : public Objective<T> {
     Standardization<T>& plan = own(entry).standardization;
     const bool trained = fleet_.pasts[k].stage == Stage::Trained || !plan.weights.empty();
     const bool rescales = trained && !plan.row.empty();
+    standardizer_.start_level(k, plan, task_.settings.frozen);
     if (trained || options_.epochs == 0) standardizer_.apply(k, plan);
     return rescales;
   }
@@ -206,7 +207,10 @@ class Supervised final : public Objective<T> {
       const Span span = source_.sample(*entry.table, entry.selection[i]);
       rows[i] = span.first + span.length - 1;
     }
-    return plainly_well_scaled(*entry.table, {rows.items}, standardizer_.scales_targets());
+    const bool targets = standardizer_.scales_targets();
+    const auto uses = [&] { return training_rows(source_, *entry.table, entry.selection, false); };
+    return plainly_well_scaled(*entry.table, {rows.items}, targets) &&
+           (!targets || plainly_centred(*entry.table, uses));
   }
 
   LossUnits units_of(const DataEntry<T>& entry, Index k) const {
