@@ -159,9 +159,9 @@ TEST_CASE("a newer file is named as such") {
   const scratch::Folder folder;
   Sample().save(folder / "file");
   std::string bytes = scratch::read(folder / "file");
-  bytes.replace(bytes.find(R"("version":"1")"), 13, R"("version":"6")");
+  bytes.replace(bytes.find(R"("version":"1")"), 13, R"("version":"7")");
   scratch::write(folder / "file", bytes);
-  CHECK_THROWS_WITH(md::ModelReader(folder / "file"), says("version 6") && says("newer"));
+  CHECK_THROWS_WITH(md::ModelReader(folder / "file"), says("version 7") && says("newer"));
 }
 
 TEST_CASE("a write that fails at any byte keeps the old file and leaves nothing behind") {

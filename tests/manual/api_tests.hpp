@@ -10,6 +10,11 @@ TEST_CASE("api.md: a deep net") {
   CHECK(mn::Fleet<Deep>(1).parameter_count() == 9 * 32 + 2 * 32 + 33 * 32 + 33);
 }
 
+TEST_CASE("api.md: a net for all products") {
+#include "api/categories-and-periodic-features.inc"
+  CHECK(Pooled::widths[2] == 3 * 2 * 4 + 1 + 2 * 8);
+}
+
 TEST_CASE("api.md: a sweep with a schedule") {
   mn::Fleet<Net> fleet(3);
 #include "api/optimizers-and-schedules.inc"

@@ -40,11 +40,31 @@ def test_one_layer_finds_the_glm_at_any_level(loss: Any, power: float, mean: flo
 
 
 @pytest.mark.parametrize("mean", [0.05, 5000])
-def test_a_net_starts_from_the_mean(mean: float) -> None:
+@pytest.mark.parametrize("net", ["2, dense 4 tanh, dense 2", "2, net (dense 1), net (dense 1)"])
+def test_a_net_starts_from_the_mean(net: str, mean: float) -> None:
     x, y = counts(mean)
-    fleet = mn.Fleet("2, dense 4 tanh, dense 1", 1)
-    mn.Trainer(fleet, mn.Poisson()).fit(mn.Dataset([x], [y]))
-    assert 0.3 < np.exp(fleet[0].predict(x)).mean() / y.mean() < 3
+    y = np.column_stack([y, 3 * y])
+    fleet = mn.Fleet(net, 3)
+    mn.Trainer(fleet, mn.Poisson()).fit(mn.Dataset.shared(3, x, y), epochs=0)
+    assert_allclose(np.exp(fleet.predict(x)) / y.mean(0), 1, 1e-5)
+
+
+@pytest.mark.parametrize("loss", [mn.Poisson(), mn.Tweedie()])
+def test_short_tables_end_at_their_level(loss: Any) -> None:
+    x, y = (part[:30] for part in counts(8))
+    fleet = mn.Fleet("2, dense 8 tanh, dense 1", 40)
+    mn.Trainer(fleet, loss).fit(mn.Dataset.shared(40, x, y), epochs=50)
+    assert_allclose(np.exp(fleet.predict(x)).mean(1), y.mean(), 0.1)
+
+
+def test_a_last_layer_that_is_frozen_or_set_by_hand_keeps_its_weights() -> None:
+    x, y = counts(8)
+    for frozen in [1], []:
+        fleet = mn.Fleet("2, dense 4 tanh, dense 1", 1)
+        fleet.parameters[0, -1] += not frozen
+        before = fleet.parameters.copy()
+        mn.Trainer(fleet, mn.Poisson(), frozen=frozen).fit(mn.Dataset([x], [y]), epochs=0)
+        assert fleet[0].standardized and (fleet.parameters == before).all()
 
 
 def test_what_a_count_cannot_be_is_refused() -> None:

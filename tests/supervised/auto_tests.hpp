@@ -23,12 +23,12 @@ inline double unexplained(const MatrixXd& predictions, const MatrixXd& targets) 
 
 TEST_CASE("The defaults learn from data of any size") {
   const double of_inputs = GENERATE(1e-30, 1e-3, 1.0, 1e3, 1e30);
-  const double of_targets = GENERATE(1e-30, 1e-2, 1.0, 3e3, 1e30);
+  const double of_targets = GENERATE(1e-30, 1e-2, 0.4, 3e3, 1e30);
   const Example table = stretched(of_inputs, of_targets);
   Rig rig(1);
   const mn::Report report = rig.trainer.fit(dataset({table}), {.epochs = 100});
   CAPTURE(of_inputs, of_targets);
-  CHECK(rig.fleet[0].standardized() == (of_inputs != 1 || of_targets != 1));
+  CHECK(rig.fleet[0].standardized() == (of_inputs != 1 || of_targets != 0.4));
   const MatrixXd predictions = rig.fleet[0].predict(table.x);
   CHECK(unexplained(predictions, table.y) < 0.05);
   CHECK_THAT(rig.trainer.evaluate(dataset({table}))[0],
@@ -45,6 +45,15 @@ TEST_CASE("Well-scaled data keeps its bits, also beside a model that is standard
   const MatrixXd both = trained_on(dataset({plain, stretched(100, 100)}), options);
   options.standardize = Standardize::None;
   CHECK(same_bits(both.row(0), trained_on(dataset({plain}), options)));
+}
+
+TEST_CASE("Targets beyond 1 are centred, so that a short table's few steps reach them") {
+  const double level = GENERATE(-3.0, 1.3, 3.0);
+  Example table = example(GENERATE(20, 60), 1);
+  table.y.array() = table.y.array() / 2 + level;
+  Rig rig(1, 1e-3);
+  rig.trainer.fit(dataset({table}), {.epochs = 50});
+  CHECK(std::abs((rig.fleet[0].predict(table.x) - table.y).mean()) < 0.05);
 }
 
 TEST_CASE("One far column is enough, unless it is hidden") {
@@ -107,7 +116,7 @@ TEST_CASE("Huber beside other models has the bits that it has alone") {
 
 TEST_CASE("Wild values do not squeeze the others together") {
   const double size = GENERATE(1.0, 1e3);
-  const Example clean = stretched(size, size, 400);
+  const Example clean = stretched(size, 0.4 * size, 400);
   Example table = clean;
   for (Index i = 0; i < 400; i += 20) table.y(i, i % 3 % 2) = 1e5 * size;
   for (Index i = 3; i < 400; i += 12) table.x(i, 1) = -9999 * size;
