@@ -20,7 +20,7 @@ NETS = {
 LOSS_TOLERANCE = 1e-3  # relative; the two may be built for other instruction sets
 
 
-def from_python(problem: Problem, folder: Path, threads: int) -> Contender:
+def from_python(problem: Problem, folder: Path, threads: int, loss: mn.Loss) -> Contender:
     """The time is that of the whole call to `fit`, with its checks and its report."""
     models, (*_, batch, width) = problem.models, problem.inputs.shape
     data = mn.Dataset(
@@ -38,7 +38,7 @@ def from_python(problem: Problem, folder: Path, threads: int) -> Contender:
     def fit() -> Outcome:
         fleet = mn.Fleet(NETS[problem.name], models)
         fleet.parameters = np.hstack([tensor.reshape(models, -1) for tensor in problem.weights])
-        trainer = mn.Trainer(fleet, mn.Mse(), mn.Adam(problem.learning_rate))
+        trainer = mn.Trainer(fleet, loss, mn.Adam(problem.learning_rate))
         start = time.perf_counter()
         report = trainer.fit(
             samples, epochs=problem.epochs, batch_size=batch, shuffle=False, threads=threads
@@ -67,7 +67,7 @@ def measure(workload: str, flags: argparse.Namespace) -> dict[str, float]:
         server = Server(process, Path(folder))
         sides = {
             "manynets": server.contender("batched"),
-            "from Python": from_python(server.problem, Path(folder), flags.threads),
+            "from Python": from_python(server.problem, Path(folder), flags.threads, mn.Mse()),
         }
         return race(server.problem, sides, flags.rounds, LOSS_TOLERANCE)
 

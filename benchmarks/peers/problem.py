@@ -52,7 +52,7 @@ class Server:
     """A running `bench serve`, which has written one workload's data into a folder."""
 
     def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
-        self.process = process
+        self.process, self.folder = process, folder
         header = json.loads(self.read_line())
         models, batch, width = header["models"], header["batch"], header["inputs"]
 

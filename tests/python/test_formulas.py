@@ -30,8 +30,8 @@ BINARY: list[Callable[[Any, Any], Any]] = [
 
 def random_formula(seed: int, leaves: list[Any]) -> Any:
     random, nodes = np.random.default_rng(seed), list(leaves)
-    for _ in range(12):
-        a, b = (nodes[i] for i in random.integers(len(nodes), size=2))
+    for step in range(12):
+        a, b = nodes[step], nodes[random.integers(len(nodes))]
         one, two = UNARY[random.integers(len(UNARY))], BINARY[random.integers(len(BINARY))]
         with np.errstate(invalid="ignore"):
             nodes.append(one(two(a, b)))
@@ -80,6 +80,24 @@ def test_a_traced_huber_trains_as_the_built_in_one(layout: Any, scale: float) ->
     np.testing.assert_allclose(*found, 1e-3)
 
 
+@pytest.mark.parametrize("level", [0.002, 3000])
+def test_a_traced_loss_reaches_targets_of_any_size(level: float) -> None:
+    x = np.random.default_rng(0).normal(size=(1, 2000, 1))
+    y = level * (1 + 0.1 * x + np.random.default_rng(1).laplace(0, 0.02, x.shape))
+
+    def predicted(formula: Any, outputs: int = 1) -> Any:
+        fleet = mn.Fleet(f"1, dense 8 tanh, dense {outputs}", 1)
+        trainer = mn.Trainer(fleet, mn.loss(formula, outputs), mn.Adam(0.003))
+        trainer.fit(mn.Dataset(x, y), epochs=30)
+        return fleet[0].predict([1.0])[0]
+
+    assert predicted(lambda y, t: abs(y / t - 1)) == pytest.approx(1.1 * level, 0.02)
+    assert np.exp(predicted(lambda y, t: np.exp(y) - t * y)) == pytest.approx(1.1 * level, 0.02)
+    centre, log_scale = predicted(lambda y, t: abs(t - y[0]) * np.exp(-y[1]) + y[1], 2)
+    assert centre == pytest.approx(1.1 * level, 0.02)
+    assert np.exp(log_scale) == pytest.approx(0.02 * level, 0.3)
+
+
 def test_arrays_and_whole_powers_mean_what_they_do_in_numpy() -> None:
     matrix = np.arange(9.0).reshape(3, 3)
 
@@ -106,7 +124,7 @@ def test_checkpoints_stores_and_pickles_know_the_loss(tmp_path: Path) -> None:
     assert same(copy.fit(data).loss, trainer.fit(data).loss)
 
     def stream(loss: mn.Loss) -> Any:
-        job = mn.stream(5, MLP, lambda k: mn.ModelData(inputs[k], targets[k]), loss)
+        job = mn.stream(MLP, 5, lambda k: mn.ModelData(inputs[k], targets[k]), loss)
         return job.fit(tmp_path / "store")
 
     assert stream(mn.loss(huber)).trained == stream(mn.loss(huber)).kept == 5

@@ -117,10 +117,8 @@ def array(values: Any) -> Array:
 
 
 def _plain(x: Any) -> Any:
-    """The same as arrays of objects, which NumPy does not hand back to us."""
-    if isinstance(x, list | tuple):
-        return type(x)(map(_plain, x))
-    return np.asarray(x, object) if isinstance(x, Number | Array) else x
+    """The same as an array of objects, which NumPy does not hand back to us."""
+    return np.asarray(x, object)
 
 
 def _traced(x: Any) -> Any:
@@ -142,7 +140,7 @@ def _call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, A
             known = ", ".join(sorted(_FUNCTIONS))
             raise TypeError(f"a formula cannot use {ufunc.__name__}: write it with {known}")
         ufunc = np.frompyfunc(_FUNCTIONS[ufunc.__name__], ufunc.nin, 1, identity=ufunc.identity)
-    result = _traced(getattr(ufunc, method)(*(np.asarray(x, object) for x in inputs), **keywords))
+    result = _traced(getattr(ufunc, method)(*map(_plain, inputs), **keywords))
     if not isinstance(out, np.ndarray):
         return result
     out[...] = result
@@ -151,7 +149,7 @@ def _call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, A
 
 def _call_function(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
     if function is np.where and len(arguments) == 3:
-        return _traced(np.frompyfunc(_select, 3, 1)(*_plain(arguments)))
+        return _traced(np.frompyfunc(_select, 3, 1)(*map(_plain, arguments)))
     if function is np.clip and len(arguments) == 3:
         x, low, high = arguments
         x = x if low is None else np.maximum(x, low)

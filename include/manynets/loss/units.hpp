@@ -13,9 +13,13 @@ template <class L>
 concept ScaleFree = std::same_as<L, Mse> || std::same_as<L, Mae> || std::same_as<L, Quantile> ||
                     std::same_as<L, GaussianLikelihood>;
 
+/// A loss that was stated at run time, and that finds these things out by trying its formula.
+template <class L>
+concept FindsItsUnits = requires(const L& loss) { loss.formula->gain(1.0); };
+
 /// Whether `Standardize::Auto` may scale this loss's outputs.
 template <class L>
-inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber> || OfCounts<L>;
+inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber> || OfCounts<L> || FindsItsUnits<L>;
 
 /// The share of the targets, at either end, that could be of any size without moving the best fit
 /// far.
@@ -23,6 +27,7 @@ template <class L>
 double ignored_share(const L& loss) {
   return as_chosen(loss, []<class Own>([[maybe_unused]] const Own& own) {
     double share = std::same_as<Own, Mae> || std::same_as<Own, Huber> ? 0.5 : 0;
+    if constexpr (FindsItsUnits<Own>) share = own.formula->ignored_share;
     if constexpr (std::same_as<Own, Quantile>) {
       share = 0.5;
       for (const double level : own.levels) share = std::min({share, level, 1 - level});
@@ -51,6 +56,8 @@ LossUnits loss_units([[maybe_unused]] const L& loss, [[maybe_unused]] double div
     return {.factor = divisor};
   } else if constexpr (std::same_as<L, Huber>) {  // so that its slopes are of order 1
     return {.gain = 1 / (divisor * std::min(divisor, loss.delta))};
+  } else if constexpr (FindsItsUnits<L>) {
+    return {.gain = loss.formula->gain(divisor)};
   } else {
     return {.gain = 1};
   }

@@ -12,8 +12,11 @@ struct SharedLoss {
   struct Formula {
     Index outputs = 1;  // for each target
     std::string name;   // which tells it from any other
+    double ignored_share = 0;  // this and the next two are as in loss/units.hpp
 
     virtual ~Formula() = default;
+    virtual double gain(double divisor) const = 0;
+    virtual Scaling output_scaling(Index i, Scaling of_target) const = 0;
     virtual Pack<float> score(const Pack<float>* y, Pack<float> target, Pack<float>* slopes) const = 0;
     virtual Pack<double> score(const Pack<double>* y, Pack<double> target,
                                Pack<double>* slopes) const = 0;
@@ -24,6 +27,9 @@ struct SharedLoss {
   explicit SharedLoss(std::shared_ptr<const Formula> own) : formula(std::move(own)) {}
 
   Index group(Index /*outputs*/) const { return formula->outputs; }
+  Scaling output_scaling(Index i, Scaling of_target) const {
+    return formula->output_scaling(i, of_target);
+  }
 
   template <Real T>
   Pack<T> score(std::span<const Pack<T>> outputs, Pack<T> target, std::span<Pack<T>> slopes) const {
