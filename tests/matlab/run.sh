@@ -22,8 +22,10 @@ cp -R "$root/src/c/include" "$copy/src/c"
 in_octave() { octave-cli --quiet --norc --path "$copy/bindings/matlab" --path "$tests" --eval "$1"; }
 
 echo "Building the gateway"
+cd "$copy"
+CXXFLAGS="-std=c++11 -O2 -Wall -Wextra -Wconversion -Werror" \
+  octave-cli --quiet --norc --path "$tests" --eval "eval(blocks_of('matlab.md'){3})"
 cd "$work/scratch"
-CXXFLAGS="-std=c++11 -O2 -Wall -Wextra -Wconversion -Werror" in_octave manynets.build
 "$root/tests/c/own_runtime.sh" "$copy/bindings/matlab/+manynets/+internal/gateway.mex" mexFunction
 
 if (($# == 0)) || [[ " $* " =~ \ (page|twins)\  ]]; then

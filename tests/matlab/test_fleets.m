@@ -29,6 +29,50 @@ same({fleet.Net, fleet.Count, fleet.Inputs, fleet.Outputs, fleet.StateSize, flee
     {'3, lstm 4, dense 5 tanh, dense 2', 3, 3, 2, 8, [1; 2; 3]});
 end
 
+function derivatives_match_finite_differences()
+net = '3, dense 6 tanh, residual (dense 6 silu), dense 2';
+fleet = manynets.Fleet(net, 3, 'Precision', 'double');
+units = [100 1 0.01];  % so that the standardisation has to be undone
+X = wave(1:9, 3, 2) .* units;
+trainer = manynets.Trainer(fleet);
+trainer.fit(X, 50 * wave(1:9, 2, 3), 'Standardize', 'inputsAndTargets');
+h = 1e-4;
+step = @(i) h * units .* (1:3 == i);
+slope = @(X, i) (fleet.predictModel(2, X + step(i)) - fleet.predictModel(2, X - step(i))) / (2 * h);
+for i = 1:3
+    assert(max(max(abs(slope(X, i)))) > 1);
+    same(fleet.derivative(2, X, i) * units(i), slope(X, i), 1e-4);
+    for j = 1:3
+        curve = (slope(X + step(j), i) - slope(X - step(j), i)) / (2 * h);
+        assert(max(abs(curve(:))) > 0.1);
+        same(fleet.derivative(2, X, i, j) * units(i) * units(j), curve, 1e-3);
+    end
+end
+end
+
+function derivatives_have_the_fleets_precision_and_mask()
+fleet = manynets.Fleet('2, dense 1', 2);
+fleet.Parameters = [1 2 3; 4 5 6];
+fleet.InputMask = [1 1; 0 1];
+D = fleet.derivative(1, int8([1 2; 3 4]), 2);
+assert(isa(D, 'single'));
+same(D, single([2; 2]));
+same([fleet.derivative(2, [NaN 1], 1), fleet.derivative(2, [NaN 1], 2)], single([0 5]));
+same(fleet.derivative(1, zeros(0, 2), 1), zeros(0, 1, 'single'));
+end
+
+function a_derivative_counts_from_one()
+fleet = manynets.Fleet('2, dense 1', 3);
+for bad = {0, 3, 1.5}
+    raises('manynets:usage', 'from 1 to 2', @() fleet.derivative(1, [1 2], bad{1}));
+    raises('manynets:usage', 'from 1 to 2', @() fleet.derivative(1, [1 2], 1, bad{1}));
+end
+raises('manynets:usage', 'from 1 to 3', @() fleet.derivative(0, [1 2], 1));
+raises('manynets:usage', 'the net takes 2', @() fleet.derivative(1, [1 2 3], 1));
+recurrent = manynets.Fleet('2, lstm 3, dense 1', 1);
+raises('manynets:usage', 'need dense layers', @() recurrent.derivative(1, [1 2], 1));
+end
+
 function every_object_can_be_shown()
 fleet = manynets.Fleet('2, dense 1', 3);
 assert(~isempty(strfind(evalc('fleet'), '3 models in single: 2, dense 1')));

@@ -43,6 +43,21 @@ for name = [fits, listed('any optimizer'), listed('trainer'), listed('schedule')
 end
 end
 
+function options_for_equations_are_refused()
+fleet = manynets.Fleet('2, dense 1', 3);
+trainer = manynets.Trainer(fleet);
+own = setdiff([listed('polish'), listed('solve')], ...
+    [listed('fit'), listed('any optimizer'), listed('trainer')]);
+assert(all(ismember({'Damping', 'Effort'}, own)));
+for name = own
+    raises('manynets:usage', 'must be one of', @() trained(trainer, name{1}, 1));
+    raises('manynets:usage', 'must be one of', @() manynets.Trainer(fleet, name{1}, 1));
+end
+raises('manynets:usage', 'no effect on data', @() trained(trainer, 'StepsPerEpoch', 2));
+job = manynets.Stream('1, dense 1', 2, @(id) {1, 1});
+raises('manynets:usage', 'no effect on data', @() job.fit('steps', 'StepsPerEpoch', 2));
+end
+
 function each_loss_and_optimizer_trains()
 for loss = listed('loss')
     outputs = 1 + any(strcmp(loss{1}, {'GaussianLikelihood', 'SoftmaxCrossEntropy'}));

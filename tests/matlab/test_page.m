@@ -27,9 +27,16 @@ report = job.fit('store', 'View', windows, 'Epochs', 2, 'BatchSize', 8);
 same([report.Trained, report.Kept], [0 10000]);
 end
 
+function a_trainer_comes_back_from_a_mat_file()
+first = manynets.Fleet('2, dense 1', 3, 'Seed', 5);
+trainer = manynets.Trainer(first);
+evalc(program(4));
+assert(isa(trainer, 'manynets.Trainer') && fleet.Handle ~= first.Handle);
+same(fleet.Parameters, first.Parameters);
+end
+
 function code = program(number)
-page = fileread(fullfile(fileparts(mfilename('fullpath')), '..', '..', 'docs', 'matlab.md'));
-blocks = regexp(page, '```matlab\n(.*?)```', 'tokens');
-assert(numel(blocks) == 2);
-code = blocks{number}{1};
+blocks = blocks_of('matlab.md');
+assert(numel(blocks) == 4);  % run.sh runs the third
+code = blocks{number};
 end

@@ -81,6 +81,14 @@ classdef Fleet < manynets.internal.Owner
             state = result.State;
         end
 
+        function D = derivative(self, k, X, i, varargin)
+            %DERIVATIVE The derivatives of model K's outputs by input I, for each row of X.
+            %   D = FLEET.DERIVATIVE(K, X, I) has a row for each row of X, and a column for each
+            %   output. D = FLEET.DERIVATIVE(K, X, I, J) is the second derivative by inputs I and J.
+            narginchk(4, 5);
+            D = manynets.internal.gateway('model_derivative', self.Handle, k, X, i, varargin{:});
+        end
+
         function value = tensor(self, k, layer, name)
             %TENSOR One tensor of model K, in PyTorch's shape: FLEET.TENSOR(K, 1, 'weight').
             %   Without a name it is the layer's first.

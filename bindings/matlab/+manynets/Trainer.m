@@ -1,7 +1,7 @@
 classdef Trainer < manynets.internal.Owner
     %TRAINER Trains a fleet, and holds each model's optimizer state and outcome.
     %   TRAINER = manynets.Trainer(FLEET, 'Loss', 'Mse', 'Optimizer', 'Adam', 'LearningRate', 1e-3)
-    %   A setting is one number, or a vector with one for each model. docs/matlab.md lists them.
+    %   A setting is one number, or a vector with one for each model. docs/options.md lists them.
     %
     %   See also manynets.Fleet, manynets.Dataset.
 

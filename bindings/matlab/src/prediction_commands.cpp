@@ -1,4 +1,4 @@
-// Predictions, and the classes that logits stand for.
+// Predictions, their derivatives, and the classes that logits stand for.
 #include "commands.hpp"
 
 namespace gateway {
@@ -86,6 +86,20 @@ Results predict_model_at_once(Arguments& in) {
   return {prediction.result()};
 }
 
+Results derivative(Arguments& in) {
+  const mn_fleet fleet = in.handle("the fleet");
+  const mn_fleet_info info = describe_fleet(fleet);
+  const std::int64_t position = in.take("the model's position").position(info.parameters.rows);
+  const Matrix points = in.take("X").matrix();
+  const mn_matrix view = points.view();
+  const std::int64_t first = in.take("the first input").position(info.inputs);
+  const Value next = in.take("the second input");
+  const std::int64_t second = next.given() ? next.position(info.inputs) : -1;
+  const NewMatrix result(info.parameters.type, view.rows, info.outputs);
+  CHECKED(mn_model_derivative, fleet, position, &view, first, second, &result.view);
+  return {result.array};
+}
+
 struct Logits {
   explicit Logits(Arguments& in)
       : matrix(in.take("the logits").matrix()),
@@ -122,6 +136,7 @@ Commands prediction_commands() {
   return {{"fleet_predict", predict},
           {"model_predict", predict_model},
           {"model_predict_at_once", predict_model_at_once},
+          {"model_derivative", derivative},
           {"class_probabilities", probabilities},
           {"class_labels", labels}};
 }
