@@ -51,7 +51,9 @@ nav:
       - docs/tutorial.md
       - docs/frames.md
       - docs/forecast.md
+      - docs/tables.md
       - docs/control.md
+      - docs/lstms.md
       - docs/scale.md
       - docs/threads.md
       - docs/long-series.md
@@ -66,13 +68,16 @@ nav:
       - docs/standardizing.md
       - docs/regularizers.md
       - docs/equations.md
+      - docs/formulas.md
       - docs/hjb.md
       - docs/runtime.md
       - docs/extending.md
   - Reference:
       - C++ API: docs/api.md
       - Python API: python-reference.md
+      - docs/options.md
       - docs/files.md
+      - docs/formula-text.md
       - docs/csv.md
       - docs/calendars.md
       - docs/limits.md
