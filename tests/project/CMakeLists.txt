@@ -1,5 +1,5 @@
 # Tests of the project as others meet it: the README's program, the three ways to use the
-# library, compile errors, and the order of the folders.
+# library, compile errors, the order of the folders, and the manual's commands.
 
 set(readme ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
@@ -27,6 +27,10 @@ add_test(NAME folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order.sh
 add_test(NAME boundaries COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boundaries.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/missing_packages.sh
   ${PROJECT_SOURCE_DIR})
+if(MANYNETS_BUILD_EXAMPLES AND MANYNETS_BUILD_BENCHMARKS)
+  add_test(NAME manual_commands COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/commands.py
+    $<TARGET_FILE_DIR:demo>)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_test(NAME namespaces COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/namespaces.sh ${CMAKE_CXX_COMPILER}
     -I${PROJECT_SOURCE_DIR}/include)
