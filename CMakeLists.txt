@@ -9,6 +9,7 @@ option(MANYNETS_BUILD_EXAMPLES "Build the examples and the forecast program" ${P
 option(MANYNETS_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(MANYNETS_BUILD_C "Build libmanynets, for C, Python, Julia and MATLAB" OFF)
 option(MANYNETS_C_ON_TEST_ENGINE "Build libmanynets only to be tested, on manynets::compiled" OFF)
+option(MANYNETS_TEST_QUICKLY "Spend little time on optimising what is only to be tested" OFF)
 option(MANYNETS_BUILD_FUZZERS "Build the libFuzzer targets (Clang)" OFF)
 
 include(GNUInstallDirs)

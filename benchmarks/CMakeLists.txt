@@ -4,14 +4,17 @@ find_package(benchmark REQUIRED)
 # headers only.
 add_library(bench_sides STATIC sequential.cpp batched.cpp
   predict_sequential.cpp predict_batched.cpp)
-target_link_libraries(bench_sides PUBLIC manynets_flags)
+target_link_libraries(bench_sides PUBLIC manynets_flags PRIVATE manynets_tuning)
 
 manynets_program(bench SOURCES main.cpp variants.cpp
   LIBRARIES bench_sides benchmark::benchmark command_line)
 manynets_test(baselines SOURCES test_baselines.cpp LIBRARIES bench_sides OPTIMIZE -O2)
 
-# It times nothing but a few loops on registers, and compiles much sooner this way.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+if(MANYNETS_TEST_QUICKLY)  # no test runs these
+  set_source_files_properties(main.cpp variants.cpp PROPERTIES COMPILE_OPTIONS -O0)
+else()  # it times nothing but a few loops on registers, and compiles much sooner this way
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endif()
 
 # `./run gpu` builds this with nvcc. Against the tests' stand-in for CUDA, clang-tidy can read it.
 if(MANYNETS_BUILD_TESTS)

@@ -7,6 +7,7 @@ include_guard(GLOBAL)
 
 set(MANYNETS_PORTABLE ON CACHE BOOL
   "libmanynets holds SSE2, AVX2 and AVX-512; otherwise just what MANYNETS_ARCH gives")
+set(MANYNETS_X86_SETS "sse2;avx2;avx512" CACHE STRING "Which of those it holds; it needs the first")
 
 # manynets_modules(OUT NAME SOURCES a.cpp ... [LIBRARIES ...]): sets OUT to the objects, in order.
 # MANYNETS_MODULE is sse2, avx2 or avx512 in each, or `native` where there is only one. Each
@@ -18,17 +19,21 @@ function(manynets_modules out name)
   if(NOT MANYNETS_PORTABLE)
     separate_arguments(flags_native UNIX_COMMAND "${MANYNETS_ARCH}")
   elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-    set(sets sse2 avx2 avx512)
+    set(sets ${MANYNETS_X86_SETS})
     set(flags_sse2 "")
     set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
     set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
   endif()
   set(objects "")
+  list(GET sets -1 newest)
   foreach(set IN LISTS sets)
     add_library(${name}_${set} OBJECT ${arg_SOURCES})
     manynets_shared_code(${name}_${set})
     set_target_properties(${name}_${set} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 2)
     target_compile_options(${name}_${set} PRIVATE ${flags_${set}})
+    if(MANYNETS_TEST_QUICKLY AND NOT set STREQUAL newest)
+      target_compile_options(${name}_${set} PRIVATE -Og -DMANYNETS_COMPILE_QUICKLY)
+    endif()
     target_compile_definitions(${name}_${set} PRIVATE MANYNETS_MODULE=${set} MANYNETS_COMPILED
       MANYNETS_COMPILED_FILES)
     target_link_libraries(${name}_${set} PRIVATE ${arg_LIBRARIES})

@@ -47,11 +47,17 @@ if(MANYNETS_BUILD_TESTS AND NOT MANYNETS_CUDA)
   target_link_libraries(manynets_own INTERFACE manynets::compiled)
 endif()
 
+# What links this is built for speed, unless it is only to be tested.
+add_library(manynets_tuning INTERFACE)
+if(MANYNETS_TEST_QUICKLY)
+  target_compile_options(manynets_tuning INTERFACE -O1 -DMANYNETS_COMPILE_QUICKLY)
+endif()
+
 # manynets_program(NAME SOURCES a.cpp ... [LIBRARIES ...])
 function(manynets_program name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE manynets_own ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE manynets_own manynets_tuning ${arg_LIBRARIES})
 endfunction()
 
 # manynets_may_use_gpu(NAME SOURCE): with MANYNETS_CUDA, nvcc compiles this source of the program.

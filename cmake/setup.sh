@@ -70,9 +70,11 @@ configure() {
   install "${packages[@]}"
   [[ -e $build_dir/build.ninja ]] && cached MANYNETS_MPI $mpi && cached MANYNETS_BUILD_TESTS $tests &&
     cached MANYNETS_BUILD_BENCHMARKS $benchmarks && cached MANYNETS_BUILD_C $tests &&
+    cached MANYNETS_TEST_QUICKLY "${MANYNETS_TEST_QUICKLY:-OFF}" &&
     ! arrived chromium MANYNETS_CHROMIUM && ! arrived mkoctfile MANYNETS_MEX_HEADERS && return
   cmake -S "$root" --preset native -DMANYNETS_MPI=$mpi -DMANYNETS_BUILD_TESTS=$tests \
-    -DMANYNETS_BUILD_BENCHMARKS=$benchmarks -DMANYNETS_BUILD_C=$tests --log-level=WARNING >&2
+    -DMANYNETS_BUILD_BENCHMARKS=$benchmarks -DMANYNETS_BUILD_C=$tests \
+    -DMANYNETS_TEST_QUICKLY="${MANYNETS_TEST_QUICKLY:-OFF}" --log-level=WARNING >&2
 }
 
 # build TARGET [TESTS] [BENCHMARKS]. The lock lets every rank of `mpirun ./run ...` call this at once.

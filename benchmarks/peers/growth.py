@@ -71,7 +71,9 @@ def with_jax(steps: int) -> Any:
     def solve(gamma: Any) -> Any:
         def step(state: Any, plan: Any) -> tuple[Any, None]:
             (weights, before, damping), (hurry, is_new) = state, plan
-            before = jnp.where(is_new, jax.vmap(value, (None, 0, None))(weights, points, gamma), before)
+            before = jnp.where(
+                is_new, jax.vmap(value, (None, 0, None))(weights, points, gamma), before
+            )
             arguments = points, before, hurry, gamma
             r, jacobian = jax.vmap(jax.value_and_grad(error), each)(weights, *arguments)
             gram = jacobian @ jacobian.T
@@ -81,7 +83,7 @@ def with_jax(steps: int) -> Any:
             damping = jnp.maximum(damping * jnp.where(better, 0.3, 8), 1e-12)
             return (jnp.where(better, trial, weights), before, damping), None
 
-        # Time steps of four iterations each, and then as many iterations on the stationary equation.
+        # Time steps of four iterations each, and then as many on the stationary equation.
         hurries = np.r_[np.geomspace(20, 0.25, steps).repeat(4), np.zeros(4 * steps)]
         plan = hurries, np.arange(len(hurries)) % 4 == 0
         weights = jax.lax.scan(step, (first, jnp.ones(64), 1e-3), plan)[0][0]
@@ -115,7 +117,9 @@ def run(side: str, steps: int, truth: Any) -> tuple[float, float]:
     """The seconds, and the largest relative error of V."""
     with tempfile.TemporaryDirectory() as folder:
         file, start = Path(folder, "values.npy"), time.perf_counter()
-        subprocess.run([sys.executable, __file__, "--side", side, str(steps), str(file)], check=True)
+        subprocess.run(
+            [sys.executable, __file__, "--side", side, str(steps), str(file)], check=True
+        )
         return time.perf_counter() - start, float(np.abs(np.load(file) / truth - 1).max())
 
 
@@ -130,10 +134,14 @@ def main() -> None:
     truth = np.array([true_values(gamma) for gamma in GAMMAS])
     steps = next((n for n in (4, 6, 9, 13, 20, 30) if run("JAX", n, truth)[1] <= ACCURACY), 30)
     rounds = [{side: run(side, steps, truth) for side in SIDES} for _ in range(flags.rounds)]
-    print(f"JAX takes {steps} time steps.\n\n| side | seconds | largest error of V |\n|---|---|---|")
+    print(
+        f"JAX takes {steps} time steps.\n\n| side | seconds | largest error of V |\n|---|---|---|"
+    )
     for side in SIDES:
         seconds, error = min(one[side] for one in rounds)
-        print(f"| {side} | {seconds:.2f} | {error:.1e}{'' if error <= ACCURACY else ', too large'} |")
+        print(
+            f"| {side} | {seconds:.2f} | {error:.1e}{'' if error <= ACCURACY else ', too large'} |"
+        )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import hjb_models
@@ -94,7 +93,9 @@ def life_cycle() -> mn.Solved:
 def cara() -> mn.Solved:
     model = mn.Hjb(
         states={"w": mn.Range(-40, 40), "y": mn.Range(0, 2)},
-        constants=crossed(a=[1, 3], theta=[0.2, 0.5], sigma=[0.1, 0.2], r=[0.03, 0.04], rho=[0.04, 0.05]),
+        constants=crossed(
+            a=[1, 3], theta=[0.2, 0.5], sigma=[0.1, 0.2], r=[0.03, 0.04], rho=[0.04, 0.05]
+        ),
         discount=lambda p: p.rho,
         policy=lambda x, v, p: {"c": -np.log(v.d("w")) / p.a},
         reward=lambda x, a, p: -np.exp(-p.a * a.c) / p.a,
@@ -111,7 +112,9 @@ def huggett() -> mn.Solved:
 
     model = mn.Hjb(
         states={"above": mn.Range(0, 3)},
-        constants=crossed(gamma=[1.5, 3], rate=[0.5, 1.2], limit=[-0.15, 0], r=[0.01, 0.02, 0.03, 0.04]),
+        constants=crossed(
+            gamma=[1.5, 3], rate=[0.5, 1.2], limit=[-0.15, 0], r=[0.01, 0.02, 0.03, 0.04]
+        ),
         discount=0.05,
         regimes=2,
         switch_rate=lambda x, a, p: p.rate,
@@ -132,7 +135,9 @@ def put() -> mn.Solved:
 def regulator() -> mn.Solved:
     (motion, root), one = np.random.default_rng(0).normal(0, 5**-0.5, (2, 2, 5, 5)), np.eye(5)
     motion = motion / 2 + [0.2 * one, -one]
-    return mn.solve(hjb_models.regulator(motion, (one + root @ root.transpose(0, 2, 1)) / 2), threads=1)
+    return mn.solve(
+        hjb_models.regulator(motion, (one + root @ root.transpose(0, 2, 1)) / 2), threads=1
+    )
 
 
 def orchard(trees: int = 10, rho: float = 0.04, sigma: float = 0.2) -> mn.Solved:
@@ -141,7 +146,9 @@ def orchard(trees: int = 10, rho: float = 0.04, sigma: float = 0.2) -> mn.Solved
         return own * (1 / np.sqrt(own @ own))
 
     def point(random: Any, p: Any) -> Any:
-        return np.sqrt(1 - sigma**2 * np.log(1 - random.uniform()) / rho) * random.normal(size=trees)
+        return np.sqrt(1 - sigma**2 * np.log(1 - random.uniform()) / rho) * random.normal(
+            size=trees
+        )
 
     model = mn.Hjb(
         states={"logs": mn.Range(-4, 4, size=trees)},
@@ -158,7 +165,9 @@ def orchard(trees: int = 10, rho: float = 0.04, sigma: float = 0.2) -> mn.Solved
     fleet = mn.Fleet(f"{trees}, dense 32 silu, dense 16 silu, dense 16 silu, dense 1", 1, seed=1)
     starts = np.random.default_rng(0).normal(size=(32, trees))
     adam: dict[str, Any] = {"adam_steps": 500, "learning_rate": 0.01, "iterations": 0, "paths": 32}
-    return mn.solve(model, fleet, starts=starts, tolerance=5e-3, residual_tolerance=0.05, threads=1, **adam)
+    return mn.solve(
+        model, fleet, starts=starts, tolerance=5e-3, residual_tolerance=0.05, threads=1, **adam
+    )
 
 
 def static_seconds(program: str, name: str) -> float:
@@ -170,7 +179,15 @@ def static_seconds(program: str, name: str) -> float:
     return sum(map(float, re.findall(r"([\d.]+) s\b", said)))
 
 
-GALLERY: list[Callable[[], mn.Solved]] = [merton, cara, huggett, life_cycle, put, regulator, orchard]
+GALLERY: list[Callable[[], mn.Solved]] = [
+    merton,
+    cara,
+    huggett,
+    life_cycle,
+    put,
+    regulator,
+    orchard,
+]
 
 
 def main() -> None:
@@ -182,14 +199,15 @@ def main() -> None:
     flags = parser.parse_args()
     print("| problem | traced rate over compiled | seconds | converged |\n|---|---|---|---|")
     for name in filter(flags.only.__contains__, names[:2]):
-        print(f"| `{name}` | {workload_share(f'{flags.programs}/bench', name, flags.rounds):.2f} | | |")
+        share = workload_share(f"{flags.programs}/bench", name, flags.rounds)
+        print(f"| `{name}` | {share:.2f} | | |")
     for solve in (own for own in GALLERY if own.__name__ in flags.only):
         static = static_seconds(f"{flags.programs}/hjb_gallery", solve.__name__)
         start = time.perf_counter()
         status = solve().status
-        seconds, sound = time.perf_counter() - start, sum(status == "converged")
-        row = f"`{solve.__name__}` | {static / seconds:.2f} | {seconds:.1f} | {sound} of {len(status)}"
-        print(f"| {row} |", flush=True)
+        seconds = time.perf_counter() - start
+        sound = f"{sum(status == 'converged')} of {len(status)}"
+        print(f"| `{solve.__name__}` | {static / seconds:.2f} | {seconds:.1f} | {sound} |")
 
 
 if __name__ == "__main__":

@@ -136,11 +136,21 @@ def put(r: Any = (0.03, 0.06), sigma: Any = (0.25, 0.4)) -> mn.Hjb:
     )
 
 
-MODELS: list[Callable[[], mn.Hjb]] = [growth, skiba, regulator, aiyagari, life_cycle, epstein_zin, put]
+MODELS: list[Callable[[], mn.Hjb]] = [
+    growth,
+    skiba,
+    regulator,
+    aiyagari,
+    life_cycle,
+    epstein_zin,
+    put,
+]
 
 if __name__ == "__main__":
     by_name = {model.__name__: model for model in MODELS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=by_name)
     for solution in mn.solve(by_name[parser.parse_args().name](), progress=True):
-        print(f"{solution}: V within {solution.value_error:.1e}, policy {solution.policy_error:.1e}")
+        print(
+            f"{solution}: V within {solution.value_error:.1e}, policy {solution.policy_error:.1e}"
+        )

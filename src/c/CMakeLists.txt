@@ -40,7 +40,9 @@ else()
   set_target_properties(manynets_front PROPERTIES UNITY_BUILD ON)
   target_link_libraries(manynets_front PRIVATE manynets_c_header)
   target_compile_definitions(manynets_front PRIVATE ${front_definitions}
-    $<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>)
+    "$<$<STREQUAL:${modules_SETS},native>:MANYNETS_ONE_MODULE>"
+    "$<$<IN_LIST:avx2,${modules_SETS}>:MANYNETS_HAS_AVX2>"
+    "$<$<IN_LIST:avx512,${modules_SETS}>:MANYNETS_HAS_AVX512>")
   add_library(manynets_c SHARED $<TARGET_OBJECTS:manynets_front> ${modules})
 endif()
 add_library(manynets::c ALIAS manynets_c)

@@ -38,11 +38,15 @@ std::vector<Choice> possible() {
       !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
     return list;
   }
+#if defined(MANYNETS_HAS_AVX2)
   list.push_back({"avx2", for_avx2::of_floats, for_avx2::of_doubles});
+#endif
+#if defined(MANYNETS_HAS_AVX512)
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
     list.push_back({"avx512", for_avx512::of_floats, for_avx512::of_doubles});
   }
+#endif
   return list;
 #endif
 }

@@ -50,7 +50,8 @@ mn_status mn_free(mn_handle handle) {
 }
 
 const char* mn_status_name(int64_t status) {
-  return status < 0 || status > MN_FAILED_CHECK ? "unknown" : to_string(static_cast<mn::Status>(status));
+  return status < 0 || status > MN_FAILED_CHECK ? "unknown"
+                                                : to_string(static_cast<mn::Status>(status));
 }
 
 mn_status mn_report_describe(mn_report report, mn_report_info* info) {

@@ -14,7 +14,8 @@ mn_status reading(mn_fleet fleet, mn_problem problem, const mn_solution_options*
                   const mn_matrix* into, const Body& body) {
   return guarded([&] {
     body(*find<Problem>(problem),
-         Problem::Solved{*Reading<Fleet>(fleet), completed(options, MN_SOLUTION_OPTIONS_INIT), into});
+         Problem::Solved{*Reading<Fleet>(fleet), completed(options, MN_SOLUTION_OPTIONS_INIT),
+                         into});
   });
 }
 
@@ -29,8 +30,8 @@ mn_status mn_model_derivative(mn_fleet fleet, int64_t position, const mn_matrix*
 }
 
 mn_status mn_problem_create(const char* formulas, mn_problem* problem) {
-  return making(problem,
-                [&] { return module_for(MN_DOUBLE).problem(given_text(formulas, "the formulas")); });
+  return making(
+      problem, [&] { return module_for(MN_DOUBLE).problem(given_text(formulas, "the formulas")); });
 }
 
 mn_status mn_fleet_polish(mn_fleet fleet, mn_problem equations, const mn_setting* settings,
@@ -55,24 +56,27 @@ mn_status mn_solve(mn_problem problem, const mn_solve_options* options,
 
 mn_status mn_solution_at(mn_fleet solved, mn_problem problem, const mn_matrix* points,
                          const mn_solution_options* options, const mn_matrix* into) {
-  return reading(solved, problem, options, into,
-                 [&](const Problem& own, const Problem::Solved& model) { own.read(model, points); });
+  return reading(
+      solved, problem, options, into,
+      [&](const Problem& own, const Problem::Solved& model) { own.read(model, points); });
 }
 
 mn_status mn_solution_simulate(mn_fleet solved, mn_problem problem, const mn_matrix* starts,
                                const mn_numbers* times, const mn_solution_options* options,
                                const mn_callbacks* callbacks, const mn_matrix* into) {
-  return reading(solved, problem, options, into, [&](const Problem& own, const Problem::Solved& model) {
-    Session session(callbacks);
-    own.simulate(model, starts, given(times, "times"), session);
-  });
+  return reading(solved, problem, options, into,
+                 [&](const Problem& own, const Problem::Solved& model) {
+                   Session session(callbacks);
+                   own.simulate(model, starts, given(times, "times"), session);
+                 });
 }
 
 mn_status mn_solution_stationary(mn_fleet solved, mn_problem problem,
                                  const mn_solution_options* options, const mn_callbacks* callbacks,
                                  const mn_matrix* into, int64_t* settled) {
-  return reading(solved, problem, options, into, [&](const Problem& own, const Problem::Solved& model) {
-    Session session(callbacks);
-    given(settled, "settled") = own.settle(model, session);
-  });
+  return reading(solved, problem, options, into,
+                 [&](const Problem& own, const Problem::Solved& model) {
+                   Session session(callbacks);
+                   given(settled, "settled") = own.settle(model, session);
+                 });
 }

@@ -79,9 +79,11 @@ class ControlProblem {
   }
 
   template <mn::Real T, class Body>
-  void run(const mn::Fleet<Net, T>& fleet, const Solved& s, Session& session, const Body& body) const {
+  void run(const mn::Fleet<Net, T>& fleet, const Solved& s, Session& session,
+           const Body& body) const {
     const mn_solution_options& o = s.options;
-    const mn::SimulateOptions options{{o.time, o.regime}, o.draw, o.step, o.threads, &session.stop()};
+    const mn::SimulateOptions options{
+        {o.time, o.regime}, o.draw, o.step, o.threads, &session.stop()};
     session.run_to_end(HUGE_VAL, stoppable([&] {
                          with_source(fleet, s, [&](const auto& source) { body(source, options); });
                        }));
@@ -141,7 +143,8 @@ class ControlProblem {
     std::vector<mn_outcome> failures;
     Report kept;
     for (Index k = 0; mn::Outcome& outcome : report.outcomes) {
-      for (Index i = 0; float& x : outcome.flaw.place) x = static_cast<float>(own_.points.outward(i++, x));
+      for (Index i = 0; float& x : outcome.flaw.place)
+        x = static_cast<float>(own_.points.outward(i++, x));
       for (Index i = 0; const double x : report.worst_points.row(k))
         places.push_back(own_.points.outward(i++, x));
       for (const mn::Interval& range : own_.points.ranges)

@@ -45,10 +45,10 @@ class ProblemOf final : public Problem {
       given_matrix(losses, "losses", t.own.fleet().size(), 1);
       const traced::TracedEquations all = equations(t.own.fleet().architecture());
       const mn::StepOptions options{threads, &session.stop()};
-      session.run_to_end(HUGE_VAL, stoppable([&] {
-                           put(gradients ? t.own.backward(all, options) : t.own.evaluate(all, options),
-                               losses);
-                         }));
+      session.run_to_end(
+          HUGE_VAL, stoppable([&] {
+            put(gradients ? t.own.backward(all, options) : t.own.evaluate(all, options), losses);
+          }));
       if (gradients) *gradients = pointing_at(t.own.gradients());
     });
   }
@@ -70,7 +70,8 @@ class ProblemOf final : public Problem {
       if (outcome.status >= mn::Status::Diverged) failures.push_back(report->outcomes.back());
     }
     report->info.interrupted = result.count(mn::Status::Interrupted) > 0;
-    report->info.warning = report->keep(warning_of_fit(failures, {}, 0, std::ssize(result.outcomes)));
+    report->info.warning =
+        report->keep(warning_of_fit(failures, {}, 0, std::ssize(result.outcomes)));
     add_histories(*report, result);
     return report;
   }

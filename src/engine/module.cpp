@@ -57,7 +57,9 @@ struct ModuleOf final : Module {
     return std::make_shared<StreamOf<T>>(net, models, options, start);
   }
 
-  Shared<Problem> problem(std::string_view formulas) const override { return problem_from(formulas); }
+  Shared<Problem> problem(std::string_view formulas) const override {
+    return problem_from(formulas);
+  }
 
   void derivative(const Fleet& fleet, std::int64_t position, const mn_matrix* inputs,
                   std::int64_t first, std::int64_t second, const mn_matrix* into) const override {

@@ -158,24 +158,25 @@ class Watched {
 };
 
 inline mn::FitOptions fit_options(const mn_fit_options& o) {
-  mn::FitOptions options{
-      .epochs = o.epochs,
-      .batch_size = o.batch_size,
-      .shuffle = o.shuffle != 0,
-      .threads = o.threads,
-      .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
-      .progress = o.progress != 0,
-      .standardize = given_choice<mn::Standardize>(o.standardize, "standardize", MN_STANDARDIZE_AUTO),
-      .patience = o.patience,
-      .epoch_limit = o.epoch_limit,
-      .history = o.history != 0,
-      .threads_per_model = o.threads_per_model,
-      .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
-      .average_every = o.average_every};
+  mn::FitOptions options{.epochs = o.epochs,
+                         .batch_size = o.batch_size,
+                         .shuffle = o.shuffle != 0,
+                         .threads = o.threads,
+                         .layout = given_choice<mn::Layout>(o.layout, "layout", MN_SAMPLES),
+                         .progress = o.progress != 0,
+                         .standardize = given_choice<mn::Standardize>(o.standardize, "standardize",
+                                                                      MN_STANDARDIZE_AUTO),
+                         .patience = o.patience,
+                         .epoch_limit = o.epoch_limit,
+                         .history = o.history != 0,
+                         .threads_per_model = o.threads_per_model,
+                         .sharing = given_choice<mn::Sharing>(o.sharing, "sharing", MN_HOGWILD),
+                         .average_every = o.average_every};
   const double split[] = {static_cast<double>(o.split), o.split_amount};
   std::vector<mn_setting> all{{"split", {0, split, 2}}};
   if (o.tolerance) all.push_back({"tolerance", *o.tolerance});
-  for (const mn_setting& one : given_list(o.settings, o.setting_count, "settings")) all.push_back(one);
+  for (const mn_setting& one : given_list(o.settings, o.setting_count, "settings"))
+    all.push_back(one);
   assign(options, all, "a fit takes only:");
   return options;
 }

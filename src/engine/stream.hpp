@@ -47,8 +47,7 @@ class StreamOf final : public Stream {
     Watched call(fit_options(options), session);
     mn::StreamNeeds needs;
     call.run([&] {
-      needs =
-          with_view<T>(view, [&](const auto& cut) { return stream.needs(call.options, cut); });
+      needs = with_view<T>(view, [&](const auto& cut) { return stream.needs(call.options, cut); });
     });
     // Tables that were not loaded count as empty. MN_STOPPED is for predictions and measurements.
     if (session.stop()) throw std::runtime_error("manynets: the call was stopped");

@@ -45,7 +45,8 @@ class TrainerOf final : public Trainer {
     };
     try {
       const Shared<Report> report = fit_by(options, session, [&](const mn::FitOptions& all) {
-        return with_source<T>(samples, [&](const auto& source) { return own.fit(source, all, extras); });
+        return with_source<T>(samples,
+                              [&](const auto& source) { return own.fit(source, all, extras); });
       });
       give_states();
       return report;

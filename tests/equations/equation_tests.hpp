@@ -263,3 +263,35 @@ TEST_CASE("Polishing a system goes down the gradient though the layers use up th
   mn::polish(fleet, system, {.iterations = 1, .damping = 1e7});
   CHECK(gap((start - fleet.parameters()).normalized(), gradient.normalized()) < 1e-4);
 }
+
+TEST_CASE("Widths of run time that fill the packs give the loss that the predictions have") {
+  using Wide = mn::Sequential<1, mn::Dense<mn::Dynamic, mn::Tanh>, mn::Dense<1>>;
+  const VectorXd x = VectorXd::LinSpaced(20, -1, 1);
+  const auto slope = [](const auto&, const auto& f, const auto&) { return f(d<0>) - f(); };
+  for (const Index width : {8, 16, 32}) {
+    mn::Fleet<Wide, double> fleet(1, mn::Widths{1, width, 1});
+    const VectorXd residuals = fleet[0].derivative(x, d<0>) - fleet[0].predict(x);
+    const VectorXd loss = mn::Trainer(fleet, mn::Mse{}, mn::Sgd{})
+                              .evaluate(mn::Equations(mn::term(mn::Grid(x), slope, d<0>)));
+    CHECK(std::abs(loss[0] - residuals.squaredNorm() / 20) < 1e-12);
+  }
+}
+
+TEST_CASE("A damped step solves the normal equations, for tall and wide Jacobians") {
+  mn::Random random(3);
+  mn::detail::DampedSolver<double> solver;
+  const auto drawn = [&](Index rows, Index columns) -> MatrixXd {
+    return MatrixXd::NullaryExpr(rows, columns, [&] { return random.normal(); });
+  };
+  for (const auto& [rows, columns] : {std::pair(1, 1), {130, 67}, {17, 90}, {8, 8}, {70, 3}}) {
+    const MatrixXd jacobian = drawn(rows, columns);
+    const VectorXd r = drawn(rows, 1);
+    VectorXd step;
+    solver.prepare(jacobian, r);
+    CHECK(!solver.solve(-1e4, step));
+    REQUIRE(solver.solve(0.5, step));
+    const VectorXd change = jacobian.lazyProduct(step);
+    CHECK(gap(jacobian.transpose().lazyProduct(r - change), 0.5 * step) < 1e-10);
+    CHECK(gap(solver.change(step), change) < 1e-12);
+  }
+}

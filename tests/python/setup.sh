@@ -4,7 +4,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/cmake/setup.sh"
 
 for_tests=(pytest pandas polars narwhals scikit-learn pyarrow openpyxl matplotlib onnx onnxruntime
-  distributed)
+  distributed safetensors)
 pytorch=pytorch-cpu=2.10 # from conda-forge, since PyPI's brings gigabytes of CUDA
 outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT

@@ -16,7 +16,11 @@ UNARY: list[Callable[[Any], Any]] = [
     *(np.negative, np.abs, np.tanh, np.sin, np.cos, np.square, mn.sigmoid, mn.softplus, mn.erf),
     *(lambda x, f=f: f(np.tanh(x)) for f in (np.exp, np.expm1, np.exp2, np.sinh, np.cosh, np.tan)),
     *(lambda x, f=f: f(1 + x * x) for f in (np.sqrt, np.log, np.log1p, np.log10, np.reciprocal)),
-    *(lambda x: np.tanh(x) ** 3, lambda x: (2 + np.sin(x)) ** -2.5, lambda x: np.clip(x, -0.4, 0.7)),
+    *(
+        lambda x: np.tanh(x) ** 3,
+        lambda x: (2 + np.sin(x)) ** -2.5,
+        lambda x: np.clip(x, -0.4, 0.7),
+    ),
     lambda x: np.where(x > 0, np.sqrt(x) * x, x * 0.3),  # with NaN on the side that is not taken
 ]
 BINARY: list[Callable[[Any, Any], Any]] = [
@@ -77,7 +81,7 @@ def test_a_traced_huber_trains_as_the_built_in_one(layout: Any, scale: float) ->
     for loss in (mn.Huber(0.5), mn.loss(huber)):
         trainer = mn.Trainer(mn.Fleet(MLP, 5), loss, mn.Adam(0.01))
         found.append(trainer.fit(data, epochs=20, layout=layout).loss)
-    np.testing.assert_allclose(*found, 1e-3)
+    np.testing.assert_allclose(found[1], found[0], 1e-3)
 
 
 @pytest.mark.parametrize("level", [0.002, 3000])
@@ -105,7 +109,9 @@ def test_arrays_and_whole_powers_mean_what_they_do_in_numpy() -> None:
         total = y @ matrix @ y + np.linalg.norm(y) + y.mean() + np.max(y) + np.dot(y, y[::-1])
         y += 1
         parts = np.concatenate([np.exp(np.array([y[0], t])), np.cumsum(y), np.stack([t, 2.0])])
-        return total + np.outer(y, y).trace() + np.sum(parts) + np.prod(y) + (t - 9) ** (y[0] * 0 + t)
+        return (
+            total + np.outer(y, y).trace() + np.sum(parts) + np.prod(y) + (t - 9) ** (y[0] * 0 + t)
+        )
 
     fleet, x = mn.Fleet("1, dense 3", 1, dtype="f8"), np.ones((1, 1, 1))
     found = mn.Trainer(fleet, mn.loss(formula, 3)).evaluate(mn.Dataset(x, 3 * x, dtype="f8"))
@@ -114,7 +120,10 @@ def test_arrays_and_whole_powers_mean_what_they_do_in_numpy() -> None:
 
 def test_checkpoints_stores_and_pickles_know_the_loss(tmp_path: Path) -> None:
     inputs, targets = tables()
-    other, trainer = mn.loss(lambda y, t: (y - t) ** 4), mn.Trainer(mn.Fleet(MLP, 5), mn.loss(huber))
+    other, trainer = (
+        mn.loss(lambda y, t: (y - t) ** 4),
+        mn.Trainer(mn.Fleet(MLP, 5), mn.loss(huber)),
+    )
     trainer.fit(data := mn.Dataset(inputs, targets))
     mn.save_checkpoint(trainer, tmp_path / "checkpoint")
     mn.load_checkpoint(mn.Trainer(mn.Fleet(MLP, 5), mn.loss(huber)), tmp_path / "checkpoint")
@@ -190,7 +199,9 @@ def differenced(function: Callable[[Array], Array], by: tuple[int, ...], x: Arra
     if not by:
         return function(x)
     step = 1e-4 * np.eye(x.shape[1])[by[0]]
-    return (differenced(function, by[1:], x + step) - differenced(function, by[1:], x - step)) / 2e-4
+    return (
+        differenced(function, by[1:], x + step) - differenced(function, by[1:], x - step)
+    ) / 2e-4
 
 
 @pytest.mark.parametrize("by", DERIVATIVES)
@@ -215,7 +226,9 @@ def test_random_residuals_have_the_right_loss_and_gradient(seed: int) -> None:
 
     problem = mn.Equations(rates, mn.term(mn.Grid(POINTS), traced, weight=[1, 3]))
     trainer = mn.Trainer(fleet)
-    for model, rate, weight, loss in zip(fleet, rates, [1, 3], trainer.evaluate(problem), strict=True):
+    for model, rate, weight, loss in zip(
+        fleet, rates, [1, 3], trainer.evaluate(problem), strict=True
+    ):
         slopes = [model.derivative(POINTS, mn.d(*by))[:, i % 2] for i, by in enumerate(wanted)]
         found = residuals(POINTS.T, model.predict(POINTS)[:, 1], slopes, rate)
         assert loss == pytest.approx(weight * np.square(found).sum(axis=0).mean(), 1e-9)
@@ -235,7 +248,9 @@ def test_the_generator_is_the_drift_and_half_the_curvature(steers: bool) -> None
     for (i, j), covariance in np.ndenumerate(loads @ loads.T):
         curve = model.derivative(POINTS, mn.d(i, j))[:, 0]
         generator += covariance / 2 * curve * (control**2 if steers else 1)
-    assert mn.Trainer(fleet).evaluate(problem)[0] == pytest.approx(np.mean((value - generator) ** 2))
+    assert mn.Trainer(fleet).evaluate(problem)[0] == pytest.approx(
+        np.mean((value - generator) ** 2)
+    )
     assert slopes_match(mn.Trainer(fleet, mn.Huber(0.1)), problem)
 
 
@@ -263,7 +278,9 @@ def test_fit_and_polish_solve_an_equation_on_any_number_of_threads() -> None:
         fleet = mn.Fleet("1, dense 12 tanh, dense 12 tanh, dense 1", 3, dtype="f8")
         trainer = mn.Trainer(fleet, optimizer=mn.Adam(0.01))
         assert trainer.fit(problem, epochs=4, steps_per_epoch=50, threads=threads).steps[0] == 200
-        report = mn.polish(fleet, pickle.loads(pickle.dumps(problem)), tolerance=1e-9, threads=threads)
+        report = mn.polish(
+            fleet, pickle.loads(pickle.dumps(problem)), tolerance=1e-9, threads=threads
+        )
         assert report.count("converged") == 3
         found.append([model.predict(x)[:, 0] for model in fleet])
     np.testing.assert_allclose(found[0], np.exp(-np.outer(a, x)), atol=2e-5)

@@ -42,7 +42,9 @@ def upwind(assets: Array, incomes: list[Array], switch: float = 0) -> list[tuple
         for k, (rises, falls) in enumerate(zip(up[:, :-1] / gaps, down[:, 1:] / gaps, strict=True)):
             leaves = np.pad(rises, (0, 1)) + np.pad(falls, (1, 0)) + switch + 0.05 + 1 / step
             own = diags([-falls, leaves, -rises], [-1, 0, 1])
-            blocks.append([own if j == k else -switch * identity(len(assets)) for j in range(len(v))])
+            blocks.append(
+                [own if j == k else -switch * identity(len(assets)) for j in range(len(v))]
+            )
         v = spsolve(bmat(blocks, "csc"), (v / step - 1 / c).ravel()).reshape(v.shape)
     return list(zip(v, c, strict=True))
 
@@ -61,7 +63,8 @@ def test_savers_agree_with_upwind_differences(name: str) -> None:
         incomes = [0.5 + 0.02 * k, 1.5 + 0.02 * k]
     found = solved(MODELS[name]([constant]))
     for regime, (value, c) in enumerate(upwind(k, incomes, switch)):
-        own = found.at(regime=regime, **{state: points})
+        where: dict[str, Any] = {"regime": regime, state: points}
+        own = found.at(**where)
         near(own["value"], np.interp(points, k, value), 3e-3)
         near(own["c"], np.interp(points, k, c), 1e-2)
 
@@ -107,13 +110,20 @@ def test_jumps_and_a_shared_shock_pass_through_logarithms() -> None:
             discount=0.1,
             reward=lambda x, a, p: x.a * x.b,
             drift=lambda x, a, p: {"a": 0.01 * x.a, "b": 0},
-            volatility=lambda x, a, p: {"a": {"w": 0.1 * x.a}, "b": {"w": 0.2 * x.b, "z": 0.05 * x.b}},
+            volatility=lambda x, a, p: {
+                "a": {"w": 0.1 * x.a},
+                "b": {"w": 0.2 * x.b, "z": 0.05 * x.b},
+            },
             jump_rate=0.1,
             jump=lambda x, a, p: {"b": 0.8 * x.b},
             guess=lambda x, p: x.a * x.b / 0.1,
         )
     )
-    near(found.value(a=[0.6, 1.5], b=1.2), np.array([0.6, 1.5]) * 1.2 / (0.1 - 0.01 - 0.02 + 0.02), 3e-3)
+    near(
+        found.value(a=[0.6, 1.5], b=1.2),
+        np.array([0.6, 1.5]) * 1.2 / (0.1 - 0.01 - 0.02 + 0.02),
+        3e-3,
+    )
 
 
 def test_barriers_reflect_and_paths_settle_between_them() -> None:

@@ -77,12 +77,13 @@ def test_each_compiled_part_carries_its_own_cpp_runtime() -> None:
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other CPUs have one instruction set")
-def test_it_holds_three_instruction_sets_and_takes_the_newest(
+def test_it_holds_several_instruction_sets_and_takes_the_newest(
     monkeypatch: pytest.MonkeyPatch,
 ) -> None:
     flags = Path("/proc/cpuinfo").read_text().split()
     needs = {"sse2": "sse2", "avx2": "avx2", "avx512": "avx512vl"}
     usable = [name for name, flag in needs.items() if flag in flags]
+    usable = [name for name in usable if name in os.environ.get("MANYNETS_X86_SETS", name)]
     program = command("trained(mn.Dataset(*tables())); print(mn.instruction_set())")
     monkeypatch.delenv("MANYNETS_INSTRUCTION_SET", raising=False)
     assert output_of(program).strip() == usable[-1]
@@ -114,8 +115,11 @@ def test_the_build_fetches_or_names_what_it_lacks(tmp_path: Path) -> None:
     assert fetch(archive, digest) == "contents"
 
 
-def test_the_readmes_program_runs(tmp_path: Path) -> None:
-    assert output_of([sys.executable, "-c", python_blocks("README.md")[0]], tmp_path)
+def test_the_readmes_programs_run(tmp_path: Path) -> None:
+    sales, growth = (
+        output_of([sys.executable, "-c", block], tmp_path) for block in python_blocks("README.md")
+    )
+    assert "1000 finished" in sales and "100 converged" in growth
 
 
 def test_the_manuals_programs_run(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

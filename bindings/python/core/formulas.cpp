@@ -26,8 +26,8 @@ Handle solve(const Handle& problem, std::optional<const Handle*> start, uint64_t
   return reported(functions, mn_solve, problem.value, &options);
 }
 
-void solution_at(const Handle& fleet, const Handle& problem, const Reading& how, const Array& points,
-                 const Writable& into) {
+void solution_at(const Handle& fleet, const Handle& problem, const Reading& how,
+                 const Array& points, const Writable& into) {
   const mn_solution_options options = options_of(how);
   const mn_matrix from = matrix_of(points), to = matrix_of(into);
   released(mn_solution_at, fleet.value, problem.value, &from, &options, &to);

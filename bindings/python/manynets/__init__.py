@@ -21,7 +21,8 @@ from ._files import export_model, import_model, load, load_checkpoint, save, sav
 from ._fit import Action, EpochEvent, FitOptions
 from ._fleet import Fleet, Model
 from ._formulas import Loss, TracedLoss, loss
-from ._hjb import Hjb, LogRange, Range
+from ._hjb import Hjb
+from ._hjb_tracer import LogRange, Range
 from ._kinds import Split
 from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
 from ._options import *  # noqa: F403  (the losses, the optimizers and their options)

@@ -17,8 +17,8 @@ from ._native import (
     Recipe,
     Settings,
     Table,
-    Vector,
     Tensor,
+    Vector,
 )
 
 @final

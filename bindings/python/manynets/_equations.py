@@ -18,7 +18,7 @@ from ._fleet import Fleet
 from ._formulas import Formula, Names, finite, named_constants, traced_rows
 from ._points import Points
 from ._report import Report, warn_of_failures
-from ._tracing import Array, Number, Tape
+from ._tracing import Array, Number, Tape, array
 
 
 class _Generator:
@@ -106,7 +106,7 @@ def by_shock(formula: Formula, value: Any, size: int, part: str = "") -> Array:
     """A volatility, with a row for each shock. Less than a matrix is its diagonal."""
     found = formula.numbers(value, part)
     if found.ndim < 2:
-        found = np.diag(formula.shaped(found, (size,), part))
+        found = array(np.diag(formula.shaped(found, (size,), part)))
     return formula.shaped(found, (size, found.shape[-1]), part).T
 
 

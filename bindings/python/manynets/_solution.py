@@ -168,7 +168,7 @@ class Solution:
             raise ValueError(unknown("state", state, places))
         spaces = [np.geomspace if in_logs else np.linspace for in_logs in solved._logs]
         ends = zip(spaces, solved._ranges[self._position], strict=True)
-        lines = np.column_stack([space(*own, 201) for space, own in ends])
+        lines = np.column_stack([space(low, high, 201) for space, (low, high) in ends])
         points, moved = np.tile(lines[100], (len(lines), 1)), np.ravel(places[state])[0]
         points[:, moved] = lines[:, moved]
         given = {name: points[:, own] for name, own in places.items()} | others

@@ -20,11 +20,10 @@ from ._fit import FitOptions, Watcher, native_options
 from ._fleet import Fleet, Model, fleet_options
 from ._formulas import Loss
 from ._frames import UNNAMED, BothNames
-from ._native import Cut
+from ._native import ROWS, Cut
 from ._options import Adam, Mse, Optimizer, TrainerOptions
 from ._report import Plan, Report, Status, outcome_from, plan_from, warn_of_failures
 from ._tables import ModelData
-from ._native import ROWS
 from ._views import View
 
 Loader = Callable[[int], ModelData | tuple[ArrayLike, ArrayLike] | ArrayLike]

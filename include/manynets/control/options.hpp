@@ -39,7 +39,8 @@ struct SolveOptions {
     row("tolerance", &O::tolerance, "on the gap; V's largest error may be three times this",
         positive);
     row("residual_tolerance", &O::residual_tolerance, "on the residual at fresh points", positive);
-    row("policy_tolerance", &O::policy_tolerance, "on the policy's largest relative error", positive);
+    row("policy_tolerance", &O::policy_tolerance, "on the policy's largest relative error",
+        positive);
     row("paths", &O::paths, "simulated from each start, at least", {.least = 2, .most = 1 << 20});
     row("horizon", &O::horizon, "rho t at which a path ends at the latest", positive);
     row("effort", &O::effort, "multiplies the most work that a model gets", positive);

@@ -66,8 +66,8 @@ inline Architecture value_net(Index features, Index growth) {
 
 /// The problem is a `Control`, or has the same `constants`, `points` and `model_maker`.
 template <Network Net, Real T, class Problem>
-SolveReport solve_with(Fleet<Net, T>& fleet, const Problem& problem,
-                       const SolveOptions& options, Architecture (*grown)(Index, Index)) {
+SolveReport solve_with(Fleet<Net, T>& fleet, const Problem& problem, const SolveOptions& options,
+                       Architecture (*grown)(Index, Index)) {
   const KeepFloatMode mode;
   FleetStorage<T>& storage = Access::storage(fleet);
   check_options(options, fleet.size(), check_problem(storage, problem));

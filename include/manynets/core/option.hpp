@@ -46,9 +46,10 @@ void check_option(const F& value, const std::string& name, const OptionRule& rul
 /// Throws a `UsageError` about the first option that is out of its range, as `prefix`.name.
 template <class Owner>
 void check_settings(const Owner& owner, std::string_view prefix, Index models) {
-  each_option<Owner>([&](const char* name, auto field, const char* /*help*/, const OptionRule& rule) {
-    check_option(owner.*field, text(prefix, prefix.empty() ? "" : ".", name), rule, models);
-  });
+  each_option<Owner>(
+      [&](const char* name, auto field, const char* /*help*/, const OptionRule& rule) {
+        check_option(owner.*field, text(prefix, prefix.empty() ? "" : ".", name), rule, models);
+      });
 }
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

@@ -31,7 +31,8 @@ class DampedSolver {
       for (Index i = 0; !wide_ && i < side_; ++i) to[i] = jacobian(k, i);
     }
     for (Index first = 0; first < terms_; first += depth)
-      add_products(&factor_[first * packs_], std::min(depth, terms_ - first), 0, side_, gram_.data());
+      add_products(&factor_[first * packs_], std::min(depth, terms_ - first), 0, side_,
+                   gram_.data());
     r_ = r;
     double trace = 0;
     for (Index i = 0; i < side_; ++i) trace += scalars(&gram_[i * packs_])[i];
@@ -59,9 +60,11 @@ class DampedSolver {
     wide_ ? load(r) : combine(r);
     T* x = scalars(row_.data());
     step.resize(side_);
-    for (Index i = 0; i < side_; ++i) add(-(step[i] = x[i] * inverses_[i]), upper(i), i, row_.data());
+    for (Index i = 0; i < side_; ++i)
+      add(-(step[i] = x[i] * inverses_[i]), upper(i), i, row_.data());
     std::fill(row_.begin(), row_.end(), P(0));
-    for (Index i = side_ - 1; i >= 0; --i) x[i] = step[i] = (step[i] - dot(upper(i), i)) * inverses_[i];
+    for (Index i = side_ - 1; i >= 0; --i)
+      x[i] = step[i] = (step[i] - dot(upper(i), i)) * inverses_[i];
     if (wide_) step = products();
   }
 

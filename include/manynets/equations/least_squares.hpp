@@ -31,7 +31,8 @@ class SquaresOf final : public LeastSquares<T> {
         passes_(passes_of<Net, T, T>(equations.terms, fleet.architecture, lanes<T>)),
         row_(fleet.architecture.parameters) {
     Index rows = 0;
-    each_of(passes_, [&](auto& pass) { points_ += pass.size(), rows += pass.size() * count_of(pass); });
+    each_of(passes_,
+            [&](auto& pass) { points_ += pass.size(), rows += pass.size() * count_of(pass); });
     r.resize(rows);
     jacobian.resize(rows, row_.size());
   }

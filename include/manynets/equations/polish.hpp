@@ -28,7 +28,8 @@ struct PolishOptions {
     row("iterations", &O::iterations, "accepted steps, which the report counts as epochs");
     row("tolerance", &O::tolerance, "stops a model once its loss is at most this",
         {.range = detail::tolerance_range});
-    row("damping", &O::damping, "the first one, as a share of the Gram matrix's mean diagonal entry",
+    row("damping", &O::damping,
+        "the first one, as a share of the Gram matrix's mean diagonal entry",
         {.range = range::positive});
     row("threads", &O::threads, "as in a fit", {.most = detail::most_threads});
     row("progress", &O::progress, "as in a fit");

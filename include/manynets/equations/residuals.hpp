@@ -123,7 +123,8 @@ class Residuals final : public Objective<T> {
         for (Index i = 0; i < pass.residual_count(); ++i) {
           const P residual = pass.residual(i, slot);
           total += weighted_score(objective_.loss_, &residual, 1, P(0), pass.weight(slot),
-                                  &pass.by_residual(i, slot)).loss;
+                                  &pass.by_residual(i, slot))
+                       .loss;
         }
       }
       return total;

@@ -220,8 +220,8 @@ auto passes_of(const std::vector<Part>& terms, const Architecture& net, Index mo
 template <class Net, Real T, class W, class E>
 using PassesOf = decltype(passes_of<Net, T, W>(std::declval<E>().terms, Architecture(), 0));
 
-/// Such a pass takes the slopes by its residuals, and differentiates them backwards. The others give
-/// each residual with its slopes by one output's planes.
+/// Such a pass takes the slopes by its residuals, and differentiates them backwards. The others
+/// give each residual with its slopes by one output's planes.
 template <class Pass>
 concept TakesResidualSlopes = requires(Pass& pass) { pass.by_residual(0, 0); };
 

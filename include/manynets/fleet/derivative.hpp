@@ -12,7 +12,8 @@ inline void check_derivatives(Index inputs_needed, Index inputs) {
 
 /// The derivative by input i, and then by j unless that is -1, of each of model k's outputs at each
 /// row of `points`, in the user's units. It comes from the generator L of nn/generator_jet.hpp: the
-/// drift e_i gives u_i, and u_ij is half the difference of L for the shocks e_i + e_j and e_i - e_j.
+/// drift e_i gives u_i, and u_ij is half the difference of L for the shocks e_i + e_j and e_i -
+/// e_j.
 template <class Net, Real T>
 Matrix<T> derivative(const FleetStorage<T>& fleet, Index k, const Table<T>& points, Index i,
                      Index j) {

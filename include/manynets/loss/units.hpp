@@ -19,7 +19,8 @@ concept FindsItsUnits = requires(const L& loss) { loss.formula->gain(1.0); };
 
 /// Whether `Standardize::Auto` may scale this loss's outputs.
 template <class L>
-inline constexpr bool has_known_units = ScaleFree<L> || std::same_as<L, Huber> || OfCounts<L> || FindsItsUnits<L>;
+inline constexpr bool has_known_units =
+    ScaleFree<L> || std::same_as<L, Huber> || OfCounts<L> || FindsItsUnits<L>;
 
 /// The share of the targets, at either end, that could be of any size without moving the best fit
 /// far.

@@ -78,7 +78,8 @@ MANYNETS_NOINLINE inline Nodes along(Graph& g, Nodes roots, const Nodes& moved,
     const bool guarded = own.op == Op::sqrt || (own.op >= Op::pow && own.op <= Op::select);
     for (std::size_t i = 0; i < arity(own.op); ++i) {
       if (rate[own.of[i]] == Graph::zero) continue;
-      const Node term = g.apply(guarded ? Op::chain : Op::mul, rate[own.of[i]], partial(g, node, i));
+      const Node term =
+          g.apply(guarded ? Op::chain : Op::mul, rate[own.of[i]], partial(g, node, i));
       rate[node] = g.add(rate[node], term);
     }
   }

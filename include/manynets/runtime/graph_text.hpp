@@ -74,7 +74,8 @@ class Statement {
   /// Of a node that is a number, or one for each model.
   PerModel per_model(Node node, std::string_view field) const {
     if (graph.is_number(node)) return graph.value(node);
-    require(graph[node].op == Op::each, field, "a formula", "must be a number, or one for each model");
+    require(graph[node].op == Op::each, field, "a formula",
+            "must be a number, or one for each model");
     return Numbers(std::span(&constants(0, graph[node].of[0]), to_size(models_)));
   }
 

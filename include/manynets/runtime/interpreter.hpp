@@ -32,10 +32,10 @@ MANYNETS_NOINLINE void interpret(const Program::Stage& stage, Pack<T>* registers
         for (Index i = 0; i < width; ++i) to[i] = formula(a[i], b[i], c[i]);
       }
     };
-#define MANYNETS_CASE(name, ...)                                                       \
-  case Op::name:                                                                       \
-    each([](P a, [[maybe_unused]] P b, [[maybe_unused]] P c)                           \
-             MANYNETS_LAMBDA -> P { return __VA_ARGS__; });                            \
+#define MANYNETS_CASE(name, ...)                             \
+  case Op::name:                                             \
+    each([](P a, [[maybe_unused]] P b, [[maybe_unused]] P c) \
+             MANYNETS_LAMBDA -> P { return __VA_ARGS__; });  \
     break
     switch (run.op) {
       MANYNETS_CASE(neg, -a);

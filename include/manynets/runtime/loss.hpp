@@ -10,14 +10,15 @@ namespace detail {
 /// A loss that was stated at run time, as traced_loss.hpp makes it.
 struct SharedLoss {
   struct Formula {
-    Index outputs = 1;  // for each target
-    std::string name;   // which tells it from any other
+    Index outputs = 1;         // for each target
+    std::string name;          // which tells it from any other
     double ignored_share = 0;  // this and the next two are as in loss/units.hpp
 
     virtual ~Formula() = default;
     virtual double gain(double divisor) const = 0;
     virtual Scaling output_scaling(Index i, Scaling of_target) const = 0;
-    virtual Pack<float> score(const Pack<float>* y, Pack<float> target, Pack<float>* slopes) const = 0;
+    virtual Pack<float> score(const Pack<float>* y, Pack<float> target,
+                              Pack<float>* slopes) const = 0;
     virtual Pack<double> score(const Pack<double>* y, Pack<double> target,
                                Pack<double>* slopes) const = 0;
   };

@@ -44,7 +44,8 @@ struct Program {
     };
     Buffer<Place> places(graph.size());
     for (std::size_t stage = 0; stage < given.size(); ++stage) {
-      for (const Node leaf : given[stage]) places[leaf] = {static_cast<Index>(stage) + 1, 0, inputs++};
+      for (const Node leaf : given[stage])
+        places[leaf] = {static_cast<Index>(stage) + 1, 0, inputs++};
     }
     registers = inputs;
     std::vector<std::array<Index, 4>> order;
@@ -56,7 +57,8 @@ struct Program {
         constants.push_back(own.op == Op::each ? Constant{0, own.of[0]}
                                                : Constant{graph.value(node), -1});
       } else if (arity(own.op) == 0) {
-        if (place.at < 0) refuse(text("an input of ", what), leaf_name(own), "it has no such input");
+        if (place.at < 0)
+          refuse(text("an input of ", what), leaf_name(own), "it has no such input");
       } else {
         for (std::size_t i = 0; i < arity(own.op); ++i) {
           place.stage = std::max(place.stage, places[own.of[i]].stage);

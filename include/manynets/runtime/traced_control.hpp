@@ -101,9 +101,9 @@ class TracedControl {
       sides.push_back({Numbers(low), Numbers(high)}), ++i;
     }
     points.in_levels = stated.has("points");
-    points.sampler = points.in_levels             ? AnyPoints::of(stated, "")
+    points.sampler = points.in_levels            ? AnyPoints::of(stated, "")
                      : states > sobol_dimensions ? AnyPoints(Box(256, sides))
-                                                  : AnyPoints(Sobol(states > 2 ? 256 : 64, sides));
+                                                 : AnyPoints(Sobol(states > 2 ? 256 : 64, sides));
     points.check(constants.rows(), states);
   }
 
@@ -149,7 +149,8 @@ class TracedControl {
       const Nodes guess = stated_.has("guess") ? read("guess", 1) : shape_.timed ? last : payoff;
       const Nodes features =
           stated_.has("features") ? read("features") : Nodes(x_.begin(), x_.begin() + n_);
-      shape_.features = Count(std::ssize(features)).checked("the number of features", 1, most_states);
+      shape_.features =
+          Count(std::ssize(features)).checked("the number of features", 1, most_states);
       add_bent(stopping_value, payoff, "the stopping value");
       add_bent(ingredients, joined(joined(guess, read_or_zeros("unit", 1)), features),
                "the guess, unit or features");
@@ -240,7 +241,8 @@ class TracedControl {
       add(motion, x_and_a_, all, "the drift or the volatility");
     }
 
-    /// After the model's own come the switches to the next regime, to the one after that, and so on.
+    /// After the model's own come the switches to the next regime, to the one after that, and so
+    /// on.
     void add_jumps() {
       const Nodes rates = read("jump_rate"), switches = read("switch_rate");
       const Index own = Count(std::ssize(rates)).checked("jumps", 0, 256), regimes = shape_.regimes;

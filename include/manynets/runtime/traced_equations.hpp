@@ -39,7 +39,8 @@ class TracedPass : public TermPoints<T, T, Part> {
     machine_.bind(constants, crew.position(0));
   }
 
-  MANYNETS_NOINLINE void forward(const T* weights, const Random* streams, Index first, Index count) {
+  MANYNETS_NOINLINE void forward(const T* weights, const Random* streams, Index first,
+                                 Index count) {
     const bool resized = count != this->points(), moved = std::exchange(first_, first) != first;
     if (resized || moved || !this->part().points.fixed) {
       this->draw(streams, first, count, x_.data());
@@ -78,7 +79,8 @@ class TracedPass : public TermPoints<T, T, Part> {
   void probe(std::size_t p, const T* weights, bool seed) {
     const Probe& own = plan_.probes[p];
     const Index inputs = this->dimension();
-    if (seed) write(own.first_seed, 1 + own.directions, inputs, nets_[p].input() + slots() * inputs);
+    if (seed)
+      write(own.first_seed, 1 + own.directions, inputs, nets_[p].input() + slots() * inputs);
     nets_[p].begin({1, slots()});
     nets_[p].forward(weights);
     read(nets_[p].output(), 2 + own.directions, nets_[p].outputs(), own.first_seen);

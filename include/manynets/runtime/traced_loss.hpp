@@ -31,7 +31,8 @@ class GraphLoss final : public SharedLoss::Formula {
     for (Index i = 0; i < outputs && i < most_tried; ++i) levels_[i] = is_level(i);
     if (outputs > 1 || !levels_[0]) return;
     const double below = -slope(0, {0}, 1e9), above = slope(0, {2e9}, 1e9);
-    const bool bounded = below + above <= 2 * (slope(0, {1e9 + 1e6}, 1e9) - slope(0, {1e9 - 1e6}, 1e9));
+    const bool bounded =
+        below + above <= 2 * (slope(0, {1e9 + 1e6}, 1e9) - slope(0, {1e9 - 1e6}, 1e9));
     if (bounded && below + above > 0) ignored_share = std::min(below, above) / (below + above);
   }
 

@@ -73,7 +73,9 @@ class TracedModel final : public hjb::AnyModel<T> {
 
   P yardstick(const P* x) const override { return *run(F::yardstick, x).output(0); }
   P terminal_value(const P* x) const override { return *run(F::terminal_value, x).output(0); }
-  P barrier_slope(const P* x, Index i) const override { return *run(F::barrier_slope, x).output(i); }
+  P barrier_slope(const P* x, Index i) const override {
+    return *run(F::barrier_slope, x).output(i);
+  }
 
  private:
   const Machine<T>& run(std::size_t formula, const P* x, const P* more = nullptr,

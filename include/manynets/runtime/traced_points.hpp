@@ -36,7 +36,8 @@ class Drawn {
             inputs[i] = i < uniforms_ ? random.uniform() : random.normal();
         },
         [&](const Pack<double>* registers) {
-          for (Index i = 0; double& coordinate : x) coordinate = registers[program_.outputs[i++]][0];
+          for (Index i = 0; double& coordinate : x)
+            coordinate = registers[program_.outputs[i++]][0];
         });
   }
 

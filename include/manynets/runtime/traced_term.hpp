@@ -16,10 +16,10 @@ namespace manynets::inline MANYNETS_ISA::detail::traced {
 
 /// One pass through the net.
 struct Probe {
-  Nodes seeds;           // the drift, and then each direction
-  Nodes seen;            // the leaves that stand for each plane of its outputs
+  Nodes seeds;  // the drift, and then each direction
+  Nodes seen;   // the leaves that stand for each plane of its outputs
   Index directions = 0;
-  Index first_seen = 0;  // among the program's inputs
+  Index first_seen = 0;                   // among the program's inputs
   Index first_seed = 0, first_slope = 0;  // among its outputs
 };
 
@@ -44,7 +44,8 @@ class TermPlan {
     residuals = Count(std::ssize(roots)).checked("a term's number of residuals", 1);
     has_generator = !graph.leaves(roots, Op::generator).empty();
     if (has_generator) {
-      process = joined(stated.nodes(prefix + "drift", inputs_), stated.nodes(prefix + "volatility"));
+      process =
+          joined(stated.nodes(prefix + "drift", inputs_), stated.nodes(prefix + "volatility"));
       require(std::ssize(process) % inputs_ == 0, "the length of a volatility",
               std::ssize(process) - inputs_, "the net has ", inputs_, " inputs");
       feeds_back = !graph.leaves(process, Op::u).empty();
@@ -116,7 +117,8 @@ class TermPlan {
     if (firsts.empty()) return;
     const Index first_row = firsts.size() > 1;  // one slope alone needs no direction
     Nodes seeds(to_size((first_row + std::ssize(firsts)) * inputs_));
-    for (Index row = first_row; const Index i : firsts) seeds[to_size(row++ * inputs_ + i)] = Graph::one;
+    for (Index row = first_row; const Index i : firsts)
+      seeds[to_size(row++ * inputs_ + i)] = Graph::one;
     const Probe& probe = add(graph, seeds);
     for (Index row = first_row; const Index i : firsts) note(Op::u, plane(probe, ++row), i);
   }

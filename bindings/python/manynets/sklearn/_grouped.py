@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import manynets as mn
 
 from .. import _groups
-from .._placed import Placed
 from .._native import ROWS
+from .._placed import Placed
 from ._jobs import Job, warn_about_convergence
 from ._mlp import MLPRegressor, final_step, finite_outputs, forget
 from ._parameters import FLAG, one_of, require
