@@ -47,8 +47,8 @@ TEST_CASE("Well-scaled data keeps its bits, also beside a model that is standard
   CHECK(same_bits(both.row(0), trained_on(dataset({plain}), options)));
 }
 
-TEST_CASE("Targets beyond 1 are centred, so that a short table's few steps reach them") {
-  const double level = GENERATE(-3.0, 1.3, 3.0);
+TEST_CASE("Targets beyond 2 are centred, so that a short table's few steps reach them") {
+  const double level = GENERATE(-3.0, 2.3, 3.0);
   Example table = example(GENERATE(20, 60), 1);
   table.y.array() = table.y.array() / 2 + level;
   Rig rig(1, 1e-3);

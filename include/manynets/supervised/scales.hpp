@@ -18,7 +18,7 @@ inline constexpr double rows_for_a_spread = 8;
 
 // A new net's output moves by about the learning rate in each step, so a target must lie nearer to
 // zero than an input: its mean within `near_mean`, or within what a few standard values may give.
-inline constexpr double near_mean = 1, chance_mean = 4;
+inline constexpr double near_mean = 2, chance_mean = 4;
 
 /// The values that a net's outputs can take.
 enum class Reach : std::uint8_t { Unknown, ZeroToOne, WithinOne, Positive, Any };
