@@ -139,7 +139,7 @@ TEST_CASE("no size in a header is trusted") {
 
 TEST_CASE("no header is written that is too large to be read") {
   const scratch::Folder folder;
-  const md::Metadata metadata{{"note", std::string(4 << 20, 'x')}};
+  const md::Metadata metadata{{"note", std::string(64 << 20, 'x')}};
   CHECK_THROWS_WITH(md::SafetensorsWriter(folder / "file", metadata, {}), says("at most 4194304"));
   CHECK(scratch::entries(folder.path()) == 0);
 }

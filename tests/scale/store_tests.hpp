@@ -182,7 +182,9 @@ TEST_CASE("the store of version 1 opens and resumes") {
   CHECK(report.kept == 2);
   CHECK(report.trained == 1);
   const auto kept = Store(version_1 / "store").load({1000, 1001, 1002});
-  const auto now = small_job().in_memory();
+  Job released = small_job();
+  released.fit.standardize = mn::Standardize::None;
+  const auto now = released.in_memory();
   CHECK(kept.parameters().isApprox(now.first.parameters(), 1e-3F));
   CHECK(Store(version_1 / "store").outcome(1002).steps == now.second[2].steps);
 }

@@ -24,7 +24,19 @@ from ._formulas import Loss, TracedLoss, loss
 from ._hjb import Hjb
 from ._hjb_tracer import LogRange, Range
 from ._kinds import Split
-from ._nets import Dense, Gru, Layer, LayerNorm, Lstm, Net, Residual, Rnn, Sequential
+from ._nets import (
+    Dense,
+    Embedding,
+    Gru,
+    Layer,
+    LayerNorm,
+    Lstm,
+    Net,
+    Periodic,
+    Residual,
+    Rnn,
+    Sequential,
+)
 from ._options import *  # noqa: F403  (the losses, the optimizers and their options)
 from ._points import Box, Drawn, Grid, Normal, Simplex, Sobol
 from ._report import FitWarning, Outcome, Plan, Report, Status
@@ -42,10 +54,10 @@ __version__: str = _core.version()
 
 # Without the names below, so that `import *` needs nothing but NumPy.
 __all__ = [
-    "Action", "Dataset", "Dense", "EpochEvent", "FitOptions", "FitWarning", "Fleet", "Gru", "Layer",
-    "LayerNorm", "Lstm", "Model", "ModelData", "Net", "Outcome", "Plan", "Report", "Residual",
-    "Rnn", "Sequential", "Split", "States", "Status", "Store", "Stream", "StreamNeeds",
-    "StreamReport", "Trainer", "View",
+    "Action", "Dataset", "Dense", "Embedding", "EpochEvent", "FitOptions", "FitWarning", "Fleet",
+    "Gru", "Layer", "LayerNorm", "Lstm", "Model", "ModelData", "Net", "Outcome", "Periodic", "Plan",
+    "Report", "Residual", "Rnn", "Sequential", "Split", "States", "Status", "Store", "Stream",
+    "StreamNeeds", "StreamReport", "Trainer", "View",
     "class_labels", "class_probabilities", "export_model", "get_include", "import_model",
     "instruction_set", "load", "load_checkpoint", "save", "save_checkpoint", "sequences", "series",
     "stream", "windows",

@@ -85,7 +85,7 @@ inline float from_bfloat(std::uint16_t bits) {
 class SafetensorsReader {
  public:
   /// Parsed JSON takes many times its size, and our headers have a few kilobytes.
-  static constexpr Index header_limit = Index{4} << 20;
+  static constexpr Index header_limit = Index{64} << 20;
 
   explicit SafetensorsReader(const Path& path) : file_(path) {
     std::uint64_t length = 0;

@@ -136,7 +136,9 @@ typedef struct {
 } mn_tensor;
 
 typedef struct mn_layer {
-  const char *kind, *activation; /* such as "dense" and "tanh"; empty where there is no choice */
+  /* Such as "dense" and "tanh". An embedding or a periodic layer has its settings as the second, as
+   * in the net's text. It is empty where there is no choice. */
+  const char *kind, *activation;
   int64_t width;
   const struct mn_layer* layers; /* those within a residual or a net */
   int64_t layer_count;
