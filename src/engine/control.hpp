@@ -142,13 +142,18 @@ class ControlProblem {
     std::vector<double> statuses, places, ends;
     std::vector<mn_outcome> failures;
     Report kept;
+    mn::detail::traced::TracedModel<double> model(own_);
     for (Index k = 0; mn::Outcome& outcome : report.outcomes) {
       for (Index i = 0; float& x : outcome.flaw.place)
         x = static_cast<float>(own_.points.outward(i++, x));
       for (Index i = 0; const double x : report.worst_points.row(k))
         places.push_back(own_.points.outward(i++, x));
-      for (const mn::Interval& range : own_.points.ranges)
-        ends.insert(ends.end(), {range.low[k], range.high[k]});
+      model.bind(k);
+      for (Index i = 0; const mn::Interval& range : own_.points.ranges) {
+        ends.push_back(std::max(range.low[k], own_.points.outward(i, model.limits[i].lowest)));
+        ends.push_back(std::min(range.high[k], own_.points.outward(i, model.limits[i].highest)));
+        ++i;
+      }
       statuses.push_back(static_cast<double>(outcome.status));
       reasons += outcome.reason() + '|';
       if (outcome.status >= mn::Status::Diverged)

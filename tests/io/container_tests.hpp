@@ -140,7 +140,7 @@ TEST_CASE("no size in a header is trusted") {
 TEST_CASE("no header is written that is too large to be read") {
   const scratch::Folder folder;
   const md::Metadata metadata{{"note", std::string(64 << 20, 'x')}};
-  CHECK_THROWS_WITH(md::SafetensorsWriter(folder / "file", metadata, {}), says("at most 4194304"));
+  CHECK_THROWS_WITH(md::SafetensorsWriter(folder / "file", metadata, {}), says("at most 67108864"));
   CHECK(scratch::entries(folder.path()) == 0);
 }
 

@@ -107,6 +107,10 @@ def test_arrays_and_whole_powers_mean_what_they_do_in_numpy() -> None:
 
     def formula(y: Any, t: Any) -> Any:
         total = y @ matrix @ y + np.linalg.norm(y) + y.mean() + np.max(y) + np.dot(y, y[::-1])
+        total += (
+            np.polyval([1, 2, 3], t) * np.ones_like(t) + np.linalg.solve(matrix + np.eye(3), y)[0]
+        )
+        total += np.select([t < 0, t < 5], [np.zeros_like(t), y[1]]) + (t > 1).astype(float)
         y += 1
         parts = np.concatenate([np.exp(np.array([y[0], t])), np.cumsum(y), np.stack([t, 2.0])])
         return (
@@ -115,7 +119,7 @@ def test_arrays_and_whole_powers_mean_what_they_do_in_numpy() -> None:
 
     fleet, x = mn.Fleet("1, dense 3", 1, dtype="f8"), np.ones((1, 1, 1))
     found = mn.Trainer(fleet, mn.loss(formula, 3)).evaluate(mn.Dataset(x, 3 * x, dtype="f8"))
-    assert found[0] == pytest.approx(formula(fleet[0].predict(x[0])[0], 3.0), 1e-12)
+    assert found[0] == pytest.approx(formula(fleet[0].predict(x[0])[0], np.float64(3)), 1e-12)
 
 
 def test_checkpoints_stores_and_pickles_know_the_loss(tmp_path: Path) -> None:
@@ -163,6 +167,10 @@ def assign(y: Any, t: Any) -> Any:
         (lambda y, t: np.arcsin(y), "cannot use arcsin"),
         (lambda y, t: np.interp(y, [0, 1], [0, 1]), "cannot use np.interp"),
         (lambda y, t: [y, t], r"line \d+\) gives the shape \(2,\), but must give one number"),
+        (lambda y, t: np.nan_to_num(y), "cannot use np.nan_to_num"),
+        (lambda y, t: y[0], "outputs="),
+        (lambda y, t: y ^ 2, r"with \*\*"),
+        (lambda y, t: np.exp(np.array([y, 1.0])), "np.stack"),
         (lambda y, t: None, "gives None"),
         (lambda y: y, r"must take the arguments \(y, t\)"),
         (assign, r"a = a \+ b"),

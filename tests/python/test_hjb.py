@@ -145,6 +145,29 @@ def test_barriers_reflect_and_paths_settle_between_them() -> None:
     assert draws.settled and abs(draws["cash"].mean() - 2) < 0.1 and draws["cash"].min() >= 1
 
 
+def test_regimes_switch_at_the_rates_of_a_generator_matrix() -> None:
+    rates = np.array([[-0.01, 0.01], [0.02, -0.02]])
+
+    def model(switch_rate: Any) -> mn.Hjb:
+        return mn.Hjb(
+            states={"z": mn.Range(-1, 1)},
+            discount=0.05,
+            reward=lambda x, a, p: 1 + x.regime,
+            drift=lambda x, a, p: {"z": -x.z},
+            volatility={"z": [0.1, 0.2]},
+            lowest={"z": -0.9},
+            reflects=["z"],
+            regimes=2,
+            switch_rate=switch_rate,
+        )
+
+    found = solved(model(lambda x, a, p: rates[x.regime]))
+    near(found.value(z=0, regime=[0, 1]), np.linalg.solve(0.05 * np.eye(2) - rates, [1, 2]), 3e-3)
+    assert found.plot()[0].lines[1].get_xdata()[0] == pytest.approx(-0.9)
+    with pytest.warns(mn.FitWarning, match="a rate must be at least 0"):
+        mn.solve(model(-0.01), effort=0.1)
+
+
 def test_a_net_of_ones_own_takes_adam_and_drawn_points() -> None:
     model = mn.Hjb(
         states={"x": mn.Range(-2, 2, size=2)},

@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NoReturn, Unpack
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from . import _checks as check
 from . import _core, _options
@@ -48,7 +49,7 @@ def diffusion(drift: Any, volatility: Any) -> Diffusion:
     return Diffusion(drift, volatility)
 
 
-class _Outputs:
+class _Outputs(NDArrayOperatorsMixin):
     """`u()` is the net's first output, `u(d(0))` a derivative of it, and `u[j]` output j."""
 
     def __init__(self, tape: Tape, inputs: int, has_generator: bool, output: int = 0) -> None:
@@ -58,6 +59,11 @@ class _Outputs:
         return _Outputs(*self._of, check.integer("an output's number", output, 0, 2**16 - 1))
 
     __iter__ = None  # the net is not known yet, so its outputs have no end
+
+    def __array_ufunc__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("u is the net: write u() for its value, and u(mn.d(0)) for a derivative")
+
+    d = __array_ufunc__
 
     def __call__(self, which: Derivative | _Generator | None = None) -> Number:
         tape, inputs, has_generator = self._of

@@ -57,7 +57,16 @@ class Formula:
             inspect.signature(self._function).bind(*arguments)
         except TypeError:
             raise TypeError(f"{self} must take the arguments ({', '.join(arguments)})") from None
-        return self._function(*arguments.values())
+        try:
+            return self._function(*arguments.values())
+        except TypeError as error:
+            if isinstance(
+                error.__cause__, AttributeError
+            ):  # a ufunc has met a plain array of objects
+                error.add_note(
+                    "To make an array of traced numbers, call np.stack and not np.array."
+                )
+            raise
 
     def __str__(self) -> str:
         code = getattr(self._function, "__code__", None)
@@ -77,12 +86,16 @@ class Formula:
         if found.shape == shape or found.ndim == 0 or (found.size == 1 and np.prod(shape) == 1):
             return array(np.resize(np.asarray(found), shape))
         wanted = f"the shape {shape}" if shape else "one number"
-        raise ValueError(f"{self} gives the shape {found.shape}{part}, but must give {wanted}")
+        hint = "; a list with a number for each model belongs among the constants"
+        hint *= not callable(self._function)
+        raise ValueError(
+            f"{self} gives the shape {found.shape}{part}, but must give {wanted}{hint}"
+        )
 
 
 def named_constants(tape: Tape, given: Any) -> dict[str, Any]:
     """A number serves all models, and stays plain. An array has a row for each model."""
-    columns = given.to_dict() if hasattr(given, "columns") else given
+    columns = given.to_dict() if hasattr(given, "to_dict") else given
     if not isinstance(columns, Mapping):
         raise TypeError(check.complaint("constants", given, "be a dict or a frame"))
     values = {name: finite(f"the constant {name}", given[name]) for name in columns}

@@ -93,6 +93,10 @@ class _Value:
     def d(self, first: str, second: str | None = None) -> Any:
         names = [first] if second is None else [first, second]
         for name in names:
+            if not isinstance(name, str):
+                raise TypeError(
+                    f'v.d takes the name of a state, as in v.d("{next(iter(self._places))}")'
+                )
             if name not in self._places:
                 raise ValueError(unknown("state", name, self._places))
         places = [self._places[name] for name in names]
@@ -252,6 +256,7 @@ class Tracer:
                     shaped = formula.shaped(found, places.shape + many, part)
                     rows.append((shock, places, shaped.reshape(places.size, -1).T))
             else:
+                own = own if places.ndim else formula.numbers(own, part).reshape(1, -1)
                 rows.append(((part,), places, by_shock(formula, own, places.size, part)))
         for shock, _, block in rows:
             if self._shocks.setdefault(shock, len(block)) != len(block):

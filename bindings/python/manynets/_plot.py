@@ -55,9 +55,9 @@ def _scale(losses: Floats) -> str:
     return "log" if len(sound) and 0 < 20 * sound.min() < sound.max() else "linear"
 
 
-def plot_solutions(models: list[tuple[str, str, list[dict[str, Floats]]]]) -> Any:
-    """Each model has a label, the name of its axis, and some columns for each regime."""
-    _, axis, (first, *others) = models[0]
+def plot_solutions(models: list[tuple[str, str, bool, list[dict[str, Floats]]]]) -> Any:
+    """Each model has what `Solution._curves` gives."""
+    _, axis, in_logs, (first, *others) = models[0]
     names = sorted(first.keys() - {axis}, key=lambda name: (name != "value", name))
     figure, (panels,) = plt.subplots(
         1, len(names), figsize=(1.5 + 3.5 * len(names), 3.4), layout="constrained", squeeze=False
@@ -65,12 +65,12 @@ def plot_solutions(models: list[tuple[str, str, list[dict[str, Floats]]]]) -> An
     colors = plt.get_cmap("viridis")(np.linspace(0, 0.85, len(models)))
     labelled = np.linspace(0, len(models) - 1, 8).round()
     for panel, name in zip(panels, names, strict=True):
-        for k, (label, _, regimes) in enumerate(models):
+        for k, (label, _, _, regimes) in enumerate(models):
             for regime, own in enumerate(regimes):
                 shown = label + f", regime {regime}" * bool(others) if k in labelled else None
                 style = ("-", "--", ":", "-.")[regime % 4]
                 panel.plot(own[axis], own[name], style, color=colors[k], label=shown)
-        panel.set(xlabel=axis, title=name)
+        panel.set(xlabel=axis, title=name, xscale="log" if in_logs else "linear")
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize="small"
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _checks as check
 from . import _core
 from ._formulas import unknown
-from ._report import Status
+from ._report import Status, warn_of_failures
 
 if TYPE_CHECKING:
     from ._solved import Solved
@@ -138,11 +138,14 @@ class Solution:
     def stationary(
         self, draws: int, *, draw: int = 0, step: float = 0, threads: int = 0
     ) -> Columns:
-        """So many draws from the stationary distribution."""
+        """So many draws from the stationary distribution, with a warning if none was reached."""
         rows = self._rows(check.integer("draws", draws, 2))
         settled = self._call(_core.solution_stationary, rows, how=(draw, step, threads))
         found = self._named(rows, {})
         found.settled = settled
+        warn_of_failures(
+            "The paths did not settle, so there may be no stationary distribution." * (not settled)
+        )
         return found
 
     def plot(self, state: str | None = None, **others: Any) -> Any:
@@ -160,8 +163,10 @@ class Solution:
             constants + [str(self.status)] * (self.status != Status.Converged or not constants)
         )
 
-    def _curves(self, state: str | None, others: dict[str, Any]) -> tuple[str, str, list[Any]]:
-        """A label, the name on the axis, and for each regime the columns along that."""
+    def _curves(
+        self, state: str | None, others: dict[str, Any]
+    ) -> tuple[str, str, bool, list[Any]]:
+        """A label, the axis' name, whether it is in logarithms, and each regime's columns."""
         solved, places = self._solved, self._solved._states
         state = next(iter(places)) if state is None else state
         if state not in places:
@@ -169,6 +174,7 @@ class Solution:
         spaces = [np.geomspace if in_logs else np.linspace for in_logs in solved._logs]
         ends = zip(spaces, solved._ranges[self._position], strict=True)
         lines = np.column_stack([space(low, high, 201) for space, (low, high) in ends])
+        lines[[0, -1]] += 1e-9 * (lines[[1, -2]] - lines[[0, -1]])  # lest they round past a limit
         points, moved = np.tile(lines[100], (len(lines), 1)), np.ravel(places[state])[0]
         points[:, moved] = lines[:, moved]
         given = {name: points[:, own] for name, own in places.items()} | others
@@ -180,7 +186,7 @@ class Solution:
             {n: own for n, own in one.items() if n in shown or n.removesuffix("[0]") in shown[2:]}
             for one in each
         ]
-        return self._label(), axis, kept
+        return self._label(), axis, bool(solved._logs[moved]), kept
 
     def _points(self, states: dict[str, Any], time: Any, regime: Any) -> NDArray[np.float64]:
         """Its last axis has the states, the time and the regime."""

@@ -1,5 +1,6 @@
 """Numbers that record what a function does with them, as text for the library to run."""
 
+import functools
 import math
 import numbers
 from collections.abc import Callable, Iterable
@@ -87,7 +88,8 @@ class Number(NDArrayOperatorsMixin):
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "a formula runs on many numbers at once, so it cannot use if, and, or, min or max on "
-            "them: write np.where(x > 0, a, b), &, |, np.minimum(a, b) or np.maximum(a, b)"
+            "them: write np.where(x > 0, a, b), &, |, np.minimum(a, b) or np.maximum(a, b). "
+            "To make an array of them, call np.stack and not np.array"
         )
 
     def __float__(self) -> NoReturn:
@@ -97,6 +99,22 @@ class Number(NDArrayOperatorsMixin):
         )
 
     __index__ = __int__ = __float__
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        raise TypeError(
+            "this is one traced number, and not an array: a loss gets several with outputs=..., "
+            "and a list among the constants has one number for each model"
+        )
+
+    __iter__ = None
+
+    def __call__(self) -> NoReturn:
+        raise TypeError("this is a traced number already: write it without ()")
+
+    def astype(self, kind: Any) -> "Number":
+        if np.dtype(kind).kind != "f":
+            raise TypeError("a traced number cannot be made whole")
+        return self
 
     def __repr__(self) -> str:
         return "<traced number>"
@@ -137,7 +155,7 @@ def _call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, A
         )
     if ufunc is not np.matmul:
         if ufunc.__name__ not in _FUNCTIONS:
-            known = ", ".join(sorted(_FUNCTIONS))
+            known = "**" if ufunc is np.bitwise_xor else ", ".join(sorted(_FUNCTIONS))
             raise TypeError(f"a formula cannot use {ufunc.__name__}: write it with {known}")
         ufunc = np.frompyfunc(_FUNCTIONS[ufunc.__name__], ufunc.nin, 1, identity=ufunc.identity)
     result = _traced(getattr(ufunc, method)(*map(_plain, inputs), **keywords))
@@ -148,19 +166,47 @@ def _call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, A
 
 
 def _call_function(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    if function is np.where and len(arguments) == 3:
-        return _traced(np.frompyfunc(_select, 3, 1)(*map(_plain, arguments)))
-    if function is np.clip and len(arguments) == 3:
-        x, low, high = arguments
-        x = x if low is None else np.maximum(x, low)
-        return x if high is None else np.minimum(x, high)
+    """NumPy's own code serves most functions, since it takes arrays of objects."""
+    name = f"{function.__module__}.{function.__name__}".replace("numpy", "np")
+    refusal = TypeError(
+        f"a formula cannot use {name} in this way: write it with arithmetic, np.where and "
+        "functions of one number such as np.exp, and invert a matrix before it is traced"
+    )
+    if function.__name__.startswith("nan"):  # which would find no NaN among objects
+        raise refusal
     try:
+        if function in _OWN_CODE:
+            return _traced(_OWN_CODE[function](*arguments, **keywords))
         return _traced(function._implementation(*map(_as_array, arguments), **keywords))
-    except TypeError as error:
-        raise TypeError(
-            f"a formula cannot use np.{function.__name__} in this way: write it with arithmetic, "
-            "np.where and functions of one number such as np.exp"
-        ) from error
+    except (TypeError, AttributeError, IndexError) as error:
+        raise refusal from error
+
+
+def _filled(like: Any, fill_value: Any, dtype: Any = None) -> Any:
+    return np.full(_plain(like).shape, _plain(fill_value), object)
+
+
+def _clip(x: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    x = x if a_min is None else np.maximum(x, a_min)
+    return x if a_max is None else np.minimum(x, a_max)
+
+
+def _first_that_holds(conditions: Any, choices: Any, default: Any = 0) -> Any:
+    for holds, choice in reversed(list(zip(conditions, choices, strict=True))):
+        default = np.where(holds, choice, default)
+    return default
+
+
+_OWN_CODE: dict[Any, Callable[..., Any]] = {
+    np.where: lambda *three: np.frompyfunc(_select, 3, 1)(*map(_plain, three)),
+    np.select: _first_that_holds,
+    np.clip: _clip,
+    np.full_like: _filled,
+    np.zeros_like: lambda like, dtype=None: _filled(like, 0.0),
+    np.ones_like: lambda like, dtype=None: _filled(like, 1.0),
+    np.polyval: lambda factors, x: functools.reduce(lambda y, factor: y * x + factor, factors),
+    np.linalg.solve: lambda matrix, x: np.linalg.inv(matrix) @ x,
+}
 
 
 def _as_array(x: Any) -> Any:
@@ -185,7 +231,7 @@ def _of_arrays(name: str, on_plain: Callable[[Any], Any]) -> Callable[[Any], Any
     return apply
 
 
-_select = _operation("select", np.where)
+_select: Callable[..., Any] = _operation("select", np.where)
 _sigmoid = _of_arrays("sigmoid", lambda x: np.exp(-np.logaddexp(0, -x)))
 _softplus = _of_arrays("softplus", lambda x: np.logaddexp(0, x))
 _erf = _of_arrays("erf", np.vectorize(math.erf, [float]))
@@ -215,7 +261,7 @@ _FUNCTIONS |= {
     "sinh": lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
     "cosh": lambda x: (np.exp(x) + np.exp(-x)) / 2,
     "sign": lambda x: _select(x < 0, -1, x > 0),
-    "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    "clip": _clip,
     "erf": _erf,
     "expit": _sigmoid,
     "ndtr": lambda x: (1 + _erf(x / math.sqrt(2))) / 2,

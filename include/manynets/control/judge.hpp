@@ -95,7 +95,9 @@ class Judge {
     note_errors(f, attempt.surveyor.survey(attempt.points, 0), attempt.points);
 
     const bool misfits = f.policy.size > most.policy;
-    if (f.seen.leaks >= 0) {
+    if (f.seen.least_rate < -1e-3 * setting_.model.pace()) {
+      f.flaw = {.kind = Flaw::negative_rate, .value = f.seen.least_rate};
+    } else if (f.seen.leaks >= 0) {
       f.flaw = {.kind = Flaw::leaves, .column = f.seen.leaks};
     } else if (!(f.residual <= most.residual) &&
                !(misfits && f.plausible && std::isfinite(f.residual))) {

@@ -27,6 +27,7 @@ struct Survey {
   Eigen::MatrixXd drift;   // a column for each state
   Eigen::VectorXd floors;  // a control's errors are relative to itself, or to this if it is more
   Index leaks = -1;        // as `BellmanPass::leaks`
+  double least_rate = 0;   // of a jump or a switch, if one is below 0
 
   Index size() const { return value.size(); }
   Eigen::VectorXd ratios() const { return residual.cwiseAbs().cwiseQuotient(slack); }
@@ -104,6 +105,10 @@ class Surveyor {
       for (Index i = 0; i < s.drift.cols(); ++i) pass_.drift(i).store(&s.drift(first, i), count);
       (pass_.breach / yardstick).store(&s.breach[first], count);
       s.leaks = std::max(s.leaks, pass_.leaks());
+      for (const auto& jump : pass_.jumps) {
+        for (Index lane = 0; lane < count; ++lane)
+          s.least_rate = std::min<double>(s.least_rate, jump.rate[lane]);
+      }
       if (!hurry) return;
       const double rate = model_.pace() + *hurry;
       const P of_policy = min(policy_slack(rate), boundary_slack(*hurry));

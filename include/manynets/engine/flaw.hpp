@@ -42,7 +42,8 @@ struct Flaw {
     policy_error,
     value_error,
     local_optimum,
-    unconfirmed
+    unconfirmed,
+    negative_rate
   };
 
   Kind kind = none;
@@ -109,7 +110,7 @@ struct Flaw {
         return "a weight, a gradient or a moment became non-finite";
       case guess:
         return "the policy or the residual of its guess is not finite" + near_place() +
-               ": the guess needs the slope and the curvature of V";
+               ": the guess needs the slope and the curvature of V, and no formula may divide by 0";
       case fresh_loss:
         return text("its loss on fresh points is ", value, ": draw more points");
       case residual:
@@ -135,6 +136,9 @@ struct Flaw {
                     ": draw points from a wider range");
       case unconfirmed:
         return "no second solution could be found to compare it with";
+      case negative_rate:
+        return text("a jump or a switch has the rate ", rounded(value, 2),
+                    ", but a rate must be at least 0");
     }
     return {};
   }
