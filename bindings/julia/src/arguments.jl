@@ -9,6 +9,11 @@ function whole(name, value, ::Type{I}=Int64) where {I}
     refuse(name, value, "must be a whole number $(I <: Signed ? "" : "from 0, ")of at most 64 bits")
 end
 
+function within(name, value, most::Int)
+    1 <= whole(name, value) <= most || refuse(name, value, "must be from 1 to $most")
+    return Int(value)
+end
+
 real_number(name, value) = value isa Real ? Float64(value) : refuse(name, value, "must be a number")
 flag(name, value) = value isa Bool ? value : refuse(name, value, "must be true or false")
 

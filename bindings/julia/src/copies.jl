@@ -57,5 +57,8 @@ contents(stream::Stream) =
     ((stream.load, stream.net, stream.models, stream.method...), stream.options)
 rebuilt(type::Type{<:Stream}, (arguments, options)) = type(arguments...; options...)
 
+contents(problem::Problem) = problem.text
+rebuilt(::Type{Problem}, text) = Problem(text)
+
 contents(store::Store) = store.folder
 rebuilt(::Type{<:Store}, folder) = Store(folder)

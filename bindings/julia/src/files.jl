@@ -1,4 +1,4 @@
-# Fleets, checkpoints and PyTorch's files.
+# Fleets, solved models, checkpoints and PyTorch's files.
 
 """
     ManyNets.save(path, fleet)
@@ -14,6 +14,15 @@ The fleet in a file, a checkpoint or a store's chunk. With an `id` it has that m
 """
 load(path::AbstractString; id=nothing) =
     fleet_of(Handle(mn_fleet_load, path, id === nothing ? C_NULL : Ref(whole(:id, id, UInt64))))
+
+"""
+    ManyNets.save(path, solved)
+    ManyNets.load(path, Solved)
+
+One file holds the nets, the formulas and the results of the checks. Python reads and writes the same.
+"""
+save(path::AbstractString, solved::Solved) = save(path, solved.fleet)
+load(path::AbstractString, ::Type{Solved}) = Solved(load(path))
 
 """
     save_checkpoint(path, trainer)

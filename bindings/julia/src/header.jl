@@ -1,14 +1,14 @@
 # manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
-const INTERFACE_VERSION = 4
+const INTERFACE_VERSION = 5
 
 # The names of each enumeration, in the order of its values from 0.
 const ERRORS = (:ok, :usage_error, :file_error, :busy, :out_of_memory, :other_error, :stopped)
 const KINDS = (:rows, :series, :windows, :sequences)
 const TARGETS = (:last, :every)
 const STATUSES = (:untrained, :finished, :converged, :stopped_early, :interrupted, :diverged,
-    :bad_data, :no_data, :load_failed, :running)
+    :bad_data, :no_data, :load_failed, :running, :failed_check)
 const OPTION_KINDS = (:group, :count, :flag, :choice, :number, :per_model, :list, :layers, :split)
 const CONTINUE, STOP, FAIL = Cint(0), Cint(1), Cint(2)
 
@@ -226,6 +226,26 @@ end
     written::Int64 = 0
 end
 
+@kwdef mutable struct SolveOptions <: Sized
+    size::Int64 = sizeof(SolveOptions)
+    settings::Address = C_NULL
+    setting_count::Int64 = 0
+    starts::Address = C_NULL
+    start_from::UInt64 = 0
+    seed::UInt64 = 0
+end
+
+@kwdef mutable struct SolutionOptions <: Sized
+    size::Int64 = sizeof(SolutionOptions)
+    position::Int64 = 0
+    regime::Int64 = 0
+    time::Float64 = 0
+    extrapolate::Int64 = 0
+    draw::UInt64 = 0
+    step::Float64 = 0
+    threads::Int64 = 0
+end
+
 # The arguments of each function that the package calls for a status, without its `mn_`.
 const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M = Ptr{Matrix},
     Samples = (Handle, Ptr{View}), Fit = (Ptr{View}, Ptr{FitOptions}, Ptr{Callbacks})
@@ -238,6 +258,7 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         fleet_scaling=(Handle, M),
         fleet_name_columns=(Handle, Ptr{Names}),
         fleet_names=(Handle, Ptr{Names}),
+        fleet_remark=(Handle, Ptr{Cstring}),
         fleet_select=(Handle, Ptr{Int64}, Int64, Made),
         fleet_append=(Handle, Handle, Made),
         fleet_replicate=(Handle, Int64, Int64, UInt64, Made),
@@ -251,6 +272,7 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         model_export=(Handle, Int64, Cstring),
         model_import=(Cstring, Cstring, Ptr{FleetOptions}, Made),
         model_predict_with=(Handle, Int64, M, M, M, Ptr{Callbacks}),
+        model_derivative=(Handle, Int64, M, Int64, Int64, M),
         dataset_create=(Int64, Made),
         dataset_add=(Handle, Ptr{Table}),
         dataset_repeat=(Handle, Int64, Int64),
@@ -269,6 +291,12 @@ const SIGNATURES = let Handle = UInt64, Made = Ptr{UInt64}, Ids = Ptr{UInt64}, M
         trainer_moments=(Handle, Int64, M),
         trainer_save=(Handle, Cstring),
         trainer_load_with=(Handle, Cstring, Int64),
+        problem_create=(Cstring, Made),
+        fleet_polish=(Handle, Handle, Ptr{Setting}, Int64, Ptr{Callbacks}, Made),
+        solve=(Handle, Ptr{SolveOptions}, Ptr{Callbacks}, Made),
+        solution_at=(Handle, Handle, M, Ptr{SolutionOptions}, M),
+        solution_simulate=(Handle, Handle, M, Ptr{Numbers}, Ptr{SolutionOptions}, Ptr{Callbacks}, M),
+        solution_stationary=(Handle, Handle, Ptr{SolutionOptions}, Ptr{Callbacks}, M, Ptr{Int64}),
         stream_create=(Cstring, Int64, Ptr{StreamOptions}, Made),
         stream_needs=(Handle, Fit..., Ptr{StreamNeedsInfo}),
         stream_fit=(Handle, Cstring, Fit..., Made),

@@ -15,13 +15,13 @@ struct Named{family,name}
     end
 end
 
-const Loss, Optimizer = Named{:loss}, Named{:optimizer}
+const Loss, Optimizer = Union{Named{:loss},TracedLoss}, Named{:optimizer}
 
-for (family, names) in (Optimizer => (:Adam, :AdamW, :Sgd), Loss => (:Mse, :Mae, :Huber, :Quantile,
+for (family, names) in (:optimizer => (:Adam, :AdamW, :Sgd), :loss => (:Mse, :Mae, :Huber, :Quantile,
         :GaussianLikelihood, :BinaryCrossEntropy, :SoftmaxCrossEntropy, :Poisson, :Tweedie)),
     name in names
 
-    @eval const $name = $(family{name})
+    @eval const $name = $(Named{family,name})
     @eval export $name
 end
 
@@ -36,6 +36,7 @@ function Docs.getdoc(::Type{Named{family,name}}) where {family,name}
 end
 
 text(x::Named) = string(name_of(typeof(x)))
+text(x::TracedLoss) = x.text
 
 # A setting as it is now, whatever later happens to the caller's array.
 snapshot(value) = value
@@ -44,6 +45,7 @@ snapshot(x::Named) = typeof(x)(map(snapshot, settings(x))...)
 
 c_settings(roots::Roots, x::Named) =
     c_settings(roots, pairs(settings(x)), options_of(name_of(typeof(x))))
+c_settings(::Roots, ::TracedLoss) = C.Setting[]
 
 function c_trainer_options(roots::Roots, loss::Loss, optimizer::Optimizer, options)
     list = [c_settings(roots, options, options_of(:trainer, :schedule))

@@ -43,7 +43,8 @@ end
 """
     ManyNets.option_help(groups...)
 
-The options of `:fit`, `:trainer` or `:schedule`, each with its default and its meaning.
+The options of `:fit`, `:trainer`, `:schedule`, `:polish` or `:solve`, each with its default and its
+meaning.
 """
 option_help(groups::Symbol...) = Text(join(map(options_of(groups...)) do option
     takes = option.kind == :per_model ? "; may be one for each model" :
@@ -78,6 +79,13 @@ c_setting(roots::Roots, option::Option, value) =
 c_settings(roots::Roots, @nospecialize(given), known::Vector{Option}, others...) =
     C.Setting[c_setting(roots, option_named(name, known, others...), value)
               for (name, value) in given]
+
+# For `polish!` and `solve`, which choose an optional setting themselves unless they are given one.
+function c_chosen_settings(roots::Roots, given::Entries, group::Symbol, others...)
+    known = options_of(group)
+    is_set((name, value)) = value !== nothing || option_named(name, known, others...).row.optional == 0
+    return c_settings(roots, filter(is_set, given), known, others...)
+end
 
 function c_fit_options(roots::Roots, @nospecialize(given), callbacks...)
     settings = c_settings(roots, given, options_of(:fit), callbacks...)

@@ -2,8 +2,8 @@
 
 """
 One model's standing. `status` is `:untrained`, `:finished`, `:converged`, `:stopped_early`,
-`:interrupted`, `:diverged`, `:bad_data`, `:no_data`, `:load_failed` or, in `on_epoch`, `:running`.
-`reason` says why it failed. Counts run over all the trainer's calls.
+`:interrupted`, `:diverged`, `:bad_data`, `:no_data`, `:load_failed`, `:failed_check` or, in
+`on_epoch`, `:running`. `reason` says why it failed. Counts run over all the trainer's calls.
 """
 struct Outcome
     id::Id

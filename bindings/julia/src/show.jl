@@ -19,6 +19,13 @@ function Base.show(io::IO, x::Named)
     print(io, text(x), '(', join(given, ", "), ')')
 end
 
+Base.show(io::IO, x::TracedLoss) = print(io, "loss(<formula>; outputs=", x.outputs, ')')
+Base.show(io::IO, which::Derivative) = print(io, "d(", join(which.inputs, ", "), ')')
+Base.show(io::IO, points::Points{kind}) where {kind} =
+    print(io, kind, " of ", counted(points.count, "point"))
+Base.show(io::IO, x::Equations) = print(io, "Equations of ", counted(x.terms, "term"))
+Base.show(io::IO, x::Hjb) = print(io, "Hjb with the states ", join(x.states.names, ", "))
+
 Base.show(io::IO, fleet::Fleet{T}) where {T} =
     print(io, "Fleet{$T}(", repr(fleet.net), ", ", length(fleet), ')')
 
@@ -63,10 +70,30 @@ function Base.show(io::IO, outcome::Outcome)
     print(io, ')')
 end
 
-function Base.show(io::IO, report::Report)
-    counts = [(count(o -> o.status == status, report), status) for status in C.STATUSES]
-    print(io, "Report of ", counted(length(report), "model"), isempty(report) ? "" : ": ")
+function show_statuses(io::IO, title, models)
+    counts = [(count(o -> o.status == status, models), status) for status in C.STATUSES]
+    print(io, title, counted(length(models), "model"), isempty(models) ? "" : ": ")
     join(io, ("$n $status" for (n, status) in counts if n > 0), ", ")
+end
+
+Base.show(io::IO, report::Report) = show_statuses(io, "Report of ", report)
+Base.show(io::IO, solved::Solved) = show_statuses(io, "Solved ", solved)
+
+label(solution::Solution) = join([["$name=$(rounded(x))" for (name, x) in entries(solution.constants)]
+        string(solution.status)], ", ")
+
+Base.show(io::IO, solution::Solution) =
+    print(io, "Solution(", label(solution), isempty(solution.reason) ? "" : ": ", solution.reason, ')')
+
+function Base.show(io::IO, ::MIME"text/plain", solved::Solved)
+    show(io, solved)
+    sound = filter(s -> s.status == :converged, solved)
+    largest(error) = round(maximum(error, sound); sigdigits=2)
+    isempty(sound) || print(io, "\n  estimated errors of the converged: up to ",
+        largest(s -> s.value_error), " in V, and ", largest(s -> s.policy_error), " in the policy")
+    for k in first(findall(s -> !isempty(s.reason), solved), 3)
+        print(io, "\n  model $k, ", label(solved[k]), ": ", solved[k].reason)
+    end
 end
 
 function Base.show(io::IO, report::StreamReport)

@@ -1,5 +1,7 @@
 # Training in memory.
 
+const Scored = Union{Data,Equations}
+
 """
     Trainer(fleet, loss, optimizer; options...)
 
@@ -48,7 +50,7 @@ end
     fit!(trainer, data; epochs=1, batch_size=32, options...)
 
 Trains every model on its own table, and returns a `Report`. A second call continues. `data` is a
-`Dataset`, or its `series`, `windows` or `sequences`.
+`Dataset`, its `series`, `windows` or `sequences`, or `Equations`.
 
 `ManyNets.option_help(:fit)` lists the options. `split` is `:last => 0.2`, `:last_samples => 50`,
 `:folds => 5` or `:bootstrap`. There are also `on_epoch`, a function of `(k, outcome)`, and
@@ -62,7 +64,7 @@ If models fail, there is one warning with their count and the first reason.
 A callback ends the run by returning `:stop`. What it throws arrives as a `CapturedException`. After
 either, or Ctrl-C, each model is as after its last whole epoch.
 """
-function fit!(trainer::Trainer{T}, data::Data; on_epoch=nothing, on_progress=nothing,
+function fit!(trainer::Trainer{T}, data::Scored; on_epoch=nothing, on_progress=nothing,
     states::Union{AbstractMatrix,Nothing}=nothing, validation::Union{Dataset,Nothing}=nothing,
     options...) where {T}
     function fit(roots, carried=nothing)
@@ -84,9 +86,9 @@ end
 
 Each model's mean loss over all its samples; `NaN` where it has `failed`, or has no sound data.
 """
-evaluate(trainer::Trainer, data::Data; threads=0) = measure(trainer, data, threads, C_NULL)
+evaluate(trainer::Trainer, data::Scored; threads=0) = measure(trainer, data, threads, C_NULL)
 
-measure(trainer::Trainer{T}, data::Data, threads, gradients) where {T} =
+measure(trainer::Trainer{T}, data::Scored, threads, gradients) where {T} =
     vec(filled(Float64, 1, length(trainer.fleet)) do losses
         watched() do callbacks
             mn_trainer_measure(trainer.handle, c_data(T, data)..., whole(:threads, threads),
@@ -119,7 +121,7 @@ end
 Takes all the samples of each table as one batch. `gradients` is the trainer's own matrix, with a
 column for each model: change it if you like, and call [`update!`](@ref).
 """
-function backward!(trainer::Trainer{T}, data::Data; threads=0) where {T}
+function backward!(trainer::Trainer{T}, data::Scored; threads=0) where {T}
     gradients = Ref{C.Matrix}()
     losses = measure(trainer, data, threads, gradients)
     return (; losses, gradients=shared(T, gradients[], trainer.handle))
