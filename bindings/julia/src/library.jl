@@ -63,7 +63,8 @@ function reworded(message)
         r"(?<=\w\[)\d+(?=\] is)" => next, "layer 0 is frozen" => "layer 1 is frozen",
         "Split::last(0.2)" => ":last => 0.2", r"Split::\w+'s?" => "the split's",
         "Layout::Samples" => "layout=:samples", "Standardize::Inputs" => ":inputs",
-        "TrainerOptions." => "")
+        "TrainerOptions." => "", r"(?<=output's number is )\d+" => next,
+        r"(?<=outputs are numbered from )0 to \d+" => span -> "1 to $(next(span[6:end]))")
 end
 
 function throw_error(status)

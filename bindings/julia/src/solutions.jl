@@ -68,7 +68,7 @@ function solution_at(s::Solution, states::Entries, @nospecialize(times), @nospec
     end
     found = zeros(4 + width(s.source.states) + width(s.source.controls), size(points, 2))
     for ((time, regime), own) in groups
-        options = c_options(s; time, regime, extrapolate)
+        options = c_options(s; time, regime=whole(:regime, regime), extrapolate)
         found[:, own] = read_solution(s.source, length(own)) do fleet, problem, roots, into
             mn_solution_at(fleet, problem, Ref(c_matrix(roots, points[1:end-2, own])), options, into)
         end

@@ -78,6 +78,13 @@ function Source(fleet::Fleet)
         Layout("control", lists["controls"]), length(split(get(lists, "switch_rate", "0"))))
 end
 
+# The library counts states and regimes from 0. A regime is the last coordinate of a place.
+function reason(source::Source, words)
+    next(digits) = string(parse(Int, digits) + 1)
+    words = replace(words, r"(?<=coordinate )\d+" => next)
+    return source.regimes > 1 ? replace(words, r"near \([^)]*, \K\d+(?=\))" => next) : words
+end
+
 function Solved(fleet::Fleet)
     source = Source(fleet)
     by_model(key) = reshape(listed(source, key), :, length(fleet))
@@ -91,7 +98,8 @@ function Solved(fleet::Fleet)
         is_timed(source) && push!(point, :time => worst[width(source.states)+1, k])
         source.regimes > 1 && push!(point, :regime => worst[end, k] + 1)
         Solution(source, k, named_tuple(Pair{Symbol,Any}[name => own[k] for (name, own) in constants]),
-            get(C.STATUSES, Int(statuses[k]) + 1, :unknown), reasons[k], checks[:, k]..., named_tuple(point))
+            get(C.STATUSES, Int(statuses[k]) + 1, :unknown), reason(source, reasons[k]),
+            checks[:, k]..., named_tuple(point))
     end)
 end
 

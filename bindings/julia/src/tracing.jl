@@ -33,6 +33,7 @@ Base.ifelse(test::Traced, a::Real, b::Real) = Traced("select", Traced[test, a, b
 # The rest are compositions of those.
 Base.:^(x::Traced, n::Integer) = x^Traced(n)
 Base.:!(x::Traced) = x == 0
+Base.fma(a::Traced, b::Traced, c::Traced) = a * b + c
 Base.exp2(x::Traced) = exp(x * log(2))
 Base.exp10(x::Traced) = exp(x * log(10))
 Base.log2(x::Traced) = log(x) / log(2)
@@ -42,6 +43,11 @@ Base.sinpi(x::Traced) = sin(π * x)
 Base.cospi(x::Traced) = cos(π * x)
 Base.sinh(x::Traced) = (expm1(x) - expm1(-x)) / 2
 Base.cosh(x::Traced) = (exp(x) + exp(-x)) / 2
+
+# Base's own methods for these recurse without end, or give an error that names no fix.
+for f in (:atan, :mod, :rem)
+    @eval Base.$f(a::Traced, b::Traced) = throw(MethodError($f, (a, b)))
+end
 
 # Each way for at least one of so many arguments to be traced.
 mixtures(count) = filter(types -> Traced in types,

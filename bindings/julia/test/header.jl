@@ -32,6 +32,7 @@ function complaints(claims)
         #include <type_traits>
         template <class T> struct Plain { using type = T; };
         template <class T> struct Plain<const T*> { using type = T*; };
+        template <> struct Plain<const char**> { using type = char**; };
         template <class R, class... A> struct Plain<R(A...)> {
           using type = R(typename Plain<A>::type...);
         };
@@ -46,7 +47,7 @@ end
 
 structs = [S for S in getglobal.(Ref(C), names(C; all=true))
            if S isa DataType && isstructtype(S) && parentmodule(S) == C && !(S <: Function)]
-@test length(structs) == 19
+@test length(structs) == 21
 @test complaints(reduce(vcat, struct_claims.(structs))) == ""
 
 initial(S) = "($(c_name(S)) $(uppercase(c_name(S)))_INIT)"

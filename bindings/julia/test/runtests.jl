@@ -39,8 +39,8 @@ new_trainer(models=3; options...) =
     Trainer(Fleet(MLP, models), Mse(), Adam(learning_rate=0.01); options...)
 
 const FILES = ["header", "library", "short", "options", "fleets", "data", "mathematics", "training",
-    "callbacks", "defaults", "files", "streams", "copies", "lifetimes", "show", "interrupt",
-    "programs"]
+    "callbacks", "defaults", "files", "streams", "copies", "lifetimes", "show", "formulas",
+    "equations", "control", "interrupt", "programs"]
 
 @testset verbose = true "ManyNets" begin
     @testset "$file" for file in (isempty(ARGS) ? FILES : ARGS)

@@ -13,6 +13,19 @@
     @refused "epochs" fit!(trainer, tables(1:3); epochs=-1)
 end
 
+@testset "a traced loss" begin
+    squares = Trainer(Fleet(MLP, 3), loss((y, t) -> (y - t)^2), Adam(learning_rate=0.01))
+    @test evaluate(squares, tables(1:3)) ≈ evaluate(new_trainer(), tables(1:3)) rtol = 1e-5
+end
+
+@testset "a growth model whose consumption is a fixed share of capital" begin
+    solved = solve(Hjb(states=(; k=LogRange(0.5, 12)), constants=(; α=[0.3, 0.4]), discount=0.05,
+        policy=(x, v, p) -> (; c=v.d(:k)^(-1 / p.α)), reward=(x, a, p) -> a.c^(1 - p.α) / (1 - p.α),
+        drift=(x, a, p) -> (; k=x.k^p.α - 0.05x.k - a.c), guess=(x, p) -> 20x.k^0.2))
+    @test solved[2].status == :converged
+    @test policy(solved[2]; k=[1, 9]).c ≈ [0.2, 1.8] rtol = 1e-3
+end
+
 @testset "the library's threads can collect garbage during a call" begin
     stream = Stream(id -> (GC.gc(false); table(id)), MLP, 6, Mse(), Adam(); loaders=2)
     @test fit!(stream, scratch("store"); epochs=1).trained == 6
