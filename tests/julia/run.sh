@@ -12,6 +12,8 @@ install g++ libeigen3-dev
 
 # The colon keeps Julia's own depots, which hold the compiled standard library.
 export JULIA_DEPOT_PATH=$build_dir/julia-depot:
+# A few files run sooner if the package compiles only what they call.
+(($# == 0)) || export MANYNETS_PRECOMPILE=0
 test_with() {
   "$1" --version
   "$1" --startup-file=no --threads=2 --depwarn=error --project="$root/bindings/julia" \

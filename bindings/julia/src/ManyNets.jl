@@ -1,6 +1,7 @@
 """
-Trains thousands of small neural networks at once, through libmanynets. `docs/julia.md` is the
-manual. A column is a sample or a model, and everything counts from 1.
+Trains thousands of small neural networks at once, and solves HJB equations with them, through
+libmanynets. `docs/julia.md` is the manual.
+A column is a sample or a model, and everything counts from 1.
 """
 module ManyNets
 
@@ -8,7 +9,7 @@ import Libdl, LinearAlgebra, Serialization
 using LinearAlgebra: Adjoint, Transpose, UniformScaling, dot
 
 # objectives.jl exports the losses and the optimizers.
-export Sequential, Dense, Rnn, Gru, Lstm, LayerNorm, Residual
+export Sequential, Dense, Rnn, Gru, Lstm, LayerNorm, Residual, Embedding, Periodic
 export Fleet, parameters, tensor, replicate, mask_inputs!, input_mask, name_columns!, column_names
 export Dataset, repeat!, series, windows, sequences
 export predict, predict!, initial_state, class_probabilities, class_labels
@@ -52,6 +53,6 @@ include("names.jl")
 include("copies.jl")
 include("show.jl")
 include("notebooks.jl")
-include("precompile.jl")
+get(ENV, "MANYNETS_PRECOMPILE", "1") == "0" || include("precompile.jl")
 
 end

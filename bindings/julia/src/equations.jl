@@ -12,7 +12,8 @@ Names a derivative: `d(1)` by input 1, `d(1, 1)` twice by it, and `d(1, 2)` by t
 d(i::Integer) = Derivative([i])
 d(i::Integer, j::Integer) = Derivative([i, j])
 
-inputs_of(which::Derivative, count::Int) = Int[within("a derivative's input", i, count) for i in which.inputs]
+inputs_of(which::Derivative, count::Int) =
+    Int[within("a derivative's input", i, count) for i in which.inputs]
 inputs_of(other, _) = refuse("the derivative", other, "must be such as d(1) or d(1, 2)")
 
 """
@@ -64,8 +65,11 @@ Base.getindex(u::Outputs, j) =
 Base.broadcastable(which::Union{Derivative,Generator}) = Ref(which)
 (u::Outputs)() = leaf("u", u.output)
 (u::Outputs)(which) = leaf("u", u.output, inputs_of(which, u.inputs)...)
-(u::Outputs)(::Generator) = u.has_generator ? leaf("generator", u.output) :
-                            complain("only the residual of term(points, residual, diffusion) has a generator")
+
+function (u::Outputs)(::Generator)
+    u.has_generator || complain("only the residual of term(points, residual, diffusion) has a generator")
+    return leaf("generator", u.output)
+end
 
 struct Term
     points::Points
@@ -90,8 +94,8 @@ function term!(tape::Tape, prefix::String, term::Term, @nospecialize(c))
     (; residual, process) = term
     own_c() = c isa Array ? copy(c) : c
     count = points!(tape, prefix, term.points, own_c())::Int
-    result(formula, letters, has_generator=false) = call(formula, letters,
-        Dict{Char,Any}('x' => leaves("x", count), 'u' => Outputs(count, has_generator, 1), 'c' => own_c()))
+    result(formula, letters, has_generator=false) = call(formula, letters, Dict{Char,Any}(
+        'x' => leaves("x", count), 'u' => Outputs(count, has_generator, 1), 'c' => own_c()))
 
     found, residuals = result(residual, "xuc", process !== nothing), Traced[]
     for part in (found isa Union{Tuple,AbstractVector} ? found : Any[found])
@@ -147,7 +151,8 @@ a `Report`. Use a `Fleet{Float64}`. `ManyNets.option_help(:polish)` lists the op
 function polish!(fleet::Fleet, equations::Equations; on_epoch=nothing, on_progress=nothing,
     frozen=nothing, options...)
     layers = last(fleet.roster.tensors).layer
-    from_0 = frozen === nothing ? frozen : Int[within("a frozen layer", i, layers) - 1 for i in [frozen...]]
+    from_0 = frozen === nothing ? frozen :
+             Int[within("a frozen layer", i, layers) - 1 for i in [frozen...]]
     given = push!(entries(values(options)), :frozen => from_0)
     report = with_roots() do roots
         settings = c_chosen_settings(roots, given, :polish, :on_epoch, :on_progress)

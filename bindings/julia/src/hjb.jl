@@ -41,16 +41,18 @@ place_of(layout::Layout, @nospecialize(name), prefix="") =
 
 # A number has no `count`.
 function add!(layout::Layout, name::Symbol, count::Union{Int,Nothing})
-    name in RESERVED || '.' in string(name) ? refuse("the name of a $(layout.what)", name,
-        "must have no dot, and be none of $(join(RESERVED, ", "))") : push!(layout.names, name)
+    (name in RESERVED || '.' in string(name)) && refuse("the name of a $(layout.what)", name,
+        "must have no dot, and be none of $(join(RESERVED, ", "))")
+    push!(layout.names, name)
     push!(layout.places, width(layout) .+ (count === nothing ? 1 : 1:count))
 end
 
-labels(layout::Layout) = String[to_ascii(name) * (place isa Int ? "" : ".$(i - 1)")
-                                for (name, place) in zip(layout.names, layout.places) for i in 1:length(place)]
+labels(layout::Layout) =
+    String[to_ascii(name) * (place isa Int ? "" : ".$(i - 1)")
+           for (name, place) in zip(layout.names, layout.places) for i in 1:length(place)]
 
 by_name(layout::Layout, list::Vector) =
-    Pair{Symbol,Any}[Pair{Symbol,Any}(name, list[place]) for (name, place) in zip(layout.names, layout.places)]
+    Pair{Symbol,Any}[name => list[place] for (name, place) in zip(layout.names, layout.places)]
 
 function named_parts(layout::Layout, formula::Formula, @nospecialize(value))
     value isa NamedTuple || complain("$formula must give a named tuple by $(layout.what), with its \
@@ -59,7 +61,7 @@ function named_parts(layout::Layout, formula::Formula, @nospecialize(value))
 end
 
 # One list from a named tuple. `others` stand for the names that it may leave out.
-function flattened(layout::Layout, formula::Formula, @nospecialize(value), @nospecialize(others = nothing))
+function flattened(layout::Layout, formula::Formula, @nospecialize(value), @nospecialize(others))
     list = others isa Vector{Traced} ? copy(others) : fill(Traced(something(others, 0)), width(layout))
     for (name, own) in named_parts(layout, formula, value)
         place = place_of(layout, name, "in $formula, ")
@@ -105,7 +107,8 @@ traced_controls(t::Tracer) = leaves("a", width(t.controls))
 one_number(::Tracer, f::Formula, @nospecialize(value)) = shaped(f, value, ())
 any_numbers(::Tracer, f::Formula, @nospecialize(value)) = numbers(f, value)
 by_regime(t::Tracer, f::Formula, @nospecialize(value)) = shaped(f, value, (t.regimes,))
-by_state(others) = (t::Tracer, f::Formula, @nospecialize(value)) -> flattened(t.states, f, value, others)
+by_state(others) =
+    (t::Tracer, f::Formula, @nospecialize(value)) -> flattened(t.states, f, value, others)
 changed_controls(t::Tracer, f::Formula, @nospecialize(value)) =
     flattened(t.controls, f, value, traced_controls(t))
 
@@ -114,7 +117,7 @@ function new_controls(t::Tracer, f::Formula, @nospecialize(value))
         name in t.states.names && complain("$name is the name of both a state and a control")
         add!(t.controls, name, isempty(shape(own)) ? nothing : first(shape(own)))
     end
-    return flattened(t.controls, f, value)
+    return flattened(t.controls, f, value, nothing)
 end
 
 jumps(t::Tracer, f::Formula, @nospecialize(value)) =
@@ -154,11 +157,9 @@ const FORMULAS = Tuple{Symbol,String,Function}[
     (:guess, "xp", one_number), (:unit, "xp", one_number), (:yardstick, "xp", one_number),
     (:terminal_value, "xp", one_number), (:stopping_value, "xp", one_number)]
 
-const HJB_KEYWORDS = [:states; :constants; :regimes; :reflects; :points; first.(FORMULAS)]
-
 # A model with the first needs one of the others.
-const NEEDS = [:reward => [:states], :reward => [:discount], :reward => [:drift],
-    :jump => [:jump_rate], :jump_rate => [:jump], :switch_rate => [:regimes], :regimes => [:switch_rate],
+const NEEDS = [:jump => [:jump_rate], :jump_rate => [:jump],
+    :switch_rate => [:regimes], :regimes => [:switch_rate],
     :finite_horizon => [:terminal_value], :terminal_value => [:finite_horizon],
     :at_limit => [:lowest, :highest], :reflects => [:lowest, :highest], :barrier_slope => [:reflects]]
 
@@ -194,7 +195,8 @@ function states!(t::Tracer, @nospecialize(states))
         append!(ends, repeat([per_model(title, low), per_model(title, high)], count))
         append!(logs, fill(span isa LogRange, count))
         least = span isa LogRange ? 0 : -Inf
-        all(k -> least < get(low, k, last(low)) < get(high, k, last(high)), 1:max(length(low), length(high))) ||
+        is_sound(k) = least < get(low, k, last(low)) < get(high, k, last(high))
+        all(is_sound, 1:max(length(low), length(high))) ||
             refuse(title, (low, high), "must have $(span isa LogRange ? "0 < " : "")low < high")
         add!(t.states, name, span.size)
     end
@@ -205,15 +207,19 @@ end
 
 function trace_hjb(given::Entries)
     formulas = Dict{Symbol,Any}(:reward => 0)
+    keywords = append!([:states, :constants, :regimes, :reflects, :points], map(first, FORMULAS))
     for (name, value) in given
-        name in HJB_KEYWORDS || unknown(name, HJB_KEYWORDS)
+        name in keywords || unknown(name, keywords)
         value === nothing || (formulas[name] = value)
     end
     t = Tracer(; formulas, regimes=within("regimes", get(formulas, :regimes, 1), 256))
     t.regimes == 1 && delete!(formulas, :regimes)
+    for name in (:states, :discount, :drift)
+        haskey(formulas, name) || complain("a model needs $name")
+    end
     for (name, needs) in NEEDS
         haskey(formulas, name) && !any(in(keys(formulas)), needs) &&
-            complain("a model$(name == :reward ? "" : " with $name") needs $(join(needs, " or "))")
+            complain("a model with $name needs $(join(needs, " or "))")
     end
     states!(t, formulas[:states])
 
@@ -226,9 +232,12 @@ function trace_hjb(given::Entries)
     points isa Union{Points,Nothing} || refuse("points", points, "must be a sampler, such as a Box")
     points === nothing || points!(t.tape, "", points, t.p)
 
-    counts = Dict(name => formula!(t, name, letters, flatten) for (name, letters, flatten) in FORMULAS)
+    counts = Dict{Symbol,Int}()
+    for (name, letters, flatten) in FORMULAS
+        counts[name] = formula!(t, name, letters, flatten)
+    end
     counts[:jump] == counts[:jump_rate] * width(t.states) ||
-        complain("jump_rate gives $(counts[:jump_rate]) rates, so jump must give a named tuple for each")
+        complain("jump_rate gives $(counts[:jump_rate]) rates, so jump must give as many jumps")
     list!(t.tape, "controls", labels(t.controls))
     return text(t.tape), t.states
 end

@@ -22,9 +22,10 @@ function curves(s::Solution, state::Symbol, others::Entries)
     at(i, share) = logs[i] > 0 ? ends[1, i] * (ends[2, i] / ends[1, i])^share :
                    ends[1, i] + share * (ends[2, i] - ends[1, i])
     points = [at(i, i == moved ? j / 200 : 0.5) for i in 1:width(states), j in 0:200]
-    given = Dict{Symbol,Any}(name => points[place, :] for (name, place) in zip(states.names, states.places))
+    given = Dict{Symbol,Any}(name => points[place_of(states, name), :] for name in states.names)
     merge!(given, Dict(others))
-    time, chosen, extrapolate = pop!(given, :time, 0), pop!(given, :regime, 1:regimes), pop!(given, :extrapolate, false)
+    time, extrapolate = pop!(given, :time, 0), pop!(given, :extrapolate, false)
+    chosen = pop!(given, :regime, 1:regimes)
     return Any[solution_at(s, collect(given), time, regime, extrapolate) for regime in chosen]
 end
 
@@ -48,7 +49,8 @@ function panel(io::IO, left::Int, lines::Vector{Vector{Any}}, across::Symbol, up
     svg_text(io, left + 175, 20, up, "middle")
     svg_text(io, left + 175, 232, across, "middle")
     for (colour, own) in zip(COLOURS, lines), (dashes, curve) in zip(Iterators.cycle(DASHES), own)
-        points = ["$(x(a)),$(y(b))" for (a, b) in zip(along(curve, across), along(curve, up)) if isfinite(b)]
+        pairs = zip(along(curve, across), along(curve, up))
+        points = ["$(x(a)),$(y(b))" for (a, b) in pairs if isfinite(b)]
         print(io, """<polyline fill="none" stroke="$colour" stroke-width="1.5" \
             stroke-dasharray="$dashes" points="$(join(points, ' '))"/>""")
     end
@@ -64,7 +66,8 @@ it draws the first entry.
 """
 plot(s::Solution, state...; others...) = plot([s], state...; others...)
 
-function plot(solved::AbstractVector{Solution}, state::Symbol=solved[1].source.states.names[1]; others...)
+function plot(solved::AbstractVector{Solution}, state::Symbol=solved[1].source.states.names[1];
+    others...)
     count = min(length(solved), length(COLOURS))
     shown = solved[[1 + (length(solved) - 1) * (i - 1) ÷ max(count - 1, 1) for i in 1:count]]
     lines = [curves(s, state, entries(values(others))) for s in shown]
@@ -91,5 +94,6 @@ function Base.show(io::IO, ::MIME"text/html", solved::Solved)
     for k in first(sortperm([s.status == :converged for s in solved]), MOST_ROWS) # failures first
         row("td", Any[k; [column[k] for (_, column) in table]])
     end
-    print(io, "</table>", length(solved) > MOST_ROWS ? "<p>and $(length(solved) - MOST_ROWS) more</p>" : "")
+    print(io, "</table>")
+    length(solved) > MOST_ROWS && print(io, "<p>and $(length(solved) - MOST_ROWS) more</p>")
 end

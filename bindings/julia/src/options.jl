@@ -28,7 +28,7 @@ end
 # `others` are names that the caller has dealt with itself.
 function option_named(name, known::Vector{Option}, others...)
     found = findfirst(option -> option.name == name, known)
-    found === nothing && unknown(name, [[option.name for option in known]; others...])
+    found === nothing && unknown(name, push!([option.name for option in known], others...))
     return known[found]
 end
 

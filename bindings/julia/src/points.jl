@@ -2,8 +2,9 @@
 
 struct Points{kind}
     count::Int
-    numbers::Any # a grid's matrix, a simplex's size, a formula, or two traced numbers for each coordinate
-    Points{kind}(; count, numbers) where {kind} = new(within("the number of points", count, 2^24), numbers)
+    numbers::Any # a grid's matrix, a simplex's size, a formula, or a pair for each coordinate
+    Points{kind}(; count, numbers) where {kind} =
+        new(within("the number of points", count, 2^24), numbers)
 end
 
 """
@@ -61,7 +62,8 @@ function (kind::Union{Type{Box},Type{Sobol},Type{Normal}})(count, @nospecialize(
     pairs isa Union{AbstractVector,Tuple} && !isempty(pairs) &&
         all(pair -> shape(pair) == (2,), pairs) || refuse("the sampler's second argument", pairs,
         "must be a vector with $meaning for each coordinate, such as [(0, 1)]")
-    return kind(; count, numbers=Traced[per_model("a number in $meaning", x) for pair in pairs for x in pair])
+    numbers = Traced[per_model("a number in $meaning", x) for pair in pairs for x in pair]
+    return kind(; count, numbers)
 end
 
 Simplex(count, size) = Simplex(; count, numbers=within("the simplex's size", size, MOST_INDICES))

@@ -91,8 +91,8 @@ function Base.show(io::IO, ::MIME"text/plain", solved::Solved)
     largest(error) = round(maximum(error, sound); sigdigits=2)
     isempty(sound) || print(io, "\n  estimated errors of the converged: up to ",
         largest(s -> s.value_error), " in V, and ", largest(s -> s.policy_error), " in the policy")
-    for k in first(findall(s -> !isempty(s.reason), solved), 3)
-        print(io, "\n  model $k, ", label(solved[k]), ": ", solved[k].reason)
+    for s in first(filter(s -> !isempty(s.reason), solved), 3)
+        print(io, "\n  model ", s.position, ", ", label(s), ": ", s.reason)
     end
 end
 

@@ -7,13 +7,12 @@ function coordinates(name::Symbol, @nospecialize(given), @nospecialize(place))
         refuse(name, given, "must be a number or an array of numbers")
     place isa Int || size(value, 1) == length(place) && value isa AbstractArray ||
         refuse("the size of $name", size(value), "must start with $(length(place)), the state's size")
-    return reshape(collect(Float64, Iterators.take(value, length(value))),
-        (place isa Int ? (1, size(value)...) : size(value)))
+    return copyto!(zeros(place isa Int ? (1, size(value)...) : size(value)), value)
 end
 
 # A column for each point, with the states, the time and the regime; and the points' shape.
-function points_of(source::Source, given::Entries, @nospecialize(time), @nospecialize(regime))
-    (; names, places) = source.states
+function points_of(states::Layout, given::Entries, @nospecialize(time), @nospecialize(regime))
+    (; names, places) = states
     arrays = Vector{Any}(nothing, length(names))
     for (name, value) in given
         i = position_of("state", name, names)
@@ -27,19 +26,22 @@ function points_of(source::Source, given::Entries, @nospecialize(time), @nospeci
     for own in arrays
         blank = broadcast(+, blank, zeros(1, size(own)[2:end]...))
     end
-    rows = Matrix{Float64}[reshape(broadcast(+, own, blank), size(own, 1), length(blank)) for own in arrays]
+    rows = Matrix{Float64}[reshape(broadcast(+, own, blank), size(own, 1), :) for own in arrays]
     return reduce(vcat, rows), size(blank)[2:end]
 end
 
 c_options(s::Solution; time=0, regime=1, extrapolate=false, draw=0, step=0, threads=0) =
     C.SolutionOptions(position=s.position - 1, time=real_number(:time, time),
-        regime=within(:regime, regime, s.source.regimes) - 1, extrapolate=flag(:extrapolate, extrapolate),
-        draw=whole(:draw, draw, UInt64), step=real_number(:step, step), threads=whole(:threads, threads))
+        regime=within(:regime, regime, s.source.regimes) - 1, draw=whole(:draw, draw, UInt64),
+        extrapolate=flag(:extrapolate, extrapolate),
+        step=real_number(:step, step), threads=whole(:threads, threads))
 
 # `call(fleet, problem, roots, into)` fills a column for each of so many points.
 read_solution(call, source::Source, count::Int) =
     filled(Float64, 4 + width(source.states) + width(source.controls), count) do into
-        with_names(() -> with_roots(roots -> call(handle(source.fleet), source.problem.handle, roots, into)))
+        with_names() do
+            with_roots(roots -> call(handle(source.fleet), source.problem.handle, roots, into))
+        end
     end
 
 # Adds the library's columns to those that come first, by name.
@@ -61,7 +63,7 @@ end
 
 function solution_at(s::Solution, states::Entries, @nospecialize(times), @nospecialize(regimes),
     extrapolate::Bool)
-    points, shape = points_of(s.source, states, times, regimes)
+    points, shape = points_of(s.source.states, states, times, regimes)
     groups = Dict{NTuple{2,Float64},Vector{Int}}() # the library takes one time and regime at once
     for j in axes(points, 2)
         push!(get!(Vector{Int}, groups, (points[end-1, j], points[end, j])), j)
@@ -73,7 +75,9 @@ function solution_at(s::Solution, states::Entries, @nospecialize(times), @nospec
             mn_solution_at(fleet, problem, Ref(c_matrix(roots, points[1:end-2, own])), options, into)
         end
     end
-    return results(s.source, found, shape, is_timed(s.source) ? Entries([:time => points[end-1, :]]) : Entries())
+    named = Entries()
+    is_timed(s.source) && push!(named, :time => points[end-1, :])
+    return results(s.source, found, shape, named)
 end
 
 """
@@ -103,14 +107,17 @@ function simulate(s::Solution, times; paths=1, time=0, regime=1, extrapolate=fal
         c_options(s; time, regime, extrapolate, draw, step, threads))
 end
 
-function simulate(s::Solution, @nospecialize(times), states::Entries, paths::Int, options::C.SolutionOptions)
-    points, _ = points_of(s.source, states, 0, 1)
+function simulate(s::Solution, @nospecialize(times), states::Entries, paths::Int,
+    options::C.SolutionOptions)
+    points, _ = points_of(s.source.states, states, 0, 1)
     starts = points[1:end-2, repeat(axes(points, 2); inner=paths)]
     when = vec(coordinates(:times, times, 1))::Vector{Float64}
     rows, count = length(when), size(starts, 2)
     found = read_solution(s.source, rows * count) do fleet, problem, roots, into
         c_starts, c_times = Ref(c_matrix(roots, starts)), Ref(c_list(roots, :times, when))
-        watched(callbacks -> mn_solution_simulate(fleet, problem, c_starts, c_times, options, callbacks, into))
+        watched() do callbacks
+            mn_solution_simulate(fleet, problem, c_starts, c_times, options, callbacks, into)
+        end
     end
     by_path = found[:, vec([path + count * (i - 1) for i in 1:rows, path in 1:count])]
     return results(s.source, by_path, (rows, count),
@@ -125,10 +132,11 @@ So many `draws` from the stationary distribution, in the form that `solution(; s
 """
 function stationary(s::Solution, count; draw=0, step=0, threads=0)
     options, settled = c_options(s; draw, step, threads), Ref{Int64}()
-    found = read_solution(s.source, within("the number of draws", count, 2^30)) do fleet, problem, _, into
+    draws = within("the number of draws", count, 2^30)
+    found = read_solution(s.source, draws) do fleet, problem, _, into
         watched(callbacks -> mn_solution_stationary(fleet, problem, options, callbacks, into, settled))
     end
-    return (draws=results(s.source, found, (size(found, 2),), Entries()), settled=settled[] != 0)
+    return (draws=results(s.source, found, (draws,), Entries()), settled=settled[] != 0)
 end
 
 """

@@ -52,7 +52,8 @@ Base.getindex(solved::Solved, k::Int) = solved.solutions[k]
 Base.IndexStyle(::Type{Solved}) = IndexLinear()
 Base.broadcastable(solution::Solution) = Ref(solution)
 
-named_tuple(given::Entries) = NamedTuple{Tuple(map(first, given))}(Tuple(Any[own.second for own in given]))
+named_tuple(given::Entries) =
+    NamedTuple{Tuple(map(first, given))}(Tuple(Any[own.second for own in given]))
 
 # From such as "k x.0 x.1".
 function Layout(what::String, labels::String)
@@ -139,11 +140,13 @@ function solve(model::Hjb, @nospecialize(fleet), seed::UInt64, @nospecialize(sta
         c = C.SolveOptions(; seed, settings=address(roots, settings), setting_count=length(settings))
         starts === nothing || (c.starts = address(roots, Ref(c_matrix(roots, starts))))
         fleet === nothing || (c.start_from = handle(fleet).number)
-        with_names(() -> watched(callbacks -> Handle(mn_solve, model.problem.handle, c, callbacks), watch))
+        with_names() do
+            watched(callbacks -> Handle(mn_solve, model.problem.handle, c, callbacks), watch)
+        end
     end
     solved = Solved(fleet_of(made))
-    failed = findall(s -> s.status in (:diverged, :bad_data, :failed_check), solved)
+    failed = filter(s -> s.status in (:diverged, :bad_data, :failed_check), solved)
     isempty(failed) || @warn "$(length(failed)) of $(counted(length(solved), "model")) failed. The \
-        first is model $(failed[1]): $(solved[failed[1]].reason)"
+        first is model $(failed[1].position): $(failed[1].reason)"
     return solved
 end

@@ -10,10 +10,10 @@ mutable struct Traced <: Real
 end
 
 spelled(x::Real) = lowercase(string(Float64(x))) # the text has "inf" and "nan"
-leaf(name::String, indices::Int...) = Traced(join([name; string.(collect(indices) .- 1)], ' '), [])
+leaf(name::String, indices::Int...) = Traced(string(name, map(i -> " $(i - 1)", indices)...), Traced[])
 leaves(name::String, count::Int) = Traced[leaf(name, i) for i in 1:count]
 
-Traced(x::Real) = Traced("number " * spelled(x), [])
+Traced(x::Real) = Traced(string("number ", spelled(x)), Traced[])
 Traced(x::Traced) = x
 Base.promote_rule(::Type{Traced}, ::Type{<:Real}) = Traced
 Base.float(x::Traced) = x
@@ -33,6 +33,9 @@ Base.ifelse(test::Traced, a::Real, b::Real) = Traced("select", Traced[test, a, b
 # The rest are compositions of those.
 Base.:^(x::Traced, n::Integer) = x^Traced(n)
 Base.:!(x::Traced) = x == 0
+Base.isnan(x::Traced) = x != x
+Base.isinf(x::Traced) = abs(x) == Inf
+Base.isfinite(x::Traced) = abs(x) < Inf
 Base.fma(a::Traced, b::Traced, c::Traced) = a * b + c
 Base.exp2(x::Traced) = exp(x * log(2))
 Base.exp10(x::Traced) = exp(x * log(10))
@@ -45,20 +48,19 @@ Base.sinh(x::Traced) = (expm1(x) - expm1(-x)) / 2
 Base.cosh(x::Traced) = (exp(x) + exp(-x)) / 2
 
 # Base's own methods for these recurse without end, or give an error that names no fix.
-for f in (:atan, :mod, :rem)
-    @eval Base.$f(a::Traced, b::Traced) = throw(MethodError($f, (a, b)))
+for (f, count) in (:atan => 2, :mod => 2, :rem => 2, :deg2rad => 1, :rad2deg => 1)
+    @eval Base.$f(arguments::Vararg{Traced,$count}) = throw(MethodError($f, arguments))
 end
 
-# Each way for at least one of so many arguments to be traced.
-mixtures(count) = filter(types -> Traced in types,
-    vec(collect(Iterators.product(fill((Traced, Real), count)...))))
-
-for (A, B) in mixtures(2)
+# Each way for at least one argument to be traced.
+for A in (Traced, Real), B in (Traced, Real)
+    A == B == Real && continue
     @eval Base.:&(a::$A, b::$B) = ifelse(Traced(a), b != 0, 0)
     @eval Base.:|(a::$A, b::$B) = ifelse(Traced(a), 1, b != 0)
     @eval Base.hypot(a::$A, b::$B) = sqrt(a * a + b * b)
 end
-for (X, L, H) in mixtures(3)
+for X in (Traced, Real), L in (Traced, Real), H in (Traced, Real)
+    X == L == H == Real && continue
     @eval Base.clamp(x::$X, low::$L, high::$H) = min(max(x, low), high)
 end
 
@@ -102,12 +104,12 @@ function record!(tape::Tape, root::Traced)
     return by_number[root]
 end
 
-list!(tape::Tape, key::String, words::Vector{String}) = push!(tape.lists, join([key; "="; words], ' '))
+list!(tape::Tape, key::String, words::Vector{String}) = push!(tape.lists, "$key = $(join(words, ' '))")
 list!(tape::Tape, key::String, counts::Vector{Int}) = list!(tape, key, map(string, counts))
 list!(tape::Tape, key::String, numbers::Vector{Traced}) =
     list!(tape, key, Int[record!(tape, x) for x in numbers])
 
-text(tape::Tape) = join(["formulas 1"; tape.nodes; tape.lists], ';')
+text(tape::Tape) = join(vcat(["formulas 1"], tape.nodes, tape.lists), ';')
 
 # The text is ASCII, so names have percent signs as in a URL.
 to_ascii(name::Symbol) = replace(string(name),

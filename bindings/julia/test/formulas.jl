@@ -45,6 +45,10 @@ end
     end
 end
 
+@testset "$f" for f in (isnan, isinf, isfinite)
+    @test all(t -> scored((y, t) -> y + f(log(t)), 0.0, t)[1] == f(t < 0 ? NaN : log(t)), (-1.0, 0.0, 1.0))
+end
+
 @test scored((y, t) -> y * stop_gradient(y), 3.0, 0.0) == (9, [3])
 @test scored((y, t) -> foldl((x, _) -> x + t, 1:60_000; init=y), 3.0, 1.0) == (60_003, [1])
 @refused "depth" scored((y, t) -> foldl((x, _) -> x + t, 1:70_000; init=y), 3.0, 1.0)
@@ -80,7 +84,7 @@ end
     @refused "gives nothing" loss((y, t) -> nothing)
     @refused "outputs is 0" loss((y, t) -> y; outputs=0)
     @test_throws BoundsError loss((y, t) -> y[3]; outputs=2)
-    for f in Any[asin, cbrt, floor, round, isnan, Int, y -> atan(y, 2), y -> mod(y, 1),
+    for f in Any[asin, cbrt, floor, round, deg2rad, Int, y -> atan(y, 2), y -> mod(y, 1),
         y -> y % 2, y -> y ÷ 2, y -> sort([y, 1])[1], y -> sum(1:y)]
 
         @refused "the loss (" loss((y, t) -> f(y))

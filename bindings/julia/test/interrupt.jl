@@ -22,7 +22,7 @@ try
     stops()
     stops()
     @test readline(child) == "8"
-    foreach(_ -> stops(), 1:3)
+    foreach(_ -> stops(), 1:4)
     @test interrupt().value == ""
     wait(child)
     @test child.termsignal == Base.SIGINT || child.exitcode == 128 + Base.SIGINT

@@ -50,6 +50,14 @@ end
 slow.fleet[1](x[:, 1:2])
 until_interrupted(ready -> (ready(); slow.fleet[1](long)))
 
+# In a solve.
+decay(models) = Hjb(states=(; z=Range(0, 1)), constants=(; ρ=fill(0.1, models)), discount=p -> p.ρ,
+    reward=(x, a, p) -> exp(x.z), drift=(x, a, p) -> (; z=-x.z), guess=10)
+solve(decay(1); threads=2)
+let many = decay(20_000)
+    until_interrupted(ready -> (ready(); solve(many; threads=2)))
+end
+
 # As a script does by default, it now exits.
 Base.exit_on_sigint(true)
 until_interrupted(ready -> (ready(); endless(trainer)))

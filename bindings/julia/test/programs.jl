@@ -1,7 +1,7 @@
 # Runs the programs of docs/julia.md as they stand, and compares with header-only C++.
 page = read(joinpath(ROOT, "docs", "julia.md"), String)
 programs = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, page)]
-@test length(programs) == 2
+@test length(programs) == 7
 
 # Gives the module that holds the program's variables, and its folder.
 function run_program(text)
@@ -10,22 +10,35 @@ function run_program(text)
     return space, folder
 end
 
+guide, folder = run_program(join(programs[1:5]))
+@testset "100 growth models, and the rest of the guide" begin
+    (; solved, paths, long_run, again, savers, regulator, fleet) = guide
+    steady = 3^(1 / 0.7)
+    @test occursin("    $solved\n    $(round.(policy(solved[1]; k=[1, 3, 9]).c; digits=3))\n", page)
+    @test policy(solved[1]; k=1:9).c ≈ (0.05 + 0.7 * 0.05) / 0.3 * (1:9) rtol = 1e-4
+    @test all(s -> isapprox(policy(s; k=steady).c, steady^0.3 - 0.05steady; rtol=1e-3), again)
+    @test all(k -> isapprox(k, steady; rtol=1e-2), [paths.k[end, :]; long_run.k])
+    @test all(s -> s.status == :converged, [savers; regulator])
+    @test only(derivative(fleet[3], [0.5], d(1))) ≈ -2exp(-1) rtol = 1e-4
+    @test startswith(read(joinpath(folder, "growth.svg"), String), "<svg")
+end
+
 twin = scratch("twin")
 run(`g++ -std=c++20 -O2 -march=native -fopenmp -I$ROOT/include -isystem /usr/include/eigen3
      $ROOT/tests/julia/twin.cpp -o $twin`)
 twins_weights(job, arrays...) =
     read(pipeline(`$twin $job`; stdin=IOBuffer(reduce(vcat, collect.(bits.(arrays))))))
 
-sweep, folder = run_program(programs[1])
+sweep, folder = run_program(programs[6])
 @testset "100 nets with their own settings" begin
-    (; x, y, rates, decays, fleet, report, loss, best) = sweep
+    (; x, y, rates, decays, fleet, report, lowest, best) = sweep
     @test allunique(zip(rates, decays)) && length(fleet) == 100
     @test twins_weights("sweep", x, y, rates, decays) == bits(parameters(fleet))
-    @test loss < 0.05 # the noise is 0.01, and the targets' variance 0.5
+    @test lowest < 0.05 # the noise is 0.01, and the targets' variance 0.5
     @test same_weights(only(ManyNets.load(joinpath(folder, "best.safetensors"))), fleet[best])
 end
 
-streamed, folder = run_program(programs[2])
+streamed, folder = run_program(programs[7])
 @testset "the store" begin
     errors = streamed.forecasts - [streamed.load(id)[2][end] for id in 1:1000]
     @test sum(abs2, errors) / 1000 < 0.02 # predicting 0 gives 0.5

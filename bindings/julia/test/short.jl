@@ -18,7 +18,8 @@ end
     @test evaluate(squares, tables(1:3)) ≈ evaluate(new_trainer(), tables(1:3)) rtol = 1e-5
 end
 
-@testset "a growth model whose consumption is a fixed share of capital" begin
+# It takes seconds to compile, and control.jl has more, so one Julia runs it.
+VERSION < v"1.11" && @testset "a growth model, against its closed form" begin
     solved = solve(Hjb(states=(; k=LogRange(0.5, 12)), constants=(; α=[0.3, 0.4]), discount=0.05,
         policy=(x, v, p) -> (; c=v.d(:k)^(-1 / p.α)), reward=(x, a, p) -> a.c^(1 - p.α) / (1 - p.α),
         drift=(x, a, p) -> (; k=x.k^p.α - 0.05x.k - a.c), guess=(x, p) -> 20x.k^0.2))
