@@ -10,9 +10,10 @@ class TracedModel final : public hjb::AnyModel<T> {
   using P = Pack<T>;
   using Bent = hjb::Bent<T>;
   using F = TracedControl;
-  using hjb::AnyModel<T>::shape, hjb::AnyModel<T>::limits;
 
  public:
+  using hjb::AnyModel<T>::shape, hjb::AnyModel<T>::limits;
+
   explicit TracedModel(const TracedControl& problem)
       : problem_(problem), size_(problem.shape.coordinates()) {
     shape = problem.shape;
