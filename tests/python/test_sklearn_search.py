@@ -14,7 +14,7 @@ from manynets.sklearn import FleetSearchCV, MLPClassifier, MLPRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neural_network
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning, NotFittedError
@@ -239,6 +239,31 @@ def test_frames_nesting_and_pickles() -> None:
     assert list(search.feature_names_in_) == ["size", "kind"]
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict(frame), search.predict(frame))
     assert cross_val_score(clone(search), frame, Y, cv=cv).min() > 0.7
+
+
+def test_pipelines_within_pipelines(fleets: list[int]) -> None:
+    inner = Pipeline([("reduce", PCA(2)), ("net", MLPRegressor(**SMALL))])
+    outer = Pipeline([("scale", StandardScaler()), ("inner", inner)])
+    grid: list[dict[str, Any]] = [
+        {"inner__reduce__n_components": [3], "inner__net__alpha": [0, 3]},
+        {"inner": [MLPRegressor(**SMALL)], "inner__alpha": [0, 3]},
+    ]
+    both(outer, grid, (X, Y))
+    assert fleets[:2] == [6, 6]
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_transformed_targets_are_scored_in_their_own_units(scoring: Any, fleets: list[int]) -> None:
+    def logged(regressor: Any) -> Any:
+        return TransformedTargetRegressor(regressor, func=np.log, inverse_func=np.exp)
+
+    mlp, data = MLPRegressor(**SMALL), (X, np.exp(Y))
+    weighted = {"sample_weight": WEIGHTS}
+    both(logged(mlp), {"regressor__alpha": [0, 3]}, data, weighted, scoring=scoring)
+    assert fleets[0] == 6
+    nested = Pipeline([("scale", StandardScaler()), ("log", logged(make_pipeline(PCA(2), mlp)))])
+    grid = {"log__regressor__pca__whiten": [False, True], "log__regressor__mlpregressor__tol": [0]}
+    both(nested, grid, data, scoring=scoring)
 
 
 def test_metadata_routing() -> None:

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _check_method_params
 
 from ._jobs import Job
-from ._mlp import Perceptron, final_step
+from ._mlp import Perceptron, chain, final_step
 from ._tables import Array, Table, dense
 
 
@@ -31,16 +32,24 @@ class Recorder(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
         return X
 
+    def __sklearn_clone__(self) -> Self:
+        return self  # since a TransformedTargetRegressor fits a clone
+
     def get_metadata_routing(self) -> Any:
         return self.estimator.get_metadata_routing()
 
 
 def ending_in(estimator: Any, last: Any) -> Any:
-    """The pipeline with another last step, and the very same transformers."""
-    if not isinstance(estimator, Pipeline):
-        return last
+    """The estimator with another last step, and the very same transformers."""
     other = copy.copy(estimator)
-    other.steps = [*estimator.steps[:-1], (estimator.steps[-1][0], last)]
+    if isinstance(estimator, Pipeline):
+        name, inner = estimator.steps[-1]
+        other.steps = [*estimator.steps[:-1], (name, ending_in(inner, last))]
+    elif isinstance(estimator, TransformedTargetRegressor):
+        for name in vars(estimator).keys() & {"regressor", "regressor_"}:
+            setattr(other, name, ending_in(getattr(estimator, name), last))
+    else:
+        return last
     return other
 
 
@@ -60,6 +69,8 @@ class Fold:
         self.training, self.test = training, test
         self.recorder = Recorder(final_step(estimator))
         self.front = ending_in(clone(estimator), self.recorder)
+        # Otherwise the MLP's predictions are not in the units of y, and cannot be scored alone.
+        self.keeps_targets = all(isinstance(one, Pipeline) for one in chain(estimator)[:-1])
         self.error: Exception | None = None
         self._tables: dict[Hashable, tuple[Table, dict[str, Any]]] = {}
         self._transformed: dict[Part, Any] = {}

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
@@ -188,7 +189,11 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
         return self._fit(X, y, sample_weight, one_epoch=True)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The nets' mean, and with `return_std` their sample standard deviation too."""
+        """The nets' mean, and with `return_std` their sample standard deviation too.
+
+        That is how far the nets disagree. It leaves out the noise in y, so it is no error bar for
+        a new target. `FleetRegressor` gives one.
+        """
         outputs = self._outputs(self._inputs(X))
         if return_std and len(outputs) < 2:
             raise ValueError("n_models is 1, but must be at least 2 for return_std")
@@ -275,12 +280,22 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         )
 
 
+def chain(estimator: Any) -> list[Any]:
+    """The estimator, the one that it ends in, the one that that ends in, and so on."""
+    if isinstance(estimator, Pipeline):
+        return [estimator, *chain(estimator.steps[-1][1])]
+    if isinstance(estimator, TransformedTargetRegressor):
+        return [estimator, *chain(estimator.regressor)]
+    return [estimator]
+
+
 def final_step(estimator: Any) -> Perceptron:
     """A subclass with a `fit` of its own is refused, since a search would never call that."""
-    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    last = chain(estimator)[-1]
     if not isinstance(last, MLPRegressor | MLPClassifier) or type(last).fit is not Perceptron.fit:
         raise TypeError(
             f"estimator ends in {type(last).__module__}.{last!r}, but must be an MLPRegressor or "
-            "MLPClassifier of manynets.sklearn, or a Pipeline that ends in one"
+            "MLPClassifier of manynets.sklearn, or a Pipeline or TransformedTargetRegressor that "
+            "ends in one"
         )
     return last

@@ -22,9 +22,10 @@ from ._trials import plan_trials
 class FleetSearchCV(GridSearchCV):  # type: ignore[misc]
     """`GridSearchCV` for manynets' MLPs, which trains all settings and folds of one shape at once.
 
-    `estimator` is an `MLPRegressor`, an `MLPClassifier`, or a `Pipeline` that ends in one. Its
-    transformers are fitted once for each fold and each of their own settings. The arguments,
-    attributes and methods are `GridSearchCV`'s, with these differences:
+    `estimator` is an `MLPRegressor`, an `MLPClassifier`, or a `Pipeline` or a
+    `TransformedTargetRegressor` that ends in one, nested to any depth. Its transformers are fitted
+    once for each fold and each of their own settings. The arguments, attributes and methods are
+    `GridSearchCV`'s, with these differences:
 
     - `n_jobs` counts the threads that train the folds, and None leaves that to the estimator.
     - `pre_dispatch` must stay at its default, and there are no callbacks.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection._validation import _score
 from sklearn.pipeline import Pipeline
 
@@ -70,6 +71,8 @@ class Trial:
         default = "r2" if type(mlp) is MLPRegressor else "accuracy"
         if not (averages_outputs and _only_predicts(scoring) and scoring in (None, default)):
             return None
+        if not self.fold.keeps_targets:
+            return None
         if trainer is None or job.progress.standardized:  # `predict` would then take float64
             return None
         table = self.fold.table_to_score(part, mlp, trainer.fleet.dtype.name)
@@ -85,8 +88,9 @@ class Trial:
             self.mlp._adopt(replace(job, progress=replace(job.progress, trainer=None)))
         estimator, X = self.mlp, part.X
         if self.fold.front is not self.fold.recorder:
+            alone = self.fold.keeps_targets and _only_predicts(self.search.scoring)
             try:
-                X = self.fold.transformed(part) if _only_predicts(self.search.scoring) else None
+                X = self.fold.transformed(part) if alone else None
             except Exception:
                 X = None  # the whole pipeline fails in the same way, which `_score` reports
             if X is None:
@@ -136,8 +140,12 @@ def plan_trials(
 
 def _divide(estimator: Any, candidate: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The MLP's own parameters, and the others."""
-    if not isinstance(estimator, Pipeline):
-        return candidate, {}
-    prefix = candidate.get("steps", estimator.steps)[-1][0] + "__"
+    prefix = ""
+    while isinstance(estimator, Pipeline | TransformedTargetRegressor):
+        if isinstance(estimator, Pipeline):
+            name, inner = candidate.get(prefix + "steps", estimator.steps)[-1]
+        else:
+            name, inner = "regressor", estimator.regressor
+        estimator, prefix = candidate.get(prefix + name, inner), f"{prefix}{name}__"
     own = {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
     return own, {k: v for k, v in candidate.items() if not k.startswith(prefix)}
