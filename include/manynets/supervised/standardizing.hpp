@@ -31,6 +31,7 @@ class Standardizer {
   Standardizer(FleetStorage<T>& fleet, Standardize option, const AnyLoss<T>& loss)
       : fleet_(fleet),
         row_(fleet.scaling_row()),
+        numbers_(number_inputs(fleet.architecture)),
         option_(option),
         loss_(loss),
         reach_(loss_.known_units ? reach_of(fleet.architecture.layers) : Reach::Unknown) {}
@@ -39,7 +40,7 @@ class Standardizer {
   bool scales_targets() const { return reach_ != Reach::Unknown; }
 
   /// Counts need their offset even when they are small, since a mean of 0.05 has a log of -3. So do
-  /// a frame's short tables, whose few steps would not reach even a mean of 3.
+  /// a frame's short tables, whose few steps would not reach even a mean of 0.5.
   bool always_scales() const { return loss_.wrong_label == Flaw::count || !fleet_.keys.empty(); }
 
   /// `now` sums up this call's training rows. `has_learnt()` is asked of weights that the caller
@@ -68,6 +69,25 @@ class Standardizer {
     return plan;
   }
 
+  /// For counts, the offset is the log of their mean, and whatever random first weights add to it
+  /// is a factor in the rate. So a new model's last layer starts from zero, unless it is `frozen`.
+  MANYNETS_NOINLINE void start_level(Index k, const Standardization<T>& plan,
+                                     const Numbers& frozen) const {
+    const bool counts = loss_.wrong_label == Flaw::count && plan.option == Standardize::Auto;
+    if (!counts || reach_ != Reach::Any) return;
+    const Past past = fleet_.past(k);
+    if (past.stage != Stage::Drawn) return;
+    const std::vector<LayerShape>& layers = fleet_.architecture.layers;
+    for (Index i = 0; const LayerShape& layer : layers) {
+      const bool side_by_side = layer.kind == "net";
+      if (contains(frozen, i++) || !(side_by_side || &layer == &layers.back())) continue;
+      const LayerShape& last = side_by_side ? layer.layers.back() : layer;
+      if (last.kind == "dense")
+        std::fill_n(fleet_.weights(k) + last.offset, parameter_count(last), T(0));
+    }
+    fleet_.note(k, past);
+  }
+
   /// Gives the fleet what `plan` holds, and empties that.
   MANYNETS_NOINLINE void apply(Index k, Standardization<T>& plan) const {
     if (plan.option == Standardize::None) return;
@@ -91,7 +111,8 @@ class Standardizer {
       entries[scale] = static_cast<T>(s.scale);
     };
     for (Index i = 0; i < row_.inputs; ++i) {
-      set(row_.input_offset(i), row_.input_scale(i), column_scaling<T>(summary.input(i)));
+      set(row_.input_offset(i), row_.input_scale(i),
+          i < numbers_ ? column_scaling<T>(summary.input(i)) : Scaling{});
     }
     Buffer<Scaling> own;
     if (option == Standardize::Auto) own = joint_scaling<T>(summary, targets(), reach_);
@@ -119,7 +140,7 @@ class Standardizer {
   /// Empty if the model needs none.
   Buffer<T> row_for(Index k, const Summary& summary, Standardize option) const {
     const bool needed = option != Standardize::Auto || fleet_.standardized(k) || always_scales() ||
-                        inputs_are_far<T>(summary, row_.inputs, fleet_.mask_of(k)) ||
+                        inputs_are_far<T>(summary, numbers_, fleet_.mask_of(k)) ||
                         targets_are_far<T>(summary, targets(), reach_);
     return needed ? fit(summary, option) : Buffer<T>();
   }
@@ -129,6 +150,7 @@ class Standardizer {
     Summary all(row_, fleet_.summary_of(k));
     const bool had_a_spread = all.rows() >= rows_for_a_spread;
     for (Index i = 0; had_a_spread && i < all.columns().size(); ++i) {
+      if (i >= numbers_ && i < row_.inputs) continue;
       if (adds_absurd(all.columns()[i], now.columns()[i])) return {};  // which must leave no trace
     }
     if (!all.merge(now)) return {};
@@ -173,6 +195,7 @@ class Standardizer {
 
   FleetStorage<T>& fleet_;
   ScalingRow row_;
+  Index numbers_;  // the inputs after these are categories, and stay as they are
   Standardize option_;
   const AnyLoss<T>& loss_;
   Reach reach_;

@@ -73,7 +73,8 @@ class Supervised final : public Objective<T> {
     const bool looks = !fleet_.summaries.empty() && fleet_.may_standardize(k, options_.standardize);
     const bool small_inputs = looks && options_.standardize == Standardize::Auto &&
                               all_within(table.inputs, table.rows, T(large_mean), false);
-    const Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, small_inputs);
+    const Flaw flaw =
+        flaw_of_table(table, fleet_.architecture, fleet_.mask_of(k), loss_, small_inputs);
     if (flaw) return flaw;
     Selection& selection = entry.selection;
     if (sequences()) {
@@ -117,6 +118,7 @@ class Supervised final : public Objective<T> {
     Standardization<T>& plan = own(entry).standardization;
     const bool trained = fleet_.pasts[k].stage == Stage::Trained || !plan.weights.empty();
     const bool rescales = trained && !plan.row.empty();
+    standardizer_.start_level(k, plan, task_.settings.frozen);
     if (trained || options_.epochs == 0) standardizer_.apply(k, plan);
     return rescales;
   }
@@ -176,7 +178,7 @@ class Supervised final : public Objective<T> {
     for (Index i = 0; sequences() && i < entry.held_samples; ++i) {
       entry.longest = std::max(entry.longest, source_.sample(table, i).length);
     }
-    Flaw flaw = flaw_of_table(table, fleet_.mask_of(k), loss_, false);
+    Flaw flaw = flaw_of_table(table, fleet_.architecture, fleet_.mask_of(k), loss_, false);
     flaw.held_out = true;
     return flaw;
   }
@@ -205,7 +207,10 @@ class Supervised final : public Objective<T> {
       const Span span = source_.sample(*entry.table, entry.selection[i]);
       rows[i] = span.first + span.length - 1;
     }
-    return plainly_well_scaled(*entry.table, {rows.items}, standardizer_.scales_targets());
+    const bool targets = standardizer_.scales_targets();
+    const auto uses = [&] { return training_rows(source_, *entry.table, entry.selection, false); };
+    return plainly_well_scaled(*entry.table, {rows.items}, targets) &&
+           (!targets || plainly_centred(*entry.table, uses));
   }
 
   LossUnits units_of(const DataEntry<T>& entry, Index k) const {
