@@ -3,6 +3,7 @@
 # Usage: run.sh [--bench PROGRAM] [flags of compare.py]
 # Or `forecast` with statsforecast and mlforecast: run.sh forecast [flags of forecasters.py]
 # Or FleetSearchCV with GridSearchCV: run.sh search [flags of search.py]
+# Or the ensembles with LightGBM and CatBoost: run.sh tables [flags of tables.py]
 # Or the Python package with C++: run.sh python [flags of from_python.py]
 # Or the sales example, from frame to frame: run.sh frames [flags of frames.py]
 # Or what frames, ticks and Dask cost beside training: run.sh costs [flags of frame_costs.py]
@@ -41,7 +42,7 @@ sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "
   exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
 fi
 
-if [[ ${1:-} == search || ${1:-} == python || ${1:-} == costs ]]; then
+if [[ ${1:-} == search || ${1:-} == tables || ${1:-} == python || ${1:-} == costs ]]; then
   environment=${MANYNETS_PEERS_ENV:-$root/build/peers-python}
   python=$environment/bin/python
   "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
@@ -49,6 +50,10 @@ if [[ ${1:-} == search || ${1:-} == python || ${1:-} == costs ]]; then
   export PYTHONDONTWRITEBYTECODE=1
   if [[ $1 == costs ]]; then
     PYTHONPATH=$root/examples/python exec "$python" "$here/frame_costs.py" "${@:2}"
+  fi
+  if [[ $1 == tables ]]; then
+    "$python" -m pip install --quiet 'lightgbm~=4.7' 'catboost~=1.2' 'pandas>=3' >&2
+    OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 exec "$python" "$here/tables.py" "${@:2}"
   fi
   if [[ $1 == search ]]; then exec "$python" "$here/search.py" "${@:2}"; fi
   exec "$python" "$here/from_python.py" --bench "$root/build/bin/bench" "${@:2}"

@@ -8,6 +8,7 @@ if find_spec("sklearn") is None:
         "manynets.sklearn needs scikit-learn: pip install scikit-learn", name="sklearn"
     )
 
+from ._ensemble import FleetClassifier, FleetRegressor
 from ._grouped import GroupedRegressor
 from ._mlp import MLPClassifier, MLPRegressor
 
@@ -29,4 +30,7 @@ else:
         return FleetSearchCV
 
 
-__all__ = ["FleetSearchCV", "GroupedRegressor", "MLPClassifier", "MLPRegressor"]
+__all__ = [
+    "FleetClassifier", "FleetRegressor", "FleetSearchCV", "GroupedRegressor", "MLPClassifier",
+    "MLPRegressor",
+]  # fmt: skip

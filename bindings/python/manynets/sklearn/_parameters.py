@@ -1,4 +1,4 @@
-"""The parameters that both MLPs take, and their checks."""
+"""The parameters that both MLPs take, and the rules for any estimator's."""
 
 import math
 from collections.abc import Callable, Collection
@@ -38,6 +38,11 @@ def _seed(x: Any) -> bool:
     return x is None or isinstance(x, np.random.RandomState) or (_whole(x) and 0 <= x < 2**32)
 
 
+def _folds(x: Any) -> bool:
+    splits = not isinstance(x, str) and (hasattr(x, "split") or np.iterable(x))
+    return splits or (_count(x) and x >= 2)
+
+
 def _dtype(x: Any) -> bool:
     try:
         return _among(x, ["auto"]) or x is not None and np.dtype(x) in (np.float32, np.float64)
@@ -51,7 +56,9 @@ def one_of(*names: str) -> Rule:
 
 FLAG: Rule = lambda x: isinstance(x, bool | np.bool_), "True or False"
 JOBS: Rule = lambda x: x is None or (_whole(x) and x != 0), "None or a whole number other than 0"
-_COUNT: Rule = _count, "a whole number from 1 and below 2**31"
+COUNT: Rule = _count, "a whole number from 1 and below 2**31"
+SEED: Rule = _seed, "None, a RandomState, or a whole number from 0 and below 2**32"
+FOLDS: Rule = _folds, "a whole number from 2, a splitter or a list of splits"
 _POSITIVE: Rule = lambda x: _real(x) and x > 0, "a number above 0 and below 1e30"
 _NON_NEGATIVE: Rule = lambda x: _real(x) and x >= 0, "a number from 0 and below 1e30"
 _BELOW_ONE: Rule = lambda x: _real(x) and 0 <= x < 1, "a number from 0 and below 1"
@@ -61,13 +68,13 @@ _RULES: dict[str, Rule] = {
     "activation": one_of(*ACTIVATIONS),
     "solver": one_of("adam", "sgd"),
     "alpha": _NON_NEGATIVE,
-    "batch_size": (lambda x: _count(x) or _among(x, ["auto"]), f"'auto' or {_COUNT[1]}"),
+    "batch_size": (lambda x: _count(x) or _among(x, ["auto"]), f"'auto' or {COUNT[1]}"),
     "learning_rate": one_of("constant", "invscaling", "adaptive"),
     "learning_rate_init": _POSITIVE,
     "power_t": _NON_NEGATIVE,
-    "max_iter": _COUNT,
+    "max_iter": COUNT,
     "shuffle": FLAG,
-    "random_state": (_seed, "None, a RandomState, or a whole number from 0 and below 2**32"),
+    "random_state": SEED,
     "tol": _NON_NEGATIVE,
     "verbose": (lambda x: FLAG[0](x) or (_whole(x) and x >= 0), "True, False or a number from 0"),
     "warm_start": FLAG,
@@ -82,7 +89,7 @@ _RULES: dict[str, Rule] = {
         lambda x: isinstance(x, Real) and (x == math.inf or (_whole(x) and not x < 1)),
         "a whole number from 1, or numpy.inf",
     ),
-    "n_models": _COUNT,
+    "n_models": COUNT,
     "standardize": one_of("auto", "none"),
     "dtype": (_dtype, "'auto', 'float32' or 'float64'"),
     "n_jobs": JOBS,
