@@ -60,10 +60,11 @@ def tempered(probabilities: Array, power: float) -> Array:
 
 
 def calibration(probabilities: Array, classes: Array, shares: Array) -> float:
-    """The power for `tempered` with the least log loss, under a prior that its log is 0 ± 0.1."""
+    """The power for `tempered` with the least log loss, under a prior that its log is 0 ± 0.2."""
 
     def objective(log_power: float) -> float:
         chances = tempered(probabilities, np.exp(log_power))[np.arange(len(classes)), classes]
-        return float(50 * log_power**2 / len(classes) - shares @ np.log(chances + _TINY))
+        prior = (log_power / 0.2) ** 2 / 2
+        return float(prior / len(classes) - shares @ np.log(chances + _TINY))
 
     return float(np.exp(minimize_scalar(objective, bounds=(-1, 1), method="bounded").x))

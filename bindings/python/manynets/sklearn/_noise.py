@@ -28,6 +28,9 @@ class Noise:
         sizes = np.empty(len(own.targets))
         sizes[own.held_out().rows] = self._member.train(own, threads)[:, 0] + self._least
         scores = errors / np.where(sizes > 0, sizes, 1)[places]
+        # The held-out rows chose the epochs and the blend, which makes their errors too small. This
+        # factor was fitted to the coverage on tables of 20 to 300 rows.
+        scores *= 1 + 6 / len(rows.targets)
 
         order = scores.argsort(kind="stable")
         shares = held.weights[order] / held.weights.sum()
