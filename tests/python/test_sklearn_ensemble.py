@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from manynets.sklearn import FleetClassifier, FleetRegressor
+from manynets.sklearn import FleetClassifier, FleetRegressor, _blending
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from scipy.stats import norm
@@ -171,6 +171,19 @@ def test_probabilities_are_near_the_true_ones() -> None:
     assert log_loss(y[1000:], found) < log_loss(y[1000:], truth[1000:]) + 0.03
     assert found.max(axis=1).mean() == pytest.approx(model.score(X[1000:], y[1000:]), abs=0.03)
     assert log_loss(y[:1000], model.oof_proba_) == pytest.approx(model.settings_[0]["loss"], 0.01)
+
+
+def test_blends_and_temperatures_find_the_known_optimum() -> None:
+    shares = np.full(3000, 1 / 3000)
+    loss = _blending.squared_error(X.T * [[1], [2], [1000]], shares)  # weights go as 1 / variance
+    assert_allclose(_blending.blend(loss, 3, 3000), [0.8, 0.2, 0], atol=0.03)
+    assert _blending.blend(loss, 3, 2)[1] > 0.35
+    truth = expit(2 * X[:, 0])
+    y = truth > CHANCE
+    chances = np.where(y, *np.array([[truth, 1 - truth], [1 - truth, truth]]))
+    assert _blending.blend(_blending.log_loss(chances, shares), 2, 3000)[0] > 0.97
+    timid = softmax(np.c_[0 * truth, X[:, 0]], axis=1)
+    assert _blending.calibration(timid, y.astype(int), shares) == pytest.approx(2, abs=0.15)
 
 
 def test_weights_count_in_full_even_on_a_few_rows() -> None:

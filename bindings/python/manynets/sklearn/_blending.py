@@ -20,7 +20,7 @@ def squared_error(errors: Array, shares: Array) -> Loss:
 
     def loss(weights: Array) -> tuple[float, Array]:
         variance = weights @ products @ weights
-        return np.log(variance) / 2, products @ weights / variance
+        return float(np.log(variance)) / 2, products @ weights / variance
 
     return loss
 
@@ -30,7 +30,7 @@ def log_loss(chances: Array, shares: Array) -> Loss:
 
     def loss(weights: Array) -> tuple[float, Array]:
         mixed = weights @ chances + _TINY
-        return -shares @ np.log(mixed), -chances @ (shares / mixed)
+        return -float(shares @ np.log(mixed)), -chances @ (shares / mixed)
 
     return loss
 

@@ -45,7 +45,8 @@ def _of_pandas(column: Any) -> Array:
         column = column.dt.tz_localize(None)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _plain(column.to_numpy())
-    values = np.where(column.isna(), None, column.astype(object))
+    values = np.array(column.astype(object), object)
+    values[column.isna().to_numpy()] = None
     return _texts(values) if column.dtype.name == "category" else _plain(values)
 
 

@@ -35,7 +35,7 @@ class _Number:
         if not self.varies:
             self.ranks = 1.4 * np.arange(len(distinct))
         elif recipe.ranks:
-            ends = sum(np.searchsorted(ordered, self.knots, side) for side in ("left", "right"))
+            ends = ordered.searchsorted(self.knots) + ordered.searchsorted(self.knots, "right")
             self.ranks = ndtri(ends / 2 / len(ordered))
         # Outliers may not squeeze the other values together.
         core = ordered.clip(*ordered[[len(ordered) // 100, -1 - len(ordered) // 100]])

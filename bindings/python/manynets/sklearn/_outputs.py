@@ -52,7 +52,8 @@ class Numbers:
         self.bounds = max(low - margin, 0 if low >= 0 else -np.inf), high + margin
         self.logs = bool(logs and low >= 0 and spread > mean / 4 > 0)
         self.loss: Any = mn.Poisson() if self.logs else mn.Mse()
-        self.offset, self.scale = (0, mean) if self.logs else (mean, spread)
+        self.offset = 0.0 if self.logs else float(mean)
+        self.scale = float(mean if self.logs else spread)
         self.penalty_unit = spread / mean / 2 if self.logs else 1
 
     def scaled(self, targets: Array) -> Array:
