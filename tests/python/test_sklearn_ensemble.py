@@ -126,6 +126,12 @@ def test_units_and_outliers_do_not_matter(scale: float) -> None:
     assert (deviation > 0).all() and np.median(deviation) < scale
 
 
+def test_two_useful_columns_are_found_among_600() -> None:
+    inputs = np.random.default_rng(3).normal(size=(400, 600))
+    y = inputs[:, 0] + np.abs(inputs[:, 1])
+    assert regressor(cv=2).fit(inputs[:300], y[:300]).score(inputs[300:], y[300:]) > 0.8
+
+
 def test_all_settings_and_random_ones_blend_and_pickle() -> None:
     columns, y = raw(90)
     frame = pd.DataFrame(columns).assign(shop=[f"shop {k % 40}" for k in range(90)])

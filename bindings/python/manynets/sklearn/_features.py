@@ -10,7 +10,8 @@ from ._recipes import Recipe
 from ._rows import Rows
 from ._tables import Array
 
-_MOST_BINS = 512  # over all columns, so that a wide table stays quick
+_MOST_BINS = 512  # over all columns, or 2 for each, so that a wide table stays quick
+_FEW_COLUMNS = 32
 _MOST_FLAGS = 32  # of one column's categories, the commonest
 _MOST_VECTORS = 10_000  # the same for an embedding
 
@@ -104,7 +105,7 @@ class Encoder:
     def __init__(self, rows: Rows, recipe: Recipe) -> None:
         columns = rows.inputs.T
         first = len(columns) - len(rows.categories)
-        bins = min(recipe.bins, _MOST_BINS // max(first, 1))
+        bins = min(recipe.bins, max(_MOST_BINS // max(first, 1), 2))
         numbers = [_Number(values, recipe, bins) for values in columns[:first]]
         pairs = zip(columns[first:], rows.categories, strict=True)
         categories = [_Category(codes, count, rows.weights) for codes, count in pairs]
@@ -148,8 +149,9 @@ def _mean(feature: Array) -> float:
 def relevance(features: Array, sources: Array, targets: Array, weights: Array) -> Array:
     """For each feature, the strongest correlation with the targets of any from its source column.
 
-    Their root mean square over the columns is 1. None is below what chance would give, since a
-    column may matter only together with another.
+    Their root mean square over the columns is 1. None is 0, since a column may matter only together
+    with another. Among many columns some correlate by chance, and together those would drown the
+    real ones. So there the correlations are cut, and weigh only as much as a few columns' would.
     """
     shares = (weights / weights.sum()).astype(np.float32)
     features, targets = features - shares @ features, targets - shares @ targets
@@ -158,5 +160,6 @@ def relevance(features: Array, sources: Array, targets: Array, weights: Array) -
     _, columns = np.unique(sources, return_inverse=True)
     best = np.zeros(columns.max() + 1)
     np.maximum.at(best, columns, (covariances**2).sum(axis=1) / variances)
-    best += 1 / len(weights)
-    return np.asarray(np.sqrt(best / best.mean())[columns])
+    crowd, chance = max(len(best) / _FEW_COLUMNS, 1), 1 / len(weights)
+    best = np.maximum(best - 3 * np.log(crowd) * chance, 0) + chance / crowd
+    return np.asarray(np.sqrt(best / best.mean() / crowd)[columns])
