@@ -346,7 +346,8 @@ def test_importing_manynets_does_not_import_scikit_learn() -> None:
 
 def test_only_the_search_needs_private_names_of_scikit_learn() -> None:
     program = """
-        import sklearn.model_selection._validation as private, sklearn.pipeline, sklearn.utils
+        import sklearn.compose, sklearn.pipeline, sklearn.utils
+        import sklearn.model_selection._validation as private
         del private._score, private._insert_error_scores, private._warn_or_raise_about_fit_failures
         del sklearn.utils.validation._check_method_params
         from manynets.sklearn import GroupedRegressor, MLPRegressor
