@@ -9,6 +9,8 @@
 # Or what frames, ticks and Dask cost beside training: run.sh costs [flags of frame_costs.py]
 # Or predictions with JAX's: run.sh predict [flags of predict.py]
 # Or a step of the orchard with the same in JAX: run.sh orchard [flags of orchard.py]
+# Or traced formulas with compiled ones: run.sh traced [flags of traced.py]
+# Or 100 growth models from Python with the same in JAX: run.sh growth [flags of growth.py]
 # The peers go into build/peers, build/peers-forecast and build/peers-python, or into the folder
 # that MANYNETS_PEERS_ENV names. Those in C++ go into build/peers-native.
 set -euo pipefail
@@ -42,7 +44,7 @@ sys.exit(not all(u.find_spec(name) for name in ("statsforecast", "mlforecast", "
   exec "$python" "$here/forecasters.py" --program "$root/build/bin/forecast" "${@:2}"
 fi
 
-if [[ ${1:-} == search || ${1:-} == tables || ${1:-} == python || ${1:-} == costs ]]; then
+if [[ ${1:-} =~ ^(search|tables|python|costs|traced)$ ]]; then
   environment=${MANYNETS_PEERS_ENV:-$root/build/peers-python}
   python=$environment/bin/python
   "$python" -m pip --version &>/dev/null || python3 -m venv "$environment" >&2
@@ -50,6 +52,9 @@ if [[ ${1:-} == search || ${1:-} == tables || ${1:-} == python || ${1:-} == cost
   export PYTHONDONTWRITEBYTECODE=1
   if [[ $1 == costs ]]; then
     PYTHONPATH=$root/examples/python exec "$python" "$here/frame_costs.py" "${@:2}"
+  fi
+  if [[ $1 == traced ]]; then
+    PYTHONPATH=$root/examples/python exec "$python" "$here/traced.py" --programs "$root/build/bin" "${@:2}"
   fi
   if [[ $1 == tables ]]; then
     "$python" -m pip install --quiet 'lightgbm~=4.7' 'catboost~=1.2' 'pandas>=3' >&2
@@ -79,9 +84,9 @@ if ! [[ -x $python ]] || ! "$python" -c "$has_frameworks"; then
 fi
 
 export JAX_PLATFORMS=cpu
-if [[ ${1:-} == frames ]]; then
+if [[ ${1:-} == frames || ${1:-} == growth ]]; then
   install_manynets
-  PYTHONPATH=$root/examples/python PYTHONDONTWRITEBYTECODE=1 exec "$python" "$here/frames.py" "${@:2}"
+  PYTHONPATH=$root/examples/python PYTHONDONTWRITEBYTECODE=1 exec "$python" "$here/$1.py" "${@:2}"
 fi
 if [[ ${1:-} == orchard ]]; then
   exec "$python" "$here/orchard.py" --program "$root/build/bin/hjb_gallery" "${@:2}"

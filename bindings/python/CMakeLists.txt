@@ -54,8 +54,9 @@ nanobind_add_module(_core core/fleets.cpp core/formulas.cpp core/groups.cpp core
 set_source_files_properties(core/groups.cpp core/rows.cpp PROPERTIES COMPILE_OPTIONS "-O2;-funroll-loops")
 target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion)
 target_include_directories(_core SYSTEM PRIVATE ${NB_DIR}/include)
-target_include_directories(_core PRIVATE ${root}/include)  # for the threads
-target_link_libraries(_core PRIVATE manynets::c)
+target_include_directories(_core PRIVATE ${root}/include)  # for default_threads
+find_package(Threads REQUIRED)
+target_link_libraries(_core PRIVATE manynets::c Threads::Threads)
 manynets_own_runtime(_core ${PROJECT_SOURCE_DIR}/exports.map)
 install(TARGETS _core LIBRARY DESTINATION manynets)
 add_custom_command(OUTPUT _options.py VERBATIM DEPENDS write_options.py $<TARGET_FILE:manynets::c>

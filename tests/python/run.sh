@@ -28,7 +28,7 @@ check_package() {
   local mypy=("$env/bin/mypy" --config-file "$root/pyproject.toml" --no-error-summary
     --cache-dir "$build_dir/python/mypy")
   (cd "$outside" && "${mypy[@]}" --package manynets &&
-    "${mypy[@]}" "$root"/{tests,examples}/python "$root"/benchmarks/peers/{frames,frame_costs,from_python,growth,search,traced}.py)
+    "${mypy[@]}" "$root"/{tests,examples}/python "$root"/benchmarks/peers/{frames,frame_costs,from_python,growth,search,tables,traced}.py)
   run_tests "$env" "$@"
 }
 

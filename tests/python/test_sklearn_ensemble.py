@@ -158,6 +158,21 @@ def test_error_bars_follow_the_noise() -> None:
     assert_array_equal(model.predict_quantiles(new, 0.05), low)
 
 
+def test_a_target_that_is_mostly_zero_gets_its_quantiles() -> None:
+    random, levels = np.random.default_rng(0), np.array([0.25, 0.5, 0.75])
+    X = random.normal(size=(4000, 2))
+    y = np.maximum(2 * X[:, 0] - 1 + random.normal(size=len(X)), 0)
+    true = np.maximum(2 * X[1500:, :1] - 1 + [-0.6745, 0, 0.6745], 0)
+    found = (
+        FleetRegressor(2, random_state=0)
+        .fit(X[:1500], y[:1500])
+        .predict_quantiles(X[1500:], levels)
+    )
+    misses = y[1500:, None] - np.array([found, true])
+    ours, best = np.maximum(levels * misses, (levels - 1) * misses).mean(axis=1)
+    assert (ours < 1.07 * best).all() and not found[X[1500:, 0] < -1].any()
+
+
 def test_a_skewed_target_gets_its_mean_and_lopsided_quantiles() -> None:
     y = np.exp(X[:, 0] + 0.7 * NOISE)
     model = regressor(n_settings=2).fit(X[:1000], y[:1000])

@@ -3,7 +3,8 @@
 
 #include "values.hpp"
 
-#include <manynets/core/parallel.hpp>
+#include <future>
+#include <manynets/core/cpus.hpp>
 
 namespace binding {
 
@@ -19,21 +20,25 @@ class Parts {
  public:
   Parts(size_t rows, int64_t threads)
       : rows_(rows),
-        count_(std::min(static_cast<size_t>(manynets::detail::resolve_threads(threads)),
-                        rows / 16384 + 1)) {}
+        count_(std::min(static_cast<size_t>(threads > 0 ? threads : manynets::default_threads()),
+                        rows / 16384 + 1)) {
+    if (threads < 0) throw nb::value_error("threads is below 0, but must be at least 0");
+  }
 
   size_t count() const { return count_; }
 
   /// Calls `body(part, first, end)` with each part's rows.
   template <class Body>
   void each(const Body& body) const {
-    std::atomic<size_t> next = 0;
-    manynets::detail::FirstError errors;
-    manynets::detail::parallel(static_cast<manynets::Index>(count_), errors, [&](manynets::Index) {
-      for (size_t part = next++; part < count_; part = next++) {
-        body(part, rows_ * part / count_, rows_ * (part + 1) / count_);
-      }
-    });
+    const auto run = [&](size_t part) {
+      body(part, rows_ * part / count_, rows_ * (part + 1) / count_);
+    };
+    std::vector<std::future<void>> others;
+    others.reserve(count_);
+    for (size_t part = 1; part < count_; ++part)
+      others.push_back(std::async(std::launch::async, run, part));
+    run(0);
+    for (std::future<void>& other : others) other.get();
   }
 
  private:

@@ -186,9 +186,8 @@ class FleetRegressor(RegressorMixin, _Ensemble):  # type: ignore[misc]
             raise ValueError(f"quantiles is {quantiles!r}, but must be numbers above 0 and below 1")
         table = self._table(X)
         means = self._blended(table)[:, 0]
-        sizes = self._noise_.sizes(table, means, threads_for(self.n_jobs))
-        found = means + np.multiply.outer(self._noise_.scores(levels), sizes)
-        return np.asarray(np.maximum(found, self._floor_).T)
+        found = self._noise_.quantiles(table, means, levels.ravel(), threads_for(self.n_jobs))
+        return found.reshape(len(means), *levels.shape)
 
     def _weighted_targets(self, y: Array, weights: Array) -> tuple[Array, Array]:
         return finite_targets(y, np.float64), weights
@@ -203,7 +202,6 @@ class FleetRegressor(RegressorMixin, _Ensemble):  # type: ignore[misc]
 
     def _finish(self, rows: Rows, blended: Array, by_row: Array, random: Any) -> None:
         self._noise_ = Noise(rows, blended[:, 0], _seed(random), threads_for(self.n_jobs))
-        self._floor_ = 0 if rows.targets.min() >= 0 else -np.inf
         self.oof_prediction_ = by_row[:, 0]
 
 
