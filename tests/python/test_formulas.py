@@ -296,6 +296,8 @@ def test_fit_and_polish_solve_an_equation_on_any_number_of_threads() -> None:
     assert mn.polish(fleet, problem, on_epoch=lambda event: mn.Action.Stop).count("interrupted")
     with pytest.raises(ValueError, match="must be the number of models, 2"):
         mn.Trainer(mn.Fleet("1, dense 1", 2)).fit(problem)
+    with pytest.raises(ValueError, match="a residual is a comparison"):
+        trainer.fit(mn.Equations(mn.term(mn.Grid([0]), lambda x, u, c: u() == 1)))
     with pytest.raises(ValueError, match="one model's points in the lanes"):
         trainer.fit(problem, layout="models")
 

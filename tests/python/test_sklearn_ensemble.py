@@ -173,6 +173,27 @@ def test_a_target_that_is_mostly_zero_gets_its_quantiles() -> None:
     assert (ours < 1.07 * best).all() and not found[X[1500:, 0] < -1].any()
 
 
+def test_a_mistyped_target_is_left_out_and_dates_may_be_text() -> None:
+    days = pd.date_range("2024-01-01", periods=400)
+    X = pd.DataFrame({"day": days.astype(str)})
+    y = 2.0 * (days.day_of_week > 4) + np.random.default_rng(0).normal(0, 0.2, len(days))
+    with pytest.warns(UserWarning, match=r"y is \[1000000.0\] in the rows \[5\]"):
+        model = FleetRegressor(2, random_state=0).fit(X[::2], np.where(X.index == 10, 1e6, y)[::2])
+    means, deviations = model.predict(X[1::2], return_std=True)
+    assert (means - y[1::2]).std() < 0.35 and np.median(deviations) < 0.4
+
+
+def test_rare_categories_score_alike_out_of_fold_and_on_new_rows() -> None:
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 900, 5000)
+    y = random.normal(size=900)[codes] + random.normal(0, 0.3, len(codes))
+    X = pd.DataFrame({"code": codes.astype(str)})
+    model = FleetRegressor(1, random_state=0).fit(X[:1500], y[:1500])
+    assert (model.predict(X[1500:]) - y[1500:]).std() < 1.04 * (
+        model.oof_prediction_ - y[:1500]
+    ).std()
+
+
 def test_a_skewed_target_gets_its_mean_and_lopsided_quantiles() -> None:
     y = np.exp(X[:, 0] + 0.7 * NOISE)
     model = regressor(n_settings=2).fit(X[:1000], y[:1000])

@@ -66,6 +66,13 @@ Base.broadcastable(which::Union{Derivative,Generator}) = Ref(which)
 (u::Outputs)() = leaf("u", u.output)
 (u::Outputs)(which) = leaf("u", u.output, inputs_of(which, u.inputs)...)
 
+not_a_number() = complain("u is the net: write u() for its value, and u(d(1)) for a derivative")
+(::Outputs)(::Union{Real,AbstractVector}) = not_a_number()
+Base.:-(::Outputs) = not_a_number()
+for f in (:+, :-, :*, :/, :^), (A, B) in ((Outputs, Real), (Real, Outputs), (Outputs, Outputs))
+    @eval Base.$f(::$A, ::$B) = not_a_number()
+end
+
 function (u::Outputs)(::Generator)
     u.has_generator || complain("only the residual of term(points, residual, diffusion) has a generator")
     return leaf("generator", u.output)

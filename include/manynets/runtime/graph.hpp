@@ -178,6 +178,14 @@ class Graph {
   std::map<Operation, Node> known_;
 };
 
+/// A comparison has no slope, so training could do nothing with it.
+inline void refuse_comparisons(const Graph& graph, const Nodes& roots, std::string_view what) {
+  for (const Node root : roots) {
+    require(graph[root].op < Op::less || graph[root].op > Op::equal, what, "a comparison",
+            "must be a number that training can lower: for a == b, write a - b");
+  }
+}
+
 /// One list after another.
 inline Nodes joined(Nodes all, const Nodes& more) {
   all.insert(all.end(), more.begin(), more.end());

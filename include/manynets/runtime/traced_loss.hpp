@@ -25,6 +25,7 @@ class GraphLoss final : public SharedLoss::Formula {
     Nodes y;
     for (Index i = 0; i < outputs; ++i) y.push_back(graph.leaf(Op::y, i));
     const Nodes loss = stated.nodes("loss", 1), given = joined(y, {graph.leaf(Op::target)});
+    refuse_comparisons(graph, loss, "the loss");
     const Nodes results = joined(slopes_by(graph, y, loss, {Graph::one}), loss);
     program_ = Program(graph, {given}, results, "the loss");
     levels_.resize(outputs);

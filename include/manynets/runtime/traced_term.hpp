@@ -42,6 +42,7 @@ class TermPlan {
     Graph& graph = stated.graph;
     Nodes roots = stated.nodes(prefix + "residuals"), process;
     residuals = Count(std::ssize(roots)).checked("a term's number of residuals", 1);
+    refuse_comparisons(graph, roots, "a residual");
     has_generator = !graph.leaves(roots, Op::generator).empty();
     if (has_generator) {
       process =

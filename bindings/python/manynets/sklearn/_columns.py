@@ -1,6 +1,8 @@
 """Reads a raw frame or array as one matrix, of numbers and of the positions of categories."""
 
+import contextlib
 import datetime
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -15,6 +17,7 @@ from manynets import _frames
 from ._tables import Array
 
 _DAY = np.timedelta64(1, "D")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = Real | Decimal | np.bool_
 
 
@@ -65,6 +68,10 @@ def _plain(values: Array) -> Array:
         return np.array(items, np.float64)
     if all(issubclass(kind, datetime.timedelta) for kind in kinds):
         return _plain(np.array(items, "m8[us]"))
+    if kinds == {str} and all(_ISO_DATE.match(item) for item in items if item is not None):
+        with contextlib.suppress(ValueError):
+            items = [item and datetime.datetime.fromisoformat(item) for item in items]
+            kinds = {datetime.datetime}
     if all(issubclass(kind, datetime.date) for kind in kinds):
         local = (t.replace(tzinfo=None) if isinstance(t, datetime.datetime) else t for t in items)
         return np.array(list(local), "M8[us]")

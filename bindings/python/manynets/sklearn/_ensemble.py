@@ -1,5 +1,6 @@
 """FleetRegressor and FleetClassifier."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from manynets import _frames
+from manynets import FitWarning, _frames
 
 from . import _blending
 from ._columns import Reader, columns_of, gaps_in
@@ -158,6 +159,18 @@ class _Ensemble(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
 
+def _wild(y: Array, used: Array) -> Array:
+    """Up to three rows at either end that lie ten times the range of all the others from them."""
+    values = np.sort(y[used])
+    if len(np.unique(values)) < 50:
+        return np.zeros(len(y), bool)
+    span = values[-4] - values[3]
+    wide = np.flatnonzero(np.diff(values) > 10 * span)  # which can only be near the ends
+    low = values[wide[wide < 3] + 1].max(initial=values[0])
+    high = values[wide[wide >= 3]].min(initial=values[-1])
+    return np.asarray(used & ((y < low) | (y > high)))
+
+
 def _seed(random: np.random.RandomState) -> int:
     return int(random.randint(2**31 - 1))
 
@@ -190,7 +203,16 @@ class FleetRegressor(RegressorMixin, _Ensemble):  # type: ignore[misc]
         return found.reshape(len(means), *levels.shape)
 
     def _weighted_targets(self, y: Array, weights: Array) -> tuple[Array, Array]:
-        return finite_targets(y, np.float64), weights
+        targets = finite_targets(y, np.float64)
+        if (wild := _wild(targets, weights > 0)).any():
+            rows = np.flatnonzero(wild).tolist()
+            warnings.warn(
+                f"y is {targets[rows].tolist()} in the rows {rows}, which is too far from all its "
+                "other values to learn from, so those rows were left out",
+                FitWarning,
+                stacklevel=3,
+            )
+        return targets, weights * ~wild
 
     def _output(self, rows: Rows, recipe: Recipe) -> Numbers:
         return Numbers(rows.targets, rows.weights, recipe.logs)

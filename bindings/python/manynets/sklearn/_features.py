@@ -70,11 +70,14 @@ class _Category:
     def __init__(self, codes: Array, count: int, weights: Array) -> None:
         codes, self.unseen = codes.astype(int), count
         common = np.argsort(-np.bincount(codes, weights, count), kind="stable")
-        repeated = common[np.bincount(codes, minlength=count)[common] > 1][:_MOST_VECTORS]
+        repeated = common[np.bincount(codes, minlength=count)[common] > 1]
         self.flagged = common if count <= _MOST_FLAGS else repeated[:_MOST_FLAGS]
-        self.vectors = len(repeated) + 1 if len(repeated) > _MOST_FLAGS else 0
-        self.vector_of = np.zeros(count + 1)  # all rare and unseen categories share the first
-        self.vector_of[repeated] = 1 + np.arange(len(repeated))
+        # Also one that occurs once gets a vector. Otherwise a held-out row would give its category
+        # one that a new row does not, and out-of-fold errors would be too small.
+        learnt = common[: _MOST_VECTORS * (len(repeated) > _MOST_FLAGS)]
+        self.vectors = len(learnt) + 1 if len(learnt) else 0
+        self.vector_of = np.zeros(count + 1)  # the rarest and the unseen share the first
+        self.vector_of[learnt] = 1 + np.arange(len(learnt))
 
     def features(self, codes: Array) -> Iterator[Array]:
         flagged, gain = (self.flagged[:1], 1.4) if self.unseen == 2 else (self.flagged, 1)
