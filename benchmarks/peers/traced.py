@@ -78,7 +78,9 @@ def investor(reach: float, constants: dict[str, Any], **more: Any) -> mn.Hjb:
 
 def merton() -> mn.Solved:
     sets = crossed(gamma=[2, 3, 4, 5], mu=[0.05, 0.06, 0.07, 0.08], sigma=[0.15, 0.25])
-    return mn.solve(investor(3, sets, guess=lambda x, p: utility(0.05 * x.w, p) / 0.05), threads=1)
+    return mn.solve(
+        investor(3, sets, guess=lambda x, p: utility(0.05 * x.w, p) / 0.05), seed=1, threads=1
+    )
 
 
 def life_cycle() -> mn.Solved:
@@ -87,7 +89,7 @@ def life_cycle() -> mn.Solved:
         "finite_horizon": lambda p: p.years,
         "terminal_value": lambda x, p: p.bequest * utility(x.w, p),
     }
-    return mn.solve(investor(2, sets, **horizon), threads=1)
+    return mn.solve(investor(2, sets, **horizon), seed=1, threads=1)
 
 
 def cara() -> mn.Solved:
@@ -103,7 +105,7 @@ def cara() -> mn.Solved:
         volatility=lambda x, a, p: {"y": p.sigma},
         guess=lambda x, p: -np.exp(-p.a * (p.r * x.w + 1)) / p.a / p.rho,
     )
-    return mn.solve(model, threads=1)
+    return mn.solve(model, seed=1, threads=1)
 
 
 def huggett() -> mn.Solved:
@@ -125,11 +127,13 @@ def huggett() -> mn.Solved:
         at_limit=lambda x, a, p: {"c": np.minimum(a.c, income(x, p))},
         guess=lambda x, p: utility(0.15 + 0.05 * (p.limit + x.above), p) / 0.05,
     )
-    return mn.solve(model, threads=1)
+    return mn.solve(model, seed=1, threads=1)
 
 
 def put() -> mn.Solved:
-    return mn.solve(hjb_models.put(**crossed(r=[0.03, 0.06], sigma=[0.15, 0.25, 0.4])), threads=1)
+    return mn.solve(
+        hjb_models.put(**crossed(r=[0.03, 0.06], sigma=[0.15, 0.25, 0.4])), seed=1, threads=1
+    )
 
 
 def regulator() -> mn.Solved:
@@ -194,6 +198,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", required=True, help="the folder of bench and hjb_gallery")
     parser.add_argument("--rounds", type=int, default=9, help="of a workload; the best is kept")
+    parser.add_argument("--solves", type=int, default=3, help="the same for a model of the gallery")
     names = ["mlp_small", "hjb", *(solve.__name__ for solve in GALLERY)]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     flags = parser.parse_args()
@@ -202,10 +207,12 @@ def main() -> None:
         share = workload_share(f"{flags.programs}/bench", name, flags.rounds)
         print(f"| `{name}` | {share:.2f} | | |")
     for solve in (own for own in GALLERY if own.__name__ in flags.only):
-        static = static_seconds(f"{flags.programs}/hjb_gallery", solve.__name__)
-        start = time.perf_counter()
-        status = solve().status
-        seconds = time.perf_counter() - start
+        static = seconds = np.inf
+        for _ in range(flags.solves):
+            static = min(static, static_seconds(f"{flags.programs}/hjb_gallery", solve.__name__))
+            start = time.perf_counter()
+            status = solve().status
+            seconds = min(seconds, time.perf_counter() - start)
         sound = f"{sum(status == 'converged')} of {len(status)}"
         print(f"| `{solve.__name__}` | {static / seconds:.2f} | {seconds:.1f} | {sound} |")
 
