@@ -14,11 +14,15 @@ def as_markdown(paragraph: str) -> str:
 
 class PlainDocstrings(griffe.Extension):  # type: ignore[misc]
     def on_class_members(self, *, cls: griffe.Class, **_: object) -> None:
-        """Reads `__doc__ = "A summary." + _SHARED_TEXT`."""
-        if "__doc__" in cls.members:
-            total = cls["__doc__"].value
-            parts = total.left, cls.module[total.right.name].value
-            cls.docstring = griffe.Docstring("".join(map(ast.literal_eval, parts)), parent=cls)
+        """Reads `__doc__ = "A summary." + _SHARED_TEXT`, which may end in `.format("words")`."""
+        if "__doc__" not in cls.members:
+            return
+        total = cls["__doc__"].value
+        name = str(total.right).partition(".")[0]
+        shared = ast.literal_eval(cls.module[name].value)
+        if words := getattr(total.right, "arguments", ()):
+            shared = shared.format(*map(ast.literal_eval, words))
+        cls.docstring = griffe.Docstring(ast.literal_eval(total.left) + shared, parent=cls)
 
     def on_object(self, *, obj: griffe.Object, **_: object) -> None:
         if obj.docstring:

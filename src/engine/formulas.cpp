@@ -13,7 +13,7 @@ namespace {
 namespace traced = mn::detail::traced;
 
 /// Returns `body(object)`, with the object as an `Own` of its number type.
-template <template <mn::Real> class Own, class X, class Body>
+template <template <class> class Own, class X, class Body>
 auto with_own(X& object, const Body& body) {
   using Floats = std::conditional_t<std::is_const_v<X>, const Own<float>, Own<float>>;
   using Doubles = std::conditional_t<std::is_const_v<X>, const Own<double>, Own<double>>;

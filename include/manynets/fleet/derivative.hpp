@@ -38,7 +38,8 @@ Matrix<T> derivative(const FleetStorage<T>& fleet, Index k, const Table<T>& poin
   if (fleet.failed(k)) return result.setConstant(std::numeric_limits<T>::quiet_NaN());
   if (!fleet.sees(k, i) || (j >= 0 && !fleet.sees(k, j))) return result;
   Pack<T>* seed = net.input() + (j < 0 ? 1 : 2) * in;
-  for (T sign = 1; sign >= (j < 0 || j == i ? 1 : -1); sign -= 2) {
+  for (const T sign : {T(1), T(-1)}) {
+    if (sign < 0 && (j < 0 || j == i)) break;
     std::fill_n(seed, in, Pack<T>(0));
     seed[i] = 1;
     if (j >= 0) seed[j] += sign;
