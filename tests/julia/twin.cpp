@@ -23,7 +23,7 @@ void write(const Weights& weights) {
                   weights.size() * static_cast<mn::Index>(sizeof(*weights.data())));
 }
 
-// The first program of docs/julia.md.
+// The sweep of docs/julia.md.
 void sweep() {
   using Net = mn::Sequential<2, mn::Dense<16, mn::Tanh>, mn::Dense<16, mn::Tanh>, mn::Dense<1>>;
   const Eigen::MatrixXf x = read<float>(500, 2);

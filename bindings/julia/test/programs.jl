@@ -24,7 +24,11 @@ guide, folder = run_program(join(programs[1:5]))
 end
 
 twin = scratch("twin")
-run(`g++ -std=c++20 -O2 -march=native -fopenmp -I$ROOT/include -isystem /usr/include/eigen3
+# The last bits follow the instructions, so the twin is built for those that the library uses.
+avx2 = `-mavx2 -mfma`
+flags = Dict("avx2" => avx2, "avx512" => `$avx2 -mavx512f -mavx512dq -mavx512vl -mavx512bw`)
+instructions = get(flags, string(ManyNets.library_info().instruction_set), ``)
+run(`g++ -std=c++20 -O2 $instructions -fopenmp -I$ROOT/include -isystem /usr/include/eigen3
      $ROOT/tests/julia/twin.cpp -o $twin`)
 twins_weights(job, arrays...) =
     read(pipeline(`$twin $job`; stdin=IOBuffer(reduce(vcat, collect.(bits.(arrays))))))
