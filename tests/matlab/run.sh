@@ -31,7 +31,10 @@ cd "$work/scratch"
 if (($# == 0)) || [[ " $* " =~ \ (page|twins)\  ]]; then
   echo "Building and running the C++ twin"
   if [[ ! -x $work/twin || -n $(find "$root/include" "$tests/twin.cpp" -newer "$work/twin") ]]; then
-    g++ -std=c++20 -O2 -march=native -fopenmp -I"$root/include" -isystem /usr/include/eigen3 \
+    instructions=(-march=native)
+    # libmanynets serves every maker's CPUs, so it does not divide as a build for AMD's does.
+    [[ $(uname -m) != x86_64 ]] || instructions+=(-mno-sse4a)
+    g++ -std=c++20 -O2 "${instructions[@]}" -fopenmp -I"$root/include" -isystem /usr/include/eigen3 \
       "$tests/twin.cpp" -o "$work/twin"
   fi
   (cd "$work/expected" && ../twin)
