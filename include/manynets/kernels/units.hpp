@@ -164,7 +164,7 @@ struct UnitScratch {
   bool in_order = true;   // whether even one model must sum as `Layout::Models` does
   bool bfloat16 = false;  // whether wide products round their operands
   Array<Room, 2> weights;
-  Room left, right;
+  Room left, right, sums;
 };
 
 }  // namespace manynets::inline MANYNETS_ISA::detail

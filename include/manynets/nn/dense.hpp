@@ -40,13 +40,13 @@ struct Dense {
     const Index rows = pass.rows();
     const auto dz = block(pass.dy, pass.planes() * rows, pass.width);
 
-    if constexpr (!linear) detail::activate_planes_backward<F>(pass, sums(pass));
+    const auto by_bias = back_through_activation(pass);
     if (pass.dx) {
       multiply(block(pass.dx, dz.rows, pass.inputs), dz,
                pass.operand(block(pass.weights, pass.width, pass.inputs)));
     }
     sink.outer(pass.offset, dz, block(pass.x, dz.rows, pass.inputs));
-    sink.sum(pass.offset + bias_at(pass), dz.slice(0, rows));
+    sink.sum(pass.offset + bias_at(pass), by_bias);
   }
 
  private:
@@ -55,6 +55,23 @@ struct Dense {
   template <class Pass>
   static Index bias_at(const Pass& pass) {
     return detail::matrix_size(pass.width, pass.inputs);
+  }
+
+  /// Turns the slopes by y into those by z. Returns rows whose sum is the bias's gradient: one, if
+  /// they can be summed on the way.
+  template <class Pass>
+  MANYNETS_INLINE static auto back_through_activation(const Pass& pass) {
+    using Jet = typename Pass::Jet;
+    if constexpr (!linear && !std::same_as<Jet, detail::GeneratorJet>) {
+      if (pass.rows() > 1) {
+        auto* total = pass.scratch->sums.take(pass.width);
+        detail::activate_backward_and_sum<F, Jet>(sums(pass), pass.y, pass.dy, pass.rows(),
+                                                  pass.width, total);
+        return block(total, Index{1}, pass.width);
+      }
+    }
+    if constexpr (!linear) detail::activate_planes_backward<F>(pass, sums(pass));
+    return block(pass.dy, pass.rows(), pass.width);
   }
 
   /// Where W x + b goes: on the tape if the backward pass needs it, or else in the output's place.

@@ -14,18 +14,12 @@ struct GeneratorJet {
   static constexpr int size = 2;
 };
 
-/// Calls `body(i, Fixed<count>)` on runs of elements whose sums over the planes fit in registers.
-template <class Body>
-MANYNETS_INLINE void in_runs(Index n, const Body& body) {
-  constexpr Index run = native::registers / 8;
-  Index i = 0;
-  for (; i + run <= n; i += run) body(i, Fixed<run>{});
-  for (; i < n; ++i) body(i, Fixed<1>{});
-}
+/// The elements whose sums over the planes fit in registers.
+inline constexpr Index generator_run = native::registers / 8;
 
 template <Activation A, class P>
 MANYNETS_NOINLINE void activate_generator(const P* z, P* y, Index n, Index directions) {
-  in_runs(n, [=](Index i, auto count) MANYNETS_LAMBDA {
+  in_runs<generator_run>(n, [=](Index i, auto count) MANYNETS_LAMBDA {
     Array<P, count> first, second, squares{};
     MANYNETS_UNROLL
     for (Index j = 0; j < count.value; ++j) {
@@ -53,7 +47,7 @@ MANYNETS_NOINLINE void activate_generator(const P* z, P* y, Index n, Index direc
 template <Activation A, class P>
 MANYNETS_NOINLINE void activate_generator_backward(const P* z, const P* y, P* g, Index n,
                                                    Index directions) {
-  in_runs(n, [=](Index i, auto count) MANYNETS_LAMBDA {
+  in_runs<generator_run>(n, [=](Index i, auto count) MANYNETS_LAMBDA {
     Array<P, count> first, curved, squares{}, products{};
     MANYNETS_UNROLL
     for (Index j = 0; j < count.value; ++j) {

@@ -99,27 +99,58 @@ MANYNETS_INLINE void activate_here(const P* z, P* y, Index n) {
   }
 }
 
-/// Turns the loss's slopes by y into those by z, in place: the transpose of `activate`.
+/// Turns the loss's slopes by one y into those by its z, in place: the transpose of `activate`.
+/// Returns the one in the first plane.
+template <Activation A, class J, class P>
+MANYNETS_INLINE P slope_by_input(const P* z, const P* y, P* slopes, Index n) {
+  const auto f = A::derivatives(*z, *y);
+  Array<P, J::size> dz;
+  dz[0] = f[0] * slopes[0];
+  const auto direct = [&](int p) MANYNETS_LAMBDA {
+    dz[p] = f[0] * slopes[p * n];
+    dz[0] = fma(f[1] * slopes[p * n], z[p * n], dz[0]);
+  };
+  J::visit(direct, [&](int p, int a, int b) MANYNETS_LAMBDA {
+    direct(p);
+    const P curved = f[1] * slopes[p * n];
+    dz[a] = fma(curved, z[b * n], dz[a]);
+    dz[b] = fma(curved, z[a * n], dz[b]);
+    dz[0] = fma(f[2] * slopes[p * n], z[a * n] * z[b * n], dz[0]);
+  });
+  MANYNETS_UNROLL
+  for (int p = 0; p < J::size; ++p) slopes[p * n] = dz[p];
+  return dz[0];
+}
+
 template <Activation A, class J, class P>
 MANYNETS_INLINE void activate_backward_here(const P* z, const P* y, P* slopes, Index n) {
-  for (Index i = 0; i < n; ++i, ++z, ++y, ++slopes) {
-    const auto f = A::derivatives(*z, *y);
-    Array<P, J::size> dz;
-    dz[0] = f[0] * slopes[0];
-    const auto direct = [&](int p) MANYNETS_LAMBDA {
-      dz[p] = f[0] * slopes[p * n];
-      dz[0] = fma(f[1] * slopes[p * n], z[p * n], dz[0]);
-    };
-    J::visit(direct, [&](int p, int a, int b) MANYNETS_LAMBDA {
-      direct(p);
-      const P curved = f[1] * slopes[p * n];
-      dz[a] = fma(curved, z[b * n], dz[a]);
-      dz[b] = fma(curved, z[a * n], dz[b]);
-      dz[0] = fma(f[2] * slopes[p * n], z[a * n] * z[b * n], dz[0]);
-    });
+  for (Index i = 0; i < n; ++i) slope_by_input<A, J>(z + i, y + i, slopes + i, n);
+}
+
+/// Calls `body(i, Fixed<count>)` on runs of `Run` elements, and then on single ones.
+template <Index Run, class Body>
+MANYNETS_INLINE void in_runs(Index n, const Body& body) {
+  Index i = 0;
+  for (; Run > 1 && i + Run <= n; i += Run) body(i, Fixed<Run>{});
+  for (; i < n; ++i) body(i, Fixed<1>{});
+}
+
+/// The same on rows of `width` packs, which also sums each column of the first plane, in order.
+template <Activation A, class J, class P>
+MANYNETS_NOINLINE void activate_backward_and_sum(const P* z, const P* y, P* slopes, Index rows,
+                                                 Index width, P* sums) {
+  const Index n = rows * width;
+  in_runs<J::size == 1 ? 4 : 1>(width, [=](Index column, auto count) MANYNETS_LAMBDA {
+    Array<P, count> totals{};
+    for (Index i = column; i < n; i += width) {
+      MANYNETS_UNROLL
+      for (Index j = 0; j < count.value; ++j) {
+        totals[j] += slope_by_input<A, J>(z + i + j, y + i + j, slopes + i + j, n);
+      }
+    }
     MANYNETS_UNROLL
-    for (int p = 0; p < J::size; ++p) slopes[p * n] = dz[p];
-  }
+    for (Index j = 0; j < count.value; ++j) sums[column + j] = totals[j];
+  });
 }
 
 template <Activation A, class J, class P>

@@ -84,7 +84,8 @@ struct Nest {
                 .dy = tape,
                 .dx = dx,
                 .shape = &shape,
-                .directions = outer.directions};
+                .directions = outer.directions,
+                .scratch = outer.scratch};
       return visit(static_cast<L*>(nullptr), inner, state_at, [&] {
         return walk<chosen ? I : I + 1>(outer, out, y, inner.dy, tape + rows * room(shape),
                                         state_at + shape.state, visit, i + 1);

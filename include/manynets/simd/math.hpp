@@ -108,20 +108,23 @@ class OverRoot {
 };
 
 /// offset + tanh(x / N) / N in float. This is the minimax rational function of degrees 7 and 8 on
-/// [0, 7.9], with a relative error of 1.4e-7; N goes into its coefficients.
+/// [0, 7.9], with a relative error of 1.4e-7; N goes into its coefficients. They are scaled so that
+/// the last one above is 1, which turns a multiply-add into an addition.
 template <int N>
 MANYNETS_FORMULA Pack<float> rational_tanh(Pack<float> x, Pack<float> offset) {
   constexpr auto scaled = [](auto c, double factor) {
     for (double& coefficient : c) coefficient *= std::exchange(factor, factor / (N * N));
     return c;
   };
-  constexpr auto above =
-      scaled(std::array{1.0, 1.2938982728e-1, 2.9651506621e-3, 1.1577971227e-5}, 1.0 / (N * N));
-  constexpr auto below = scaled(
-      std::array{1.0, 4.6272244393e-1, 2.3873801866e-2, 2.4064632562e-4, 2.5065003441e-7}, 1);
+  constexpr double first = N * N * N * N * N * N / 1.1577971227e-5;
+  constexpr auto above = scaled(std::array{1.0, 1.2938982728e-1, 2.9651506621e-3}, first);
+  constexpr auto below =
+      scaled(std::array{1.0, 4.6272244393e-1, 2.3873801866e-2, 2.4064632562e-4, 2.5065003441e-7},
+             first * N * N);
   x = min(7.9 * N, max(-7.9 * N, x));
   const Pack<float> square = x * x;
-  return quick_divide(x * polynomial(square, above), polynomial(square, below), offset);
+  const Pack<float> odd = x * fma(fma(square + above[2], square, above[1]), square, above[0]);
+  return quick_divide(odd, polynomial(square, below), offset);
 }
 
 template <Real T, class Function>
@@ -151,9 +154,13 @@ MANYNETS_FORMULA Pack<T> exp(Pack<T> x) {
   constexpr T limit = F::single ? 110 : 760;
   Pack<T> n;
   const Pack<T> q = detail::reduce_exp(min(limit, max(-limit, x)), n);
-  const Pack<T> half = F::round(n * 0.5);  // 2^n itself may be out of range
-  const Pack<T> scale = F::two_to(half);
-  return fma(q, scale, scale) * F::two_to(n - half);
+  if constexpr (detail::native::HasScale<detail::native::Vector<T>>) {
+    return Pack<T>(detail::native::scale((q + 1).native, n.native));
+  } else {
+    const Pack<T> half = F::round(n * 0.5);  // 2^n itself may be out of range
+    const Pack<T> scale = F::two_to(half);
+    return fma(q, scale, scale) * F::two_to(n - half);
+  }
 }
 
 /// Within 2 epsilon of the result. A denormal counts as zero.

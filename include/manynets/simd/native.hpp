@@ -29,7 +29,9 @@ void rsqrt_estimate(...);
 void quick_reciprocal(...);
 void quick_sqrt(...);
 
-// Only some sets can load a few numbers into all lanes at once, or multiply in bfloat16.
+// Only some sets can multiply by 2^n, load a few numbers into all lanes at once, or multiply in
+// bfloat16.
+void scale(...);
 void repeat(...);
 void pair_lanes(...);
 void pair_neighbours(...);
@@ -42,6 +44,8 @@ template <class V>
 concept HasRsqrtEstimate = std::same_as<decltype(native::rsqrt_estimate(V{})), V>;
 template <class V>
 concept HasQuickFunctions = std::same_as<decltype(native::quick_reciprocal(V{})), V>;
+template <class V>
+concept HasScale = std::same_as<decltype(native::scale(V{}, V{})), V>;
 template <class V>
 concept HasPairs = std::same_as<decltype(native::add_pairs(V{}, V{}, V{})), V>;
 template <class T, Index Count>

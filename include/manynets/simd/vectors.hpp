@@ -178,6 +178,8 @@ MANYNETS_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(all1
 MANYNETS_INLINE Doubles min(Doubles a, Doubles b) { return _mm512_maskz_min_pd(all8, a, b); }
 MANYNETS_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(all16, a, b); }
 MANYNETS_INLINE Doubles max(Doubles a, Doubles b) { return _mm512_maskz_max_pd(all8, a, b); }
+MANYNETS_INLINE Floats scale(Floats x, Floats n) { return _mm512_maskz_scalef_ps(all16, x, n); }
+MANYNETS_INLINE Doubles scale(Doubles x, Doubles n) { return _mm512_maskz_scalef_pd(all8, x, n); }
 #if !defined(MANYNETS_QUICK_DIVIDER)
 MANYNETS_INLINE Floats reciprocal_estimate(Floats x) { return _mm512_maskz_rcp14_ps(all16, x); }
 #endif
