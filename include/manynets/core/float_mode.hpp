@@ -52,6 +52,9 @@ class FloatMode {
     x87_.restore();
   }
 
+  /// The exceptions that had been raised.
+  unsigned flags() const { return saved_ & 0x3F; }
+
  private:
   X87Mode x87_;
   unsigned saved_ = _mm_getcsr();
@@ -72,6 +75,9 @@ class KeepFloatMode {
   KeepFloatMode& operator=(const KeepFloatMode&) = delete;
   ~KeepFloatMode() { before_.restore(); }
 
+ protected:
+  const FloatMode& before() const { return before_; }
+
  private:
   FloatMode before_;
 };
@@ -84,8 +90,8 @@ class WorkingFloatMode : KeepFloatMode {
   WorkingFloatMode() {
 #if defined(__SSE2__)
     constexpr unsigned no_traps = 0x1F80, flush_results = 0x8000, flush_operands = 0x40;
-    constexpr unsigned flags = 0x3F;  // which stay, since raising a cleared one is slow
-    _mm_setcsr((_mm_getcsr() & flags) | no_traps | flush_results | flush_operands);
+    // The flags stay, since raising a cleared one is slow.
+    _mm_setcsr(before().flags() | no_traps | flush_results | flush_operands);
     X87Mode::reset();
 #elif defined(__aarch64__)
     constexpr std::uint64_t flush = 1 << 24;
