@@ -113,13 +113,14 @@ std::vector<mn_matrix> matrices_of(const Handle& predictions, std::size_t models
   return matrices;
 }
 
-nb::list predictions_get(const Handle& predictions, std::size_t models) {
-  const nb::object owner = nb::find(predictions);
-  nb::list list;
-  for (const mn_matrix& matrix : matrices_of(predictions, models)) {
-    list.append(array_of(matrix, owner));
+/// Where each model's rows begin if all are stacked, and then where the last one's end.
+void predictions_bounds(const Handle& predictions, const Results& into) {
+  int64_t* bound = into.data();
+  *bound = 0;
+  for (const mn_matrix& matrix : matrices_of(predictions, into.size() - 1)) {
+    bound[1] = bound[0] + matrix.rows;
+    ++bound;
   }
-  return list;
 }
 
 /// Copies model k's to the rows from `firsts[k]` on, of a column-major array of their type.
@@ -251,7 +252,7 @@ void add_fleets(nb::module_& module) {
   });
 
   module.def("fleet_predict", fleet_predict);
-  module.def("predictions_get", predictions_get);
+  module.def("predictions_bounds", predictions_bounds);
   module.def("predictions_copy", predictions_copy);
   module.def("model_predict", model_predict);
   module.def("class_probabilities", classes<mn_class_probabilities>);

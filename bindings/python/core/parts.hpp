@@ -13,7 +13,6 @@ using std::uint32_t;
 
 /// A number for each row. These have 32 bits, since fresh memory is much of what grouping costs.
 using Places = nb::ndarray<uint32_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Results = nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// A part for each thread, unless there are too few rows to be worth it.
 class Parts {

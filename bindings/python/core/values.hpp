@@ -24,6 +24,7 @@ using Array = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 using Writable = nb::ndarray<nb::ndim<2>, nb::device::cpu>;
 using Vector = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Integers = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Results = nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Table = std::tuple<Array, std::optional<Array>, std::optional<Vector>, std::optional<Vector>>;
 using FleetOptions = std::tuple<int64_t, uint64_t, uint64_t>;
 using Cut = std::tuple<int64_t, int64_t, int64_t, int64_t, int64_t>;

@@ -60,13 +60,17 @@ class Dataset:
         if shape is not None and len(shape) != 3 and getattr(inputs, "dtype", None) != "O":
             rule = "be (models, rows, columns); Dataset.shared gives one table to all models"
             raise ValueError(check.complaint("the shape of inputs", tuple(shape), rule))
+        plain = weights is None and lengths is None
+        if plain and not borrow and (runs := Runs.of_lists(inputs, targets, self._dtype)):
+            self._push_runs(runs)
+            return
         parts = {"inputs": inputs, "targets": targets, "weights": weights, "lengths": lengths}
         borrows = [borrow, borrow]
         for side, field in enumerate(_SIDES):
             if not borrow and (copies := self._copies(field, parts[field])) is not None:
                 parts[field], borrows[side] = copies, True
         runs = Runs.of_arrays(parts["inputs"], parts["targets"])
-        if runs and weights is None and lengths is None and self._can_borrow(runs):
+        if runs and plain and self._can_borrow(runs):
             self._push_runs(runs)
             return
         for k, table in enumerate(_side_by_side(parts)):

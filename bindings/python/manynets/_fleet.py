@@ -1,6 +1,7 @@
 """Fleets of models with one shape, and views of single models."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
@@ -231,25 +232,19 @@ class Fleet(Keyed):
         With `dropout` above 0 the predictions are random, and `draw` picks the draw. A frame gives
         the columns of `input_names`, and a model that has `failed` predicts NaN.
         """
-        if not isinstance(data, Dataset | View):
-            data = self._inputs(data)
-            if isinstance(data, list | tuple):
-                shapes = sorted({getattr(table, "shape", ()) for table in data} - {()})
-                if len(shapes) > 1:
-                    rule = "be one shape: give tables that differ as series(Dataset(inputs))"
-                    raise ValueError(check.complaint("the shape of inputs", shapes, rule))
-            inputs = check.array("inputs", data, self.dtype)
-            tables = Dataset._of_inputs(inputs, len(self))
-            with self._carried(states) as own:
-                samples = self._tables(series(tables), False)
-                found = self._predict(samples, own, threads, dropout, draw)
-            rows = inputs.shape[1] if inputs.ndim == 3 else len(inputs)
-            outputs = np.empty((len(self) * rows, self._net.outputs), self.dtype, "F")
-            _core.predictions_copy(found, np.arange(len(self)) * rows, outputs)
-            return outputs.reshape(len(self), rows, self._net.outputs)
+        if isinstance(data, Dataset | View):
+            samples = self._tables(data, False)
+        else:
+            samples = self._tables(series(self._as_dataset(data)), False)
         with self._carried(states) as own:
-            found = self._predict(self._tables(data, False), own, threads, dropout, draw)
-        return _core.predictions_get(found, len(self))
+            found = self._predict(samples, own, threads, dropout, draw)
+        bounds = np.empty(len(self) + 1, np.int64)
+        _core.predictions_bounds(found, bounds)
+        outputs = np.empty((bounds[-1], self._net.outputs), self.dtype, "F")
+        _core.predictions_copy(found, bounds[:-1], outputs)
+        if isinstance(data, Dataset | View):
+            return [outputs[first:end] for first, end in itertools.pairwise(bounds.tolist())]
+        return outputs.reshape(len(self), len(outputs) // max(len(self), 1), self._net.outputs)
 
     def to_onnx(self, path: check.Path | None = None) -> "onnx.ModelProto":
         """The mean of the models that have not failed, as `Model.to_onnx` gives one model."""
@@ -292,6 +287,16 @@ class Fleet(Keyed):
             return given
         ordered: ArrayLike = _frames.each_in_order("inputs", given, self._names()[0])
         return ordered
+
+    def _as_dataset(self, given: ArrayLike) -> Dataset:
+        """Of one matrix for all models, or of matrices of one shape."""
+        inputs = self._inputs(given)
+        if isinstance(inputs, list | tuple):
+            shapes = sorted({getattr(table, "shape", ()) for table in inputs} - {()})
+            if len(shapes) > 1:
+                rule = "be one shape: give tables that differ as series(Dataset(inputs))"
+                raise ValueError(check.complaint("the shape of inputs", shapes, rule))
+        return Dataset._of_inputs(check.array("inputs", inputs, self.dtype), len(self))
 
     def _tables(self, data: Dataset | View, with_targets: bool = True) -> tuple[Dataset, Cut]:
         """This data, with its keys and the columns of its frames in the fleet's order."""

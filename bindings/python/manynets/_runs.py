@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._checks import Floats
+from ._checks import Floats, FloatType
 from ._native import Integers, Table, Vector
 
 
@@ -35,6 +35,24 @@ class Runs(NamedTuple):
         firsts, counts = np.arange(models) * rows, np.full(models, rows)
         return cls(tables[0], tables[1], None, None, firsts, counts)
 
+    @classmethod
+    def of_lists(cls, inputs: Any, targets: Any, dtype: FloatType) -> "Runs | None":
+        """A copy of lists of plain arrays, if they fit together and no two models share one."""
+        sides = [inputs] if targets is None else [inputs, targets]
+        if not all(map(_can_stack, sides)):
+            return None
+        counts = [list(map(len, side)) for side in sides]
+        if counts[0] != counts[-1]:
+            return None
+        rows = sum(counts[0])
+        tables: list[Any] = [None, None]
+        for at, side in enumerate(sides):
+            stacked = np.empty((rows, *side[0].shape[1:]), dtype)
+            np.concatenate(side, out=stacked)
+            tables[at] = stacked if stacked.ndim == 2 else stacked[:, None]
+        lengths = np.array(counts[0], np.int64)
+        return cls(tables[0], tables[1], None, None, np.cumsum(lengths) - lengths, lengths)
+
     def at(self, positions: Integers) -> "Runs":
         """The tables at these positions, and an empty one for -1."""
         firsts, counts = (np.append(part, 0)[positions] for part in (self.firsts, self.counts))
@@ -53,3 +71,16 @@ class Runs(NamedTuple):
             return self.inputs[rows], targets, weights, None
         lengths = np.diff(np.flatnonzero(self.ends[rows]), prepend=-1).astype(np.float64)
         return self.inputs[rows], targets, weights, lengths
+
+
+def _can_stack(tables: Any) -> bool:
+    """Not what is shared or broadcast, which is stored once, nor what needs an error message."""
+    if not isinstance(tables, list | tuple) or set(map(type, tables)) != {np.ndarray}:
+        return False
+    forms = {
+        (one.ndim, one.shape[1:], one.dtype.kind in "biuf", 0 in one.strides) for one in tables
+    }
+    if len(forms) > 1 or len(set(map(id, tables))) < len(tables):
+        return False
+    ndim, _, numbers, broadcast = forms.pop()
+    return ndim in (1, 2) and numbers and not broadcast
