@@ -71,9 +71,12 @@ namespace detail {
 template <class Place>
 MANYNETS_FORMULA void shuffle_into(Place* order, const Index* chosen, Index count, Random& random,
                                    Index done = 0) {
+  Random own = random;  // a loop of draws alone, on a local copy, is one that vectorises
+  for (Index i = done; i < count; ++i) order[i] = static_cast<Place>(own.below(i + 1));
+  random = own;
   for (Index i = done; i < count; ++i) {
-    const Index j = random.below(i + 1);
-    if (j < i) order[i] = order[j];
+    const Index j = order[i];
+    order[i] = order[j];
     order[j] = static_cast<Place>(chosen ? chosen[i] : i);
   }
 }

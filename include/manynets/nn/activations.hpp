@@ -101,8 +101,8 @@ struct Silu {
     return z * sigmoid(z);
   }
   template <class P>
-  MANYNETS_FORMULA static std::array<P, 3> derivatives(P z, P /*y*/) {
-    const P s = sigmoid(z);
+  MANYNETS_FORMULA static std::array<P, 3> derivatives(P z, P y) {
+    const P s = select(abs(z) < 1e-20, 0.5, y / z);  // which spares a second exponential
     const auto ds = Sigmoid::derivatives(z, s);
     return {fma(z, ds[0], s), fma(z, ds[1], ds[0] * 2), fma(z, ds[2], ds[1] * 3)};
   }

@@ -9,6 +9,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <utility>
 #include <vector>
 
 namespace manynets::inline MANYNETS_ISA::detail::traced {
