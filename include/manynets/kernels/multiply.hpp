@@ -165,24 +165,6 @@ MANYNETS_INLINE void cover(Size size, const Tile& tile) {
   }
 }
 
-/// c = value, in tiles of up to `Tallest` rows and `Widest` columns.
-template <Index Tallest, Index Widest, class C, class Value>
-MANYNETS_INLINE void fill_in_tiles(const C& c, const Value& value) {
-  constexpr Index height = tile_rows<Tallest, decltype(c.rows)>;
-  const Index rows = c.rows;
-  const Index tiled = rows - rows % height;
-  const auto bands = [&]<Index Height>(Fixed<Height>, Index first, Index end) MANYNETS_LAMBDA {
-    MANYNETS_KEEP_LOOP
-    for (Index row = first; row < end; row += Height) {
-      cover<std::min(Widest, tile_columns(Height))>(
-          c.columns, [&](Index column, auto width)
-                         MANYNETS_LAMBDA { multiply_tile<Height, width>(row, column, c, value); });
-    }
-  };
-  bands(Fixed<height>{}, 0, tiled);
-  if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
-}
-
 /// c = value, where `c` has few columns and many rows, as with units in the lanes. The fewer the
 /// columns, the taller the tiles must be to keep the multipliers busy.
 template <class C, class Value>
@@ -224,10 +206,22 @@ MANYNETS_INLINE void multiply_packs(const C& c, const Value& value) {
 /// a term, so its bits do not depend on the tiling or on the other sizes.
 template <class C, class A, class B, class Start = detail::Zeros>
 MANYNETS_NOINLINE void multiply(const C& result, const A& a, const B& b, const Start& start = {}) {
+  using namespace detail;
   // Local copies stay in registers. Passing by value would stall on wide copies of fresh fields.
   const C c = result;
-  const detail::Product product{a, b, start};
-  detail::fill_in_tiles<4, detail::native::registers>(c, product);
+  const Product product{a, b, start};
+  constexpr Index height = tile_rows<4, decltype(c.rows)>;
+  const Index rows = c.rows, tiled = rows - rows % height;
+  const auto bands = [&]<Index Height>(Fixed<Height>, Index first, Index end) MANYNETS_LAMBDA {
+    MANYNETS_KEEP_LOOP
+    for (Index row = first; row < end; row += Height) {
+      cover<tile_columns(Height)>(c.columns, [&](Index column, auto width) MANYNETS_LAMBDA {
+        multiply_tile<Height, width>(row, column, c, product);
+      });
+    }
+  };
+  bands(Fixed<height>{}, 0, tiled);
+  if constexpr (height > 1) bands(Fixed<1>{}, tiled, rows);
 }
 
 }  // namespace manynets::inline MANYNETS_ISA
