@@ -22,6 +22,7 @@ struct Candidate {
   int foci = 0;    // the points around which it has got inputs
   double aim = 0;  // the score that it was last polished for
   Findings findings{};
+  bool examined = false;
 
   /// Whether its points reach clearly further than another's.
   bool wider_than(const Candidate& other) const {
@@ -36,7 +37,7 @@ class Candidates {
 
   Candidates(Setting<T>& setting, Random random) : setting_(setting), judge_(setting, random) {}
 
-  void examine(Candidate<T>& c) { c.findings = judge_.examine(*c.attempt); }
+  void examine(Candidate<T>& c) { c.findings = judge_.examine(*c.attempt), c.examined = true; }
 
   /// The best first. A small residual is worth nothing in a false solution.
   std::vector<Candidate<T>*> ranked() {

@@ -78,6 +78,12 @@ class Search {
 
   double work() const { return setting_.context.work; }
 
+  /// A sound attempt lacks only a witness, which is worth as much work again.
+  double most_work() const {
+    const auto sound = [](const Candidate<T>& c) { return c.examined && !c.findings.flaw; };
+    return (std::ranges::any_of(all_, sound) ? 2 : 1) * budget_;
+  }
+
   static Found failure(const Flaw& flaw) {
     Found found;
     set_status(found.outcome, flaw);
@@ -88,7 +94,7 @@ class Search {
   bool may_go_on(const Flaw& flaw) const {
     if ((warm_ || by_adam_) && all_[0].findings.flaw) return false;
     if (all_.size() == 1) return true;
-    return !by_adam_ && flaw.kind != Flaw::leaves && work() < 0.9 * budget_ &&
+    return !by_adam_ && flaw.kind != Flaw::leaves && work() < 0.9 * most_work() &&
            static_cast<double>(all_.size()) < 20 * options_.effort;
   }
 
@@ -183,7 +189,8 @@ class Search {
   void polish(Candidate<T>& c, double aim, double share) {
     constexpr int most_foci = 3;
     const bool witness = warm_ && !by_adam_ && &c != all_.data();
-    Goal goal{c.aim = aim, work() + std::clamp(budget_ - work(), 0.05 * budget_, share * budget_),
+    Goal goal{c.aim = aim,
+              work() + std::clamp(most_work() - work(), 0.05 * budget_, share * budget_),
               witness ? std::nullopt : options_.iterations,
               few_states_ && takes_more_inputs(setting_.guess.net) && c.foci < most_foci};
     c.attempt->stalled = true;
