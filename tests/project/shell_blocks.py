@@ -1,8 +1,9 @@
-"""Runs the manual's shell blocks in this checkout: shell_blocks.py [PAGE...].
+"""Runs the manual's shell blocks in this checkout.
 
 It leaves their files there, so `./run matrix manual` gives it a clone.
 """
 
+import argparse
 import datetime
 import os
 import random
@@ -77,9 +78,9 @@ def write_the_readers_files() -> None:
     (ROOT / "app").chmod(0o755)
 
 
-def as_it_runs_here(line: str) -> str:
+def as_it_runs_here(line: str, skipped: list[str]) -> str:
     missing = {part: f"it needs {tool}" for part, tool in NEEDS.items() if not shutil.which(tool)}
-    for part, reason in (NEVER | missing).items():
+    for part, reason in (NEVER | missing | dict.fromkeys(skipped, "--skip names it")).items():
         if part in line:
             print(f"Left out, since {reason}: {line}", flush=True)
             return ""
@@ -89,14 +90,19 @@ def as_it_runs_here(line: str) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", nargs="*", type=Path, default=PAGES, help="by default all")
+    parser.add_argument("--skip", action="append", default=[], help="lines that hold this text")
+    flags = parser.parse_args()
+
     write_the_readers_files()
     subprocess.run([sys.executable, "-m", "venv", OUTSIDE / "python"], check=True)
     failed = []
-    for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
+    for page in map(Path.resolve, flags.pages):
         for number, block in enumerate(shell_blocks(page), 1):
             name = f"{page.relative_to(ROOT)}, block {number}"
             print(f"== {name}", flush=True)
-            script = "\n".join(map(as_it_runs_here, block.splitlines()))
+            script = "\n".join(as_it_runs_here(line, flags.skip) for line in block.splitlines())
             shell = ["bash", "-exo", "pipefail", "-c", script]
             if subprocess.run(shell, cwd=ROOT, env=os.environ | ENVIRONMENT).returncode != 0:
                 failed.append(name)
