@@ -27,6 +27,7 @@ add_test(NAME folder_order COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/folder_order.sh
 add_test(NAME boundaries COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boundaries.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/missing_packages.sh
   ${PROJECT_SOURCE_DIR})
+add_test(NAME manual_field_order COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/field_order.py)
 if(MANYNETS_BUILD_EXAMPLES AND MANYNETS_BUILD_BENCHMARKS)
   add_test(NAME manual_commands COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/commands.py
     $<TARGET_FILE_DIR:demo>)

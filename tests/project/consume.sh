@@ -12,13 +12,21 @@ cp -r "$checkout"/{CMakeLists.txt,cmake,include,src} library
 # Fewer models, since this builds without optimisation.
 sed 's/products = [0-9]*/products = 5/' "$program" >user/main.cpp
 
+# The CMake block of docs/building.md that holds this text. Its compiler flags become harmless
+# ones, so that any real ones must come from the library.
+from_the_manual() {
+  awk -v part="$1" '/^```/ { if (inside && index(block, part)) { printf "%s", block; found = 1; exit }
+      inside = $0 == "```cmake"; block = ""; next }
+    { block = block $0 "\n" } END { exit !found }' "$checkout/docs/building.md" |
+    sed -E "s/-march=native|-O2/-DUSERS_FLAG/g; s|<this repository's URL>|file://$work/library|"
+}
+
 with_cmake() {
   cat >user/CMakeLists.txt <<EOF
 cmake_minimum_required(VERSION 3.21)
 project(user CXX)
+add_executable(app main.cpp)
 $1
-add_executable(user main.cpp)
-target_link_libraries(user PRIVATE manynets::${2:-manynets})
 if(NOT TARGET manynets::io)
   message(FATAL_ERROR "manynets::io is missing")
 endif()
@@ -41,12 +49,16 @@ install_library() {
 case $way in
   installed)
     install_library
-    with_cmake 'find_package(manynets 0.1 REQUIRED COMPONENTS io)'
+    block=$(from_the_manual 'REQUIRED)')
+    with_cmake "$block
+find_package(manynets 0.1 REQUIRED COMPONENTS io)
+target_link_libraries(app PRIVATE manynets::manynets)"
     ;;
   compiled)
     install_library
-    with_cmake 'find_package(manynets 0.1 REQUIRED COMPONENTS compiled)' compiled
-    nm -C build/CMakeFiles/user.dir/main.cpp.o | grep ' U .*run_fit' >/dev/null
+    block=$(from_the_manual manynets::compiled)
+    with_cmake "$block"
+    nm -C build/CMakeFiles/app.dir/main.cpp.o | grep ' U .*run_fit' >/dev/null
     if c++ -std=c++20 -fopenmp -DMANYNETS_COMPILED -DEIGEN_MAX_ALIGN_BYTES=64 -Iprefix/include -isystem "$eigen" \
       user/main.cpp build/libmanynets_compiled.a 2>errors; then
       echo "a program whose Eigen allocates otherwise was linked" >&2
@@ -58,14 +70,13 @@ case $way in
     git -C library init -q -b main
     git -C library add .
     git -C library -c user.name=test -c user.email=test@example.com commit -qm Library
-    with_cmake "include(FetchContent)
-FetchContent_Declare(manynets GIT_REPOSITORY file://$work/library GIT_TAG main)
-FetchContent_MakeAvailable(manynets)"
+    block=$(from_the_manual FetchContent)
+    with_cmake "$block"
     ;;
   include_path) # and without OpenMP
     mkdir build
-    "$CXX" -std=c++20 -Ilibrary/include -isystem "$eigen" user/main.cpp -o build/user
+    "$CXX" -std=c++20 -Ilibrary/include -isystem "$eigen" user/main.cpp -o build/app
     ;;
 esac
-build/user | tee output
+build/app | tee output
 grep -q '^5 of 5 finished' output
