@@ -52,7 +52,9 @@ nav:
       - docs/frames.md
       - docs/forecast.md
       - docs/tables.md
-      - docs/control.md
+      - docs/julia.md
+      - docs/formulas.md
+      - Control problems in C++: docs/control.md
       - docs/lstms.md
       - docs/scale.md
       - docs/threads.md
@@ -60,7 +62,7 @@ nav:
   - Languages and devices:
       - C++: docs/building.md
       - docs/python.md
-      - docs/julia.md
+      - Julia: docs/julia-reference.md
       - docs/matlab.md
       - C: docs/c.md
       - docs/gpu.md
@@ -68,7 +70,6 @@ nav:
       - docs/standardizing.md
       - docs/regularizers.md
       - docs/equations.md
-      - docs/formulas.md
       - docs/hjb.md
       - docs/runtime.md
       - docs/extending.md

@@ -26,12 +26,13 @@ Only the spelling differs:
 |---|---|---|
 | [C++](api.md#training) | `.batch_size = 8` | `Standardize::InputsAndTargets` |
 | [Python](python.md) | `batch_size=8` | `"inputs_and_targets"` |
-| [Julia](julia.md) | `batch_size=8` | `:inputs_and_targets` |
+| [Julia](julia-reference.md) | `batch_size=8` | `:inputs_and_targets` |
 | [MATLAB](matlab.md#training) | `'BatchSize', 8` | `'inputsAndTargets'` |
 | [C](c.md) | an `mn_setting` named `"batch_size"` | its position in the list, from 0 |
 
 An option that is marked * takes one number for all models, or a list with one for each. Callbacks,
 views of the data and other options that are not numbers or choices are on each language's own page.
+C++ wants options in [the order of their fields](api.md#the-order-of-fields).
 """
 SECTIONS = {
     "loss": "Losses\n\n[The API reference](api.md#losses) has their formulas.",
