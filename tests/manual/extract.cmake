@@ -32,8 +32,9 @@ function(manynets_extract page folder)
       set(name ${stem}/${section}-${number}.inc)
     endwhile()
     list(APPEND blocks ${name})
-    # A quick test has room for dozens of models, and the pages ask for thousands.
+    # A quick test has room for dozens of models or hundreds of rows, and the pages ask for thousands.
     string(REGEX REPLACE "(stream<Net>|Fleet fleet)\\([0-9']+000," "\\1(43," code "${taken}")
+    string(REGEX REPLACE "int rows = [0-9']+000;" "int rows = 256;" code "${code}")
     file(GENERATE OUTPUT ${folder}/${name} CONTENT "#line ${first_line} \"${page}\"\n${code}")
   endwhile()
   set(blocks ${blocks} PARENT_SCOPE)

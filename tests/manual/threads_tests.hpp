@@ -6,7 +6,6 @@
 namespace manual::threads_page {
 
 TEST_CASE("threads.md: two threads give the weights of one") {
-  const Eigen::MatrixXf x = Eigen::MatrixXf::Random(256, 8), y = x.col(0);
 #include "threads/a-net-on-each-core-or-one-gradient-split-among-the-cores.inc"
   CHECK(report[0].status == mn::Status::Finished);
 
