@@ -130,9 +130,9 @@ MANYNETS_INLINE void activate_backward_here(const P* z, const P* y, P* slopes, I
 /// Calls `body(i, Fixed<count>)` on runs of `Run` elements, and then on single ones.
 template <Index Run, class Body>
 MANYNETS_INLINE void in_runs(Index n, const Body& body) {
-  Index i = 0;
-  for (; Run > 1 && i + Run <= n; i += Run) body(i, Fixed<Run>{});
-  for (; i < n; ++i) body(i, Fixed<1>{});
+  const Index whole = Run > 1 ? n - n % Run : 0;
+  for (Index i = 0; i < whole; i += Run) body(i, Fixed<Run>{});
+  for (Index i = whole; i < n; ++i) body(i, Fixed<1>{});
 }
 
 /// The same on rows of `width` packs, which also sums each column of the first plane, in order.
