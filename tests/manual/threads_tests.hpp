@@ -19,7 +19,7 @@ TEST_CASE("threads.md: teams of five") {
   const auto data = tables(8, 640);
   mn::Fleet<Net> fleet(8);
   mn::Trainer trainer(fleet, mn::Mse{}, mn::Adam{});
-#include "threads/can-40-cores-be-8-groups-of-5.inc"
+#include "threads/can-each-of-8-nets-have-5-of-my-40-cores.inc"
   CHECK(trainer.outcome(7).steps == 1);
 }
 
