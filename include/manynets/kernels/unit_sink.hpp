@@ -26,7 +26,8 @@ struct UnitSink {
   MANYNETS_INLINE void sum(Index offset, const D& d) const {
     const auto packs = as_packs(d);
     const auto out = block(gradient + offset, Fixed<1>{}, packs.columns);
-    if constexpr (requires { requires decltype(d.columns)::gates > 1; }) {  // in one sweep through its many rows
+    // A layer with gates has many rows, which are best summed in one sweep.
+    if constexpr (requires { requires decltype(d.columns)::gates > 1; }) {
       if (d.rows > 1) return multiply(out, Ones{d.rows}, packs, Optional{out, add});
     }
     multiply_packs(out, Product{Ones{d.rows}, packs, Optional{out, add}});
