@@ -46,7 +46,7 @@ FORMS: dict[str, Callable[[Array], Any]] = {
     "lists": lambda a: a.tolist(),
     "list of arrays": list,
     "arrays of several types": lambda a: [
-        np.array(table, ("i2", ">f8", "f4")[k % 3], order="CF"[k % 2]) for k, table in enumerate(a)
+        table.astype(("i2", ">f8", "f4")[k % 3], "F" if k % 2 else "C") for k, table in enumerate(a)
     ],
     "pandas": lambda a: [pd.DataFrame(table) for table in a],
     "nullable": lambda a: [pd.DataFrame(table).astype("Int64") for table in a],
