@@ -117,6 +117,7 @@ Shared<Report> report_of(const Own& own) {
   info.threads_per_model = own.plan.threads_per_model;
   info.sharing = static_cast<std::int64_t>(own.plan.sharing);
   info.lanes = own.plan.lanes;
+  info.precision = static_cast<std::int64_t>(own.plan.precision);
   info.reason = report->keep(own.plan.reason);
   return report;
 }

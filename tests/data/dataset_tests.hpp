@@ -129,7 +129,8 @@ TEST_CASE("A dataset refuses a table of the wrong shape, and stays as it was") {
   auto data = dataset({example(5, 1)});
   const MatrixXd x = noise(5, 3, 1), y = noise(5, 2, 2);
   CHECK_REFUSED("target rows of table 1 is 4", data.add(x, noise(4, 2, 1)));
-  CHECK_REFUSED("earlier tables have 3 and 2", data.add(y, x));
+  CHECK_REFUSED("input columns of table 1 is 2, but earlier tables have 3", data.add(y, x));
+  CHECK_REFUSED("target columns of table 1 is 3, but earlier tables have 2", data.add(x, x));
   CHECK_REFUSED("number of weights of table 1 is 2", data.add(x, y, {.weights = {1, 2}}));
   CHECK_REFUSED("a weight of table 1 is -1", data.add(x, y, {.weights = {1, 1, -1, 1, 1}}));
   CHECK_REFUSED("sum of the lengths of table 1 is 6", data.add(x, y, {.lengths = {3, 3}}));

@@ -94,7 +94,8 @@ function threads_share_a_model()
 [trainer, X, Y] = small();
 report = trainer.fit(X, Y, 'Threads', 2, 'ThreadsPerModel', 2, 'Sharing', 'averagedWeights', ...
     'AverageEvery', 2, 'BatchSize', 4);
-same({report.Plan.ThreadsPerModel, report.Plan.Sharing}, {2, 'averagedWeights'});
+same({report.Plan.ThreadsPerModel, report.Plan.Sharing, report.Plan.Precision}, ...
+    {2, 'averagedWeights', 'full'});
 other = small();
 other.fit(X, Y, 'Threads', 2, 'ThreadsPerModel', 2, 'Sharing', 'averagedWeights', 'BatchSize', 4);
 assert(~isequal(other.Fleet.Parameters, trainer.Fleet.Parameters));

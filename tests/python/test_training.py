@@ -217,3 +217,26 @@ def test_progress_goes_to_pythons_stderr(kind: Any, monkeypatch: pytest.MonkeyPa
     trainer.fit(data, progress=True)
     assert "100%" in stream.getvalue() and stream.getvalue().endswith("\n")
     assert ("\r" in stream.getvalue()) == (kind is not io.StringIO)
+
+
+@pytest.mark.parametrize("width", [4, 64])
+def test_the_plan_names_the_precision_that_the_run_had(width):
+    x = np.random.default_rng(0).normal(size=(1, 64, 3))
+    weights, plans = [], []
+    for precision in ("full", "bfloat16"):
+        fleet = mn.Fleet(f"3, dense {width} tanh, dense {width} tanh, dense 1", 1)
+        options = {"batch_size": 32, "layout": "samples", "precision": precision}
+        plans.append(mn.Trainer(fleet).fit(mn.Dataset(x, x[..., :1]), **options).plan)
+        weights.append(fleet.parameters)
+    expected = "full" if np.array_equal(*weights) else "bfloat16"
+    assert [plan.precision for plan in plans] == ["full", expected]
+
+
+def test_the_plan_says_that_keys_get_the_layout_of_a_large_fleet():
+    x = np.ones((40, 1))
+    data = mn.series(mn.Dataset([x], [x]))
+    reasons = [
+        mn.Trainer(mn.Fleet("1, rnn 7, dense 1", models)).fit(data).plan.reason
+        for models in (1, ["tea"])
+    ]
+    assert ["keys" in reason for reason in reasons] == [False, True]

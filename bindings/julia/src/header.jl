@@ -1,7 +1,7 @@
 # manynets.h in Julia. `FitOptions` is `mn_fit_options`; the tests compare all of it with C.
 module C
 
-const INTERFACE_VERSION = 5
+const INTERFACE_VERSION = 6
 
 # The names of each enumeration, in the order of its values from 0.
 const ERRORS = (:ok, :usage_error, :file_error, :busy, :out_of_memory, :other_error, :stopped)
@@ -146,6 +146,7 @@ end
     interrupted::Int64 = 0
     unchecked::Int64 = 0
     warning::Cstring = C_NULL
+    precision::Int64 = 0
 end
 
 @kwdef mutable struct Callbacks <: Sized

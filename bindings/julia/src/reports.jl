@@ -27,7 +27,7 @@ function Outcome(c::C.Outcome)
 end
 
 const Plan = @NamedTuple{layout::Symbol, threads::Int, threads_per_model::Int, sharing::Symbol,
-    instruction_set::String, lanes::Int, reason::String}
+    instruction_set::String, lanes::Int, reason::String, precision::Symbol}
 const History = @NamedTuple{loss::Vector{Float64}, validation_loss::Vector{Float64}}
 
 """
@@ -92,7 +92,7 @@ chosen(name, number) = option_named(name, options_of(:fit)).choices[number+1]
 
 plan_of(info::C.ReportInfo) = Plan((chosen(:layout, info.layout), info.threads,
     info.threads_per_model, chosen(:sharing, info.sharing), text_from(:mn_instruction_set),
-    info.lanes, unsafe_string(info.reason)))
+    info.lanes, unsafe_string(info.reason), chosen(:precision, info.precision)))
 
 function history_of(handle::Handle, k)
     matrix = Ref{C.Matrix}()

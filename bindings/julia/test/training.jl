@@ -30,7 +30,7 @@ end
     for sharing in (:summed_gradients, :averaged_weights, :hogwild)
         (; plan) = fit!(new_trainer(1), Dataset(table(1, 2000)...); threads=2, threads_per_model=2,
             sharing, average_every=sharing == :averaged_weights ? 2 : 0, batch_size=500)
-        @test (plan.sharing, plan.threads_per_model) == (sharing, 2)
+        @test (plan.sharing, plan.threads_per_model, plan.precision) == (sharing, 2, :full)
     end
     bar = scratch("stderr")
     redirect_stdio(() -> trained(progress=true); stderr=bar)

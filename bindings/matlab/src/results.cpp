@@ -42,13 +42,15 @@ void add_work(Fields& fields, const mn_report_info& report) {
   fields.emplace_back("Warning", text(report.warning));
   fields.emplace_back("Seconds", scalar(report.seconds));
   fields.emplace_back("Samples", scalar(report.samples));
-  fields.emplace_back("Plan", record({{"Layout", text(fit_choice("layout", report.layout))},
-                                      {"Threads", scalar(report.threads)},
-                                      {"ThreadsPerModel", scalar(report.threads_per_model)},
-                                      {"Sharing", text(fit_choice("sharing", report.sharing))},
-                                      {"InstructionSet", text(LIBRARY(mn_instruction_set)())},
-                                      {"Lanes", scalar(report.lanes)},
-                                      {"Reason", text(report.reason)}}));
+  fields.emplace_back("Plan",
+                      record({{"Layout", text(fit_choice("layout", report.layout))},
+                              {"Threads", scalar(report.threads)},
+                              {"ThreadsPerModel", scalar(report.threads_per_model)},
+                              {"Sharing", text(fit_choice("sharing", report.sharing))},
+                              {"InstructionSet", text(LIBRARY(mn_instruction_set)())},
+                              {"Lanes", scalar(report.lanes)},
+                              {"Reason", text(report.reason)},
+                              {"Precision", text(fit_choice("precision", report.precision))}}));
 }
 
 }  // namespace

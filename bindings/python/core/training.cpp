@@ -59,7 +59,7 @@ nb::dict report_describe(const Handle& report) {
   result["seconds"] = info.seconds;
   result["samples"] = info.samples;
   result["plan"] = nb::make_tuple(info.layout, info.threads, info.threads_per_model, info.sharing,
-                                  info.lanes, text(info.reason ? info.reason : ""));
+                                  info.lanes, text(info.reason ? info.reason : ""), info.precision);
   result["stream"] = nb::make_tuple(info.trained, info.kept, info.repaired, info.failed,
                                     info.unchecked, info.interrupted);
   result["warning"] = text(reworded(info.warning ? info.warning : ""));

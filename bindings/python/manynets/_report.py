@@ -82,15 +82,14 @@ class Plan:
     instruction_set: str
     lanes: int
     reason: str
+    precision: str
 
 
 def plan_from(info: dict[str, Any]) -> Plan:
-    layout, threads, team, sharing, lanes, reason = info["plan"]
-    layout, sharing = (
-        TABLE["fit"]["layout"].choices[layout],
-        TABLE["fit"]["sharing"].choices[sharing],
-    )
-    return Plan(layout, threads, team, sharing, _core.instruction_set(), lanes, reason)
+    layout, threads, team, sharing, lanes, reason, precision = info["plan"]
+    chosen = {"layout": layout, "sharing": sharing, "precision": precision}
+    layout, sharing, precision = (TABLE["fit"][name].choices[i] for name, i in chosen.items())
+    return Plan(layout, threads, team, sharing, _core.instruction_set(), lanes, reason, precision)
 
 
 class Report:

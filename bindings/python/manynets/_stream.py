@@ -84,7 +84,7 @@ def _added(parts: list[dict[str, Any]], interrupted: bool) -> dict[str, Any]:
     return {
         "stream": [*counts, interrupted],
         "outcomes": [[cell for part in parts for cell in part["outcomes"][i]] for i in range(9)],
-        "plan": max((part["plan"] for part in parts), default=(0, 0, 0, 0, 0, "")),
+        "plan": max((part["plan"] for part in parts), default=(0, 0, 0, 0, 0, "", 0)),
         "warning": warning,
     }
 

@@ -144,9 +144,10 @@ class Dataset {
   MANYNETS_NOINLINE void describe(Entry& entry, Index rows, Index in, Index out,
                                   const TableOptions& options) const {
     if (rows > 0 && inputs_ >= 0 && (in != inputs_ || out != targets_)) {
-      detail::refuse(field("the number of input and target columns"),
-                     detail::text(in, " and ", out), "earlier tables have ", inputs_, " and ",
-                     targets_);
+      const bool of_inputs = in != inputs_;
+      detail::refuse(
+          field(of_inputs ? "the number of input columns" : "the number of target columns"),
+          of_inputs ? in : out, "earlier tables have ", of_inputs ? inputs_ : targets_);
     }
     double end = 0;
     for (const double length : options.lengths) {

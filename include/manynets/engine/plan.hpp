@@ -127,7 +127,8 @@ std::string lanes_in_words(LaneUse<T> use, Layout layout) {
 /// `layout` is resolved, and `models` counts those that will train.
 template <Real T>
 MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout layout,
-                                 LaneUse<T> use, Index models, const FitOptions& options) {
+                                 LaneUse<T> use, Index models, bool keyed,
+                                 const FitOptions& options) {
   const Index threads = resolve_threads(options.threads), cores = std::min(threads, usable_cpus());
   const Index count = std::max<Index>(groups_of(use.models, models), 1);
   const bool summed = options.sharing == Sharing::SummedGradients;
@@ -147,24 +148,25 @@ MANYNETS_NOINLINE Plan make_plan(const Architecture& net, StepShape step, Layout
 
   const bool rounds = step.bfloat16 && layout == Layout::Samples;
   plan.precision = rounds ? Precision::Bfloat16 : Precision::Full;
-  plan.reason =
-      text(lanes_in_words(use, layout),
-           options.layout != Layout::Auto ? ", as asked"
-           : !summed                      ? ", which this way of sharing needs"
-           : rounds ? ", which bfloat16 needs"
-                    : text(", the cheaper layout for ", net.parameters, " parameters, batch ",
-                           step.batch, " and this many models"),
-           "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
-           " for each ", layout == Layout::Models ? "pack of models" : "model",
-           options.threads_per_model > 0 || !summed ? ", as asked"
-           : team > 1                               ? ", since cores would otherwise idle"
-           : count >= cores                         ? ", since that keeps every core busy"
-                                                    : ", since a step is too short to share",
-           options.precision == plan.precision ? ""
-           : !native::cpu_has_pairs()
-               ? "; full precision, since this CPU or build has no bfloat16"
-               : "; full precision, since bfloat16 needs a matrix of 32 by 32, 16 rows in a step, "
-                 "float, data, no layernorm or residual, and a layout other than models");
+  plan.reason = text(
+      lanes_in_words(use, layout),
+      options.layout != Layout::Auto ? ", as asked"
+      : !summed                      ? ", which this way of sharing needs"
+      : rounds
+          ? ", which bfloat16 needs"
+          : text(", the cheaper layout for ", net.parameters, " parameters, batch ", step.batch,
+                 keyed ? " and a large fleet, which keys always get" : " and this many models"),
+      "; ", plan.threads_per_model, plan.threads_per_model == 1 ? " thread" : " threads",
+      " for each ", layout == Layout::Models ? "pack of models" : "model",
+      options.threads_per_model > 0 || !summed ? ", as asked"
+      : team > 1                               ? ", since cores would otherwise idle"
+      : count >= cores                         ? ", since that keeps every core busy"
+                                               : ", since a step is too short to share",
+      options.precision == plan.precision ? ""
+      : !native::cpu_has_pairs()
+          ? "; full precision, since this CPU or build has no bfloat16"
+          : "; full precision, since bfloat16 needs a matrix of 32 by 32, 16 rows in a step, "
+            "float, data, no layernorm or residual, and a layout other than models");
   return plan;
 }
 

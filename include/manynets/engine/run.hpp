@@ -56,7 +56,8 @@ Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerSta
   const StepShape step = objective.step_shape();
   const Layout standing = state.layout_batch == step.batch ? state.layout : Layout::Auto;
   // The layout decides the last bits, and a key's must not depend on how many others there are.
-  const Index models = fleet.keys.empty() ? fleet.size() : 1024;
+  const bool keyed = !fleet.keys.empty();
+  const Index models = keyed ? 1024 : fleet.size();
   const Layout layout = resolve_layout<T>(net, step, models, options, standing);
   if (chooses_layout(options)) {
     state.layout = layout;
@@ -65,7 +66,7 @@ Report run_fit(const Objective<T>& objective, FleetStorage<T>& fleet, TrainerSta
   Ledger<T> ledger(fleet, state, trainer_options, options, objective.order(fleet.size()));
   const LaneUse<T> use = choose_use<T>(net, step, layout, ledger.waiting(),
                                        std::min(resolve_threads(options.threads), usable_cpus()));
-  const Plan plan = make_plan<T>(net, step, layout, use, ledger.waiting(), options);
+  const Plan plan = make_plan<T>(net, step, layout, use, ledger.waiting(), keyed, options);
   const StepContext<T> steps{objective,
                              {trainer_options, state, ledger.weights(), net},
                              make_rule,

@@ -32,7 +32,7 @@ extern "C" {
 /* ---- The library ---- */
 
 /* Grows whenever this header does. A library serves programs of its own version or an earlier one. */
-#define MN_INTERFACE_VERSION 5
+#define MN_INTERFACE_VERSION 6
 
 typedef int mn_status;
 enum {
@@ -303,9 +303,10 @@ typedef struct {
   int64_t unchecked;                                          /* the same */
   /* What to tell the user after a fit: how many models failed, and the first reason. Or empty. */
   const char* warning;
+  int64_t precision; /* that the run had, as a position among that option's choices */
 } mn_report_info;
 #define MN_REPORT_INFO_INIT \
-  {sizeof(mn_report_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+  {sizeof(mn_report_info), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 
 MN_API const char* mn_status_name(int64_t status); /* of an outcome, such as "stopped early" */
 MN_API mn_status mn_report_describe(mn_report report, mn_report_info* info);
