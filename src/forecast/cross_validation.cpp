@@ -2,6 +2,7 @@
 
 #include "forecast/models/defaults.hpp"
 #include "forecast/models/training.hpp"
+#include "forecast/report/warnings.hpp"
 #include "support/text.hpp"
 #include "table/text.hpp"
 
@@ -28,6 +29,7 @@ struct Gathered {
 void gather(const Input& input, std::size_t k, const Result& result, Gathered& gathered,
             Result& all) {
   const Source& source = input.sources[k];
+  all.codes = result.codes;
   for (std::size_t i = 0; i < result.forecasts.size() && source.span.steps > 0; ++i) {
     const std::int64_t step =
         source.calendar->open_after(source.span.origin, static_cast<std::int64_t>(i) + 1);
@@ -67,7 +69,7 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   settings.pooled = false;
   std::vector<Gathered> gathered(input.sources.size());
   std::vector<Result> all(input.sources.size());
-  Metric metric = Metric::Default;
+  Models models;
   for (std::size_t origin = settings.origins; origin > 0; --origin) {
     input.rewind(origin * settings.horizon, settings.horizon);
     if (input.known_rows() == 0) {
@@ -75,8 +77,7 @@ CrossValidation cross_validate(Settings settings, Input& input) {
                        " before its end. Lower " + csv::option("cross-validate") + " or " +
                        csv::option("horizon"));
     }
-    Models models{first_state(settings, input)};
-    metric = models.state.shape.metric;
+    models = {first_state(settings, input)};
     const std::vector<Result> results = train_and_forecast(settings, input, nullptr, models);
     for (std::size_t k = 0; k < results.size(); ++k)
       gather(input, k, results[k], gathered[k], all[k]);
@@ -90,7 +91,8 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   }
   if (found.rows.empty())
     throw csv::Error("no target is known after the origins of " + csv::option("cross-validate"));
-  found.summary = summary_of(settings, metric, all, actual.numbers);
+  found.summary = summary_of(settings, models.state.shape.metric, all, actual.numbers);
+  found.warnings = Warnings({settings, input, models.state, all}).all;
   while (std::ranges::count(found.sheet, actual.name, &SheetColumn::name) > 0) actual.name += '_';
   found.sheet.insert(found.sheet.begin(), std::move(actual));
   return found;

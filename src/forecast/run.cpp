@@ -146,4 +146,16 @@ Answer run(Settings settings, const TableSource& history, const TableSource& fut
   return answer;
 }
 
+Answer validate(Settings settings, const TableSource& history) {
+  settle(settings, false, nullptr);
+  std::unique_ptr<Input> input = read_input(settings, history, {});
+  Answer answer;
+  answer.settings = settings;
+  answer.validation = cross_validate(settings, *input);
+  answer.input = std::move(input);
+  answer.remarks.warnings = answer.validation.warnings;
+  answer.remarks.notes.emplace_back(answer.validation.summary);
+  return answer;
+}
+
 }  // namespace forecast

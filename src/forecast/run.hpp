@@ -36,4 +36,8 @@ struct Answer {
 Answer run(Settings settings, const TableSource& history, const TableSource& future,
            const Models* earlier);
 
+/// The cross-validation alone. It trains no models on the whole table, so the answer has none, and
+/// no forecasts or results.
+Answer validate(Settings settings, const TableSource& history);
+
 }  // namespace forecast

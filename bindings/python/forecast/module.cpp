@@ -144,8 +144,10 @@ nb::tuple run_on_frames(const nb::dict& keywords, nb::handle history, nb::handle
   Labels labels;
   std::unique_ptr<Folder> kept;
   without_gil(PyExc_ValueError, [&] {
-    answer = run(settings, past.source(), plan ? plan->source() : TableSource(),
-                 earlier != nullptr ? &earlier->models() : nullptr);
+    answer = settings.origins > 0
+                 ? validate(settings, past.source())
+                 : run(settings, past.source(), plan ? plan->source() : TableSource(),
+                       earlier != nullptr ? &earlier->models() : nullptr);
     labels = labels_of(answer, past, plan.get());
     if (keeps) kept = std::make_unique<Folder>(answer);
   });

@@ -83,10 +83,14 @@ void Batch::set_pooled_effects(const Pool* pool) {
   for (const Member& member : members_) pool->set_effect(member);
 }
 
-void Batch::apply_features(const Group& group) {
-  if (!models_.feature_nets) return;
+void Batch::forget_own_effects() {
+  for (Entry& entry : entries_)
+    entry.series.set_own_effect(std::vector<float>(entry.series.effect().size()));
+}
+
+void Batch::apply_features() {
   ask(
-      *models_.feature_nets, group,
+      *models_.feature_nets, with_nets(),
       [](const Entry& entry) {
         const std::size_t steps = entry.series.features().count;
         return entry.series.weighted_features(spread(0, steps, steps));
@@ -114,7 +118,7 @@ void Batch::learn_features(Stage stage) {
        .weight_decay = 0.5,
        .squared = models_.state.shape.metric == Metric::Rmse},
       [&](const Series& series) { return series.feature_samples(stage); });
-  apply_features(with_nets());
+  apply_features();
 }
 
 /// The second stage goes on from the first, for half as long. It keeps the first one's scales and

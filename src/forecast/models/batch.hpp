@@ -43,6 +43,8 @@ class Batch {
   void set_pooled_effects(const Pool* pool);
   void separate(Stage stage);
   void learn_features(Stage stage);
+  void forget_own_effects();
+  void apply_features();
   void learn(Stage stage);
   void try_methods(const Pool* pool);
   void blend_methods();
@@ -74,7 +76,6 @@ class Batch {
   void fit(Nets& nets, const Group& group, const Lesson& lesson, const Make& make);
   template <class Make, class Use>
   void ask(const Nets& nets, const Group& group, const Make& make, const Use& use) const;
-  void apply_features(const Group& group);
   void add_reach(const Entry& entry, Result& result) const;
   void ask_for_forecasts(const Pool* pool);
 

@@ -94,7 +94,7 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
     if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
     const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
     return (extreme.distance > 100 || (varies_freely(target) && !may_be_real)) &&
-           !has_cause(extreme);
+           !((extreme.count > 1 || may_be_real) && has_cause(extreme));
   });
   return found;
 }

@@ -3,9 +3,28 @@
 #include "forecast/models/history.hpp"
 
 namespace forecast {
+namespace {
 
-bool Forecaster::repeats_last_value() const {
+/// Von Neumann's ratio, which is near 1 for noise around a level and near 0 for a steady trend.
+double noisiness(std::span<const float> values) {
+  Mean change;
+  float last = gap;
+  for (const float value : values) {
+    if (known(value)) change.add(std::pow(value - std::exchange(last, value), 2));
+  }
+  if (change.count < 2) return 0;
+  return std::min(change.sum / (2 * (change.count + 1) * std::pow(Scale::fit(values).deviation, 2)), 1.0);
+}
+
+}  // namespace
+
+bool Forecaster::is_plain() const {
   return !series_.varies() || (!consensus_.blends_pooled() && series_.steps() < 6);
+}
+
+bool Forecaster::has_one_season() const {
+  const std::size_t season = series_.shape().season;
+  return season > 1 && series_.steps() >= season && 2 * series_.steps() < 3 * season;
 }
 
 Origins Forecaster::backtest_origins(std::size_t most) const {
@@ -18,7 +37,7 @@ Origins Forecaster::backtest_origins(std::size_t most) const {
 void Forecaster::prepare(std::size_t end) {
   volatility_.emplace(series_, end);
   if (series_.is_sparse()) sales_.emplace(series_, end);
-  if (!repeats_last_value()) skew_.emplace(series_, volatility_->expected().first(end));
+  if (!is_plain()) skew_.emplace(series_, volatility_->expected().first(end));
 }
 
 const SparseSales* Forecaster::sales_for_median() const {
@@ -60,17 +79,23 @@ Evidence Forecaster::evidence() const {
     most = series_.has_nets() ? std::min(most, consensus_.evidence_per_horizon * horizons) : 0;
   Backtest test = series_.profile.backtest;
   if (!consensus_.blends_pooled()) test.scaled[method::pooled] = {};  // they are only compared
-  return {trials_, test.likelihoods(series_.shape().metric, most)};
+  Evidence found{trials_, test.likelihoods(series_.shape().metric, most)};
+  if (has_one_season()) found.likelihoods[method::seasonal_naive] *= 3;
+  return found;
 }
 
 void Forecaster::blend_methods() {
   weights_ = {};
-  if (repeats_last_value()) {
+  if (!series_.varies()) {
     weights_[method::naive] = 1;
-    return;
+  } else if (is_plain()) {
+    weights_[method::recent_average] = 0.6 * noisiness(series_.rest());
+    weights_[method::naive] = 1 - weights_[method::recent_average];
+    weights_[method::seasonal_naive] = has_one_season();
+  } else {
+    std::ranges::transform(consensus_.odds, evidence().likelihoods, weights_.begin(),
+                           std::multiplies());
   }
-  std::ranges::transform(consensus_.odds, evidence().likelihoods, weights_.begin(),
-                         std::multiplies());
   weights_ = normalized(weights_);
 }
 
@@ -82,7 +107,7 @@ bool Forecaster::is_count(const Trial& trial) const {
 }
 
 Circumstances Forecaster::circumstances(const Trial& trial, double middle) const {
-  const PerMethod<double> weights = repeats_last_value() ? normalized(consensus_.odds) : weights_;
+  const PerMethod<double> weights = is_plain() ? normalized(consensus_.odds) : weights_;
   double disagreement = 0;
   for (std::size_t m = 0; m < method::count; ++m)
     disagreement += weights[m] * std::abs(trial.forecasts[m] - middle);
@@ -160,7 +185,7 @@ void Forecaster::finish_backtest(Result& result) {
 }
 
 void Forecaster::forecast(const Answers& answers, std::span<const double> levels, Result& result) {
-  if (repeats_last_value()) blend_methods();  // its nets may have failed since
+  if (is_plain()) blend_methods();  // its nets may have failed since
   prepare(series_.steps());
   Methods methods(series_, answers, sales_for_median());
   methods.start_from(series_.steps() - 1, 0);

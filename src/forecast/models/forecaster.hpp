@@ -35,8 +35,10 @@ class Forecaster {
   /// Measures the series on the steps before `end`, for forecasts from there on.
   void prepare(std::size_t end);
   const SparseSales* sales_for_median() const;
-  /// Too little is known to do better than the last value.
-  bool repeats_last_value() const;
+  /// Too little is known to do better than the last value, the last season and the average.
+  bool is_plain() const;
+  /// Smoothing needs more to learn a season, so repeating it is the only method that has it.
+  bool has_one_season() const;
   bool is_count(const Trial& trial) const;
   Circumstances circumstances(const Trial& trial, double middle) const;
   Outlook outlook(const Trial& trial, const Circumstances& circumstances) const;

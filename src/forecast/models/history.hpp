@@ -12,7 +12,7 @@
 namespace forecast {
 
 inline std::size_t count_known(std::span<const float> values) {
-  return static_cast<std::size_t>(std::ranges::count_if(values, known));
+  return static_cast<std::size_t>(std::ranges::count_if(values, [](float x) { return known(x); }));
 }
 
 /// The step from which on `rows` values are known.
@@ -64,6 +64,7 @@ inline float grain_of(std::vector<float> values) {
 
 /// Gives each gap the recent average, which starts at `recent`.
 inline void fill_gaps(std::span<float> values, float recent) {
+  if (count_known(values) == values.size()) return;
   for (float& value : values) {
     if (!known(value)) value = recent;
     recent += 0.1F * (value - recent);

@@ -1,7 +1,9 @@
 // The Kalman filter of a level that wanders, seen through noise.
 #pragma once
 
-#include <algorithm>
+#include <Eigen/Core>
+
+#include <array>
 #include <cmath>
 #include <span>
 #include <utility>
@@ -36,40 +38,45 @@ struct Level {
     }
   }
 
-  /// Takes the likeliest wander for these values, one for each row.
+  /// Takes the likeliest wander for these values, one for each row. All are tried side by side.
   void choose_wander(std::span<const double> values, std::size_t first, std::size_t end,
                      double most) {
-    double least = anew, best = wander;
-    for (const double tried : {2e-4, 3e-3, 0.02, 0.1, 0.5, 3.0, 30.0}) {
-      if (tried > most) break;
-      wander = tried;
-      double level = 0, squares = 1e-12, count = 0, logs = 0, product = 1;
-      run(first, end, [&](std::size_t i, double gain, double unit) {
-        const double surprise = values[i] - level;
-        level += gain * surprise;
-        if (i == first || rows[i].steps_since == anew) return;
-        squares += surprise * surprise / (unit * unit), ++count;
-        product *= unit;
-        if (product > 1e100) logs += std::log(std::exchange(product, 1));
-      });
-      const double cost = count / 2 * std::log(squares) + logs + std::log(product);
-      if (cost < least) least = cost, best = tried;
+    using Each = Eigen::Array<double, 8, 1>;
+    const Each tried{2e-4, 3e-3, 0.02, 0.1, 0.5, 3.0, 30.0, 30.0};
+    Each level = Each::Zero(), variance = Each::Constant(anew), squares = Each::Constant(1e-12),
+         logs = Each::Zero(), product = Each::Ones();
+    double count = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      variance += tried * rows[i].steps_since;
+      const double noise = 1 / rows[i].weight;
+      const Each precision = (variance + noise).inverse(), gain = variance * precision,
+                 surprise = values[i] - level;
+      level += gain * surprise;
+      variance = gain * noise;
+      if (i == first || rows[i].steps_since == anew) continue;
+      squares += surprise.square() * precision, product *= precision, ++count;
+      if (i % 8 == 0) logs += std::exchange(product, Each::Ones()).log();
     }
-    wander = best;
+    const Each costs = count * squares.log() - logs - product.log();
+    double least = anew;
+    for (Eigen::Index k = 0; k < tried.size() && tried[k] <= most; ++k) {
+      if (costs[k] < least) least = costs[k], wander = tried[k];
+    }
   }
 
   /// Each value less the level that the rows on both sides of it give.
   std::vector<double> residuals(std::span<const double> values) const {
     std::vector<double> sums(rows.size()), precisions(rows.size());
-    for (const bool forwards : {true, false}) {
-      double level = 0, variance = anew;
-      for (std::size_t k = 0; k < rows.size(); ++k) {
+    std::array<double, 2> levels{}, variances{anew, anew};
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      for (const bool forwards : {true, false}) {  // side by side, as neither waits for the other
         const std::size_t i = forwards ? k : rows.size() - 1 - k;
+        double &level = levels[forwards], &variance = variances[forwards];
         if (k > 0) variance += wander * rows[forwards ? i : i + 1].steps_since;
-        sums[i] += (values[i] - level) / variance, precisions[i] += 1 / variance;
-        const double gain = variance / (variance + 1 / rows[i].weight);
-        level += gain * (values[i] - level);
-        variance = gain / rows[i].weight;
+        const double precision = 1 / variance, total = precision + rows[i].weight;
+        sums[i] += (values[i] - level) * precision, precisions[i] += precision;
+        variance = 1 / total;
+        level += rows[i].weight * variance * (values[i] - level);
       }
     }
     for (std::size_t i = 0; i < rows.size(); ++i) sums[i] /= precisions[i] + 1e-5;

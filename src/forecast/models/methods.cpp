@@ -44,7 +44,17 @@ float Methods::tamed(float rest, double limit) const {
   const float edge = std::clamp(rest, lowest_, highest_);
   if (scale.knee == 0 || edge == rest) return rest;
   const double beyond = (rest - edge) * scale.deviation / limit;
-  return edge + static_cast<float>((rest - edge) / std::pow(1 + std::pow(beyond, 4), 0.25));
+  return edge + static_cast<float>((rest - edge) / std::sqrt(std::hypot(1, beyond * beyond)));
+}
+
+/// A trend is trusted for about twice the steps that it was seen on. Within less than a season it
+/// may be that season's rise or fall, and ends much sooner.
+float Methods::levelled(Smoother& smoother, std::size_t ahead) const {
+  const auto rows = static_cast<double>(rest_in_units_.size());
+  const double lasts = rows * (rest_in_units_.size() < series_.shape().season ? 0.3 : 2);
+  const auto lost = static_cast<float>(1 - 1 / std::hypot(1, static_cast<double>(ahead) / lasts));
+  return tamed(smoother.ahead(ahead)[0] - lost * smoother.rise(ahead)[0],
+               std::log(limits::growth) * rows / (rows + 8));
 }
 
 Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
@@ -56,9 +66,7 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
   // Beyond the nets' reach, their last season of departures from smoothing repeats.
   const std::size_t output =
       ahead <= reach ? ahead - 1 : reach - cycle + (ahead - reach - 1) % cycle;
-  const auto rows = static_cast<double>(rest_in_units_.size());
-  const double most = std::log(limits::growth), earned = most * rows / (rows + 8);
-  const float line = smoother_.ahead(ahead)[0], smoothed = tamed(line, earned);
+  const float smoothed = levelled(smoother_, ahead);
   const std::size_t phase = last_in_phase_[t % shape.season];
 
   Trial trial{t, ahead, t < rest.size() ? rest[t] + series_.effect()[t] : gap};
@@ -67,7 +75,7 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
          smoothed,
          rest[last_],
          rest[phase > 0 ? phase - 1 : last_],
-         tamed(other_.ahead(ahead)[0], earned),
+         levelled(other_, ahead),
          average_,
          smoothed};
   if (answers_.corrections.count > 0)
@@ -75,7 +83,7 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
   // The pooled nets cannot tell a window that ends in a pause from a flat one.
   if (answers_.pooled.count > 0 && last_ + 2 >= next_)
     all[method::pooled] =
-        tamed(line + answers_.pooled[row_][output] - smoother_.ahead(output + 1)[0], most);
+        tamed(smoother_.ahead(ahead)[0] + answers_.pooled[row_][output] - smoother_.ahead(output + 1)[0], std::log(limits::growth));
   for (float& value : all) value += series_.effect()[t];
 
   if (sales_ != nullptr) {

@@ -28,6 +28,7 @@ class Methods {
 
  private:
   float tamed(float rest, double limit) const;
+  float levelled(Smoother& smoother, std::size_t ahead) const;
   void report(const Trial& trial, PerMethod<float>& reported) const;
 
   const Series& series_;

@@ -16,6 +16,17 @@ using Table = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMa
 
 Index index(std::size_t i) { return static_cast<Index>(i); }
 
+/// The inverse of the Cholesky factor. Solving for the identity would also work on its zeros.
+Eigen::MatrixXd inverse_root(const Eigen::MatrixXd& matrix) {
+  Eigen::MatrixXd root = matrix.llt().matrixL();
+  for (Index j = root.cols() - 1, below = 0; j >= 0; --j, ++below) {
+    root(j, j) = 1 / root(j, j);
+    root.col(j).tail(below) =
+        root.bottomRightCorner(below, below) * root.col(j).tail(below) * -root(j, j);
+  }
+  return root;
+}
+
 /// Terms whose coefficients share a variance. Fitting that gives each a prior with heavy tails,
 /// which silences a doubtful term and leaves a clear one whole.
 struct Group {
@@ -144,25 +155,29 @@ class Fit {
   /// Whether the nets know something that the other terms cannot say, such as an interaction. If
   /// not, those are better alone: they go on beyond the values that were seen, and nets level off.
   bool nets_help(std::span<const double> left) {
-    const Table table = whitened(
-        2, [&](std::size_t i, auto& row) { row << nets_->line(level_.rows[i].step), left[i]; });
+    const Table table = whitened(2, [&](std::size_t i, double* row) {
+      row[0] = nets_->line(level_.rows[i].step), row[1] = left[i];
+    });
     const double explained =
         (root_ * (table_.leftCols(terms_).transpose() * table.col(0))).squaredNorm() / noise_;
     const double own = std::max(table.col(0).squaredNorm() - explained, 1e-12);
     return table.col(0).dot(table.col(1)) > 4 * std::sqrt(own * noise_);
   }
 
-  /// The rows' surprises, once the level is taken out of each column of `columns(step)`.
+  /// The rows' surprises, once the level is taken out of each column that `columns` writes.
   template <class Columns>
   Table whitened(Index width, const Columns& columns) const {
     Table table(index(end_ - first_), width);
-    Eigen::RowVectorXd level = Eigen::RowVectorXd::Zero(width);
-    level_.run(first_, end_, [&](std::size_t i, double gain, double unit) {
-      auto row = table.row(index(i - first_));
-      columns(i, row);
-      row -= level;
-      level += gain * row;
-      row *= 1 / unit;
+    for (std::size_t i = first_; i < end_; ++i) columns(i, &table(index(i - first_), 0));
+    std::vector<double> levels(static_cast<std::size_t>(width));
+    double* cell = table.data();
+    level_.run(first_, end_, [&](std::size_t /*row*/, double gain, double unit) {
+      const double scale = 1 / unit;
+      for (double& level : levels) {
+        const double surprise = *cell - level;
+        level += gain * surprise;
+        *cell++ = scale * surprise;
+      }
     });
     return table;
   }
@@ -171,10 +186,10 @@ class Fit {
   void solve() {
     Eigen::VectorXd means = Eigen::VectorXd::Zero(terms_ + 1), variances(terms_);
     for (const Group& group : groups_) means[group.first] = group.belief.mean;
-    const Table& table = table_ = whitened(terms_ + 1, [&](std::size_t i, auto& row) {
+    const Eigen::VectorXd believed = design_.leftCols(terms_) * means.head(terms_);
+    const Table& table = table_ = whitened(terms_ + 1, [&](std::size_t i, double* row) {
       const std::size_t t = level_.rows[i].step;
-      row.head(terms_) = design_.row(index(t)).head(terms_);
-      row[terms_] = task_.values[t] - row.head(terms_).dot(means.head(terms_));
+      *std::copy_n(&design_(index(t), 0), terms_, row) = task_.values[t] - believed[index(t)];
     });
     Eigen::MatrixXd products = Eigen::MatrixXd::Zero(terms_ + 1, terms_ + 1);
     products.selfadjointView<Eigen::Lower>().rankUpdate(table.transpose());
@@ -192,7 +207,7 @@ class Fit {
         variances.segment(group.first, group.count).fill(group.variance);
       Eigen::MatrixXd precision = products.topLeftCorner(terms_, terms_) / noise_;
       precision.diagonal() = (1 + 1e-10) * precision.diagonal() + variances.cwiseInverse();
-      root_ = precision.llt().matrixL().solve(Eigen::MatrixXd::Identity(terms_, terms_));
+      root_ = inverse_root(precision);
       const Eigen::VectorXd away = root_.transpose() * (root_ * moments) / noise_;
       coefficients_ = means.head(terms_) + away;
       determined_ = 1 - root_.colwise().squaredNorm().transpose().array() / variances.array();
@@ -240,19 +255,21 @@ class Fit {
   /// Lets a number's effect bend if it is strong, or if a V shape explains some of what is left.
   bool add_bends(std::span<const double> left) {
     const Index count = index(features_.size());
-    const Table table = whitened(count + 1, [&](std::size_t i, auto& row) {
+    const Table table = whitened(count + 1, [&](std::size_t i, double* row) {
       for (Index k = 0; const Term& term : features_)
         row[k++] = std::abs(design_(index(level_.rows[i].step), groups_[term.line].first));
       row[count] = left[i];
     });
+    const Eigen::VectorXd sizes = table.cwiseAbs2().transpose() * Eigen::VectorXd::Ones(table.rows()),
+                          moments = table.transpose() * table.col(count);
     bool added = false;
     for (Index k = 0; k < count; ++k) {
       Term& term = features_[static_cast<std::size_t>(k)];
       const std::vector<Regressor::Bend>& bends = term.regressor.bends();
       if (bends.empty() || term.bends > 0) continue;
-      const double size = table.col(k).norm() * std::sqrt(noise_) + 1e-30;
+      const double size = std::sqrt(sizes[k] * noise_) + 1e-30;
       const Index line = groups_[term.line].first;
-      if (std::abs(table.col(k).dot(table.col(count))) < 2.5 * size &&
+      if (std::abs(moments[k]) < 2.5 * size &&
           std::abs(coefficients_[line]) < 8 * root_.col(line).norm())
         continue;
       term.bends = add_group(index(bends.size()), 0.2 / term.regressor.deviation());
@@ -288,18 +305,17 @@ class Fit {
 
   /// The level has taken up the recent rows' effect, so what counts is the change from those.
   void add_doubt(std::span<float> doubt) const {
-    const Index own = terms_ - calendar_terms_, from = index(std::min(task_.end, steps_));
+    const Index own = terms_ - calendar_terms_;
     Eigen::RowVectorXd recent = Eigen::RowVectorXd::Zero(own);
     level_.run(first_, end_, [&](std::size_t i, double gain, double /*unit*/) {
       recent +=
           gain * (design_.row(index(level_.rows[i].step)).segment(calendar_terms_, own) - recent);
     });
-    const Eigen::MatrixXd changes =
-        design_.block(from, calendar_terms_, index(steps_) - from, own).rowwise() - recent;
-    const Eigen::VectorXd variances =
-        (changes * root_.bottomRightCorner(own, own).transpose()).rowwise().squaredNorm();
-    for (std::size_t t = static_cast<std::size_t>(from); t < steps_; ++t) {
-      double variance = variances[index(t) - from];
+    Eigen::VectorXd change(own);
+    for (std::size_t t = task_.end; t < steps_; ++t) {
+      // Row by row, since Eigen would start threads of its own for a product of matrices.
+      change = design_.row(index(t)).segment(calendar_terms_, own) - recent;
+      double variance = (root_.bottomRightCorner(own, own) * change).squaredNorm();
       for (const Term& term : features_) {
         const Group& line = groups_[term.line];
         if (term.column == task_.columns.count) continue;

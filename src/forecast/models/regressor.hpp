@@ -53,7 +53,7 @@ class Regressor {
   /// The step's distance from the usual value. It ends three ranges beyond those that were seen.
   double line(std::size_t t) const {
     const double x = filled_[t] - centre_, beyond = varies() ? 3 * (high_ - low_) : unit_;
-    return std::clamp(x, low_ - beyond, high_ + beyond);
+    return std::min(std::max(x, low_ - beyond), high_ + beyond);
   }
 
   /// A low value of `line` and a high one.

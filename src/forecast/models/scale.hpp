@@ -22,9 +22,10 @@ struct Scale {
     Scale scale{knee};
     Mean mean;
     Mean square;
-    for (const float value : values) mean.add(scale.bent(value));
+    std::vector<double> all(values.size());
+    for (std::size_t t = 0; t < values.size(); ++t) mean.add(all[t] = scale.bent(values[t]));
     scale.mean = mean.value_or(0);
-    for (const float value : values) square.add(std::pow(scale.bent(value) - scale.mean, 2));
+    for (const double value : all) square.add(std::pow(value - scale.mean, 2));
     scale.deviation = std::sqrt(square.value_or(0));
     const double size = std::abs(scale.mean);
     if (scale.deviation <= 1e-9 * size) scale.deviation = size > 0 ? size : 1;
@@ -59,9 +60,12 @@ struct Scale {
 
   float back(double scaled) const {
     constexpr double largest = std::numeric_limits<float>::max();
-    const double value = mean + deviation * scaled;
-    return static_cast<float>(
-        std::clamp(knee > 0 ? knee * std::sinh(value) : value, -largest, largest));
+    double value = mean + deviation * scaled;
+    if (knee > 0) {  // std::sinh is slower, for digits that a float drops
+      const double power = std::exp(value);
+      value = knee * (power - 1 / power) / 2;
+    }
+    return static_cast<float>(std::clamp(value, -largest, largest));
   }
 
  private:

@@ -123,7 +123,7 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
     const double spread = count > 1 ? (squares[s].value() - mean * mean) * count / (count - 1) : 0;
     const bool may_peak = noise > 0 && peak != 0 && (count > 1 || season.slots <= 24);
     const double doubt =
-        may_peak ? std::max(16 * noise, count > 1 ? 4 * spread : 16 * rough) / (count * peak * peak)
+        may_peak ? std::max(16 * noise, count > 1 ? 12 * spread : 64 * rough) / (count * peak * peak)
                  : 1;
     beliefs[s] = std::max(slot_belief, 1 - doubt * doubt);
     pattern[s] = static_cast<float>(smooth_belief * smooth[s] + beliefs[s] * peak);

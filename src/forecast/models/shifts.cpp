@@ -137,7 +137,7 @@ class ShiftFinder {
     const double wander = std::max(std::pow(deviation_of(slow, drift * window), 2) - quick, 0.0);
     const double usual =
         std::sqrt(0.67 * wander * distance / window + 0.65 * quick * (1 / earlier + 1 / later));
-    const double least = 6 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
+    const double least = 5 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
     if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4)) return {};
     double gain = 0;
     for (std::size_t j = i - own.earlier; j < i + own.later; ++j) {
@@ -192,8 +192,8 @@ class ShiftFinder {
            length_after(k - 1) < 2 * length_after(k - 2);
   }
 
-  /// The lengths of earlier departures. One too brief to be a shift is taken to be as long as the
-  /// latest has been so far.
+  /// The lengths of earlier departures. One too brief to be a shift counts as long as the latest
+  /// has been so far, but at most twice its own length.
   std::vector<double> ended_departures(std::size_t age) const {
     std::vector<double> lengths;
     for (std::ptrdiff_t k = 1; k < std::ssize(found_); ++k) {
@@ -201,7 +201,11 @@ class ShiftFinder {
     }
     const auto is_like_it = [&](double jump) { return jump / found_.back().size > 0.5; };
     for (std::size_t i = 1; i < found_.back().row && age < window_; ++i) {
-      if (is_like_it(rest_[i] - rest_[i - 1])) lengths.push_back(static_cast<double>(age));
+      if (!is_like_it(rest_[i] - rest_[i - 1])) continue;
+      const double before = sides(i, std::min(i, window_), 1).before;
+      std::size_t rows = 0;
+      while (rows < age && is_like_it(rest_[i + rows] - before)) ++rows;
+      if (rows > 0) lengths.push_back(static_cast<double>(std::min(2 * rows, age)));
     }
     return lengths;
   }
@@ -245,7 +249,7 @@ double Shifts::passed(std::size_t ahead, double day, bool collapsed) const {
   Lasting lasting = collapsed ? Lasting::of_pause(day) : Lasting::of_shift(day);
   lasting.ended = ended;
   // One odd row, or one odd day of hours, is most likely over already.
-  if (age <= std::max(1.5 * day, 1.0)) lasting.ended.insert(lasting.ended.end(), 10, age);
+  if (age <= std::max(day, 1.0)) lasting.ended.insert(lasting.ended.end(), 10, age);
   return 1 - lasting.chance(age, static_cast<double>(ahead));
 }
 

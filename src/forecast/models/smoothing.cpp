@@ -12,8 +12,8 @@ constexpr std::array level_gains{1.0F, 0.7F, 0.45F, 0.28F, 0.15F, 0.07F, 0.03F, 
 class Search {
  public:
   Search(std::span<const float> values, const Seasons& seasons, const Decomposition& start,
-         const Shape& shape)
-      : values_(values), seasons_(seasons), start_(start), squared_(shape.metric == Metric::Rmse) {
+         const Shape& shape, bool squared)
+      : values_(values), seasons_(seasons), start_(start), squared_(squared) {
     const std::size_t reach = std::clamp<std::size_t>(values.size() / 3, 1, shape.reach);
     distances_ = {1, (reach + 1) / 2, reach};
   }
@@ -37,11 +37,11 @@ class Search {
   }
 
  private:
-  /// A first slope has seen the values that it is scored on, and a slope that follows them may win
-  /// by luck. Both matter in a short series.
+  /// A first slope has seen the values that it is scored on, and a level or slope that follows
+  /// them may win by luck. All of these matter in a short series.
   double handicap(const Gains& gains) const {
     const auto rows = static_cast<double>(values_.size());
-    return 1 + 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2]) / rows +
+    return 1 + (3 * gains.level + 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2])) / rows +
            (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
   }
 
@@ -85,8 +85,8 @@ std::vector<Gains> at_all_levels(std::initializer_list<Gains> kinds) {
 }  // namespace
 
 SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seasons,
-                             const Decomposition& start, const Shape& shape, bool may_bound) {
-  const Search search(values, seasons, start, shape);
+                             const Decomposition& start, const Shape& shape, bool for_median) {
+  const Search search(values, seasons, start, shape, !for_median);
   const std::vector<Gains> families[] = {
       at_all_levels({{.season = 0.15F}}),
       at_all_levels({{.season = 0.15F, .drift = 0.5F},
@@ -121,7 +121,7 @@ SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seaso
       search.improve(at_all_levels({with(&Gains::unused, best.unused | 1U << i)}), best, least,
                      0.005);
     }
-    if (may_bound) search.improve(at_all_levels({with(&Gains::robust, true)}), best, least);
+    if (for_median) search.improve(at_all_levels({with(&Gains::robust, true)}), best, least);
   }
   if (errors[1] < errors[0]) std::swap(choice.gains[0], choice.gains[1]);
   choice.error = std::min({errors[0], errors[1], 1e15});

@@ -56,6 +56,8 @@ class Smoother {
 
   /// The forecast `steps` after the last one added.
   Lanes ahead(std::size_t steps) { return ahead(steps, reach(steps)); }
+  /// The trend's part in that.
+  Lanes rise(std::size_t steps) { return slope_ * reach(steps); }
   Lanes level() const { return level_; }
 
   /// What step t's own value added to the first patterns. An error on it is fair with this added.
@@ -104,12 +106,12 @@ class Smoother {
 struct SmoothingChoice {
   /// The best gains, and the best of the other family: with a trend or without.
   std::array<Gains, 2> gains;
-  double error;  ///< the first one's mean absolute error
+  double error;  ///< the first one's mean absolute error, or its root mean square
 };
 
-/// Searches a grid for the least error of the nearest, middle and furthest forecasts. Bounded
-/// errors lead to a median, so a series whose mean is needed has no `may_bound`.
+/// Searches a grid for the least error of the nearest, middle and furthest forecasts. Absolute
+/// and bounded errors lead to a median, so squares are used if the series' mean is needed.
 SmoothingChoice choose_gains(std::span<const float> values, const Seasons& seasons,
-                             const Decomposition& start, const Shape& shape, bool may_bound);
+                             const Decomposition& start, const Shape& shape, bool for_median);
 
 }  // namespace forecast

@@ -241,6 +241,19 @@ class Training {
     if (!(try_beliefs(wary) < error - 0.01)) state_.common.beliefs = found;
   }
 
+  /// The series' own feature nets take a fifth of the time. In a table that is larger than the
+  /// sample, they are dropped unless they lower the held-out error by 1%.
+  void try_without_feature_nets() {
+    if (!learners_.feature_nets || sample_.size() == batches_.size()) return;
+    const double error = try_beliefs(state_.common.beliefs);
+    on_sample([](Batch& batch) { batch.forget_own_effects(); });
+    if (error < try_beliefs(state_.common.beliefs) - 0.01)
+      return on_sample([](Batch& batch) { batch.apply_features(); });
+    learners_.feature_nets.reset();
+    models_.nets.erase(feature_file);
+    state_.common.read.clear();
+  }
+
   void backtest_sample() {
     Pool* pool = learners_.pool.get();
     const bool trains_pool = first_ && !members_.empty();
@@ -252,8 +265,10 @@ class Training {
       if (!trains_pool) batch.set_pooled_effects(pool);
       batch.learn_features(Stage::BeforeCut);
     });
-    if (first_ && !state_.shape.local && input_.sources.size() > 1 && input_.features() > 0)
+    if (first_ && !state_.shape.local && input_.sources.size() > 1 && input_.features() > 0) {
       settle_beliefs();
+      try_without_feature_nets();
+    }
     Progress progress(settings_, "Backtest", static_cast<double>(sample_.size()), "batches");
     on_sample([&](Batch& batch) {
       batch.learn(Stage::BeforeCut);

@@ -9,6 +9,8 @@ namespace {
 
 constexpr double tiny = 1e-7;
 
+double square(double x) { return x * x; }
+
 /// Averages of the errors' size over short and long memories, weighted by how well each has
 /// foretold the next error. So it follows a series that calms down, and is steady for one that
 /// does not change.
@@ -25,7 +27,7 @@ class RecentSize {
     for (std::size_t k = 0; k < memories.size(); ++k) {
       const double size = sizes_[k] + tiny, ratio = 1 + error / size / 7;
       // The likelihood of a Lomax distribution, for which one outlier is no great surprise.
-      if (count_ > 2) weights_[k] /= size * std::pow(std::min(ratio, 1e3), 8);
+      if (count_ > 2) weights_[k] /= size * square(square(square(std::min(ratio, 1e3))));
       total += weights_[k];
       const double bounded = count_ > 4 && size > 1e-4 ? std::min(error, 8 * size) : error;
       sizes_[k] += (bounded - sizes_[k]) / std::min(memories[k], count_ + 1);
@@ -66,10 +68,13 @@ std::vector<float> against_neighbours(std::span<const float> values) {
 template <class GroupOf>
 void add_factors(std::size_t groups, const GroupOf& group_of, std::span<float> ratios,
                  std::span<float> factors) {
+  // Listed first, since GCC 12 miscompiles a comparison that is an index in an AVX-512 loop.
+  std::vector<std::size_t> group(factors.size());
+  for (std::size_t t = 0; t < group.size(); ++t) group[t] = group_of(t);
   std::vector<Mean> means(groups);
   Mean all, excess;
   for (std::size_t t = 0; t < ratios.size(); ++t)
-    means[group_of(t)].add(ratios[t]), all.add(ratios[t]);
+    means[group[t]].add(ratios[t]), all.add(ratios[t]);
   const auto departure = [&](const Mean& mean) {
     return std::log(mean.value_or(all.value()) / all.value() + 0.01);
   };
@@ -82,8 +87,8 @@ void add_factors(std::size_t groups, const GroupOf& group_of, std::span<float> r
     const double evidence = excess.value() * means[g].count;
     found[g] = static_cast<float>(std::exp(departure(means[g]) * evidence / (evidence + 0.8)));
   }
-  for (std::size_t t = 0; t < factors.size(); ++t) factors[t] *= found[group_of(t)];
-  for (std::size_t t = 0; t < ratios.size(); ++t) ratios[t] /= found[group_of(t)];
+  for (std::size_t t = 0; t < factors.size(); ++t) factors[t] *= found[group[t]];
+  for (std::size_t t = 0; t < ratios.size(); ++t) ratios[t] /= found[group[t]];
 }
 
 }  // namespace

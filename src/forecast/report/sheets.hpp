@@ -30,6 +30,7 @@ struct CrossValidation {
   std::vector<Row> rows = {};  ///< by series, origin and step; only those with a known target
   Sheet sheet = {};            ///< the target, and then the columns of the forecasts
   std::string summary = {};
+  csv::Diagnostics warnings = {};  ///< on the table and on these forecasts
 };
 
 /// The names of the columns that give a cross-validation's origin.

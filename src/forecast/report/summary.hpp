@@ -115,7 +115,7 @@ class Summary {
         table.row({std::string(name(status)), std::to_string(count), meaning.words(), forecast});
     };
     const char* shared = outcome_.blends_pooled() ? "smoothing and the pooled nets"
-                                                  : "smoothing, or the last value under 6 rows";
+                                                  : "smoothing, or an average under 6 rows";
     add(Status::TooShort, "too few rows for nets of its own", shared);
     add(Status::NotTrained, "the saved models have no nets for it", shared);
     add(Status::Constant, "the target never changes", "the last value");

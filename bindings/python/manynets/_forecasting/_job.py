@@ -79,7 +79,7 @@ def run(
         order = answer["order"]
         answer["forecasts"] = {name: cells[order] for name, cells in answer["forecasts"].items()}
     warnings = answer["warnings"] + [FRACTIONS] * drops_fractions
-    statuses = set(answer["models"]["status"])
+    statuses = set(answer["models"].get("status", ()))  # a cross-validation keeps no models
     if "no saved model" in statuses and "ok" not in statuses:
         warnings.append(
             "No series has nets among the saved models. Check that the keys are written as they "
@@ -87,7 +87,7 @@ def run(
         )
     return Outcome(
         _table.forecasts(answer, history, future),
-        _table.models(answer, history, future),
+        _table.models(answer, history, future) if statuses else None,
         answer["summary"],
         warnings,
         fitted,
