@@ -116,3 +116,38 @@ TEST_CASE("a price that was never seen widens the interval") {
   CHECK(ratio(5) > 1.5);
   if (!moved) CHECK_THAT(planned.job.summary, says("is always 10 in the history"));
 }
+
+TEST_CASE("a flag that only adds noise widens the interval on its own steps") {
+  Noise noise;
+  const auto is_on = [](int t) { return t % 11 < 3; };
+  const Planned planned(
+      1, 500, [&](int, int t) { return is_on(t) ? "1" : "0"; },
+      [&](int, int t) { return usual(t) * std::exp(is_on(t) ? 0.2 * noise() : 0); });
+  for (int t = 500; const Row& row : planned.rows) {
+    CAPTURE(t);
+    CHECK((number(row, "upper") / number(row, "lower") > 1.2) == is_on(t++));
+  }
+}
+
+TEST_CASE("a large table does without feature nets of each series that add nothing") {
+  const int count = GENERATE(20, 4'800);
+  Noise noise;
+  std::string history = "id,t,y,x\n", plan = "id,t,x\n";
+  for (int k = 0; k < count; ++k) {
+    for (int t = 0; t < 24; ++t) {
+      const bool deal = noise.uniform() < 0.3;
+      history += std::to_string(k) + ',' + std::to_string(t) + ',' +
+                 std::to_string((deal ? 200 : 100) * (1 + 0.02 * noise())) + (deal ? ",1\n" : ",0\n");
+    }
+    plan += std::to_string(k) + ",24,1\n";
+  }
+  Job job;
+  job.settings = {.columns = {{"id"}, "t", "y", {"x"}}, .epochs = 2};
+  const auto rows = job.run(history, plan);
+  CHECK(std::filesystem::exists(job.paths.out / "feature-nets.safetensors") == (count == 20));
+  CHECK_THAT(number(rows.back(), "forecast"), WithinRel(200, 0.05));
+  job.predict_from(job.paths.out);
+  CHECK(job.run(history, plan) == rows);
+  job.settings.epochs = 1;
+  CHECK_THAT(number(job.run(history, plan).back(), "forecast"), WithinRel(200, 0.05));
+}

@@ -280,18 +280,12 @@ TEST_CASE("saved nets that overflow give a naive forecast") {
 }
 
 TEST_CASE("a run in memory gives sheets, and diagnostics as data") {
-  const auto table = [](const std::string& text) {
-    return [text](const csv::Columns& columns, const csv::Options& options) {
-      std::istringstream in(text);
-      return csv::read_table(in, columns, options);
-    };
-  };
   Job job;
   const auto rows = job.run(some_series(2, 80));
   const forecast::Answer first =
-      forecast::run(job.settings, table(some_series(2, 80)), {}, nullptr);
+      forecast::run(job.settings, in_memory(some_series(2, 80)), {}, nullptr);
   const forecast::Answer again =
-      forecast::run({.epochs = 0}, table(some_series(2, 80)), {}, &first.models);
+      forecast::run({.epochs = 0}, in_memory(some_series(2, 80)), {}, &first.models);
   REQUIRE(first.forecasts.at(0).numbers.size() == rows.size());
   CHECK(first.forecasts[0].numbers.back() == std::stof(rows.back().at("forecast")));
   CHECK(again.forecasts.at(0).numbers == first.forecasts[0].numbers);
@@ -299,7 +293,7 @@ TEST_CASE("a run in memory gives sheets, and diagnostics as data") {
 
   csv::Diagnostic fault;
   try {
-    forecast::run(job.settings, table(header + "a,01/02/2024,1\n"), {}, nullptr);
+    forecast::run(job.settings, in_memory(header + "a,01/02/2024,1\n"), {}, nullptr);
   } catch (const csv::Error& error) {
     fault = error.diagnostic;
   }

@@ -49,6 +49,13 @@ inline std::string lines(const std::string& id, int first, int end,
   return out.str();
 }
 
+inline forecast::TableSource in_memory(const std::string& file) {
+  return [file](const csv::Columns& columns, const csv::Options& options) {
+    std::istringstream in(file);
+    return csv::read_table(in, columns, options);
+  };
+}
+
 struct Job {
   std::filesystem::path folder;
   forecast::Settings settings{.columns = {{"id"}, "t", "y"}, .horizon = 3};

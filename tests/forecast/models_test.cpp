@@ -204,3 +204,20 @@ TEST_CASE("series that are too short for nets take no room in the folder") {
   CHECK(job.file("lag-nets.safetensors").size() < 2 * alone);
   CHECK(job.file("state.jsonl").size() < 5000);
 }
+
+TEST_CASE("five rows are averaged if they scatter, and not if they climb") {
+  const auto after = [](const std::vector<double>& values) {
+    const auto value = [&](int t) { return values[static_cast<std::size_t>(t)]; };
+    return number(Job().run(header + lines("a", 0, 5, value)).at(0), "forecast");
+  };
+  CHECK_THAT(after({100, 80, 110, 90, 130}), WithinAbs(110, 8));
+  CHECK_THAT(after({90, 100, 110, 120, 130}), WithinAbs(130, 5));
+}
+
+TEST_CASE("a rise within less than a season soon levels off") {
+  Job job;
+  job.settings.horizon = 26;
+  job.settings.shape.season = GENERATE(1U, 52U);
+  const auto rows = job.run(header + lines("a", 0, 20, [](int t) { return 100 + 2 * t; }));
+  CHECK((number(rows.back(), "forecast") < 160) == (job.settings.shape.season == 52));
+}

@@ -41,6 +41,19 @@ TEST_CASE("a code for a missing reading is a gap, in any unit and also at the en
   CHECK_THAT(job.summary, says("taken for a missing reading in \"a\""));
 }
 
+TEST_CASE("one code is a gap also on the only row of an event") {
+  Noise noise;
+  std::string file = "id,t,y,event\n";
+  for (int t = 0; t < 100; ++t) {
+    file += "a," + std::to_string(t) + ',' +
+            (t == 60 ? "99999,1\n" : std::to_string(100 + noise()) + ",0\n");
+  }
+  Job job;
+  job.settings.columns.features = {"event"};
+  job.run(file);
+  CHECK_THAT(job.summary, says("taken for a missing reading"));
+}
+
 TEST_CASE("a standing order on one weekday is no code") {
   Job job;
   const auto rows = after_days(job, [](int t, double y) { return t % 7 == 5 ? 2000 : y; });

@@ -108,3 +108,18 @@ TEST_CASE("comparing with pooled nets changes no forecast") {
   job.settings.pooled = true;
   CHECK(job.run(file) == without);
 }
+
+TEST_CASE("a cross-validation alone gives the same table and its warnings, and no models") {
+  const std::string file =
+      some_series(2, 60) + lines("z", 0, 60, [](int t) { return t % 9 == 4 ? -999 : beats(t); });
+  Job job;
+  job.settings.origins = 2;
+  const forecast::Answer both = forecast::run(job.settings, in_memory(file), {}, nullptr),
+                         alone = forecast::validate(job.settings, in_memory(file));
+  REQUIRE(alone.validation.rows.size() == 17);
+  CHECK(std::ranges::equal(alone.validation.sheet, both.validation.sheet, {},
+                           &forecast::SheetColumn::numbers, &forecast::SheetColumn::numbers));
+  CHECK(alone.models.nets.empty());
+  CHECK_THAT(alone.remarks.text(csv::command_line),
+             says("missing reading in \"z\"") && says("from 2 origins"));
+}

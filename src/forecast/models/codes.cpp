@@ -93,8 +93,9 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
       return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
     if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
     const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
-    return (extreme.distance > 100 || (varies_freely(target) && !may_be_real)) &&
-           !((extreme.count > 1 || may_be_real) && has_cause(extreme));
+    if (!(extreme.distance > 100 || (varies_freely(target) && !may_be_real))) return false;
+    // One row coincides with some feature's value by luck, which does not make 99999 real.
+    return (extreme.count == 1 && !may_be_real) || !has_cause(extreme);
   });
   return found;
 }

@@ -13,7 +13,8 @@ double noisiness(std::span<const float> values) {
     if (known(value)) change.add(std::pow(value - std::exchange(last, value), 2));
   }
   if (change.count < 2) return 0;
-  return std::min(change.sum / (2 * (change.count + 1) * std::pow(Scale::fit(values).deviation, 2)), 1.0);
+  const double squares = (change.count + 1) * std::pow(Scale::fit(values).deviation, 2);
+  return std::min(change.sum / (2 * squares), 1.0);
 }
 
 }  // namespace

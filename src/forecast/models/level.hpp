@@ -42,7 +42,7 @@ struct Level {
   void choose_wander(std::span<const double> values, std::size_t first, std::size_t end,
                      double most) {
     using Each = Eigen::Array<double, 8, 1>;
-    const Each tried{2e-4, 3e-3, 0.02, 0.1, 0.5, 3.0, 30.0, 30.0};
+    const Each tried{2e-4, 3e-3, 0.02, 0.1, 0.5, 3.0, 30.0, 30.0};  // the last fills the register
     Each level = Each::Zero(), variance = Each::Constant(anew), squares = Each::Constant(1e-12),
          logs = Each::Zero(), product = Each::Ones();
     double count = 0;

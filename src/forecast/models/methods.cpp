@@ -81,9 +81,11 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
   if (answers_.corrections.count > 0)
     all[method::nets] += answers_.corrections[row_][output] * profile.output_unit;
   // The pooled nets cannot tell a window that ends in a pause from a flat one.
-  if (answers_.pooled.count > 0 && last_ + 2 >= next_)
+  if (answers_.pooled.count > 0 && last_ + 2 >= next_) {
+    const float beyond_reach = smoother_.ahead(ahead)[0] - smoother_.ahead(output + 1)[0];
     all[method::pooled] =
-        tamed(smoother_.ahead(ahead)[0] + answers_.pooled[row_][output] - smoother_.ahead(output + 1)[0], std::log(limits::growth));
+        tamed(answers_.pooled[row_][output] + beyond_reach, std::log(limits::growth));
+  }
   for (float& value : all) value += series_.effect()[t];
 
   if (sales_ != nullptr) {

@@ -41,8 +41,8 @@ class Search {
   /// them may win by luck. All of these matter in a short series.
   double handicap(const Gains& gains) const {
     const auto rows = static_cast<double>(values_.size());
-    return 1 + (3 * gains.level + 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2])) / rows +
-           (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
+    const double of_drift = 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2]);
+    return 1 + (3 * gains.level + of_drift) / rows + (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
   }
 
   /// Each value is scored without its own share in the seasons' patterns.
