@@ -137,7 +137,8 @@ TEST_CASE("a large table does without feature nets of each series that add nothi
     for (int t = 0; t < 24; ++t) {
       const bool deal = noise.uniform() < 0.3;
       history += std::to_string(k) + ',' + std::to_string(t) + ',' +
-                 std::to_string((deal ? 200 : 100) * (1 + 0.02 * noise())) + (deal ? ",1\n" : ",0\n");
+                 std::to_string((deal ? 200 : 100) * (1 + 0.02 * noise())) +
+                 (deal ? ",1\n" : ",0\n");
     }
     plan += std::to_string(k) + ",24,1\n";
   }

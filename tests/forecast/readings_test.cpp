@@ -150,6 +150,31 @@ TEST_CASE("one odd day of hours passes, and a week of them lasts") {
     CHECK_THAT(number(row, "forecast"), WithinRel(usual(t++) * (hours < 24 ? 1 : 0.3), 0.1));
 }
 
+TEST_CASE("a shift lasts in a history of less than a day") {
+  Noise noise;
+  Job job;
+  job.settings.horizon = 12;
+  job.settings.shape.season = 24;
+  const auto level = [&](int t) { return (t < 12 ? 30 : 100) * (1 + 0.03 * noise()); };
+  for (const Row& row : job.run(header + lines("a", 0, 18, level)))
+    CHECK_THAT(number(row, "forecast"), WithinRel(100, 0.1));
+}
+
+TEST_CASE("a collapse of three days passes, and one of three months lasts") {
+  const bool monthly = GENERATE(false, true);
+  Noise noise;
+  std::string file = header;
+  for (int t = 0; t < 28; ++t) {
+    const std::string time =
+        monthly ? std::to_string(2020 + t / 12) + '-' + std::to_string(1 + t % 12) + "-01"
+                : "2020-01-" + std::to_string(1 + t);
+    file += "a," + time + ',' + std::to_string((t < 25 ? 200 : 10) * (1 + 0.03 * noise())) + '\n';
+  }
+  Job job;
+  job.settings.horizon = 12;
+  CHECK_THAT(number(job.run(file).back(), "forecast"), WithinRel(monthly ? 10 : 200, 0.3));
+}
+
 TEST_CASE("a rise that has come on each of the last days is no shift") {
   Noise noise;
   const auto truth = [](int t) {

@@ -49,8 +49,14 @@ void Causes::try_features(const Rows& features) {
 /// One long run may cover a slow feature's value by luck, so runs must also start with it.
 void Causes::try_feature(std::span<const float> column, Closer closer, bool trusted) {
   Mean hits, others, starts, other_starts;
+  // The run before a launch says nothing, unless the feature has its value all through it.
+  std::size_t launch = 0;
+  bool covered = true;
+  for (; launch < target_.size() && (target_[launch] == value_ || !known(target_[launch]));
+       ++launch)
+    covered &= column[launch] == closer.value;
   bool last = false;
-  for (std::size_t t = 0; t < target_.size(); ++t) {
+  for (std::size_t t = covered ? 0 : launch; t < target_.size(); ++t) {
     if (!is_open(t)) continue;
     const bool hit = target_[t] == value_, holds = column[t] == closer.value;
     (holds ? hits : others).add(hit);

@@ -20,10 +20,11 @@ inline double log_chance(const Mean& hits, const Mean& before) {
 }
 
 /// Steps in a day. Plain numbers are taken for parts of a day if their season is, and else for a
-/// few days.
+/// few days. A history of under ten days cannot show that one day is odd, so its days are shorter.
 inline double steps_in_day(const Timeline& timeline, std::size_t season) {
-  if (timeline.dated) return 86'400 / static_cast<double>(timeline.calendar->step());
-  return season % 24 == 0 ? static_cast<double>(season) : 0.4;
+  double steps = season % 24 == 0 ? static_cast<double>(season) : 0.4;
+  if (timeline.dated) steps = 86'400 / static_cast<double>(timeline.calendar->step());
+  return std::min(steps, std::max(static_cast<double>(timeline.target.size()) / 10, 1.0));
 }
 
 /// How long a departure from the usual lasts. Some are for good, and the others are mostly short,
@@ -34,13 +35,23 @@ struct Lasting {
   std::vector<double> ended = {};  ///< the lengths of the series' earlier ones
 
   /// A shift that passes usually takes two or three days, or half a day in hours.
-  static Lasting of_shift(double day) { return {0.2, std::max(2.5 * std::sqrt(day), 1.0)}; }
-  static Lasting of_pause(double day) { return {0.08, 1.5 * of_shift(day).usual_steps}; }
+  static Lasting of_shift(double day) {
+    return {stays(0.25, day), std::max(2.5 * std::sqrt(day), 1.0)};
+  }
+  static Lasting of_pause(double day) {
+    return {stays(0.087, day), 1.5 * of_shift(day).usual_steps};
+  }
 
   /// That one which is `age` steps old is still there so many steps ahead.
   double chance(double age, double ahead) const { return reaches(age + ahead) / reaches(age); }
 
  private:
+  /// The chance for `odds` in daily rows. A departure that fills a week or a month has already
+  /// outlasted most of those that pass.
+  static double stays(double odds, double day) {
+    return odds / (odds + std::pow(std::clamp(day, 0.01, 1.0), 0.4));
+  }
+
   /// The general odds count as two of the series' own departures.
   double reaches(double steps) const {
     const auto own = std::ranges::count_if(ended, [&](double length) { return length >= steps; });

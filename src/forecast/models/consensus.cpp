@@ -4,7 +4,7 @@ namespace forecast {
 
 Consensus Consensus::prior(std::size_t pooled_series) {
   const auto series = static_cast<double>(pooled_series);
-  return {.odds = {2, 1, 0.6, 1, 1.5, 0.25, 8 * series / (series + 40)},
+  return {.odds = {2, 1, 1, 1, 1.5, 0.25, 8 * series / (series + 40)},
           .most_evidence = series > 40 ? 4.0 : 8.0,
           .evidence_per_horizon = 0.4 + 30 / (series + 1)};
 }

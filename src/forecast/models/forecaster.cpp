@@ -90,7 +90,8 @@ void Forecaster::blend_methods() {
   if (!series_.varies()) {
     weights_[method::naive] = 1;
   } else if (is_plain()) {
-    weights_[method::recent_average] = 0.6 * noisiness(series_.rest());
+    if (consensus_.odds[method::recent_average] > 0)
+      weights_[method::recent_average] = 0.6 * noisiness(series_.rest());
     weights_[method::naive] = 1 - weights_[method::recent_average];
     weights_[method::seasonal_naive] = has_one_season();
   } else {

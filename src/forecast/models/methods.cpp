@@ -71,13 +71,9 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
 
   Trial trial{t, ahead, t < rest.size() ? rest[t] + series_.effect()[t] : gap};
   PerMethod<float>& all = trial.forecasts;
-  all = {smoothed,
-         smoothed,
-         rest[last_],
-         rest[phase > 0 ? phase - 1 : last_],
-         levelled(other_, ahead),
-         average_,
-         smoothed};
+  all = {
+      smoothed, smoothed, rest[last_], rest[phase > 0 ? phase - 1 : last_], levelled(other_, ahead),
+      average_, smoothed};
   if (answers_.corrections.count > 0)
     all[method::nets] += answers_.corrections[row_][output] * profile.output_unit;
   // The pooled nets cannot tell a window that ends in a pause from a flat one.

@@ -260,7 +260,8 @@ class Fit {
         row[k++] = std::abs(design_(index(level_.rows[i].step), groups_[term.line].first));
       row[count] = left[i];
     });
-    const Eigen::VectorXd sizes = table.cwiseAbs2().transpose() * Eigen::VectorXd::Ones(table.rows()),
+    const Eigen::VectorXd sizes =
+                              table.cwiseAbs2().transpose() * Eigen::VectorXd::Ones(table.rows()),
                           moments = table.transpose() * table.col(count);
     bool added = false;
     for (Index k = 0; k < count; ++k) {

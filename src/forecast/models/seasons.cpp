@@ -114,7 +114,9 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
   const double noise = noise_variance(rest);
   Mean change;
   for (std::size_t t = 1; t < rest.size(); ++t) change.add(std::abs(rest[t] - rest[t - 1]));
-  const double rough = std::pow(0.7 * change.value_or(0), 2);  // with the peaks
+  const auto roughness_without = [&](double peak) {  // but with any other peaks
+    return std::pow(std::max(change.sum - 2 * std::abs(peak), 0.0) / change.count, 2);
+  };
 
   std::vector<double> beliefs(season.slots);
   for (std::size_t s = 0; s < season.slots; ++s) {
@@ -122,9 +124,8 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
     const double count = all[s].count, mean = all[s].value_or(smooth[s]), peak = mean - smooth[s];
     const double spread = count > 1 ? (squares[s].value() - mean * mean) * count / (count - 1) : 0;
     const bool may_peak = noise > 0 && peak != 0 && (count > 1 || season.slots <= 24);
-    const double doubt =
-        may_peak ? std::max(16 * noise, count > 1 ? 12 * spread : 64 * rough) / (count * peak * peak)
-                 : 1;
+    const double luck = count > 1 ? 12 * spread : 48 * roughness_without(peak);
+    const double doubt = may_peak ? std::max(16 * noise, luck) / (count * peak * peak) : 1;
     beliefs[s] = std::max(slot_belief, 1 - doubt * doubt);
     pattern[s] = static_cast<float>(smooth_belief * smooth[s] + beliefs[s] * peak);
   }

@@ -214,13 +214,14 @@ class ShiftFinder {
     Shift& last = found_.back();
     const std::size_t age = rest_.size() - last.row;
     const bool is_back = returns(std::ssize(found_) - 1);
+    const bool is_settled = is_back || age > last.row;  // or it has outlasted the old level
     if (is_back && age < window_) last.size = -found_[found_.size() - 2].size;
     Shifts shifts{.level = std::vector<float>(values_.size()),
-                  .doubtful = is_back ? 0 : last.size,
+                  .doubtful = is_settled ? 0 : last.size,
                   .age = static_cast<double>(age),
                   .ended = ended_departures(age)};
     // Those within the last few rows are one event.
-    for (std::ptrdiff_t k = std::ssize(found_) - 2; k >= 0 && !is_back && !returns(k); --k) {
+    for (std::ptrdiff_t k = std::ssize(found_) - 2; k >= 0 && !is_settled && !returns(k); --k) {
       const Shift& earlier = found_[static_cast<std::size_t>(k)];
       if (rest_.size() - earlier.row >= window_) break;
       shifts.doubtful += earlier.size, shifts.age = static_cast<double>(rest_.size() - earlier.row);

@@ -12,7 +12,7 @@ namespace forecast {
 struct Shifts {
   std::vector<std::size_t> starts = {};
   std::vector<float> level = {};   ///< for each step: its level less today's
-  double doubtful = 0;             ///< the latest shift's size, or 0 if that only undid another
+  double doubtful = 0;             ///< the latest shift's size, or 0 if it is sure to last
   double age = 1;                  ///< in rows
   std::vector<double> ended = {};  ///< the lengths of earlier departures
 

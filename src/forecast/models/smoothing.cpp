@@ -42,7 +42,7 @@ class Search {
   double handicap(const Gains& gains) const {
     const auto rows = static_cast<double>(values_.size());
     const double of_drift = 1.3 * gains.drift * gains.drift * static_cast<double>(distances_[2]);
-    return 1 + (3 * gains.level + of_drift) / rows + (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
+    return 1 + (gains.level + of_drift) / rows + (gains.slope > 0 ? 0.05 + 60 / (rows * rows) : 0);
   }
 
   /// Each value is scored without its own share in the seasons' patterns.

@@ -68,7 +68,7 @@ std::vector<float> against_neighbours(std::span<const float> values) {
 template <class GroupOf>
 void add_factors(std::size_t groups, const GroupOf& group_of, std::span<float> ratios,
                  std::span<float> factors) {
-  // Listed first: GCC 12 at -O3 miscompiles `x[t] *= found[column[t] == first ? 0U : 1U]`.
+  // Listed first: GCC 12.2 at -O3 miscompiles `x[t] *= found[a[t] == b ? 0U : 1U]`.
   std::vector<std::size_t> group(factors.size());
   for (std::size_t t = 0; t < group.size(); ++t) group[t] = group_of(t);
   std::vector<Mean> means(groups);
