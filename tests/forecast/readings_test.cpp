@@ -41,6 +41,19 @@ TEST_CASE("a code for a missing reading is a gap, in any unit and also at the en
   CHECK_THAT(job.summary, says("taken for a missing reading in \"a\""));
 }
 
+TEST_CASE("one code is a gap also on the only row of an event") {
+  Noise noise;
+  std::string file = "id,t,y,event\n";
+  for (int t = 0; t < 100; ++t) {
+    file += "a," + std::to_string(t) + ',' +
+            (t == 60 ? "99999,1\n" : std::to_string(100 + noise()) + ",0\n");
+  }
+  Job job;
+  job.settings.columns.features = {"event"};
+  job.run(file);
+  CHECK_THAT(job.summary, says("taken for a missing reading"));
+}
+
 TEST_CASE("a standing order on one weekday is no code") {
   Job job;
   const auto rows = after_days(job, [](int t, double y) { return t % 7 == 5 ? 2000 : y; });
@@ -135,6 +148,31 @@ TEST_CASE("one odd day of hours passes, and a week of them lasts") {
                             }));
   for (int t = 600; const Row& row : rows)
     CHECK_THAT(number(row, "forecast"), WithinRel(usual(t++) * (hours < 24 ? 1 : 0.3), 0.1));
+}
+
+TEST_CASE("a shift lasts in a history of less than a day") {
+  Noise noise;
+  Job job;
+  job.settings.horizon = 12;
+  job.settings.shape.season = 24;
+  const auto level = [&](int t) { return (t < 12 ? 30 : 100) * (1 + 0.03 * noise()); };
+  for (const Row& row : job.run(header + lines("a", 0, 18, level)))
+    CHECK_THAT(number(row, "forecast"), WithinRel(100, 0.1));
+}
+
+TEST_CASE("a collapse of three days passes, and one of three months lasts") {
+  const bool monthly = GENERATE(false, true);
+  Noise noise;
+  std::string file = header;
+  for (int t = 0; t < 28; ++t) {
+    const std::string time =
+        monthly ? std::to_string(2020 + t / 12) + '-' + std::to_string(1 + t % 12) + "-01"
+                : "2020-01-" + std::to_string(1 + t);
+    file += "a," + time + ',' + std::to_string((t < 25 ? 200 : 10) * (1 + 0.03 * noise())) + '\n';
+  }
+  Job job;
+  job.settings.horizon = 12;
+  CHECK_THAT(number(job.run(file).back(), "forecast"), WithinRel(monthly ? 10 : 200, 0.3));
 }
 
 TEST_CASE("a rise that has come on each of the last days is no shift") {
