@@ -220,19 +220,20 @@ def test_progress_goes_to_pythons_stderr(kind: Any, monkeypatch: pytest.MonkeyPa
 
 
 @pytest.mark.parametrize("width", [4, 64])
-def test_the_plan_names_the_precision_that_the_run_had(width):
+def test_the_plan_names_the_precision_that_the_run_had(width: int) -> None:
     x = np.random.default_rng(0).normal(size=(1, 64, 3))
+    data = mn.Dataset(x, x[..., :1])
     weights, plans = [], []
     for precision in ("full", "bfloat16"):
         fleet = mn.Fleet(f"3, dense {width} tanh, dense {width} tanh, dense 1", 1)
-        options = {"batch_size": 32, "layout": "samples", "precision": precision}
-        plans.append(mn.Trainer(fleet).fit(mn.Dataset(x, x[..., :1]), **options).plan)
+        report = mn.Trainer(fleet).fit(data, batch_size=32, layout="samples", precision=precision)
+        plans.append(report.plan)
         weights.append(fleet.parameters)
     expected = "full" if np.array_equal(*weights) else "bfloat16"
     assert [plan.precision for plan in plans] == ["full", expected]
 
 
-def test_the_plan_says_that_keys_get_the_layout_of_a_large_fleet():
+def test_the_plan_says_that_keys_get_the_layout_of_a_large_fleet() -> None:
     x = np.ones((40, 1))
     data = mn.series(mn.Dataset([x], [x]))
     reasons = [
