@@ -229,7 +229,7 @@ def test_the_plan_names_the_precision_that_the_run_had(width: int) -> None:
         report = mn.Trainer(fleet).fit(data, batch_size=32, layout="samples", precision=precision)
         plans.append(report.plan)
         weights.append(fleet.parameters)
-    expected = "full" if np.array_equal(*weights) else "bfloat16"
+    expected = "full" if np.array_equal(weights[0], weights[1]) else "bfloat16"
     assert [plan.precision for plan in plans] == ["full", expected]
 
 
