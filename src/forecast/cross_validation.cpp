@@ -1,6 +1,7 @@
 #include "forecast/cross_validation.hpp"
 
 #include "forecast/models/defaults.hpp"
+#include "forecast/models/series.hpp"
 #include "forecast/models/training.hpp"
 #include "forecast/report/warnings.hpp"
 #include "support/text.hpp"
@@ -29,13 +30,12 @@ struct Gathered {
 void gather(const Input& input, std::size_t k, const Result& result, Gathered& gathered,
             Result& all) {
   const Source& source = input.sources[k];
-  all.codes = result.codes;
   for (std::size_t i = 0; i < result.forecasts.size() && source.span.steps > 0; ++i) {
     const std::int64_t step =
         source.calendar->open_after(source.span.origin, static_cast<std::int64_t>(i) + 1);
     const float actual = actual_at(input, source, step);
     if (!known(actual) || !known(result.forecasts[i].value) ||
-        std::ranges::count(result.codes.target, actual) > 0)
+        std::ranges::count(all.codes.target, actual) > 0)
       continue;
     gathered.rows.push_back({k, source.span.origin, step});
     gathered.actual.push_back(actual);
@@ -44,6 +44,14 @@ void gather(const Input& input, std::size_t k, const Result& result, Gathered& g
     std::ranges::copy(std::span(result.quantiles).subspan(i * levels, levels),
                       std::back_inserter(all.quantiles));
   }
+}
+
+/// From all rows, since a code may first occur after an origin.
+void find_codes(const Settings& settings, const Input& input, std::span<Result> all) {
+  const State state = first_state(settings, input);
+  for (std::size_t k = 0; k < all.size(); ++k)
+    all[k].codes =
+        Series(input, input.sources[k], state.shape, state.common, nullptr, false).codes();
 }
 
 std::string summary_of(const Settings& settings, Metric metric, std::span<const Result> results,
@@ -69,6 +77,7 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   settings.pooled = false;
   std::vector<Gathered> gathered(input.sources.size());
   std::vector<Result> all(input.sources.size());
+  find_codes(settings, input, all);
   Models models;
   for (std::size_t origin = settings.origins; origin > 0; --origin) {
     input.rewind(origin * settings.horizon, settings.horizon);

@@ -41,6 +41,26 @@ TEST_CASE("a code for a missing reading is a gap, in any unit and also at the en
   CHECK_THAT(job.summary, says("taken for a missing reading in \"a\""));
 }
 
+TEST_CASE("a sensor that only ever gave a code has no forecast") {
+  const double code = GENERATE(-999.0, -9999.0);
+  Job job;
+  const auto rows = job.run(header + lines("dead", 0, 30, [&](int) { return code; }) +
+                            lines("frozen", 0, 30, [](int) { return -18; }));
+  for (const Row& row : rows) CHECK(row.at("forecast") == (row.at("id") == "dead" ? "" : "-18"));
+  CHECK_THAT(job.summary, says("taken for a missing reading in \"dead\""));
+}
+
+TEST_CASE("a code in the plan is a gap also in a feature of few values") {
+  std::string file = "id,t,y,price\n";
+  for (int t = 0; t < 60; ++t)
+    file += "a," + std::to_string(t) + (t * t % 7 < 2 ? ",100,2\n" : ",64,2.5\n");
+  Job job;
+  job.settings.columns.features = {"price"};
+  job.settings.horizon = 1;
+  const auto with_gap = job.run(file, "id,t,price\na,60,\n");
+  CHECK(job.run(file, "id,t,price\na,60,-999\n") == with_gap);
+}
+
 TEST_CASE("one code is a gap also on the only row of an event") {
   Noise noise;
   std::string file = "id,t,y,event\n";

@@ -123,3 +123,16 @@ TEST_CASE("a cross-validation alone gives the same table and its warnings, and n
   CHECK_THAT(alone.remarks.text(csv::command_line),
              says("missing reading in \"z\"") && says("from 2 origins"));
 }
+
+TEST_CASE("a code that first occurs after an origin is not scored") {
+  Job job;
+  job.settings.origins = 1;
+  const auto validated = [&](double cell) {
+    const auto y = [&](int t) { return t == 58 ? cell : beats(t); };
+    return forecast::validate(job.settings, in_memory(header + lines("a", 0, 60, y)));
+  };
+  CHECK(validated(beats(58)).validation.rows.size() == 3);
+  const forecast::Answer answer = validated(-999);
+  CHECK(answer.validation.rows.size() == 2);
+  CHECK_THAT(answer.remarks.text(csv::command_line), says("missing reading in \"a\""));
+}

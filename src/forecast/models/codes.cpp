@@ -65,6 +65,11 @@ bool looks_like_code(double value) {
          value == 32'767 || value == 65'535;
 }
 
+/// -999 and its kin, which need few other values, or none, to be told from a reading.
+bool is_minus_nines(float value) {
+  return std::ranges::count(std::array{-999.F, -999.9F, -9999.F, -99999.F}, value) > 0;
+}
+
 bool varies_freely(std::span<const float> values) { return distinct(values, 8).size() > 8; }
 
 }  // namespace
@@ -74,7 +79,8 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
   FoundCodes found;
   for (std::size_t f = 0; f < timeline.features.count; ++f) {
     const std::vector<float> codes = take_out(timeline.features[f], [&](const Extreme& extreme) {
-      return extreme.distance > (extreme.value < 0 ? 5 : 20) && varies_freely(timeline.features[f]);
+      return extreme.distance > (extreme.value < 0 ? 5 : 20) &&
+             (varies_freely(timeline.features[f]) || is_minus_nines(extreme.value));
     });
     found.features.insert(found.features.end(), codes.begin(), codes.end());
   }
@@ -89,6 +95,7 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
   };
   found.target = take_out(target, [&](const Extreme& extreme) {
     if (std::ranges::count(of_table, extreme.value) > 0) return !(extreme.distance < 1);
+    if (std::isnan(extreme.distance)) return is_minus_nines(extreme.value);
     if (extreme.only_negative)
       return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
     if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
