@@ -47,8 +47,7 @@ void gather(const Input& input, std::size_t k, const Result& result, Gathered& g
 }
 
 /// From all rows, since a code may first occur after an origin.
-void find_codes(const Settings& settings, const Input& input, std::span<Result> all) {
-  const State state = first_state(settings, input);
+void find_codes(const State& state, const Input& input, std::span<Result> all) {
   for (std::size_t k = 0; k < all.size(); ++k)
     all[k].codes =
         Series(input, input.sources[k], state.shape, state.common, nullptr, false).codes();
@@ -77,8 +76,8 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   settings.pooled = false;
   std::vector<Gathered> gathered(input.sources.size());
   std::vector<Result> all(input.sources.size());
-  find_codes(settings, input, all);
-  Models models;
+  const State whole = first_state(settings, input);
+  find_codes(whole, input, all);
   for (std::size_t origin = settings.origins; origin > 0; --origin) {
     input.rewind(origin * settings.horizon, settings.horizon);
     if (input.known_rows() == 0) {
@@ -86,7 +85,7 @@ CrossValidation cross_validate(Settings settings, Input& input) {
                        " before its end. Lower " + csv::option("cross-validate") + " or " +
                        csv::option("horizon"));
     }
-    models = {first_state(settings, input)};
+    Models models{first_state(settings, input)};
     const std::vector<Result> results = train_and_forecast(settings, input, nullptr, models);
     for (std::size_t k = 0; k < results.size(); ++k)
       gather(input, k, results[k], gathered[k], all[k]);
@@ -100,8 +99,8 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   }
   if (found.rows.empty())
     throw csv::Error("no target is known after the origins of " + csv::option("cross-validate"));
-  found.summary = summary_of(settings, models.state.shape.metric, all, actual.numbers);
-  found.warnings = Warnings({settings, input, models.state, all}).all;
+  found.summary = summary_of(settings, whole.shape.metric, all, actual.numbers);
+  found.warnings = Warnings({settings, input, whole, all}).all;
   while (std::ranges::count(found.sheet, actual.name, &SheetColumn::name) > 0) actual.name += '_';
   found.sheet.insert(found.sheet.begin(), std::move(actual));
   return found;
