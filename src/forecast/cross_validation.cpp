@@ -4,6 +4,7 @@
 #include "forecast/models/series.hpp"
 #include "forecast/models/training.hpp"
 #include "forecast/report/warnings.hpp"
+#include "forecast/work.hpp"
 #include "support/text.hpp"
 #include "table/text.hpp"
 
@@ -47,10 +48,12 @@ void gather(const Input& input, std::size_t k, const Result& result, Gathered& g
 }
 
 /// From all rows, since a code may first occur after an origin.
-void find_codes(const State& state, const Input& input, std::span<Result> all) {
-  for (std::size_t k = 0; k < all.size(); ++k)
+void find_codes(const Settings& settings, const State& state, const Input& input,
+                std::span<Result> all) {
+  in_parallel(settings, all.size(), [&](std::size_t k) {
     all[k].codes =
         Series(input, input.sources[k], state.shape, state.common, nullptr, false).codes();
+  });
 }
 
 std::string summary_of(const Settings& settings, Metric metric, std::span<const Result> results,
@@ -77,7 +80,7 @@ CrossValidation cross_validate(Settings settings, Input& input) {
   std::vector<Gathered> gathered(input.sources.size());
   std::vector<Result> all(input.sources.size());
   const State whole = first_state(settings, input);
-  find_codes(whole, input, all);
+  find_codes(settings, whole, input, all);
   for (std::size_t origin = settings.origins; origin > 0; --origin) {
     input.rewind(origin * settings.horizon, settings.horizon);
     if (input.known_rows() == 0) {

@@ -13,6 +13,14 @@ inline constexpr float gap = std::numeric_limits<float>::quiet_NaN();
 
 inline bool known(float value) { return !std::isnan(value); }
 
+/// A value of one of the features' columns, such as `open` at 0.
+struct FeatureValue {
+  std::size_t column = 0;
+  float value = 0;
+
+  bool operator==(const FeatureValue&) const = default;
+};
+
 /// A row-major matrix.
 struct Rows {
   std::size_t count = 0;

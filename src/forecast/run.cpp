@@ -4,6 +4,7 @@
 
 #include "forecast/cross_validation.hpp"
 #include "forecast/models/training.hpp"
+#include "forecast/models/unrecorded.hpp"
 
 namespace forecast {
 namespace {
@@ -138,6 +139,7 @@ Answer run(Settings settings, const TableSource& history, const TableSource& fut
   }
   state.format = format_of(settings, input, earlier != nullptr);
   answer.results = train_and_forecast(settings, input, earlier, answer.models);
+  leave_unrecorded_rows_empty(input, answer.results);
 
   answer.forecasts = forecasts_sheet(settings.quantiles, answer.results);
   answer.series = series_sheet(answer.outcome());

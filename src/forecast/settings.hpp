@@ -94,6 +94,7 @@ inline constexpr std::size_t nets = 64;
 inline constexpr std::size_t origins = 100;
 inline constexpr std::size_t steps = 20'000;   ///< the latest of a series, which are all it uses
 inline constexpr std::size_t windows = 2'000;  ///< the latest of a series, which a net trains on
+inline constexpr std::size_t few_values = 12;  ///< of a feature whose values are tried one by one
 inline constexpr double growth = 10;           ///< a forecast over its series' largest value
 }  // namespace limits
 

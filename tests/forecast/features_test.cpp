@@ -117,6 +117,17 @@ TEST_CASE("a price that was never seen widens the interval") {
   if (!moved) CHECK_THAT(planned.job.summary, says("is always 10 in the history"));
 }
 
+TEST_CASE("a plan in another unit gets a warning, and a bold one does not") {
+  const double price = GENERATE(200, 0.02, 0, 4, 1);
+  const Planned planned(
+      2, 60,
+      [&](int k, int t) { return std::to_string(k == 1 && t == 65 ? price : 2 + t % 3 / 4.0); },
+      [](int, int t) { return usual(t); });
+  CHECK(
+      says("Column \"x\" is planned far outside its history in \"1\"").match(planned.job.summary) ==
+      (price != 4 && price != 1));
+}
+
 TEST_CASE("a flag that only adds noise widens the interval on its own steps") {
   Noise noise;
   const auto is_on = [](int t) { return t % 11 < 3; };

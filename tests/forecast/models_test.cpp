@@ -214,6 +214,17 @@ TEST_CASE("five rows are averaged if they scatter, and not if they climb") {
   CHECK_THAT(after({90, 100, 110, 120, 130}), WithinAbs(130, 5));
 }
 
+TEST_CASE("a few equal rows leave room for a change, and more of them less") {
+  const auto width_after = [](int rows) {
+    const Row next = Job().run(header + lines("a", 0, rows, [](int) { return 3; })).at(0);
+    CHECK(number(next, "forecast") == 3);
+    return (number(next, "upper") - number(next, "lower")) / 3;
+  };
+  CHECK(width_after(3) > 0.1);
+  CHECK(width_after(12) < width_after(3) / 2);
+  CHECK(width_after(12) > 0.01);
+}
+
 TEST_CASE("a rise within less than a season soon levels off") {
   Job job;
   job.settings.horizon = 26;

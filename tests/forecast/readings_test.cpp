@@ -59,6 +59,7 @@ TEST_CASE("a code in the plan is a gap also in a feature of few values") {
   job.settings.horizon = 1;
   const auto with_gap = job.run(file, "id,t,price\na,60,\n");
   CHECK(job.run(file, "id,t,price\na,60,-999\n") == with_gap);
+  CHECK_THAT(job.summary, says("Column \"price\" is sometimes -999") && !says("far outside"));
 }
 
 TEST_CASE("one code is a gap also on the only row of an event") {
@@ -118,6 +119,17 @@ TEST_CASE("a few days of nearly nothing are a stock-out too") {
   const Row last = after_days(job, [](int t, double y) { return t < 246 ? y : 1 + t % 3; }).back();
   CHECK_THAT(number(last, "forecast"), WithinRel(100 * weekday(263), 0.2));
   CHECK(number(last, "lower") < 10);
+}
+
+TEST_CASE("a single last 0 is probably over, and a second one may not be") {
+  Job job;
+  const auto next_after = [&](int days) {
+    return after_days(job, [&](int t, double y) { return t >= 250 - days ? 0 : y; }).front();
+  };
+  const Row once = next_after(1), twice = next_after(2);
+  CHECK_THAT(number(once, "forecast"), WithinRel(100 * weekday(250), 0.15));
+  CHECK(number(once, "lower") == 0);
+  CHECK(number(twice, "mean") < 0.5 * number(once, "mean"));
 }
 
 TEST_CASE("the longer a series has been at 0, the likelier it is to stay there") {

@@ -202,7 +202,7 @@ void Batch::add_reach(const Entry& entry, Result& result) const {
   if (entry.place.source % (input_.sources.size() / 200 + 1) != 0 || series.regressed().empty())
     return;
   result.reach.resize(input_.features());
-  for (const Closer& closer : series.pauses().closers())
+  for (const FeatureValue& closer : series.pauses().closers())
     result.reach[closer.column].closes_at = closer.value;
   if (!series.varies()) return;
   const Regression regression = series.regression(Stage::AllRows, false);

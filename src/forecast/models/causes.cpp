@@ -19,9 +19,10 @@ const double enough = std::log(50.0);
 // Features go first, so that a plan can overrule the calendar. A rare holiday may stand out only
 // once the Sundays are known, so they also go last.
 Causes::Causes(const Timeline& timeline, const Seasons& seasons, float value,
-               std::span<const Closer> of_table)
+               std::span<const FeatureValue> of_table)
     : chance(timeline.times.size()), target_(timeline.target), value_(value) {
-  for (const Closer& closer : of_table) try_feature(timeline.features[closer.column], closer, true);
+  for (const FeatureValue& closer : of_table)
+    try_feature(timeline.features[closer.column], closer, true);
   if (std::ranges::find(target_, value) == target_.end()) return;
   try_features(timeline.features);
   for (const Season& season : seasons) try_season(season);
@@ -38,16 +39,15 @@ void Causes::accept(const Mean& hits, const Holds& holds) {
 
 /// A feature with a few values may close by any of them, and one with many by its 0.
 void Causes::try_features(const Rows& features) {
-  constexpr std::size_t few = 12;
   for (std::size_t f = 0; f < features.count; ++f) {
-    std::vector<float> values = distinct(features[f].first(target_.size()), few);
-    if (values.size() > few) values = {0};
+    std::vector<float> values = distinct(features[f].first(target_.size()), limits::few_values);
+    if (values.size() > limits::few_values) values = {0};
     for (const float value : values) try_feature(features[f], {f, value}, false);
   }
 }
 
 /// One long run may cover a slow feature's value by luck, so runs must also start with it.
-void Causes::try_feature(std::span<const float> column, Closer closer, bool trusted) {
+void Causes::try_feature(std::span<const float> column, FeatureValue closer, bool trusted) {
   Mean hits, others, starts, other_starts;
   // The run before a launch says nothing, unless the feature has its value all through it.
   std::size_t launch = 0;

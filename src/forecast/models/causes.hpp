@@ -17,16 +17,16 @@ class Causes {
  public:
   /// Those of the table count unless the series' own rows say otherwise.
   Causes(const Timeline& timeline, const Seasons& seasons, float value,
-         std::span<const Closer> of_table = {});
+         std::span<const FeatureValue> of_table = {});
 
   /// For every step to the last forecast: the chance that a cause brings the value, or 0.
   std::vector<float> chance;
-  std::vector<Closer> closers;
+  std::vector<FeatureValue> closers;
 
  private:
   bool is_open(std::size_t t) const { return known(target_[t]) && chance[t] == 0; }
   void try_features(const Rows& features);
-  void try_feature(std::span<const float> column, Closer closer, bool trusted);
+  void try_feature(std::span<const float> column, FeatureValue closer, bool trusted);
   void try_season(const Season& season);
   template <class Holds>
   void accept(const Mean& hits, const Holds& holds);

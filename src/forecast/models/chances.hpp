@@ -32,14 +32,16 @@ inline double steps_in_day(const Timeline& timeline, std::size_t season) {
 struct Lasting {
   double for_good = 0;
   double usual_steps = 1;
+  double blips = 0;                ///< how many more last a single step, for each of those
   std::vector<double> ended = {};  ///< the lengths of the series' earlier ones
 
   /// A shift that passes usually takes two or three days, or half a day in hours.
   static Lasting of_shift(double day) {
     return {stays(0.25, day), std::max(2.5 * std::sqrt(day), 1.0)};
   }
+  /// A single 0 is as often a holiday, or a step that was not counted yet.
   static Lasting of_pause(double day) {
-    return {stays(0.087, day), 1.5 * of_shift(day).usual_steps};
+    return {stays(0.087, day), 1.5 * of_shift(day).usual_steps, 1};
   }
 
   /// That one which is `age` steps old is still there so many steps ahead.
@@ -56,7 +58,8 @@ struct Lasting {
   double reaches(double steps) const {
     const auto own = std::ranges::count_if(ended, [&](double length) { return length >= steps; });
     return static_cast<double>(own) +
-           2 * (for_good + (1 - for_good) / std::pow(1 + (steps - 1) / usual_steps, 2));
+           2 * ((steps <= 1 ? blips : 0) + for_good +
+                (1 - for_good) / std::pow(1 + (steps - 1) / usual_steps, 2));
   }
 };
 

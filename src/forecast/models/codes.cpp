@@ -82,7 +82,7 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
       return extreme.distance > (extreme.value < 0 ? 5 : 20) &&
              (varies_freely(timeline.features[f]) || is_minus_nines(extreme.value));
     });
-    found.features.insert(found.features.end(), codes.begin(), codes.end());
+    for (const float code : codes) found.features.push_back({f, code});
   }
   const std::span<float> target = timeline.target;
   // A standing order on Mondays, or a hall that sells out at each concert, is no code.

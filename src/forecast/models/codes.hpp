@@ -8,7 +8,8 @@
 namespace forecast {
 
 struct FoundCodes {
-  std::vector<float> target = {}, features = {};
+  std::vector<float> target = {};
+  std::vector<FeatureValue> features = {};
 };
 
 /// Turns the codes into gaps. Those of the table count even where the target's other values are too

@@ -5,13 +5,14 @@
 #include "forecast/models/causes.hpp"
 #include "forecast/models/codes.hpp"
 #include "forecast/models/history.hpp"
+#include "forecast/reading/features.hpp"
 
 namespace forecast {
 namespace {
 
 /// Whether a closer that one series found holds over all of them.
 void keep_true_closers(const Input& input, std::span<const std::size_t> sample,
-                       std::vector<Closer>& closers) {
+                       std::vector<FeatureValue>& closers) {
   std::vector<Mean> zeros(closers.size());
   for (std::size_t i = 0; i < sample.size() && !closers.empty(); ++i) {
     const Timeline timeline(input, input.sources[sample[i]]);
@@ -22,7 +23,7 @@ void keep_true_closers(const Input& input, std::span<const std::size_t> sample,
       }
     }
   }
-  std::vector<Closer> kept;
+  std::vector<FeatureValue> kept;
   for (std::size_t c = 0; c < closers.size(); ++c) {
     if (zeros[c].value() >= nearly_always) kept.push_back(closers[c]);
   }
@@ -43,9 +44,9 @@ bool sells_slowly(std::span<const float> target, const Causes& closed) {
 // Feature nets read no categories, which the regression fits exactly.
 Common Common::of(const Input& input, bool local) {
   Common common{.regressed = spread(0, input.features(), input.features())};
-  for (std::size_t first = 0; const csv::Encoding& encoding : input.history.encodings) {
-    if (encoding.levels.size() <= 1) common.read.push_back(first);
-    first += encoding.columns();
+  for (std::size_t f = 0; const FeatureColumn& column : feature_columns(input.history)) {
+    if (column.levels <= 1) common.read.push_back(f);
+    ++f;
   }
   if (local) return common;
 
@@ -59,7 +60,7 @@ Common Common::of(const Input& input, bool local) {
       if (++codes[code] == 2) common.codes.push_back(code);
     }
     const Causes closed(timeline, seasons_of(timeline, {}, false), 0);
-    for (const Closer& closer : closed.closers) {
+    for (const FeatureValue& closer : closed.closers) {
       if (std::ranges::count(common.closers, closer) == 0) common.closers.push_back(closer);
     }
     if (std::ranges::count_if(timeline.target, [](float x) { return x > 0; }) > 1)

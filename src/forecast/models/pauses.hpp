@@ -21,12 +21,12 @@ class Pauses {
   double chance(std::size_t ahead) const;
   /// It is in a pause that will probably never end.
   bool retired() const { return age_ > 0 && spells_.chance(age_, 1e9) > 0.5; }
-  const std::vector<Closer>& closers() const { return closers_; }
+  const std::vector<FeatureValue>& closers() const { return closers_; }
 
  private:
   void take_out_spells(std::span<float> target, std::span<const float> closed, double slow_share);
 
-  std::vector<Closer> closers_;
+  std::vector<FeatureValue> closers_;
   std::vector<float> closed_ahead_;
   Lasting spells_;  // the pauses that neither a feature nor a season explains
   double age_ = 0;  // of the spell that the rows end in

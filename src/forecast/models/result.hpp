@@ -41,7 +41,8 @@ struct Result {
   std::vector<float> quantiles = {};     ///< for each such row, those of `Settings::quantiles`
   std::unique_ptr<Tested> tested = {};
   FoundCodes codes = {};
-  std::vector<Reach> reach = {};  ///< by column, in a sample of the series
+  std::vector<FeatureValue> unrecorded = {};  ///< the cause of each row that was left empty
+  std::vector<Reach> reach = {};              ///< by column, in a sample of the series
 };
 
 }  // namespace forecast

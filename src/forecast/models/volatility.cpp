@@ -213,7 +213,10 @@ Circumstances Volatility::circumstances(const Trial& trial, double middle,
   const double now = std::max<double>(moment.now, 1e-6 * size),
                few = 1 / std::sqrt(moment.errors + 1);
   // Without errors to go by, a series is missed by 15% of its size.
-  const double relative = std::log(now / size / 0.15) * moment.errors / (moment.errors + 1.5);
+  // A few equal values make a change less likely, but say nothing of its size.
+  const double relative = series_.varies()
+                              ? std::log(now / size / 0.15) * moment.errors / (moment.errors + 1.5)
+                              : -std::log1p(moment.errors);
   const double factor = factors_[trial.step] * by_size(middle, moment.size);
   const double usual = 0.15 * size * std::exp(relative) * factor;
   const double distance = std::log(trial.ahead), growth = log_growth(moment, trial.ahead);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "forecast/models/history.hpp"
+#include "forecast/reading/features.hpp"
 #include "forecast/report/outcome.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
@@ -17,40 +18,30 @@ class Effects {
       : table({"when", outcome.input.history.columns.target + " changes by", "in percent",
                "in 8 of 10 series", "series"}),
         results_(outcome.results) {
-    const csv::Table& history = outcome.input.history;
-    for (std::size_t f = 0, column = 0; f < history.encodings.size(); ++f) {
-      const csv::Encoding& encoding = history.encodings[f];
-      for (std::size_t i = 0; i < encoding.columns(); ++i)
-        add_column(column++, history.columns.features[f],
-                   encoding.levels.size() > 1 ? encoding.levels[i] : "");
-    }
+    for (std::size_t f = 0; const FeatureColumn& column : feature_columns(outcome.input.history))
+      add_column(f++, column);
   }
 
   apps::Table table;
 
  private:
-  /// `category` is empty for a number or a flag.
-  void add_column(std::size_t column, const std::string& name, const std::string& category) {
+  void add_column(std::size_t f, const FeatureColumn& column) {
     std::vector<Reach> flags, numbers;
     std::vector<float> closers;
     for (const Result& result : results_) {
       if (result.reach.empty()) continue;
-      const Reach& reach = result.reach[column];
+      const Reach& reach = result.reach[f];
       if (known(reach.usual)) (reach.is_flag ? flags : numbers).push_back(reach);
       if (known(reach.closes_at)) closers.push_back(reach.closes_at);
     }
-    const auto is = [&](double value) {
-      return name + (category.empty() ? " is " + apps::number(value)
-                                      : (value == 0 ? " is not " : " is ") + category);
-    };
     if (!closers.empty())
-      table.row({is(closers[0]), "all of it", "-100%", "", std::to_string(closers.size())});
-    add_row(is(1), flags, &Reach::low, &Reach::high);
-    add_row(name + " is low", numbers, &Reach::usual, &Reach::low);
-    add_row(name + " is high", numbers, &Reach::usual, &Reach::high);
+      table.row({column.is(closers[0]), "all of it", "-100%", "", std::to_string(closers.size())});
+    add_row(column.is(1), flags, &Reach::low, &Reach::high);
+    add_row(column.name + " is low", numbers, &Reach::usual, &Reach::low);
+    add_row(column.name + " is high", numbers, &Reach::usual, &Reach::high);
     if (closers.empty() && flags.empty() && numbers.empty())
-      table.row(
-          {category.empty() ? name + " changes" : is(1), "not seen within a series", "", "", "0"});
+      table.row({column.category.empty() ? column.name + " changes" : column.is(1),
+                 "not seen within a series", "", "", "0"});
   }
 
   void add_row(const std::string& when, const std::vector<Reach>& series, float Reach::* from,

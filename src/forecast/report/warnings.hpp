@@ -1,10 +1,13 @@
 // What may make a run's forecasts wrong, beyond how its table was read.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "forecast/reading/features.hpp"
+#include "forecast/report/plan.hpp"
 #include "forecast/report/summary.hpp"
 
 namespace forecast {
@@ -12,10 +15,13 @@ namespace forecast {
 class Warnings {
  public:
   explicit Warnings(const Outcome& outcome)
-      : all(outcome.input.warnings), outcome_(outcome), input_(outcome.input) {
-    add_codes("The target", &FoundCodes::target);
-    add_codes("A feature", &FoundCodes::features);
-    add_new_values();
+      : all(outcome.input.warnings),
+        outcome_(outcome),
+        input_(outcome.input),
+        columns_(feature_columns(input_.history)) {
+    add_codes();
+    if (input_.future) add_new_values(), add_far_plans();
+    add_unrecorded_rows();
     add_empty_rows();
     add_low_medians();
   }
@@ -31,52 +37,77 @@ class Warnings {
                          : std::to_string(series.size()) + " series, such as " + first);
   }
 
-  void add_codes(const std::string& column, std::vector<float> FoundCodes::* which) {
+  std::string column_name(std::size_t f) const { return "Column " + csv::shown(columns_[f].name); }
+
+  struct Coded {
     std::set<float> codes;
     std::vector<std::size_t> series;
-    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
-      const std::vector<float>& own = outcome_.results[k].codes.*which;
-      codes.insert(own.begin(), own.end());
-      if (!own.empty()) series.push_back(k);
+
+    void add(std::size_t k, float code) {
+      codes.insert(code);
+      if (series.empty() || series.back() != k) series.push_back(k);
     }
-    if (codes.empty()) return;
+  };
+
+  void add_codes() {
+    Coded target;
+    std::map<std::size_t, Coded> features;
+    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
+      const FoundCodes& found = outcome_.results[k].codes;
+      for (const float code : found.target) target.add(k, code);
+      for (const auto& [column, code] : found.features) features[column].add(k, code);
+    }
+    if (!target.codes.empty()) add_codes("The target", target);
+    for (const auto& [column, coded] : features) add_codes(column_name(column), coded);
+  }
+
+  void add_codes(const std::string& column, const Coded& coded) {
     std::string listed;
-    for (std::size_t count = 0; const float code : codes) {
+    for (std::size_t count = 0; const float code : coded.codes) {
       if (++count <= 4)
         listed += (count == 1 ? "" : " or ") + (count < 4 ? apps::number(code, 7) : "the like");
     }
     all.push_back(column + " is sometimes " + listed +
                   ", far from its other values. That was taken for a missing reading" +
-                  in_series(series) + ". If it is real, give " + csv::option("codes", {"keep"}) +
-                  ".");
+                  in_series(coded.series) + ". If it is real, give " +
+                  csv::option("codes", {"keep"}) + ".");
   }
 
   /// The plan changes a number or a flag that had one value all through the history.
   void add_new_values() {
-    const csv::Table& history = input_.history;
-    for (std::size_t f = 0, column = 0; input_.future && f < history.encodings.size();
-         column += history.encodings[f++].columns()) {
-      if (history.encodings[f].levels.size() > 1) continue;
-      float value = gap;
-      if (differs(history, column + 1, value) || !known(value) ||
-          !differs(*input_.future, column, value))
-        continue;
-      all.push_back("Column " + csv::shown(history.columns.features[f]) + " is always " +
-                    apps::number(value) + " in the history, but not in the " +
-                    csv::Diagnostic(&csv::Wording::future) +
+    const std::size_t count = columns_.size();
+    const std::vector<Extent> past = extents_of(input_.history.series, count + 1, count),
+                              planned = extents_of(input_.future->series, count, count);
+    for (std::size_t f = 0; f < count; ++f) {
+      if (columns_[f].levels > 1 || !past[f].is_one_value() || past[f].holds(planned[f])) continue;
+      all.push_back(column_name(f) + " is always " + apps::number(past[f].low) +
+                    " in the history, but not in the " + csv::Diagnostic(&csv::Wording::future) +
                     ". Its effect is unknown, so it only widens the intervals.");
     }
   }
 
-  /// Whether a cell of the column differs from `value`, which is set to the first if it is a gap.
-  static bool differs(const csv::Table& table, std::size_t column, float& value) {
-    for (const csv::Series& series : table.series) {
-      for (std::size_t i = column; i < series.values.size(); i += table.width) {
-        if (!known(value)) value = series.values[i];
-        if (known(series.values[i]) && series.values[i] != value) return true;
-      }
+  void add_far_plans() {
+    for (std::size_t f = 0; const FarPlans& far : far_plans(input_, outcome_.results)) {
+      const std::string column = column_name(f++);
+      if (far.series.empty()) continue;
+      all.push_back(column + " is planned far outside its history" + in_series(far.series) + ": " +
+                    apps::number(far.planned) + ", where it was " + apps::number(far.history.low) +
+                    " to " + apps::number(far.history.high) +
+                    ". Its effect there is a guess. Check the " +
+                    csv::Diagnostic(&csv::Wording::future) + " for a slip or another unit.");
     }
-    return false;
+  }
+
+  void add_unrecorded_rows() {
+    std::map<std::string, std::size_t> rows;
+    for (const Result& result : outcome_.results) {
+      for (const auto& [column, value] : result.unrecorded) ++rows[columns_[column].is(value)];
+    }
+    for (const auto& [when, count] : rows) {
+      all.emplace_back("The target is always empty when " + csv::shown(when) +
+                       ", so the forecast is empty on " + csv::counted(count, "such row") +
+                       ". If those cells mean 0, write 0 in them.");
+    }
   }
 
   void add_empty_rows() {
@@ -85,7 +116,8 @@ class Warnings {
     for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
       const std::vector<Forecast>& forecasts = outcome_.results[k].forecasts;
       rows += forecasts.size();
-      if (forecasts.empty() || known(forecasts[0].value)) continue;
+      if (forecasts.empty() || known(forecasts[0].value) || !outcome_.results[k].unrecorded.empty())
+        continue;
       series.push_back(k);
       empty += forecasts.size();
     }
@@ -109,6 +141,7 @@ class Warnings {
 
   const Outcome& outcome_;
   const Input& input_;
+  std::vector<FeatureColumn> columns_;
 };
 
 }  // namespace forecast

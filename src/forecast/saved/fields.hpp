@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, key, status, last_time, epochs, chos
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Uncertainty, slopes, quantiles, sales)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, odds, most_evidence, evidence_per_horizon,
                                    uncertainty)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Closer, column, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureValue, column, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Belief, mean, variance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Common, regressed, read, beliefs, closers, codes, slow_share)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identities, shared, features, constant)
@@ -77,7 +77,7 @@ inline void check(const State& state) {
   const auto is_column = below(feature_count(state));
   require(std::ranges::all_of(common.regressed, is_column) &&
               std::ranges::all_of(common.read, is_column) &&
-              std::ranges::all_of(common.closers, is_column, &Closer::column),
+              std::ranges::all_of(common.closers, is_column, &FeatureValue::column),
           "the models read other columns than the table has");
 }
 
