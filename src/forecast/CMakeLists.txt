@@ -12,7 +12,7 @@ endif()
 
 # The statistics take most of a run's time, and below -O3 their loops stay scalar.
 set(models batch causes codes common consensus defaults distribution forecaster identity methods
-  pauses pool regression seasons series shifts smoothing training uncertainty unrecorded
+  one_offs pauses pool regression seasons series shifts smoothing training uncertainty unrecorded
   volatility)
 list(TRANSFORM models REPLACE .+ models/\\0.cpp)
 add_library(forecast_models OBJECT ${models})

@@ -159,11 +159,15 @@ TEST_CASE("a series that nets cannot learn gets a naive forecast and a reason") 
                                     {"s0", "ok"},
                                     {"short", "too short"},
                                     {"void", "no data"}});
-  const Row naive{{"flat", "0.1"}, {"one", "-4"}, {"short", "7"}, {"void", ""}};
+  const Row naive{{"flat", "0.1"}, {"one", "-4"}, {"void", ""}};
   for (const Row& row : rows) {
     const std::string& id = row.at("id");
     if (naive.contains(id)) CHECK(row.at("forecast") == naive.at(id));
-    if (id == "short") CHECK(number(row, "t") > 3);
+    if (id == "short") {
+      CHECK(number(row, "t") > 3);
+      CHECK(number(row, "forecast") > 4.5);  // between the mean and the last value
+      CHECK(number(row, "forecast") <= 7);
+    }
     if (id == "void") continue;
     CHECK(number(row, "lower") <= number(row, "forecast"));
     CHECK(number(row, "forecast") <= number(row, "upper"));

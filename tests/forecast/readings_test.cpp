@@ -237,6 +237,61 @@ TEST_CASE("a slump that is over leaves the season as it was") {
     CHECK_THAT(number(row, "forecast"), WithinRel(truth(t++), 0.08));
 }
 
+TEST_CASE("a peak that only the last year had does not come again, and a yearly one does") {
+  const bool yearly = GENERATE(false, true);
+  const int length = GENERATE(2, 4);
+  Noise noise;
+  Job job;
+  job.settings.shape.season = 12;
+  const auto rows = job.run(header + lines("a", 0, 49, [&](int t) {
+                              const bool peaks =
+                                  (yearly || t > 36) && t % 12 >= 2 && t % 12 < 2 + length;
+                              return (peaks ? 500 : 100) * (1 + 0.02 * noise());
+                            }));
+  for (const std::size_t row : {1U, 2U})
+    CHECK_THAT(number(rows.at(row), "forecast"), WithinRel(yearly ? 500 : 100, 0.1));
+}
+
+TEST_CASE("a yearly peak is no one-off after a year of 53 weeks") {
+  std::string history = header;
+  Noise noise;
+  for (int year = 2018; year <= 2021; ++year) {
+    for (int week = 1; week <= (year == 2020 ? 53 : 52); ++week) {
+      history += "a," + std::to_string(100 * year + week) + ',' +
+                 std::to_string((week == 2 ? 300 : 100) + 3 * noise()) + '\n';
+    }
+  }
+  CHECK_THAT(number(Job().run(history).at(1), "forecast"), WithinRel(300, 0.1));
+}
+
+TEST_CASE("a shift in the middle of a year of months is kept") {
+  const std::vector<double> values{28, 32, 23, 20, 26, 22, 24, 18, 0.96, 1, 1.28, 1.25, 1.06};
+  Job job;
+  job.settings.shape.season = 12;
+  for (const Row& row : job.run(
+           header + lines("a", 0, 13, [&](int t) { return values[static_cast<std::size_t>(t)]; })))
+    CHECK_THAT(number(row, "forecast"), WithinAbs(1.1, 0.4));
+}
+
+TEST_CASE("a feature whose values all differ does not explain a run of zeros") {
+  std::string history = "id,t,y,degrees\n";
+  for (int t = 0; t < 12; ++t)
+    history += "a," + std::to_string(t) + ',' + std::to_string(t < 8 ? 90 + t * t % 7 : 0) + ',' +
+               std::to_string(5 + t * 5 % 12) + '\n';
+  Job job;
+  job.settings.columns.features = {"degrees"};
+  CHECK(number(job.run(history, "id,t,degrees\na,12,4\n").at(0), "forecast") == 0);
+}
+
+TEST_CASE("two sales in under two years are no season") {
+  Job job;
+  job.settings.shape.season = 12;
+  const auto rows = job.run(header + lines("a", 0, 19, [](int t) {
+                              return t == 6 ? 1 : t == 8 ? 2 : 0;
+                            }));
+  for (const Row& row : rows) CHECK_THAT(number(row, "mean"), WithinRel(3.0 / 19, 0.2));
+}
+
 TEST_CASE("a few steep rows do not explode, alone or among others") {
   const auto values = GENERATE(std::vector{1.0, 13.0}, std::vector{2.0, 9.0, 70.0},
                                std::vector{1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 900.0});

@@ -22,7 +22,7 @@ Causes::Causes(const Timeline& timeline, const Seasons& seasons, float value,
                std::span<const FeatureValue> of_table)
     : chance(timeline.times.size()), target_(timeline.target), value_(value) {
   for (const FeatureValue& closer : of_table)
-    try_feature(timeline.features[closer.column], closer, true);
+    try_feature(timeline.features[closer.column], closer, std::nullopt);
   if (std::ranges::find(target_, value) == target_.end()) return;
   try_features(timeline.features);
   for (const Season& season : seasons) try_season(season);
@@ -37,17 +37,23 @@ void Causes::accept(const Mean& hits, const Holds& holds) {
   }
 }
 
-/// A feature with a few values may close by any of them, and one with many by its 0.
+/// A feature with a few values may close by any of them, and one with many by its 0. The more are
+/// tried, the likelier it is that one fits by luck.
 void Causes::try_features(const Rows& features) {
+  std::vector<FeatureValue> suspects;
   for (std::size_t f = 0; f < features.count; ++f) {
     std::vector<float> values = distinct(features[f].first(target_.size()), limits::few_values);
     if (values.size() > limits::few_values) values = {0};
-    for (const float value : values) try_feature(features[f], {f, value}, false);
+    for (const float value : values) suspects.push_back({f, value});
   }
+  const double needed = enough + std::log(std::max(static_cast<double>(suspects.size()) / 2, 1.0));
+  for (const FeatureValue& suspect : suspects)
+    try_feature(features[suspect.column], suspect, needed);
 }
 
 /// One long run may cover a slow feature's value by luck, so runs must also start with it.
-void Causes::try_feature(std::span<const float> column, FeatureValue closer, bool trusted) {
+void Causes::try_feature(std::span<const float> column, FeatureValue closer,
+                         std::optional<double> needed) {
   Mean hits, others, starts, other_starts;
   // The run before a launch says nothing, unless the feature has its value all through it.
   std::size_t launch = 0;
@@ -65,7 +71,7 @@ void Causes::try_feature(std::span<const float> column, FeatureValue closer, boo
   }
   if (hits.value_or(1) < nearly_always) return;
   const double by_starts = evidence(starts, other_starts);
-  if (!trusted && !(by_starts > 0 && by_starts + evidence(hits, others) > enough)) return;
+  if (needed && !(by_starts > 0 && by_starts + evidence(hits, others) > *needed)) return;
   closers.push_back(closer);
   accept(hits, [&](std::size_t t) { return column[t] == closer.value; });
 }

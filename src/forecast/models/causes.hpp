@@ -2,6 +2,7 @@
 // 0.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,7 +27,9 @@ class Causes {
  private:
   bool is_open(std::size_t t) const { return known(target_[t]) && chance[t] == 0; }
   void try_features(const Rows& features);
-  void try_feature(std::span<const float> column, FeatureValue closer, bool trusted);
+  /// `needed` is the evidence that it takes, unless it is trusted.
+  void try_feature(std::span<const float> column, FeatureValue closer,
+                   std::optional<double> needed);
   void try_season(const Season& season);
   template <class Holds>
   void accept(const Mean& hits, const Holds& holds);

@@ -12,7 +12,7 @@ double noisiness(std::span<const float> values) {
   for (const float value : values) {
     if (known(value)) change.add(std::pow(value - std::exchange(last, value), 2));
   }
-  if (change.count < 2) return 0;
+  if (change.count < 2) return 0.6;  // two values may be either
   const double squares = (change.count + 1) * std::pow(Scale::fit(values).deviation, 2);
   return std::min(change.sum / (2 * squares), 1.0);
 }
@@ -81,7 +81,7 @@ Evidence Forecaster::evidence() const {
   Backtest test = series_.profile.backtest;
   if (!consensus_.blends_pooled()) test.scaled[method::pooled] = {};  // they are only compared
   Evidence found{trials_, test.likelihoods(series_.shape().metric, most)};
-  if (has_one_season()) found.likelihoods[method::seasonal_naive] *= 3;
+  if (has_one_season()) found.likelihoods[method::seasonal_naive] *= 5;
   return found;
 }
 

@@ -1,6 +1,7 @@
 #include "forecast/models/methods.hpp"
 
 #include "forecast/models/history.hpp"
+#include "forecast/models/one_offs.hpp"
 
 namespace forecast {
 
@@ -8,6 +9,7 @@ Methods::Methods(const Series& series, const Answers& answers, const SparseSales
     : series_(series),
       answers_(answers),
       sales_(sales),
+      lessons_(without_one_offs(series.rest(), series.is_sparse() ? Seasons() : series.seasons())),
       smoother_(series.profile.gains, series.seasons(), series.start()),
       other_(std::span(series.profile.gains).last(1), series.seasons(), series.start()),
       last_in_phase_(series.shape().season),
@@ -17,7 +19,7 @@ Methods::Methods(const Series& series, const Answers& answers, const SparseSales
 void Methods::start_from(std::size_t origin, std::size_t row) {
   row_ = row;
   for (; next_ <= origin; ++next_) {
-    const float rest = series_.rest()[next_];
+    const float rest = lessons_[next_];
     smoother_.add(rest);
     other_.add(rest);
     if (!known(rest)) continue;

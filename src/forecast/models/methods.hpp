@@ -34,6 +34,7 @@ class Methods {
   const Series& series_;
   const Answers& answers_;
   const SparseSales* sales_;
+  std::vector<float> lessons_;  // the rest, without what will not come again
   Smoother smoother_, other_;
   std::size_t next_ = 0, row_ = 0, last_ = 0;
   std::vector<std::size_t> last_in_phase_;  // one past the step, or 0 for none

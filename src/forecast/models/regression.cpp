@@ -196,6 +196,8 @@ class Fit {
     const Eigen::VectorXd moments = products.row(terms_).head(terms_);
     const auto rows = static_cast<double>(std::max<Index>(table.rows() - 1, 1));
     const double total = products(terms_, terms_) / rows + 1e-12;
+    // How far a large coefficient may loosen its own prior. In few rows, one is often luck.
+    const double boldness = 1.5 / (1 + std::pow(25 / rows, 2));
     const bool first = noise_ == 0;
     if (first) noise_ = total / 2;
     for (Group& group : groups_) {
@@ -221,7 +223,7 @@ class Fit {
         const double weight = shared ? 3 : 1;
         const double expected = shared ? group.belief.variance : noise_ * group.usual * group.usual;
         group.variance =
-            (away.segment(group.first, group.count).squaredNorm() * (shared ? 1 : 1.5) +
+            (away.segment(group.first, group.count).squaredNorm() * (shared ? 1 : boldness) +
              weight * expected) /
             (determined_.segment(group.first, group.count).sum() + weight);
       }

@@ -50,7 +50,9 @@ struct Scale {
     }
     const Scale bent = fit(values, knee);
     if (rows.size() < 8) return bent;
-    return plain.roughness(values, season) < 0.9 * bent.roughness(values, season) ? plain : bent;
+    const double clearly = 0.9 - 2 / static_cast<double>(rows.size());
+    return plain.roughness(values, season) < clearly * bent.roughness(values, season) ? plain
+                                                                                      : bent;
   }
 
   /// A gap stays a gap; anything else stays small enough to be squared.
@@ -70,16 +72,25 @@ struct Scale {
 
  private:
   /// The mean change that the same step a season ago does not explain. As in Box and Cox's
-  /// likelihood, the mean slope of the scale makes two scales comparable.
+  /// likelihood, the mean slope of the scale makes two scales comparable. One jump makes the two
+  /// largest changes and says nothing of the noise, so they count as the third largest.
   double roughness(std::span<const float> values, std::size_t season) const {
     const std::size_t lag = season + 8 <= values.size() ? std::max<std::size_t>(season, 1) : 1;
     std::vector<double> all(values.size());
+    std::vector<double> changes;
     Mean change, log_slope;
     for (std::size_t t = 0; t < values.size(); ++t) {
       all[t] = bent(values[t]);
-      if (t > lag) change.add(std::abs(all[t] - all[t - 1] - all[t - lag] + all[t - lag - 1]));
+      if (t > lag)
+        changes.push_back(std::abs(all[t] - all[t - 1] - all[t - lag] + all[t - lag - 1]));
       if (knee > 0) log_slope.add(std::log(double{values[t]} * values[t] + knee * knee) / 2);
     }
+    std::erase_if(changes, [](double size) { return std::isnan(size); });
+    if (changes.size() >= 6) {
+      std::ranges::nth_element(changes, changes.end() - 3);
+      std::fill(changes.end() - 2, changes.end(), *(changes.end() - 3));
+    }
+    for (const double size : changes) change.add(size);
     return change.value() * std::exp(log_slope.value_or(0));
   }
 

@@ -79,6 +79,11 @@ Status Series::read_rows() {
   }
   varies_ = distinct(timeline_.target, 1).size() > 1;
   sparse_ = varies_ && SparseSales::applies(*this);
+  if (sparse_ && SparseSales::come_singly(timeline_.target)) {  // then one cycle's pattern is luck
+    std::erase_if(seasons_, [&](const Season& season) {
+      return static_cast<double>(steps()) < 2 * season.steps;
+    });
+  }
   if (pauses_.retired()) return Status::Retired;
   if (count_known(timeline_.target) < least_rows(shape_)) return Status::TooShort;
   return varies_ ? Status::Ok : Status::Constant;

@@ -106,6 +106,13 @@ class ShiftFinder {
     return found;
   }
 
+  /// A window's worth of rows, or fewer where the series has too few changes over that many.
+  std::size_t lag_at(std::size_t i) const {
+    std::size_t lag = window_;
+    while (lag > 2 && changes(i, lag).size() < 32) --lag;
+    return lag;
+  }
+
   /// Whether the like happened a cycle earlier or later.
   bool recurs(std::size_t i, const Sides& own, std::size_t longest_cycle) const {
     for (const Season& season : seasons_) {
@@ -127,16 +134,17 @@ class ShiftFinder {
   /// A shift comes mostly in one row, and is far beyond what noise and wandering do to the
   /// difference of the two medians.
   std::optional<Shift> judge(std::size_t i, const Sides& own) const {
-    const std::vector<float> slow = changes(i, window_);
+    const std::size_t rows = lag_at(i);
+    const std::vector<float> slow = changes(i, rows);
     if (slow.size() < 4) return {};
-    const auto window = static_cast<double>(window_), earlier = static_cast<double>(own.earlier),
+    const auto lag = static_cast<double>(rows), earlier = static_cast<double>(own.earlier),
                later = static_cast<double>(own.later);
-    const double drift = median(slow) / window, distance = (earlier + later) / 2;
+    const double drift = median(slow) / lag, distance = (earlier + later) / 2;
     const double size = own.after - own.before - drift * distance;
     const double quick = std::pow(deviation_of(changes(i, 1), drift), 2);
-    const double wander = std::max(std::pow(deviation_of(slow, drift * window), 2) - quick, 0.0);
+    const double wander = std::max(std::pow(deviation_of(slow, drift * lag), 2) - quick, 0.0);
     const double usual =
-        std::sqrt(0.67 * wander * distance / window + 0.65 * quick * (1 / earlier + 1 / later));
+        std::sqrt(0.67 * wander * distance / lag + 0.65 * quick * (1 / earlier + 1 / later));
     const double least = 5 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
     if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4)) return {};
     double gain = 0;
@@ -170,7 +178,8 @@ class ShiftFinder {
       const std::size_t i = found_[k].row, first = k > 0 ? found_[k - 1].row : 0,
                         end = k + 1 < found_.size() ? found_[k + 1].row : rest_.size();
       const Sides own = sides(i, std::min(i - first, window_), std::min(end - i, window_));
-      const double drift = median(changes(i, window_)) / static_cast<double>(window_);
+      const std::size_t lag = lag_at(i);
+      const double drift = median(changes(i, lag)) / static_cast<double>(lag);
       grow(found_[k],
            own.after - own.before - drift * static_cast<double>(own.earlier + own.later) / 2);
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,17 @@ class SparseSales {
     }
     return zeros.value() > 0.2 &&
            5 * returns.sum <= zeros.count - zeros.sum;  // a few returns are no sales
+  }
+
+  /// Whether every sale is of a few units or packs.
+  static bool come_singly(std::span<const float> values) {
+    float unit = std::numeric_limits<float>::max();
+    for (const float value : values) {
+      if (value > 0) unit = std::min(unit, value);
+    }
+    return std::ranges::none_of(values, [&](float value) {
+      return value > 4.5F * unit || std::abs(std::remainder(value, unit)) > 1e-3F * unit;
+    });
   }
 
   /// From the steps before `end`.
