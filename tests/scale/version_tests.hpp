@@ -6,7 +6,10 @@
 namespace stream_tests {
 
 TEST_CASE("write the files of this version", "[.formats]") {
-  write_version_files(exchange_folder());
+  const auto folder =
+      exchange_folder() / "latest";  // the first version's files have the same names
+  std::filesystem::create_directories(folder);
+  write_version_files(folder);
 }
 
 TEST_CASE("a half-finished store of each version resumes as it began") {
