@@ -76,7 +76,7 @@ class Decoder {
     const auto matches = [&](const Signature& one) { return start.starts_with(one.start); };
     if (const auto format = std::ranges::find_if(formats, matches); format != formats.end()) {
       throw Error("this file is " + std::string(format->meaning) +
-                  ". Unpack it or save it as CSV. The manynets-forecast that pip installs also "
+                  ". Turn it into a plain CSV file. The manynets-forecast that pip installs also "
                   "reads files named .csv.gz, .parquet and .xlsx");
     }
     const auto mark = std::ranges::find_if(marks, matches);

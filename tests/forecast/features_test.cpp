@@ -71,6 +71,22 @@ TEST_CASE("a shop that was never shut learns from the others what shut means") {
       .check(0.06);
 }
 
+TEST_CASE("without a plan, a shop is shut on its usual day and may be on others") {
+  Noise noise;
+  const auto is_open = [&](int t) { return t % 7 != 6 && (noise() < 1.3 || t > 195); };
+  std::string history = "id,t,y,open\n";
+  for (int t = 0; t < 203; ++t)
+    history += "a," + std::to_string(t) + ',' +
+               (is_open(t) ? std::to_string(100 + 2 * noise()) + ",1\n" : "0,0\n");
+  Job job;
+  job.settings.columns.features = {"open"};
+  job.settings.shape.season = job.settings.horizon = 7;
+  const auto rows = job.run(history);
+  CHECK(number(rows.at(6), "forecast") == 0);
+  CHECK_THAT(number(rows.at(3), "forecast"), WithinRel(100, 0.05));
+  CHECK_THAT(number(rows.at(3), "mean"), WithinAbs(90, 5));  // one day in ten
+}
+
 TEST_CASE("a plan overrides a long pause") {
   const auto is_open = [](int t) { return t < 120 || t >= 200; };
   Planned(
@@ -126,6 +142,17 @@ TEST_CASE("a plan in another unit gets a warning, and a bold one does not") {
   CHECK(
       says("Column \"x\" is planned far outside its history in \"1\"").match(planned.job.summary) ==
       (price != 4 && price != 1));
+}
+
+TEST_CASE("a plan in the history's last rows gets the same warnings") {
+  std::string history = "id,t,y,price,open\n";
+  for (int t = 0; t < 60; ++t)
+    history += "a," + std::to_string(t) + (t % 3 == 0 ? ",90,2,1\n" : ",60,3,1\n");
+  Job job;
+  job.settings.columns.features = {"price", "open"};
+  job.settings.layout.origin = forecast::Origin::Target;
+  job.run(history + "a,60,,250,1\na,61,,3,0\n");
+  CHECK_THAT(job.summary, says("\"price\" is planned far outside") && says("\"open\" is always 1"));
 }
 
 TEST_CASE("a flag that only adds noise widens the interval on its own steps") {

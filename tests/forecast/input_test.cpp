@@ -1,3 +1,4 @@
+#include <numeric>
 #include <random>
 
 #include "forecast/dates.hpp"
@@ -214,6 +215,36 @@ TEST_CASE("a missing reading does not lower its sum") {
   const auto nights = summed(meter(24 * 28, [](int i) { return i % 24 < 12; }, instead));
   CHECK(targets(nights) == std::vector<float>(28, 246));
   CHECK(nights.warnings.empty());
+}
+
+TEST_CASE("a meter that loses a third of its rows keeps its sums, and sales are not filled in") {
+  std::mt19937 random(3);
+  std::vector<bool> lost(24 * 28);
+  for (std::size_t i = 1; i + 1 < lost.size(); ++i) lost[i] = random() % 3 == 0;
+  const auto table =
+      summed(meter(24 * 28, [&](int i) { return lost[static_cast<std::size_t>(i)]; }, nullptr));
+  std::vector<float> sums = targets(table);
+  std::erase_if(sums, [](float sum) { return !forecast::known(sum); });
+  CHECK(sums.size() > 22);
+  CHECK(sums == std::vector<float>(sums.size(), 372));
+
+  std::string sales;
+  double total = 0;
+  for (const std::string& day : days(140)) {
+    if (random() % 3 == 0 && !sales.empty() && day < "2024-05-13") continue;
+    const double revenue = 5.25 + static_cast<double>(random() % 200);
+    sales += "a," + day + ',' + std::to_string(revenue) + '\n';
+    total += revenue;
+  }
+  const std::vector<float> weeks = targets(summed(sales, "1w"));
+  CHECK(std::accumulate(weeks.begin(), weeks.end(), 0.0) == total);
+}
+
+TEST_CASE("empty Sundays add nothing to a month") {
+  std::string file;
+  for (int t = 0; const std::string& day : days(182))
+    file += "a," + day + (t++ % 7 == 6 ? ",\n" : ",10\n");
+  CHECK(targets(summed(file, "1mo")) == std::vector<float>{270, 250, 260, 260, 270, 250});
 }
 
 TEST_CASE("a last step that is not over is forecast, and not learnt from") {

@@ -1,4 +1,5 @@
 // Odd values: codes, pauses and shifts, and how far a forecast may go beyond what was seen.
+#include "forecast/dates.hpp"
 #include "forecast/signals.hpp"
 #include "support/catch.hpp"
 
@@ -239,17 +240,18 @@ TEST_CASE("a slump that is over leaves the season as it was") {
 
 TEST_CASE("a peak that only the last year had does not come again, and a yearly one does") {
   const bool yearly = GENERATE(false, true);
-  const int length = GENERATE(2, 4);
+  const int length = GENERATE(1, 2, 4);
+  const double swing = GENERATE(0, 0.3);
+  const auto usual = [&](int t) { return 100 * (1 + swing * wave(t, 12)); };
   Noise noise;
   Job job;
   job.settings.shape.season = 12;
   const auto rows = job.run(header + lines("a", 0, 49, [&](int t) {
                               const bool peaks =
                                   (yearly || t > 36) && t % 12 >= 2 && t % 12 < 2 + length;
-                              return (peaks ? 500 : 100) * (1 + 0.02 * noise());
+                              return (peaks ? 5 : 1) * usual(t) * (1 + 0.02 * noise());
                             }));
-  for (const std::size_t row : {1U, 2U})
-    CHECK_THAT(number(rows.at(row), "forecast"), WithinRel(yearly ? 500 : 100, 0.1));
+  CHECK_THAT(number(rows.at(1), "forecast"), WithinRel((yearly ? 5 : 1) * usual(50), 0.1));
 }
 
 TEST_CASE("a yearly peak is no one-off after a year of 53 weeks") {
@@ -262,6 +264,27 @@ TEST_CASE("a yearly peak is no one-off after a year of 53 weeks") {
     }
   }
   CHECK_THAT(number(Job().run(history).at(1), "forecast"), WithinRel(300, 0.1));
+}
+
+TEST_CASE("a week that peaks every year is forecast whole in daily rows") {
+  const int count = GENERATE(1, 8);
+  Noise noise;
+  std::string history = header;
+  for (int k = 0; k < count; ++k) {
+    for (const std::string& day : days(366 + 365 + 349)) {  // to 15 December
+      const bool peaks = day.substr(5) >= "12-18" && day.substr(5) <= "12-24";
+      history += std::to_string(k) + ',' + day + ',' +
+                 std::to_string((peaks ? 300 : 100) * (1 + 0.03 * noise())) + '\n';
+    }
+  }
+  Job job;
+  job.settings.horizon = 14;
+  for (const Row& row : job.run(history)) {
+    const std::string& day = row.at("t");
+    CAPTURE(day);
+    CHECK_THAT(number(row, "forecast"),
+               WithinRel(day >= "2026-12-18" && day <= "2026-12-24" ? 300 : 100, 0.1));
+  }
 }
 
 TEST_CASE("a shift in the middle of a year of months is kept") {

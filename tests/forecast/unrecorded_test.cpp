@@ -1,4 +1,5 @@
 // A kind of row that never has a target gets no forecast, and rows that lack one by luck do.
+#include "forecast/dates.hpp"
 #include "forecast/signals.hpp"
 #include "support/catch.hpp"
 
@@ -72,6 +73,23 @@ TEST_CASE("closed days without sales figures have no forecast") {
 TEST_CASE("only the shops that close on holidays have no forecast for them") {
   const auto closes = [](int k, int t) { return k == 1 && is_shut(k, t); };
   Shops(3, [](int t) { return is_shut(0, t) ? "1" : "0"; }, closes).check(closes);
+}
+
+TEST_CASE("Sundays that never have a target get no forecast, unless the plan opens them") {
+  std::string history = "id,t,y,open\n";
+  Noise noise;
+  for (int t = 0; const std::string& day : days(70)) {
+    history += "a," + day + ',' + (t++ % 7 == 6 ? ",0\n" : std::to_string(50 + noise()) + ",1\n");
+    history += "b," + day + ',' + std::to_string(50 + noise()) + ",1\n";
+  }
+  Job job;
+  job.settings.horizon = 7;
+  for (const Row& row : job.run(history))
+    CHECK(row.at("forecast").empty() == (row.at("id") == "a" && row.at("t") == "2024-03-17"));
+  CHECK_THAT(job.summary, says("always empty at some times of the week in \"a\""));
+  job.settings.columns.features = {"open"};
+  CHECK_THAT(number(job.run(history, "id,t,open\na,2024-03-17,1\n").at(0), "forecast"),
+             WithinRel(50, 0.1));
 }
 
 TEST_CASE("one closure is enough for a flag, but one lost month says nothing of the next") {

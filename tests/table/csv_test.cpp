@@ -171,7 +171,7 @@ TEST_CASE("a faulty file is refused with its line and cause") {
       {"id,t,y\na,1,1\n,2,1\n", R"(line 3, column "id": "" is empty)"},
       {"id,t,y\na,1,\x1B[2J\n", "\"?[2J\""},
       {"id,t,y\na,2024.5,1\n", "is not a whole number"},
-      {"PK\3\4", "a workbook or a zip archive. Unpack it or save it as CSV"},
+      {"PK\3\4", "a workbook or a zip archive. Turn it into a plain CSV file"},
       {"\x1F\x8B", "compressed"},
       {"PAR1\x15\4", "Parquet"},
   }));

@@ -39,9 +39,9 @@ struct Lasting {
   static Lasting of_shift(double day) {
     return {stays(0.25, day), std::max(2.5 * std::sqrt(day), 1.0)};
   }
-  /// A single 0 is as often a holiday, or a step that was not counted yet.
+  /// A single 0 is more often a holiday, or a step that was not counted yet.
   static Lasting of_pause(double day) {
-    return {stays(0.087, day), 1.5 * of_shift(day).usual_steps, 1};
+    return {stays(0.087, day), 1.5 * of_shift(day).usual_steps, 3};
   }
 
   /// That one which is `age` steps old is still there so many steps ahead.

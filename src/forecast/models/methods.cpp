@@ -1,7 +1,6 @@
 #include "forecast/models/methods.hpp"
 
 #include "forecast/models/history.hpp"
-#include "forecast/models/one_offs.hpp"
 
 namespace forecast {
 
@@ -9,7 +8,6 @@ Methods::Methods(const Series& series, const Answers& answers, const SparseSales
     : series_(series),
       answers_(answers),
       sales_(sales),
-      lessons_(without_one_offs(series.rest(), series.is_sparse() ? Seasons() : series.seasons())),
       smoother_(series.profile.gains, series.seasons(), series.start()),
       other_(std::span(series.profile.gains).last(1), series.seasons(), series.start()),
       last_in_phase_(series.shape().season),
@@ -19,7 +17,7 @@ Methods::Methods(const Series& series, const Answers& answers, const SparseSales
 void Methods::start_from(std::size_t origin, std::size_t row) {
   row_ = row;
   for (; next_ <= origin; ++next_) {
-    const float rest = lessons_[next_];
+    const float rest = series_.lessons()[next_];
     smoother_.add(rest);
     other_.add(rest);
     if (!known(rest)) continue;
@@ -59,6 +57,20 @@ float Methods::levelled(Smoother& smoother, std::size_t ahead) const {
                std::log(limits::growth) * rows / (rows + 8));
 }
 
+/// How far the seasons that no net sees whole differ between two steps.
+float Methods::yearly_move(std::size_t from, std::size_t to) const {
+  float move = 0;
+  for (std::size_t i = 0; i < series_.seasons().size(); ++i) {
+    const Season& season = series_.seasons()[i];
+    if (season.steps <= static_cast<double>(std::max(limits::reach, series_.shape().season + 1)) ||
+        (series_.profile.gains[0].unused >> i & 1) != 0)
+      continue;
+    const std::vector<float>& pattern = series_.start().patterns[i];
+    move += pattern[season.slot[to]] - pattern[season.slot[from]];
+  }
+  return std::abs(move);
+}
+
 Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
   const Shape& shape = series_.shape();
   const Profile& profile = series_.profile;
@@ -83,6 +95,15 @@ Trial Methods::forecast(std::size_t ahead, PerMethod<float>* reported) {
     const float beyond_reach = smoother_.ahead(ahead)[0] - smoother_.ahead(output + 1)[0];
     all[method::pooled] =
         tamed(answers_.pooled[row_][output] + beyond_reach, std::log(limits::growth));
+  }
+  // Only smoothing knows a year of days, and a backtest seldom holds its peaks. So the others give
+  // way where it expects a large move.
+  const float move = std::max(yearly_move(last_, t), yearly_move(phase > 0 ? phase - 1 : last_, t));
+  if (move > 0) {
+    const float way = 1 / (1 + std::pow(profile.output_unit / (2 * move), 2.0F));
+    for (const std::size_t m :
+         {method::naive, method::seasonal_naive, method::recent_average, method::pooled})
+      all[m] = std::lerp(all[m], smoothed, way);
   }
   for (float& value : all) value += series_.effect()[t];
 

@@ -29,12 +29,12 @@ class Methods {
  private:
   float tamed(float rest, double limit) const;
   float levelled(Smoother& smoother, std::size_t ahead) const;
+  float yearly_move(std::size_t from, std::size_t to) const;
   void report(const Trial& trial, PerMethod<float>& reported) const;
 
   const Series& series_;
   const Answers& answers_;
   const SparseSales* sales_;
-  std::vector<float> lessons_;  // the rest, without what will not come again
   Smoother smoother_, other_;
   std::size_t next_ = 0, row_ = 0, last_ = 0;
   std::vector<std::size_t> last_in_phase_;  // one past the step, or 0 for none

@@ -40,7 +40,7 @@ bool is_alone(std::span<const float> values, const Season& season, std::size_t f
 
 std::vector<float> without_one_offs(std::span<const float> values, const Seasons& seasons) {
   constexpr std::size_t longest = 8;
-  std::vector<float> kept(values.begin(), values.end()), changes;
+  std::vector<float> kept, changes;
   if (seasons.empty()) return kept;
   for (std::size_t t = 1; t < values.size(); ++t)
     changes.push_back(std::abs(values[t] - values[t - 1]));
@@ -52,8 +52,10 @@ std::vector<float> without_one_offs(std::span<const float> values, const Seasons
       if (!(Bump(values, first, end, sign).least > least && known(values[end]))) continue;
       if (std::ranges::all_of(seasons, [&](const Season& season) {
             return is_alone(values, season, first, end, sign);
-          }))
+          })) {
+        if (kept.empty()) kept.assign(values.begin(), values.end());
         std::ranges::fill(std::span(kept).subspan(first, end - first), gap);
+      }
       first = end;
       break;
     }

@@ -9,7 +9,7 @@
 
 namespace forecast {
 
-/// The values with gaps in their place.
+/// The values with gaps in their place, or nothing if there is none.
 std::vector<float> without_one_offs(std::span<const float> values, const Seasons& seasons);
 
 }  // namespace forecast

@@ -1,5 +1,6 @@
 #include "forecast/models/pauses.hpp"
 
+#include <optional>
 #include <ranges>
 
 #include "forecast/models/causes.hpp"
@@ -90,7 +91,28 @@ Pauses::Pauses(Timeline& timeline, const Seasons& seasons, const Common& common,
   Causes causes(timeline, seasons, 0, common.closers);
   closers_ = std::move(causes.closers);
   closed_ahead_.assign(causes.chance.begin() + std::ssize(target), causes.chance.end());
+  allow_for_unplanned(timeline, seasons, common, day);
   take_out_spells(target, causes.chance, common.slow_share);
+}
+
+/// Where nobody has said whether it will be open, the zeros are judged as if there were no
+/// features.
+void Pauses::allow_for_unplanned(const Timeline& timeline, const Seasons& seasons,
+                                 const Common& common, double day) {
+  std::optional<Pauses> blind;
+  for (std::size_t i = 0; i < closed_ahead_.size(); ++i) {
+    const auto is_planned = [&](FeatureValue closer) {
+      return known(timeline.features[closer.column][timeline.target.size() + i]);
+    };
+    if (closed_ahead_[i] > 0 || std::ranges::all_of(closers_, is_planned)) continue;
+    if (!blind) {
+      Timeline plain = timeline;
+      plain.features = {};
+      blind.emplace(plain, seasons, Common{.slow_share = common.slow_share}, day);
+      unplanned_.assign(closed_ahead_.size(), gap);
+    }
+    unplanned_[i] = static_cast<float>(blind->chance(i + 1));
+  }
 }
 
 void Pauses::take_out_spells(std::span<float> target, std::span<const float> closed,
@@ -114,6 +136,7 @@ void Pauses::take_out_spells(std::span<float> target, std::span<const float> clo
 }
 
 double Pauses::chance(std::size_t ahead) const {
+  if (ahead <= unplanned_.size() && known(unplanned_[ahead - 1])) return unplanned_[ahead - 1];
   const auto steps = static_cast<double>(ahead);
   double paused_rows = 0;  // by spells that, begun after now, would reach that far
   for (const double length : spells_.ended) paused_rows += std::min(length, steps);

@@ -24,12 +24,15 @@ class Pauses {
   const std::vector<FeatureValue>& closers() const { return closers_; }
 
  private:
+  void allow_for_unplanned(const Timeline& timeline, const Seasons& seasons, const Common& common,
+                           double day);
   void take_out_spells(std::span<float> target, std::span<const float> closed, double slow_share);
 
   std::vector<FeatureValue> closers_;
   std::vector<float> closed_ahead_;
-  Lasting spells_;  // the pauses that neither a feature nor a season explains
-  double age_ = 0;  // of the spell that the rows end in
+  std::vector<float> unplanned_;  // the whole chance, on the steps ahead whose closers are unknown
+  Lasting spells_;                // the pauses that neither a feature nor a season explains
+  double age_ = 0;                // of the spell that the rows end in
   double open_rows_ = 0;
 };
 

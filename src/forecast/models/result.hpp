@@ -1,7 +1,9 @@
 // One series' outcome.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "forecast/models/codes.hpp"
@@ -41,8 +43,9 @@ struct Result {
   std::vector<float> quantiles = {};     ///< for each such row, those of `Settings::quantiles`
   std::unique_ptr<Tested> tested = {};
   FoundCodes codes = {};
-  std::vector<FeatureValue> unrecorded = {};  ///< the cause of each row that was left empty
-  std::vector<Reach> reach = {};              ///< by column, in a sample of the series
+  /// How many rows were left empty, by when their target always is, such as `when "open is 0"`.
+  std::map<std::string, std::size_t> unrecorded = {};
+  std::vector<Reach> reach = {};  ///< by column, in a sample of the series
 };
 
 }  // namespace forecast

@@ -3,6 +3,7 @@
 #include "forecast/models/codes.hpp"
 #include "forecast/models/defaults.hpp"
 #include "forecast/models/history.hpp"
+#include "forecast/models/one_offs.hpp"
 #include "forecast/models/regressor.hpp"
 #include "forecast/models/smoothing.hpp"
 #include "forecast/models/sparse.hpp"
@@ -157,6 +158,7 @@ void Series::find_shifts() {
   add_up_effects();
   if (!sparse_) shifts_ = Shifts::in(rest_, seasons_);
   add_up_effects();
+  if (follows_median()) lessons_ = without_one_offs(rest_, seasons_);  // a mean must count them
 }
 
 std::vector<float> Series::unexplained(Stage stage) const {
@@ -233,7 +235,7 @@ void Series::choose_smoothing() {
   const Stage stage = has_nets() ? Stage::BeforeCut : Stage::AllRows;
   start_smoothing(stage);
   const SmoothingChoice choice =
-      choose_gains(rest().first(end(stage)), seasons_, start_, shape_, follows_median());
+      choose_gains(lessons().first(end(stage)), seasons_, start_, shape_, follows_median());
   profile.gains = choice.gains;
   profile.output_unit = 4 * static_cast<float>(std::max(choice.error, 1e-4));
   if (!has_nets()) return;
@@ -246,7 +248,7 @@ void Series::choose_smoothing() {
 }
 
 void Series::start_smoothing(Stage stage) {
-  start_ = decompose(rest().first(end(stage)), seasons_);
+  start_ = decompose(lessons().first(end(stage)), seasons_);
 }
 
 Origins Series::latest_known(std::size_t end) const {
@@ -262,12 +264,13 @@ Samples Series::lag_samples(const Origins& origins, std::size_t end) const {
   const std::size_t lookback = shape_.lookback;
   Samples samples{Rows(origins.size(), lookback), Rows(origins.size(), shape_.reach, gap)};
   Smoother smoother(profile.gains, seasons_, start_);
+  const std::span<const float> values = lessons();
   std::vector<float> filled;
   for (std::size_t i = 0; i < origins.size(); ++i) {
     const std::size_t now = origins[i] + 1;
     for (std::size_t t = filled.size(); t < now; ++t) {
-      filled.push_back(known(rest_[t]) ? rest_[t] : smoother.ahead(1)[0]);
-      smoother.add(rest_[t]);
+      filled.push_back(known(values[t]) ? values[t] : smoother.ahead(1)[0]);
+      smoother.add(values[t]);
     }
     const float level = smoother.level()[0];
     for (std::size_t lag = 1;
@@ -277,7 +280,7 @@ Samples Series::lag_samples(const Origins& origins, std::size_t end) const {
     }
     for (std::size_t h = 1; h <= shape_.reach && origins[i] + h < end; ++h) {
       const std::size_t t = origins[i] + h;
-      const Lanes error = rest_[t] - smoother.ahead(h) + smoother.own_share(start_, t);
+      const Lanes error = values[t] - smoother.ahead(h) + smoother.own_share(start_, t);
       samples.targets[i][h - 1] = error[0] / profile.output_unit;
     }
   }

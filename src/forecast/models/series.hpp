@@ -63,6 +63,8 @@ class Series {
   std::size_t end(Stage stage) const { return stage == Stage::BeforeCut ? cut_ : steps(); }
   std::span<const float> scaled() const { return scaled_; }
   std::span<const float> rest() const { return rest_; }
+  /// The rest, with gaps for what is not expected to come again.
+  std::span<const float> lessons() const { return lessons_.empty() ? rest_ : lessons_; }
   std::span<const float> effect() const { return effect_; }
   float usual_effect() const { return usual_effect_; }
   /// The deviation of the effect's error at a step that was not learnt from.
@@ -134,7 +136,7 @@ class Series {
   std::size_t all_rows_ = 0, cut_ = 0;
   std::vector<float> scaled_;                               ///< the target
   std::vector<float> pooled_effect_, own_effect_, effect_;  ///< to the last forecast
-  std::vector<float> rest_;
+  std::vector<float> rest_, lessons_;                       ///< the last is empty without one-offs
   Rows features_;
 };
 

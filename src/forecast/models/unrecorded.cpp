@@ -1,8 +1,10 @@
 #include "forecast/models/unrecorded.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "forecast/reading/features.hpp"
+#include "table/text.hpp"
 
 namespace forecast {
 namespace {
@@ -25,7 +27,7 @@ class RecordedRows {
     for (std::size_t column = 0; column < columns.size() && !empty_.empty(); ++column) {
       for (const float value : suspects(column)) {
         const FeatureValue suspect{column, value};
-        if (value == 0 && !columns[column].category.empty()) continue;
+        if (value == 0 && columns[column].levels > 1) continue;
         if (luck(suspect, columns[column]) < odds) found.push_back(suspect);
       }
     }
@@ -83,44 +85,80 @@ class RecordedRows {
   double count_ = 0;
 };
 
-/// The features of each row to forecast.
-Rows planned_features(const Input& input, const Source& source, std::size_t rows) {
-  Rows planned(rows, input.features(), gap);
-  if (source.future != nullptr) {
-    planned.values = source.future->values;
-  } else if (source.span.steps > 0) {
-    const Timeline timeline(input, source);
-    for (std::size_t row = 0; row < rows; ++row) {
-      for (std::size_t f = 0; f < planned.width; ++f)
-        planned[row][f] = timeline.features[f][source.span.steps - 1 + timeline.ahead[row]];
+/// The places of a day or a week at which a series has rows, but never a target.
+class UnrecordedPlaces {
+ public:
+  UnrecordedPlaces(const Input& input, const Source& source) : calendar_(*source.calendar) {
+    const auto is_empty = [&](std::size_t row) {
+      return !known(source.history->values[row * input.history.width]);
+    };
+    const auto rows = std::views::iota(source.span.first, source.span.end);
+    if (std::ranges::none_of(rows, is_empty)) return;
+    for (const Cycle& cycle : calendar_.cycles()) {
+      if (cycle.name != "day" && cycle.name != "week") continue;
+      std::vector<Mean> places(cycle.slots);
+      for (const std::size_t row : rows)
+        places[calendar_.slot(cycle, source.history->times[row])].add(is_empty(row));
+      Mean others{0.25, 0.5};
+      for (const Mean& place : places) {
+        if (place.sum < place.count) others = {others.sum + place.sum, others.count + place.count};
+      }
+      std::vector<bool>& never = cycles_.emplace_back(cycle, std::vector<bool>()).second;
+      for (const Mean& place : places)
+        never.push_back(place.sum == place.count && place.count >= 3 &&
+                        std::pow(others.value(), place.count) < 1e-5);
     }
   }
-  return planned;
+
+  bool any() const { return !cycles_.empty(); }
+  /// The cycle in which that time has such a place, or null.
+  const Cycle* cycle_of(std::int64_t time) const {
+    for (const auto& [cycle, never] : cycles_) {
+      if (never[calendar_.slot(cycle, time)]) return &cycle;
+    }
+    return nullptr;
+  }
+
+ private:
+  const Calendar& calendar_;
+  std::vector<std::pair<Cycle, std::vector<bool>>> cycles_;
+};
+
+void leave_empty(Result& result, std::size_t row, std::string when) {
+  if (!known(result.forecasts[row].value)) return;
+  const std::size_t levels = result.quantiles.size() / result.forecasts.size();
+  result.forecasts[row] = {};
+  std::ranges::fill(std::span(result.quantiles).subspan(row * levels, levels), gap);
+  ++result.unrecorded[std::move(when)];
 }
 
 }  // namespace
 
 void leave_unrecorded_rows_empty(const Input& input, std::span<Result> results) {
-  if (input.features() == 0) return;
   const std::vector<FeatureColumn> columns = feature_columns(input.history);
   const std::vector<FeatureValue> of_table =
       RecordedRows(input, input.sources).unrecorded(columns, 0.02);
   for (std::size_t k = 0; k < results.size(); ++k) {
+    const Source& source = input.sources[k];
     // Among thousands of series, one will lack its only holiday by luck.
-    std::vector<FeatureValue> causes =
-        RecordedRows(input, {&input.sources[k], 1}).unrecorded(columns, 1e-7);
+    std::vector<FeatureValue> causes = RecordedRows(input, {&source, 1}).unrecorded(columns, 1e-7);
     causes.insert(causes.end(), of_table.begin(), of_table.end());
-    Result& result = results[k];
-    if (causes.empty()) continue;
-    const Rows planned = planned_features(input, input.sources[k], result.forecasts.size());
-    for (std::size_t row = 0; row < planned.count; ++row) {
-      const auto cause = std::ranges::find_if(
-          causes, [&](FeatureValue one) { return planned[row][one.column] == one.value; });
-      if (cause == causes.end() || !known(result.forecasts[row].value)) continue;
-      const std::size_t levels = result.quantiles.size() / planned.count;
-      result.forecasts[row] = {};
-      std::ranges::fill(std::span(result.quantiles).subspan(row * levels, levels), gap);
-      result.unrecorded.push_back(*cause);
+    const UnrecordedPlaces places(input, source);
+    if (causes.empty() && !places.any()) continue;
+    const Rows planned = planned_features(input, source);
+    const std::vector<std::size_t> ahead = input.steps_ahead(source);
+    for (std::size_t row = 0; row < ahead.size(); ++row) {
+      bool is_planned = false;  // which overrules the calendar
+      for (const auto& [column, value] : causes) {
+        const float plan = row < planned.count ? planned[row][column] : gap;
+        is_planned |= known(plan);
+        if (plan == value)
+          leave_empty(results[k], row, "when " + csv::shown(columns[column].is(value)));
+      }
+      const std::int64_t step = source.span.last + static_cast<std::int64_t>(ahead[row]);
+      if (is_planned || !places.any()) continue;
+      if (const Cycle* cycle = places.cycle_of(source.calendar->time(step)))
+        leave_empty(results[k], row, "at some times of the " + cycle->name);
     }
   }
 }

@@ -111,7 +111,7 @@ void Volatility::measure_errors(std::size_t end) {
   Smoother smoother(series_.profile.gains, series_.seasons(), series_.start());
   Mean size;
   for (std::size_t t = 0; t < rest.size(); ++t) {
-    smoother.add(rest[t]);
+    smoother.add(series_.lessons()[t]);
     size.add(std::abs(series_.timeline().target[t]));
     sizes_[t] = static_cast<float>(size.value_or(0));
     if (known(rest[t])) size = {0.98 * size.sum, 0.98 * size.count};

@@ -25,7 +25,7 @@ class Past {
     Mean size, zeros;
     for (std::size_t t = 0; t < end; ++t) {
       const float actual = series.timeline().target[t];
-      values_[t] = known(actual) ? scale.back(series.rest()[t]) : gap;
+      values_[t] = known(actual) ? scale.back(series.lessons()[t]) : gap;
       if (known(actual)) size.add(std::abs(actual)), zeros.add(actual == 0);
       if (actual > 0) least_sale_ = std::min(least_sale_, actual);
       so_far_[t] = static_cast<float>(size.value_or(0));

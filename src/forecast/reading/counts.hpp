@@ -1,6 +1,7 @@
-// What a series' targets say about whether they count something.
+// What a series' targets say about whether they count something, and so about its absent rows.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -29,6 +30,60 @@ inline bool is_whole(float value) { return value == std::floor(value); }
 inline double share_near_zero(const std::vector<float>& values) {
   if (!std::ranges::all_of(values, [](float x) { return x != 0 && is_whole(x); })) return 0;
   return share(values, [](float x) { return x == 1 || x == 2; });
+}
+
+/// What a series says that its absent rows mean.
+namespace vote {
+enum Vote : std::size_t { zero, lost, unclear };
+}
+
+/// The steps that a series lacks between its first row and its last.
+struct Holes {
+  double steps = 0, runs = 0;
+  double share = 0;  ///< of all its steps
+
+  /// From this share on, the choice changes a forecast much.
+  static constexpr double many = 0.2;
+
+  /// By chance, a run of absent steps is 1 / (1 - share) long on average.
+  bool are_outages() const { return steps / runs > 3 / (1 - share); }
+};
+
+/// Such as 6, 12 and 18 bottles, or the revenue from one, two and three at 9.99.
+inline bool are_packs(const std::vector<float>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  return least > 0 && most > 1.5F * least && most < 100 * least &&
+         std::ranges::all_of(
+             values,
+             [unit = least](float x) { return std::abs(std::remainder(x, unit)) < 1e-3F * unit; });
+}
+
+inline vote::Vote vote_of(const std::vector<float>& values, const Holes& holes) {
+  using enum vote::Vote;
+  const double zeros = share(values, [](float x) { return x == 0; });
+  // Sales have a few returns, and so a few days that come to 0.
+  if (values.empty() || zeros > 0.02 || share(values, [](float x) { return x < 0; }) > 0.1)
+    return lost;
+  if (share_near_zero(values) >= std::min(holes.share, 0.3)) return zero;
+  if (holes.share < Holes::many || holes.are_outages()) return lost;
+
+  Mean level, square, change;
+  for (const float value : values) level.add(value);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    square.add(std::pow(values[i] - level.value(), 2));
+    if (i > 0) change.add(std::pow(double{values[i]} - values[i - 1], 2));
+  }
+  // Independent values change by twice their variance, and a measured curve by far less.
+  if (values.size() >= 20 && change.value() < 0.6 * square.value()) return lost;
+  if (zeros > 0) return unclear;
+  const bool whole = std::ranges::all_of(values, is_whole);
+  const auto within = [&](double deviations) {  // 0 lies so near to the mean
+    return level.value() < deviations * std::sqrt(square.value());
+  };
+  const bool mostly_absent = holes.share >= 0.5;
+  if ((whole && within(mostly_absent ? 3 : 1.5)) || are_packs(values)) return zero;
+  return within(whole ? 6 : 3) || (mostly_absent && (whole || square.value() == 0)) ? unclear
+                                                                                    : lost;
 }
 
 }  // namespace forecast

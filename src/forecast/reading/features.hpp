@@ -1,12 +1,12 @@
-// The number columns that a table's features become, and what to call them.
+// The number columns that a table's features become: what to call them, and their plans.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "forecast/reading/timeline.hpp"
 #include "support/text.hpp"
-#include "table/table.hpp"
 
 namespace forecast {
 
@@ -29,9 +29,27 @@ inline std::vector<FeatureColumn> feature_columns(const csv::Table& table) {
     const std::vector<std::string>& levels = table.encodings[f].levels;
     for (std::size_t i = 0; i < table.encodings[f].columns(); ++i)
       columns.push_back(
-          {table.columns.features[f], levels.size() > 1 ? levels[i] : "", levels.size()});
+          {table.columns.features[f], levels.empty() ? "" : levels[i], levels.size()});
   }
   return columns;
+}
+
+/// Those of each row to forecast, from the future table or from the history's last rows. It is
+/// empty if neither has any.
+inline Rows planned_features(const Input& input, const Source& source) {
+  Rows planned;
+  if (source.future != nullptr) {
+    planned = Rows(source.future->times.size(), input.features());
+    planned.values = source.future->values;
+  } else if (source.span.steps > 0 && source.span.end < source.history->times.size()) {
+    const Timeline timeline(input, source);
+    planned = Rows(timeline.ahead.size(), input.features());
+    for (std::size_t row = 0; row < planned.count; ++row) {
+      for (std::size_t f = 0; f < planned.width; ++f)
+        planned[row][f] = timeline.features[f][source.span.steps - 1 + timeline.ahead[row]];
+    }
+  }
+  return planned;
 }
 
 }  // namespace forecast

@@ -54,6 +54,8 @@ class Gathering {
     float reading = gap;  ///< the latest that has been passed, or else the first
   };
 
+  using Slots = std::unordered_map<std::int64_t, Slot>;
+
   std::int64_t start(std::int64_t local) const {
     return start_of_step(local, step_, table_.time_style);
   }
@@ -118,10 +120,51 @@ class Gathering {
     return found;
   }
 
-  /// A reading that is empty, or absent from a place that nearly every step has, takes the value
-  /// of that place in the step before. Where a place never has a value, the meter is off.
+  /// The places at which every step should have a reading. There are none if the rows may be sales.
+  /// Otherwise they are those that nearly every step has, or about as many as have any other.
+  Times usual_places(const std::vector<float>& values, const Slots& slots, double steps) const {
+    if (steps < 5 || absent_ == Absent::Zero ||
+        (absent_ == Absent::Default && share_near_zero(values) > 0.05))
+      return {};
+    Mean filled;  // of the place that a row is in
+    for (const auto& [place, slot] : slots) {
+      const auto rows = static_cast<double>(slot.rows);
+      filled = {filled.sum + rows * std::min(rows / steps, 1.0), filled.count + rows};
+    }
+    const double share = filled.value();
+    if (share < 0.4 || vote_of(values, {.steps = 1, .runs = 1, .share = 1 - share}) != vote::lost)
+      return {};
+    const double least = std::clamp(share - 3 * std::sqrt(share * (1 - share) / steps), 0.25, 0.8);
+    Times usual;
+    for (const auto& [place, slot] : slots) {
+      if (static_cast<double>(slot.rows) >= least * steps && known(slot.reading))
+        usual.push_back(place);
+    }
+    std::ranges::sort(usual);
+    return usual;
+  }
+
+  /// In a step of several weeks, a closed weekday has no fixed place.
+  void zero_closed_times(csv::Series& series, const Times& local) const {
+    if (!table_.time_style.is_calendar() || step_ <= length::week) return;
+    Slots week;
+    for (std::size_t row = 0; row < local.size(); ++row) {
+      Slot& slot = week[into_week(local[row])];
+      ++slot.rows;
+      if (known(target(series, row))) slot.reading = target(series, row);
+    }
+    for (std::size_t row = 0; row < local.size(); ++row) {
+      const Slot& slot = week[into_week(local[row])];
+      if (slot.rows > 2 && !known(slot.reading)) target(series, row) = 0;
+    }
+  }
+
+  /// A reading that is empty, or absent from a usual place, takes the value of that place in the
+  /// step before. Where a place never has a value, the meter is off.
   void complete_sums(csv::Series& series, const Zone& zone, const Times& local) {
-    std::unordered_map<std::int64_t, Slot> slots;
+    const std::vector<float> values = known_targets(series, table_.width);
+    zero_closed_times(series, local);
+    Slots slots;
     std::size_t steps = 0;
     for (std::size_t row = local.size(); row-- > 0;) {
       Slot& slot = slots[local[row] - start(local[row])];
@@ -129,21 +172,21 @@ class Gathering {
       if (known(target(series, row))) slot.reading = target(series, row);
       steps += row == 0 || series.times[row] != series.times[row - 1] ? 1U : 0U;
     }
-    const bool absent_is_zero =
-        absent_ == Absent::Zero ||
-        (absent_ == Absent::Default && share_near_zero(known_targets(series, table_.width)) > 0.05);
-    Times usual;
-    for (const auto& [place, slot] : slots) {
-      if (!absent_is_zero && steps >= 5 && 5 * slot.rows >= 4 * steps && known(slot.reading))
-        usual.push_back(place);
-    }
-    std::ranges::sort(usual);
+    const Times usual = usual_places(values, slots, static_cast<double>(steps));
     // The series' own weeks tell an early closing on Saturdays from a loss.
     const Times open =
         usual.empty() || !table_.time_style.is_calendar() ? Times() : distinct(local, into_week);
+    const auto is_seen = [&](std::int64_t time) {
+      return std::ranges::binary_search(open, into_week(time));
+    };
+    // Where many rows are lost, a lone time may be so in every week.
+    const bool by_luck = usual.size() > 1 && !open.empty() &&
+                         !rest_is_closed(open.size(), local.size(), weeks_in(local, 0));
     const auto is_open = [&](std::int64_t time) {
-      return zone.local(zone.universal(time)) == time &&
-             (open.empty() || std::ranges::binary_search(open, into_week(time)));
+      if (zone.local(zone.universal(time)) != time) return false;
+      if (open.empty() || is_seen(time)) return true;
+      return by_luck && is_seen(time - (usual[1] - usual[0])) &&
+             is_seen(time + (usual[1] - usual[0]));
     };
 
     for (std::size_t first = 0, last = 0; first < local.size(); first = last) {

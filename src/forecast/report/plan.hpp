@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "forecast/models/result.hpp"
+#include "forecast/reading/features.hpp"
 
 namespace forecast {
 
@@ -17,8 +18,6 @@ struct Extent {
   void add(float value) {
     if (known(value)) low = std::min(low, value), high = std::max(high, value);
   }
-  bool is_one_value() const { return low == high; }
-  bool holds(const Extent& other) const { return low <= other.low && other.high <= high; }
 
   /// A price in cents, where the history has dollars, is far beyond; a heat wave is not.
   bool is_far_from(float value) const {
@@ -29,44 +28,47 @@ struct Extent {
   }
 };
 
-/// Of each of the last `columns` columns.
-inline std::vector<Extent> extents_of(std::span<const csv::Series> series, std::size_t width,
-                                      std::size_t columns) {
-  std::vector<Extent> extents(columns);
-  for (const csv::Series& one : series) {
-    for (std::size_t first = width - columns; first < one.values.size(); first += width) {
-      for (std::size_t f = 0; f < columns; ++f) extents[f].add(one.values[first + f]);
-    }
-  }
-  return extents;
-}
+struct PlannedColumn {
+  Extent past, planned;  ///< over all series
+  /// Those whose plans are far from their own histories, and the first one's case.
+  std::vector<std::size_t> far_series;
+  float far_value = gap;
+  Extent far_from;
 
-/// The series whose plans put one column far from their histories, and the first one's case.
-struct FarPlans {
-  std::vector<std::size_t> series;
-  Extent history;
-  float planned = gap;
+  /// The plan changes what had one value all through the history.
+  bool is_new() const {
+    return past.low == past.high && (planned.low < past.low || planned.high > past.high);
+  }
 };
 
-/// By column. Codes have their own warning.
-inline std::vector<FarPlans> far_plans(const Input& input, std::span<const Result> results) {
-  const std::size_t columns = input.features();
-  std::vector<FarPlans> found(columns);
-  for (std::size_t k = 0; k < results.size(); ++k) {
+/// Codes are left out, as they have their own warning.
+inline std::vector<PlannedColumn> planned_columns(const Input& input,
+                                                  std::span<const Result> results) {
+  std::vector<PlannedColumn> columns(input.features());
+  for (std::size_t k = 0; k < results.size() && !columns.empty(); ++k) {
     const Source& source = input.sources[k];
-    if (source.history == nullptr || source.future == nullptr) continue;
-    const std::vector<Extent> extents = extents_of({source.history, 1}, columns + 1, columns);
-    for (std::size_t i = 0; i < source.future->values.size(); ++i) {
-      const FeatureValue planned{i % columns, source.future->values[i]};
-      FarPlans& far = found[planned.column];
-      if (!extents[planned.column].is_far_from(planned.value) ||
-          std::ranges::count(results[k].codes.features, planned) > 0)
-        continue;
-      if (far.series.empty()) far = {{k}, extents[planned.column], planned.value};
-      if (far.series.back() != k) far.series.push_back(k);
+    std::vector<Extent> own(columns.size());
+    for (std::size_t row = 0; row < source.span.end; ++row) {
+      for (std::size_t f = 0; f < own.size(); ++f)
+        own[f].add(source.history->values[row * input.history.width + 1 + f]);
+    }
+    const Rows plan = planned_features(input, source);
+    for (std::size_t f = 0; f < own.size(); ++f) {
+      PlannedColumn& column = columns[f];
+      column.past = {std::min(column.past.low, own[f].low),
+                     std::max(column.past.high, own[f].high)};
+      for (std::size_t row = 0; row < plan.count; ++row) {
+        const float value = plan[row][f];
+        if (std::ranges::count(results[k].codes.features, FeatureValue{f, value}) > 0) continue;
+        column.planned.add(value);
+        if (!own[f].is_far_from(value)) continue;
+        if (column.far_series.empty()) column.far_value = value, column.far_from = own[f];
+        if (column.far_series.empty() || column.far_series.back() != k)
+          column.far_series.push_back(k);
+      }
     }
   }
-  return found;
+  return columns;
 }
 
 }  // namespace forecast

@@ -20,7 +20,7 @@ class Warnings {
         input_(outcome.input),
         columns_(feature_columns(input_.history)) {
     add_codes();
-    if (input_.future) add_new_values(), add_far_plans();
+    add_plans();
     add_unrecorded_rows();
     add_empty_rows();
     add_low_medians();
@@ -73,39 +73,35 @@ class Warnings {
                   csv::option("codes", {"keep"}) + ".");
   }
 
-  /// The plan changes a number or a flag that had one value all through the history.
-  void add_new_values() {
-    const std::size_t count = columns_.size();
-    const std::vector<Extent> past = extents_of(input_.history.series, count + 1, count),
-                              planned = extents_of(input_.future->series, count, count);
-    for (std::size_t f = 0; f < count; ++f) {
-      if (columns_[f].levels > 1 || !past[f].is_one_value() || past[f].holds(planned[f])) continue;
-      all.push_back(column_name(f) + " is always " + apps::number(past[f].low) +
-                    " in the history, but not in the " + csv::Diagnostic(&csv::Wording::future) +
-                    ". Its effect is unknown, so it only widens the intervals.");
-    }
-  }
-
-  void add_far_plans() {
-    for (std::size_t f = 0; const FarPlans& far : far_plans(input_, outcome_.results)) {
-      const std::string column = column_name(f++);
-      if (far.series.empty()) continue;
-      all.push_back(column + " is planned far outside its history" + in_series(far.series) + ": " +
-                    apps::number(far.planned) + ", where it was " + apps::number(far.history.low) +
-                    " to " + apps::number(far.history.high) +
-                    ". Its effect there is a guess. Check the " +
-                    csv::Diagnostic(&csv::Wording::future) + " for a slip or another unit.");
+  void add_plans() {
+    for (std::size_t f = 0;
+         const PlannedColumn& found : planned_columns(input_, outcome_.results)) {
+      const std::string column = column_name(f);
+      if (columns_[f++].levels <= 1 && found.is_new()) {
+        all.push_back(column + " is always " + apps::number(found.past.low) +
+                      " in the history, but not in the " +
+                      (input_.future ? csv::Diagnostic(&csv::Wording::future)
+                                     : csv::Diagnostic("rows to forecast")) +
+                      ". Its effect is unknown, so it only widens the intervals.");
+      }
+      if (found.far_series.empty()) continue;
+      all.emplace_back(column + " is planned far outside its history" +
+                       in_series(found.far_series) + ": " + apps::number(found.far_value) +
+                       ", where it was " + apps::number(found.far_from.low) + " to " +
+                       apps::number(found.far_from.high) +
+                       ". Its effect there is a guess. Check it for a slip or another unit.");
     }
   }
 
   void add_unrecorded_rows() {
-    std::map<std::string, std::size_t> rows;
-    for (const Result& result : outcome_.results) {
-      for (const auto& [column, value] : result.unrecorded) ++rows[columns_[column].is(value)];
+    std::map<std::string, std::pair<std::size_t, std::vector<std::size_t>>> cases;
+    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
+      for (const auto& [when, rows] : outcome_.results[k].unrecorded)
+        cases[when].first += rows, cases[when].second.push_back(k);
     }
-    for (const auto& [when, count] : rows) {
-      all.emplace_back("The target is always empty when " + csv::shown(when) +
-                       ", so the forecast is empty on " + csv::counted(count, "such row") +
+    for (const auto& [when, found] : cases) {
+      all.emplace_back("The target is always empty " + when + in_series(found.second) +
+                       ", so the forecast is empty on " + csv::counted(found.first, "such row") +
                        ". If those cells mean 0, write 0 in them.");
     }
   }
