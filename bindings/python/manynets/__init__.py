@@ -19,11 +19,12 @@ from ._derivatives import d
 from ._equations import Equations, diffusion, generator, polish, term
 from ._files import export_model, import_model, load, load_checkpoint, save, save_checkpoint
 from ._fit import Action, EpochEvent, FitOptions
-from ._fleet import Fleet, Model
+from ._fleet import Fleet
 from ._formulas import Loss, TracedLoss, loss
 from ._hjb import Hjb
 from ._hjb_tracer import LogRange, Range
 from ._kinds import Split
+from ._model import Model
 from ._nets import (
     Dense,
     Embedding,

@@ -244,3 +244,12 @@ def carried(field: str, value: Any, shape: tuple[int, ...]) -> Floats:
     if not (value.flags.writeable and value.flags.aligned):
         raise ValueError(f"{field} is read-only or unaligned, but is updated in place: copy it")
     return np.atleast_2d(np.asarray(value))
+
+
+def assign(field: str, view: Floats, values: ArrayLike) -> None:
+    given = array(field, values, view.dtype)
+    try:
+        view[...] = given
+    except ValueError:
+        rule = f"broadcast to {view.shape}"
+        raise ValueError(complaint(f"the shape of {field}", given.shape, rule)) from None

@@ -6,7 +6,8 @@ from numpy.typing import DTypeLike
 from . import _checks as check
 from . import _core, _nets
 from ._checks import Path
-from ._fleet import Fleet, Model, fleet_options
+from ._fleet import Fleet, fleet_options
+from ._model import Model
 from ._trainer import Trainer
 
 

@@ -17,9 +17,10 @@ from . import _checks as check
 from . import _core, _executors, _frames, _native, _nets, _recipes, _tables
 from ._data import Dataset
 from ._fit import FitOptions, Watcher, native_options
-from ._fleet import Fleet, Model, fleet_options
+from ._fleet import Fleet, fleet_options
 from ._formulas import Loss
 from ._frames import UNNAMED, BothNames
+from ._model import Model
 from ._native import ROWS, Cut
 from ._options import Adam, Mse, Optimizer, TrainerOptions
 from ._report import Plan, Report, Status, outcome_from, plan_from, warn_of_failures

@@ -10,7 +10,8 @@ from torch import nn
 
 from . import _checks as check
 from . import _core
-from ._fleet import Fleet, Model, fleet_options
+from ._fleet import Fleet, fleet_options
+from ._model import Model
 from ._nets import (
     Activation,
     Dense,

@@ -17,7 +17,7 @@ from ._checks import Floats
 from ._data import Dataset
 from ._equations import Equations
 from ._fit import FitOptions, Watcher, native_options
-from ._fleet import Fleet, assign
+from ._fleet import Fleet
 from ._forms import Form
 from ._formulas import Loss
 from ._keys import Key, Keys
@@ -293,7 +293,7 @@ class Trainer:
 
     @gradients.setter
     def gradients(self, values: ArrayLike) -> None:
-        assign("gradients", self.gradients, values)
+        check.assign("gradients", self.gradients, values)
 
     def update(self, *, threads: int = 0) -> None:
         """Takes one step along `gradients`, with clipping and the schedule."""
