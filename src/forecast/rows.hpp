@@ -21,6 +21,12 @@ struct FeatureValue {
   bool operator==(const FeatureValue&) const = default;
 };
 
+/// Numbers that stood for a missing reading in one series.
+struct FoundCodes {
+  std::vector<float> target = {};
+  std::vector<FeatureValue> features = {};
+};
+
 /// A row-major matrix.
 struct Rows {
   std::size_t count = 0;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "forecast/cross_validation.hpp"
+#include "forecast/models/codes.hpp"
 #include "forecast/models/training.hpp"
 #include "forecast/models/unrecorded.hpp"
 
@@ -34,7 +35,7 @@ void inherit(Settings& settings, const State& saved, bool has_future) {
   same_names("id", columns.keys, saved.columns.keys);
   same_names("target", {columns.target}, {saved.columns.target});
   same_names("features", columns.features, saved.columns.features);
-  const auto same = [&](const char* name, auto Shape::* field) {
+  const auto same = [&](const char* name, auto Shape::*field) {
     insist(settings.shape.*field == Shape{}.*field || settings.shape.*field == saved.shape.*field,
            option(name) + " differs from the saved models'. Leave it out, or train new models");
   };
@@ -46,6 +47,7 @@ void inherit(Settings& settings, const State& saved, bool has_future) {
   same("metric", &Shape::metric);
   same("local", &Shape::local);
   same("codes", &Shape::codes);
+  settings.shape.codes = saved.shape.codes;  // which the reading needs
 }
 
 void check_settings(const Settings& settings, bool has_future, bool resumed) {
@@ -109,11 +111,18 @@ std::unique_ptr<Input> read_input(const Settings& settings, const TableSource& h
   csv::Columns columns = settings.columns;
   csv::Options options = settings.reading;
   options.on_progress = [&](std::uint64_t) { check_stop(settings); };
+  std::map<csv::Key, FoundCodes> codes;
+  options.before_merging = [&](csv::Series& series, std::size_t width) {
+    if (settings.shape.codes != Codes::Keep) codes[series.key] = take_out_codes(series, width);
+  };
   csv::Table past = history(columns, options);
+  options.before_merging = {};
   std::optional<csv::Table> plan;
   columns.target.clear();
   if (future) plan = future(columns, future_options(options, past));
-  return std::make_unique<Input>(std::move(past), std::move(plan), settings);
+  auto input = std::make_unique<Input>(std::move(past), std::move(plan), settings);
+  input->merged_codes = std::move(codes);
+  return input;
 }
 
 }  // namespace

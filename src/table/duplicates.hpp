@@ -66,10 +66,12 @@ void sort_rows(const Table& table, Series& series, const RuleFor& rule_for) {
 /// Sorts every series of a table. What to advise about repeated rows depends on how many there are.
 class Repeats {
  public:
-  Repeats(Table& table, Duplicates rule) : table_(table), rule_(rule) {}
+  Repeats(Table& table, const Options& options) : table_(table), options_(options) {}
 
   /// `lines` has the number of each of the series' rows, for `at_row`.
   void sort(Series& series, const std::vector<std::uint32_t>& lines) {
+    if (rule_ != Duplicates::Refuse && options_.before_merging)
+      options_.before_merging(series, table_.width);
     sort_rows(table_, series, [&](const std::vector<std::size_t>& rows) {
       const std::int64_t time = series.times[rows[0]];
       if (rule_ == Duplicates::Refuse && rows.size() == 2 && clocks_may_go_back(time)) {
@@ -128,7 +130,8 @@ class Repeats {
   }
 
   Table& table_;
-  Duplicates rule_;
+  const Options& options_;
+  Duplicates rule_ = options_.duplicates;
   std::uint64_t repeats_ = 0;
   Diagnostic first_;
   std::uint64_t twice_ = 0;

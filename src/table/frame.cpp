@@ -209,7 +209,7 @@ class FrameReader {
       table_.series[index(frame_.groups[row])].time_text.push_back(
           times_.text(row, table_.time_style));
     if (!options_.timezone.empty()) set_zone(table_, options_.timezone);
-    Repeats repeats(table_, options_.duplicates);
+    Repeats repeats(table_, options_);
     if (options_.keep_time_text) out_.positions.resize(table_.rows);
     for (std::size_t k = 0; k < table_.series.size(); ++k) {
       if (options_.on_progress) options_.on_progress(table_.rows);

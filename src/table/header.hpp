@@ -143,10 +143,13 @@ inline Header find_header(Records& records, const std::vector<WantedColumn>& wan
   }
   if (best.names.size() < 2 && !first_error.empty()) throw Error(first_error);
   if (best.names.empty()) throw Error("the file is empty");
-  const auto garbled = [](const std::string& name) {
-    return !is_utf8(name) || name.find('\0') != std::string::npos;
-  };
-  if (std::ranges::any_of(best.names, garbled))
+  if (std::ranges::any_of(best.names,
+                          [](auto& name) { return std::ranges::count(name, '\0') > 0; })) {
+    throw Error(at_row(best.line) +
+                " has bytes of 0, so it is not UTF-8. Name the file's encoding with " +
+                option("encoding") + ", such as utf-16le, or save it as UTF-8");
+  }
+  if (!std::ranges::all_of(best.names, is_utf8))
     best.fault += ". That line is not UTF-8. " + encoding_remedy();
   if (!wide) find_time_columns(best);
   // Features are often named x1, x2 and so on, but a long table has its time or target besides.

@@ -72,6 +72,8 @@ struct Columns {
   std::vector<std::string> features = {};
 };
 
+struct Series;
+
 struct Options {
   DecimalMark decimal = DecimalMark::Detect;
   DateOrder dates = DateOrder::Detect;
@@ -94,6 +96,8 @@ struct Options {
   std::set<Key> padded_keys = {};        ///< these keep the spaces inside their quotes
   std::string encoding = {};             ///< by iconv's name; empty for UTF-8
   std::string timezone = {};             ///< such as Europe/Berlin
+  /// Gets each series, with so many values to a row, before `duplicates` merges any of its rows.
+  std::function<void(Series&, std::size_t width)> before_merging = {};
 };
 
 }  // namespace csv

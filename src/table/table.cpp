@@ -61,7 +61,7 @@ class Reader {
       table_.warnings.emplace_back(std::move(alike));
     for (Series& series : table_.series) times_.resolve_all(series);
     if (!options_.timezone.empty()) set_zone(table_, options_.timezone);
-    Repeats repeats(table_, options_.duplicates);
+    Repeats repeats(table_, options_);
     for (std::size_t k = 0; k < table_.series.size(); ++k) {
       Series& series = table_.series[k];
       repeats.sort(series, lines_[k]);
@@ -232,7 +232,10 @@ class Reader {
       any_short_row_ = true;
     }
     if (used > header_columns_) {
-      records_.fail(count_fault() + ". A cell that holds the separator must be in quotes");
+      const bool joined = records_.fields()[used - 1].text == header_.names.back();
+      records_.fail(count_fault() +
+                    (joined ? ". A header seems to follow the row: end the line before it"
+                            : ". A cell that holds the separator must be in quotes"));
     }
   }
 
@@ -250,7 +253,7 @@ class Reader {
     if (!options_.skip_undated || table_.rows == 0) {
       if (year_may_be_first_)
         throw Error(first_undated_ + ". If its year is first, give " +
-                    option("dates", {"year-first"}));
+                    option("dates", {"year-first"}) + ", and if it has no year, add one");
       throw Error(first_undated_ +
                   (most ? ". There is no readable time in " + share + ". Check " + option("time") +
                               " and " + option("dates") + ", or write the times like 2024-01-31"

@@ -175,6 +175,19 @@ TEST_CASE("--encoding holds for the plan too") {
   CHECK_THROWS_WITH(job.run(history, "id,t\nb,2\nCafé,2\n"), says("\"CafÃ©\"") && says("encoding"));
 }
 
+TEST_CASE("files that were joined or encoded wrongly are refused with the cause") {
+  Job job;
+  CHECK_THROWS_WITH(job.run(header + "a,1,5" + header + "a,2,5\n"), says("end the line before it"));
+  CHECK_THROWS_WITH(job.run(header + "a,01/01,5\na,02/01,5\n"), says("if it has no year"));
+  std::string wide;
+  for (const char c : header + "a,1,5\n") wide += {c, '\0'};
+  CHECK_THROWS_WITH(job.run(wide), says("--encoding, such as utf-16le"));
+  job.settings.reading.encoding = "utf-16le";
+  CHECK(job.run(wide).at(0).at("forecast") == "5");
+  job.settings.reading.encoding = "windows-1252";
+  CHECK_THROWS_WITH(job.run(header + "Caf\xE9,1,7\nCafé,2,7\n"), says("part of it is UTF-8"));
+}
+
 namespace {
 
 /// Hourly readings from Monday on, of 20.5 in the afternoon and 10.5 before. They add up to 372.
@@ -209,10 +222,11 @@ TEST_CASE("a missing reading does not lower its sum") {
   CHECK(sums == std::vector<float>(27, 372));
   CHECK_THAT(warnings(table), says("missing from 2 sums"));
 
-  const auto short_saturdays =
-      summed(meter(24 * 27, [](int i) { return i % 168 / 12 == 11; }, instead));
+  const auto short_saturdays = summed(meter(
+      24 * 27, [](int i) { return i % 168 / 12 == 11; }, instead));
   if (instead == nullptr) CHECK(targets(short_saturdays).back() == 126);
-  const auto nights = summed(meter(24 * 28, [](int i) { return i % 24 < 12; }, instead));
+  const auto nights = summed(meter(
+      24 * 28, [](int i) { return i % 24 < 12; }, instead));
   CHECK(targets(nights) == std::vector<float>(28, 246));
   CHECK(nights.warnings.empty());
 }
@@ -221,8 +235,8 @@ TEST_CASE("a meter that loses a third of its rows keeps its sums, and sales are 
   std::mt19937 random(3);
   std::vector<bool> lost(24 * 28);
   for (std::size_t i = 1; i + 1 < lost.size(); ++i) lost[i] = random() % 3 == 0;
-  const auto table =
-      summed(meter(24 * 28, [&](int i) { return lost[static_cast<std::size_t>(i)]; }, nullptr));
+  const auto table = summed(meter(
+      24 * 28, [&](int i) { return lost[static_cast<std::size_t>(i)]; }, nullptr));
   std::vector<float> sums = targets(table);
   std::erase_if(sums, [](float sum) { return !forecast::known(sum); });
   CHECK(sums.size() > 22);
@@ -238,6 +252,57 @@ TEST_CASE("a meter that loses a third of its rows keeps its sums, and sales are 
   }
   const std::vector<float> weeks = targets(summed(sales, "1w"));
   CHECK(std::accumulate(weeks.begin(), weeks.end(), 0.0) == total);
+}
+
+TEST_CASE("readings that come early or late are summed as if on time") {
+  const int early = GENERATE(0, 2, 200), minute = GENERATE(0, 20);
+  std::mt19937 random(5);
+  std::string file;
+  for (int i = 0; i < 24 * 28; ++i) {
+    if (i % 5 == 3) continue;
+    std::tm time = moment(2024, 1, 1, 60 * i + minute);
+    time.tm_sec = static_cast<int>(random() % static_cast<unsigned>(2 * early + 3)) - early;
+    timegm(&time);
+    file += "a," + spelled(time, "%F %T,") + (i % 24 < 12 ? "10.5\n" : "20.5\n");
+  }
+  CHECK(targets(summed(file)) == std::vector<float>(28, 372));
+}
+
+TEST_CASE("a code is taken out before its row is merged") {
+  const double code = GENERATE(-999, -1, 255, 65535);
+  const char* format = GENERATE("%F %R", "%F");
+  const auto rule = GENERATE(csv::Duplicates::Sum, csv::Duplicates::Mean);
+  CAPTURE(code, format, rule);
+  std::string file = header;
+  for (int i = 0; i < 24 * 30; ++i) {
+    file += "a," + spelled(moment(2024, 1, 1, 60 * i), format) + ',' +
+            std::to_string(i % 31 == 7 ? code : 20 + 0.25 * (i * 7 % 24 - 11.5)) + '\n';
+  }
+  Job job;
+  job.settings.layout.step = "1d";
+  job.settings.reading.duplicates = rule;
+  const auto first = [&] { return std::stod(job.run(file).at(0).at("forecast")); };
+  const double truth = rule == csv::Duplicates::Sum ? 480 : 20;
+  CHECK_THAT(first(), WithinRel(truth, 0.01));
+  CHECK_THAT(job.summary, says("taken for a missing reading in \"a\""));
+  job.settings.shape.codes = forecast::Codes::Keep;
+  const double kept = first();
+  CHECK_THAT(job.summary, !says("missing reading"));
+  predict(job);
+  CHECK_THAT(first(), WithinRel(kept, 1e-4));
+  CHECK_THAT(job.summary, !says("missing reading"));
+}
+
+TEST_CASE("a dear item and a return among single sales are no codes") {
+  std::string file = header;
+  for (int i = 0; i < 600; ++i) {
+    const int amount = i % 10 == 3 ? 999 : i % 10 == 6 ? -1 : 1 + i * i % 47;
+    file += "a," + std::to_string(i / 10) + ',' + std::to_string(amount) + '\n';
+  }
+  Job job;
+  job.settings.reading.duplicates = csv::Duplicates::Sum;
+  CHECK(std::stod(job.run(file).at(0).at("forecast")) > 999);
+  CHECK_THAT(job.summary, !says("missing reading"));
 }
 
 TEST_CASE("empty Sundays add nothing to a month") {
@@ -288,6 +353,25 @@ TEST_CASE("absent rows are zeros in a sales export, up to its end") {
   CHECK(table.sources[0].span.last == table.sources[1].span.last);
   CHECK(times_ahead(table)[0] == "2024-07-19");
   CHECK_THAT(warnings(table), says("count as 0") && says("--absent gap"));
+}
+
+TEST_CASE("many returns do not make a sales export a sensor's") {
+  const auto sold = [](double u) { return u < 0.7 ? no_row : u < 0.76 ? -1 : u < 0.9 ? 1 : 2; };
+  CHECK(input(export_of("a", sold)).layout.absent == Absent::Zero);
+}
+
+TEST_CASE("a forecast long after a series' last row is told, with the flag that ends the series") {
+  const auto sales = [](int t) { return 20 + t * t % 7; };
+  const std::string file = header + lines("old", 0, 60, sales) + lines("live", 0, 300, sales);
+  const char* plan = GENERATE("", "id,t\nlive,300\nold,300\n");
+  Job job;
+  job.settings.horizon = 1;
+  job.settings.layout.origin = Origin::End;
+  job.run(file, plan);
+  CHECK_THAT(job.summary, says("(\"old\") went on as before") && says("--absent zero"));
+  job.settings.layout.absent = Absent::Zero;
+  CHECK(job.run(file, plan).at(1).at("forecast") == "0");
+  CHECK_THAT(job.summary, !says("went on as before"));
 }
 
 TEST_CASE("absent rows are gaps where readings were lost") {

@@ -168,6 +168,18 @@ TEST_CASE("several seasons are followed at once") {
                     steps, truth) < 0.1);
 }
 
+TEST_CASE("a season that was seen once is not taken for a second one") {
+  const std::vector<double> values{60, 53, 36, 33, 49, 65, 61, 52, 61, 69, 96, 78, 58, 55};
+  const auto value = [&](int t) { return values[static_cast<std::size_t>(t)]; };
+  const std::vector<double> others{33, 28, 21, 22, 35, 43, 41, 41, 40, 53, 71, 53, 40, 34};
+  const auto other = [&](int t) { return others[static_cast<std::size_t>(t)]; };
+  Job job;
+  job.settings.shape.season = 12;
+  const auto rows = job.run(header + lines("a", 0, 14, value) + lines("b", 0, 14, other));
+  for (int h = 0; h < 3; ++h)
+    CHECK_THAT(number(rows[static_cast<std::size_t>(h)], "forecast"), WithinRel(value(2 + h), 0.2));
+}
+
 TEST_CASE("a short series knows a peak from a level") {
   const int steps = GENERATE(12, 14, 18, 19);
   const int peak = GENERATE_COPY(steps - 1, steps - 10);

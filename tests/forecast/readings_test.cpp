@@ -296,6 +296,35 @@ TEST_CASE("a shift in the middle of a year of months is kept") {
     CHECK_THAT(number(row, "forecast"), WithinAbs(1.1, 0.4));
 }
 
+TEST_CASE("a jump in the first year does not come again in the second") {
+  const std::vector<double> values{32,  45,  31,  30,  23,  28,  21,  25,  141, 192,
+                                   229, 194, 341, 371, 239, 199, 241, 247, 232};
+  Job job;
+  job.settings.shape.season = job.settings.horizon = 12;
+  for (const Row& row : job.run(
+           header + lines("a", 0, 19, [&](int t) { return values[static_cast<std::size_t>(t)]; })))
+    CHECK_THAT(number(row, "forecast"), WithinAbs(270, 150));
+}
+
+TEST_CASE("one 0 does not make a few rows a slow seller's") {
+  Job job;
+  CHECK(number(job.run(header + "a,1,0\na,2,5\n").at(0), "forecast") > 2);
+  CHECK_THAT(number(job.run(header + "a,1,259\na,2,257\na,3,0\n").at(2), "forecast"),
+             WithinRel(258, 0.05));
+}
+
+TEST_CASE("a code is known from one row, and from one other series") {
+  Job job;
+  job.settings.shape.season = 12;
+  const auto frost = [](int t) { return t == 1 ? -999 : -10 - t * 5 % 13; };
+  CHECK(number(job.run(header + lines("a", 0, 13, frost)).at(0), "lower") > -60);
+
+  const auto slow = [](int t) { return t % 8 == 3 ? 99999 : t % 3; };
+  const auto unsold = [](int t) { return t % 8 == 3 ? 99999 : 0; };
+  for (const Row& row : job.run(header + lines("a", 0, 16, slow) + lines("b", 0, 16, unsold)))
+    CHECK(number(row, "upper") < 10);
+}
+
 TEST_CASE("a feature whose values all differ does not explain a run of zeros") {
   std::string history = "id,t,y,degrees\n";
   for (int t = 0; t < 12; ++t)

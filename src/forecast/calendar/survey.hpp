@@ -25,6 +25,18 @@ inline std::span<const std::int64_t> latest(const Times& times, std::size_t coun
   return std::span(times).last(std::min(times.size(), count));
 }
 
+/// The step of a clock that is nearest to `distance`.
+inline std::int64_t round_step(double distance) {
+  if (distance > 0.75 * length::day) return length::day * std::llround(distance / length::day);
+  constexpr auto steps = std::to_array<std::int64_t>(
+      {1,   2,    5,    10,   15,   20,   30,   60,     120,    180,    300,    360,   600,
+       900, 1200, 1800, 2700, 3600, 5400, 7200, 10'800, 14'400, 21'600, 28'800, 43'200});
+  const auto error = [&](std::int64_t step) { return std::abs(std::log(ratio(step, distance))); };
+  const std::int64_t usual = std::ranges::min(steps, {}, error);
+  const std::int64_t minutes = length::minute * std::llround(distance / length::minute);
+  return minutes > 0 && minutes < length::hour && error(usual) > 0.1 ? minutes : usual;
+}
+
 class Survey {
  public:
   /// Call this for each series, and then finish().

@@ -2,6 +2,7 @@
 
 #include "forecast/models/causes.hpp"
 #include "forecast/models/history.hpp"
+#include "forecast/reading/counts.hpp"
 
 namespace forecast {
 namespace {
@@ -58,32 +59,48 @@ std::vector<float> take_out(std::span<float> values, const IsCode& is_code) {
   return codes;
 }
 
-/// All nines, or the largest whole number of so many bits. Any other high value that repeats may be
-/// an order of a fixed size.
-bool looks_like_code(double value) {
-  return value / std::pow(10, std::floor(std::log10(value))) > 9.89 || value == 255 ||
-         value == 32'767 || value == 65'535;
+/// How many nines it begins with, or nearly so: 3 for -9.99, and 3.7 for 9,998.
+double nines_in(double value) {
+  const double size = std::abs(value);
+  return -std::log10(1 - size / std::pow(10, std::floor(std::log10(size)) + 1));
 }
 
-/// -999 and its kin, which need few other values, or none, to be told from a reading.
-bool is_minus_nines(float value) {
-  return std::ranges::count(std::array{-999.F, -999.9F, -9999.F, -99999.F}, value) > 0;
-}
+/// -999 and its kin need few other values, or none, to be told from a reading.
+bool is_plain_code(float value) { return value <= -999 && nines_in(value) > 2.99; }
 
 bool varies_freely(std::span<const float> values) { return distinct(values, 8).size() > 8; }
 
+void take_out_of_feature(std::span<float> values, std::size_t f, FoundCodes& found) {
+  const std::vector<float> codes = take_out(values, [&](const Extreme& extreme) {
+    return extreme.distance > (extreme.value < 0 ? 5 : 20) &&
+           (varies_freely(values) || is_plain_code(extreme.value));
+  });
+  for (const float code : codes) found.features.push_back({f, code});
+}
+
+bool is_code_among_rows(std::span<const float> values, const Extreme& extreme) {
+  if (std::isnan(extreme.distance)) return is_plain_code(extreme.value);
+  if (!looks_like_code(extreme.value) && extreme.value != -1) return false;
+  if (extreme.distance > (is_plain_code(extreme.value) ? 10 : 100)) return true;
+  if (extreme.count < 2 || !(extreme.distance > (extreme.only_negative ? 0.25 : 3))) return false;
+  std::vector<float> others;
+  std::ranges::copy_if(values, std::back_inserter(others),
+                       [&](float x) { return known(x) && x != extreme.value; });
+  const Scatter scatter(others);
+  return varies_freely(others) && (scatter.is_curve || !scatter.nears_zero(3));  // as a sensor's do
+}
+
 }  // namespace
+
+bool looks_like_code(double value) {
+  return nines_in(value) > 1.96 || value == 255 || value == 32'767 || value == 65'535;
+}
 
 FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
                           std::span<const float> of_table) {
   FoundCodes found;
-  for (std::size_t f = 0; f < timeline.features.count; ++f) {
-    const std::vector<float> codes = take_out(timeline.features[f], [&](const Extreme& extreme) {
-      return extreme.distance > (extreme.value < 0 ? 5 : 20) &&
-             (varies_freely(timeline.features[f]) || is_minus_nines(extreme.value));
-    });
-    for (const float code : codes) found.features.push_back({f, code});
-  }
+  for (std::size_t f = 0; f < timeline.features.count; ++f)
+    take_out_of_feature(timeline.features[f], f, found);
   const std::span<float> target = timeline.target;
   // A standing order on Mondays, or a hall that sells out at each concert, is no code.
   const auto has_cause = [&](const Extreme& extreme) {
@@ -95,15 +112,33 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
   };
   found.target = take_out(target, [&](const Extreme& extreme) {
     if (std::ranges::count(of_table, extreme.value) > 0) return !(extreme.distance < 1);
-    if (std::isnan(extreme.distance)) return is_minus_nines(extreme.value);
+    if (std::isnan(extreme.distance)) return is_plain_code(extreme.value);
     if (extreme.only_negative)
       return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
-    if (!(extreme.distance > 3) || (extreme.count == 1 && extreme.distance < 100)) return false;
+    const double least = extreme.count > 1 ? 3 : nines_in(extreme.value) > 2.99 ? 10 : 100;
+    if (!(extreme.distance > least)) return false;
     const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
     if (!(extreme.distance > 100 || (varies_freely(target) && !may_be_real))) return false;
     // One row coincides with some feature's value by luck, which does not make 99999 real.
     return (extreme.count == 1 && !may_be_real) || !has_cause(extreme);
   });
+  return found;
+}
+
+FoundCodes take_out_codes(csv::Series& rows, std::size_t width) {
+  FoundCodes found;
+  std::vector<float> column(rows.times.size());
+  for (std::size_t c = 0; c < width; ++c) {
+    for (std::size_t row = 0; row < column.size(); ++row)
+      column[row] = rows.values[row * width + c];
+    if (c == 0) {
+      found.target = take_out(column, std::bind_front(is_code_among_rows, std::span(column)));
+    } else {
+      take_out_of_feature(column, c - 1, found);
+    }
+    for (std::size_t row = 0; row < column.size(); ++row)
+      rows.values[row * width + c] = column[row];
+  }
   return found;
 }
 

@@ -30,13 +30,15 @@ void keep_true_closers(const Input& input, std::span<const std::size_t> sample,
   closers = std::move(kept);
 }
 
-/// Whether its sales often stop, other than on closed steps.
-bool sells_slowly(std::span<const float> target, const Causes& closed) {
+/// 1 if its sales often stop, other than on closed steps. A gap if one stop in a few rows is all
+/// that speaks for it.
+double sells_slowly(std::span<const float> target, const Causes& closed) {
   Mean stops;
   for (std::size_t t = 1; t < target.size(); ++t) {
     if (target[t - 1] > 0 && known(target[t]) && closed.chance[t] == 0) stops.add(target[t] == 0);
   }
-  return stops.value_or(1) > 0.2;
+  const bool often = stops.value_or(1) > 0.2;
+  return often && stops.sum == 1 && stops.count > 1 ? gap : static_cast<double>(often);
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ Common Common::of(const Input& input, bool local) {
     Timeline timeline(input, input.sources[k]);
     if (timeline.target.size() < 2) continue;
     for (const FoundCodes found = take_out_codes(timeline, {}); const float code : found.target) {
-      if (++codes[code] == 2) common.codes.push_back(code);
+      if (++codes[code] == (looks_like_code(code) ? 1 : 2)) common.codes.push_back(code);
     }
     const Causes closed(timeline, seasons_of(timeline, {}, false), 0);
     for (const FeatureValue& closer : closed.closers) {

@@ -26,6 +26,7 @@ std::size_t percentile(std::vector<std::size_t> values, std::size_t percent) {
 std::size_t further_season(std::span<const Timeline> sample, const Shape& shape) {
   std::vector<std::vector<float>> rests;
   for (const Timeline& timeline : sample) {
+    if (timeline.target.size() < 2 * shape.season) continue;  // the rest still holds that season
     const Scale scale = Scale::of_target(timeline.target, shape.season);
     std::vector<float> rest(timeline.target.size());
     std::ranges::transform(timeline.target, rest.begin(),

@@ -131,6 +131,19 @@ class ShiftFinder {
     return false;
   }
 
+  /// Whether rows a cycle apart, on either side of row i, differ by about `size` too. A season that
+  /// has not settled would take such a jump into its pattern, and repeat it.
+  bool outlasts_cycle(std::size_t i, double size) const {
+    if (settled_.size() == seasons_.size()) return false;
+    const auto cycle = static_cast<std::size_t>(std::lround(seasons_[settled_.size()].steps));
+    std::vector<float> moves;
+    for (std::size_t t = std::max(steps_[i], cycle);
+         t < std::min(steps_[i] + cycle, values_.size()); ++t) {
+      if (const float move = values_[t] - values_[t - cycle]; known(move)) moves.push_back(move);
+    }
+    return moves.size() >= 3 && std::abs(median(std::move(moves)) / size - 1) < 0.35;
+  }
+
   /// A shift comes mostly in one row, and is far beyond what noise and wandering do to the
   /// difference of the two medians.
   std::optional<Shift> judge(std::size_t i, const Sides& own) const {
@@ -145,7 +158,9 @@ class ShiftFinder {
     const double wander = std::max(std::pow(deviation_of(slow, drift * lag), 2) - quick, 0.0);
     const double usual =
         std::sqrt(0.67 * wander * distance / lag + 0.65 * quick * (1 / earlier + 1 / later));
-    const double least = 5 * usual * (1 + 4 / static_cast<double>(slow.size())) + 1e-3;
+    const double least =
+        (outlasts_cycle(i, size) ? 3 : 5) * usual * (1 + 4 / static_cast<double>(slow.size())) +
+        1e-3;
     if (!(std::abs(size) > least && (rest_[i] - rest_[i - 1] - drift) / size > 0.4)) return {};
     double gain = 0;
     for (std::size_t j = i - own.earlier; j < i + own.later; ++j) {

@@ -26,7 +26,7 @@ class SparseSales {
     for (const float value : recent(series, series.steps())) {
       if (known(value)) zeros.add(value == 0), returns.add(value < 0);
     }
-    return zeros.value() > 0.2 &&
+    return zeros.sum > 1 && zeros.value() > 0.2 &&
            5 * returns.sum <= zeros.count - zeros.sum;  // a few returns are no sales
   }
 

@@ -28,7 +28,15 @@ class Advice {
       list.insert(list.begin(),
                   tally(early_) + " ended before the table's last time, " + format(input_.end) +
                       ", and forecasts start where a series ends. Give " +
-                      csv::option("origin", {"end"}) + " to forecast all from that time.");
+                      csv::option("origin", {"end"}) + " to forecast all from that time, or " +
+                      csv::option("absent", {"zero"}) + " if no row means 0.");
+    }
+    if (silent_.count > 0) {
+      warnings.insert(warnings.begin(),
+                      "The forecasts take it that " + tally(silent_) +
+                          " went on as before, though rows have long stopped coming. If no row "
+                          "means 0, as for a product that is no longer sold, give " +
+                          csv::option("absent", {"zero"}) + ".");
     }
     if (dead_.count > 0) {
       warnings.emplace_back("Left out: the history of " + tally(dead_) +
@@ -101,6 +109,11 @@ class Advice {
     const std::int64_t last = times[span.end - 1];
 
     if (calendar.open_after(span.origin, 1) <= calendar.reached(input_.end)) early_.add(source);
+    const bool goes_on =
+        input_.future ? source.future != nullptr : input_.layout.origin == Origin::End;
+    if (goes_on && input_.layout.absent == Absent::Default && times.back() < input_.end &&
+        calendar.open_steps(times.back(), input_.end) > 8)
+      silent_.add(source);
 
     if (calendar.step() != input_.calendar().step()) {
       if (other_step_.add(source)) other_step_name_ = calendar.describe();
@@ -144,7 +157,7 @@ class Advice {
   const Calendar* usual_ = &input_.calendar();  ///< the latest that is like the table's
   std::string usual_name_ = usual_->describe();
   std::size_t series_ = 0, plan_rows_ = 0, cut_rows_ = 0, between_ = 0;
-  Some early_, other_step_, other_opening_, planned_, cut_, dead_;
+  Some early_, silent_, other_step_, other_opening_, planned_, cut_, dead_;
   std::string other_step_name_, other_opening_name_, first_between_;
   csv::Diagnostic doubt_;
   bool guessed_zone_ = false;

@@ -53,37 +53,48 @@ struct Holes {
 inline bool are_packs(const std::vector<float>& values) {
   const auto [least, most] = std::ranges::minmax(values);
   return least > 0 && most > 1.5F * least && most < 100 * least &&
-         std::ranges::all_of(
-             values,
-             [unit = least](float x) { return std::abs(std::remainder(x, unit)) < 1e-3F * unit; });
+         std::ranges::all_of(values, [unit = least](float x) {
+           return std::abs(std::remainder(x, unit)) < 1e-3F * unit;
+         });
 }
+
+struct Scatter {
+  double mean, deviation;
+  bool is_curve;
+
+  explicit Scatter(const std::vector<float>& values) {
+    Mean level, square, change;
+    for (const float value : values) level.add(value);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      square.add(std::pow(values[i] - level.value(), 2));
+      if (i > 0) change.add(std::pow(double{values[i]} - values[i - 1], 2));
+    }
+    mean = level.value(), deviation = std::sqrt(square.value());
+    // Independent values change by twice their variance, and a measured curve by far less.
+    is_curve = values.size() >= 20 && change.value() < 0.6 * square.value();
+  }
+
+  bool nears_zero(double deviations) const { return mean < deviations * deviation; }
+};
 
 inline vote::Vote vote_of(const std::vector<float>& values, const Holes& holes) {
   using enum vote::Vote;
   const double zeros = share(values, [](float x) { return x == 0; });
   // Sales have a few returns, and so a few days that come to 0.
-  if (values.empty() || zeros > 0.02 || share(values, [](float x) { return x < 0; }) > 0.1)
-    return lost;
+  const double returns = share(values, [](float x) { return x < 0; });
+  if (values.empty() || zeros > 0.02 || returns > 0.3) return lost;
   if (share_near_zero(values) >= std::min(holes.share, 0.3)) return zero;
-  if (holes.share < Holes::many || holes.are_outages()) return lost;
+  if (returns > 0.1 || holes.share < Holes::many || holes.are_outages()) return lost;
 
-  Mean level, square, change;
-  for (const float value : values) level.add(value);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    square.add(std::pow(values[i] - level.value(), 2));
-    if (i > 0) change.add(std::pow(double{values[i]} - values[i - 1], 2));
-  }
-  // Independent values change by twice their variance, and a measured curve by far less.
-  if (values.size() >= 20 && change.value() < 0.6 * square.value()) return lost;
+  const Scatter scatter(values);
+  if (scatter.is_curve) return lost;
   if (zeros > 0) return unclear;
   const bool whole = std::ranges::all_of(values, is_whole);
-  const auto within = [&](double deviations) {  // 0 lies so near to the mean
-    return level.value() < deviations * std::sqrt(square.value());
-  };
   const bool mostly_absent = holes.share >= 0.5;
-  if ((whole && within(mostly_absent ? 3 : 1.5)) || are_packs(values)) return zero;
-  return within(whole ? 6 : 3) || (mostly_absent && (whole || square.value() == 0)) ? unclear
-                                                                                    : lost;
+  if ((whole && scatter.nears_zero(mostly_absent ? 3 : 1.5)) || are_packs(values)) return zero;
+  return scatter.nears_zero(whole ? 6 : 3) || (mostly_absent && (whole || scatter.deviation == 0))
+             ? unclear
+             : lost;
 }
 
 }  // namespace forecast

@@ -20,7 +20,10 @@ class Gathering {
  public:
   Gathering(csv::Table& table, std::int64_t step, csv::Duplicates rule, Absent absent)
       : table_(table), step_(step), rule_(rule), absent_(absent) {
-    if (rule == csv::Duplicates::Sum) find_unfinished_step();
+    if (rule == csv::Duplicates::Sum) {
+      for (csv::Series& series : table.series) put_on_time(series.times);
+      find_unfinished_step();
+    }
     for (csv::Series& series : table.series) gather(series);
   }
 
@@ -63,6 +66,21 @@ class Gathering {
   std::int64_t end(std::int64_t local) const { return start(start(local) + step_ + step_ / 2); }
   float& target(csv::Series& series, std::size_t row) const {
     return series.values[row * table_.width];
+  }
+
+  /// Readings that come a little early or late get their due times, and so their places in a step.
+  /// Of rows at random times, only half would lie so near to any.
+  void put_on_time(Times& times) const {
+    if (!table_.time_style.has("HIsQ.,") || times.size() < 30) return;
+    Survey survey;
+    survey.add(times);
+    const std::int64_t apart = round_step(survey.usual());
+    if (apart > length::day || 2 * apart > step_ || survey.multiples(apart) == 1) return;
+    const std::int64_t phase = survey.round_phase(apart);
+    const auto lateness = [&](std::int64_t time) { return off_multiple(time - phase, apart); };
+    const auto is_near = [&](std::int64_t time) { return 4 * std::abs(lateness(time)) < apart; };
+    if (10 * std::ranges::count_if(times, is_near) < 9 * std::ssize(times)) return;
+    for (std::int64_t& time : times) time -= is_near(time) ? lateness(time) : 0;
   }
 
   /// The last step is not over if earlier ones have rows nearer to their ends than it has.

@@ -37,6 +37,7 @@ Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
     for (const csv::Diagnostic& warning : future->warnings)
       warnings.push_back(csv::Diagnostic("In the ") + &csv::Wording::future + ": " + warning);
   }
+  refuse_mixed_encodings(history, settings.reading.encoding);
   if (std::string strays = Strays::remove(history); !strays.empty())
     warnings.emplace_back(std::move(strays));
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "forecast/calendar/calendar.hpp"
+#include "forecast/rows.hpp"
 #include "forecast/settings.hpp"
 #include "table/table.hpp"
 
@@ -67,6 +69,7 @@ class Input {
   std::int64_t end = 0;       ///< the table's last time with a target
   csv::Diagnostics warnings;  ///< sentences on what may make forecasts wrong, gravest first
   csv::Diagnostics notes;
+  std::map<csv::Key, FoundCodes> merged_codes;  ///< taken out before rows were merged
 
  private:
   void join(const std::string& encoding);

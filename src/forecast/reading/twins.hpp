@@ -1,4 +1,4 @@
-// Keys of the future table that are the history's, but were rewritten on the way.
+// Keys that are another of the history's, but were rewritten on the way.
 #pragma once
 
 #include <algorithm>
@@ -39,6 +39,8 @@ inline bool is_rounded(const std::string& part) {
 
 /// The key as that encoding would read it from a file in UTF-8, such as this program's output.
 inline csv::Key misread(const csv::Key& key, const std::string& encoding) {
+  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 128; };
+  if (std::ranges::all_of(csv::label(key), is_ascii)) return key;
   csv::Key out;
   try {
     for (const std::string& part : key) {
@@ -49,6 +51,21 @@ inline csv::Key misread(const csv::Key& key, const std::string& encoding) {
     return key;  // the reader would have refused that file
   }
   return out;
+}
+
+/// Of joined exports, one may be in UTF-8, and its series would then be split from their others.
+inline void refuse_mixed_encodings(const csv::Table& table, const std::string& encoding) {
+  for (std::size_t k = 0; k < table.series.size() && !encoding.empty(); ++k) {
+    const csv::Key &key = table.series[k].key, other = misread(key, encoding);
+    if (other == key ||
+        !std::ranges::binary_search(table.series, other, csv::key_less, &csv::Series::key))
+      continue;
+    throw csv::Error("the history has both " + csv::shown(csv::label(key)) + " and " +
+                     csv::shown(csv::label(other)) +
+                     ", so part of it is UTF-8. Save all of it as "
+                     "UTF-8, and leave out " +
+                     csv::option("encoding"));
+  }
 }
 
 /// Such a key would be forecast as a new series. It is really new if the file also has its twin.

@@ -52,10 +52,14 @@ class Warnings {
   void add_codes() {
     Coded target;
     std::map<std::size_t, Coded> features;
-    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
-      const FoundCodes& found = outcome_.results[k].codes;
+    const auto add = [&](std::size_t k, const FoundCodes& found) {
       for (const float code : found.target) target.add(k, code);
       for (const auto& [column, code] : found.features) features[column].add(k, code);
+    };
+    for (std::size_t k = 0; k < outcome_.results.size(); ++k) {
+      add(k, outcome_.results[k].codes);
+      const auto merged = input_.merged_codes.find(input_.sources[k].key());
+      if (merged != input_.merged_codes.end()) add(k, merged->second);
     }
     if (!target.codes.empty()) add_codes("The target", target);
     for (const auto& [column, coded] : features) add_codes(column_name(column), coded);
