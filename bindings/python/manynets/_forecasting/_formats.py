@@ -14,12 +14,16 @@ from pathlib import Path
 from typing import Any
 
 
+class MissingLibraryError(ValueError):
+    """Its message has the remedy."""
+
+
 def library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
         package = name.partition(".")[0]
-        raise ValueError(f"this format needs {package}: pip install {package}") from None
+        raise MissingLibraryError(f"this format needs {package}: pip install {package}") from None
 
 
 def _unpack(source: Path, target: Path) -> None:
@@ -27,16 +31,55 @@ def _unpack(source: Path, target: Path) -> None:
         shutil.copyfileobj(packed, out)
 
 
+def _frequency(field: Any) -> str | None:
+    """Of pandas' periods, which Parquet holds as bare numbers. Their type is known to pyarrow
+    only once pandas has registered it."""
+    if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+        return str(json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"])
+    return getattr(field.type, "freq", None)
+
+
+def _spelled(column: Any, field: Any) -> Any:
+    if (frequency := _frequency(field)) is None:
+        return column
+    period = library("pandas").Period
+    numbers = getattr(column, "storage", column).to_pylist()
+    texts = {n: str(period(ordinal=n, freq=frequency)) for n in set(numbers) - {None}}
+    return library("pyarrow").array(list(map(texts.get, numbers)), "string")
+
+
+def _typed(texts: Any, field: Any) -> Any:
+    if (frequency := _frequency(field)) is None:
+        return texts.cast(field.type)
+    starts = [text.partition("/")[0] for text in texts.to_pylist()]
+    return library("pyarrow").array(library("pandas").PeriodIndex(starts, freq=frequency).array)
+
+
+def _fields(sources: list[Path]) -> dict[str, Any]:
+    """By their names in lower case, as the program matches those."""
+    schemas = [library("pyarrow.parquet").read_schema(path) for path in sources]
+    return {field.name.lower(): field for schema in schemas for field in schema}
+
+
+def zone_of(column: str, sources: list[Path]) -> str | None:
+    """The name of a Parquet column's time zone, unless that is UTC or a fixed offset."""
+    field = _fields(sources).get(column.lower())
+    zone = None if field is None else getattr(field.type, "tz", None)
+    return None if zone is None or zone == "UTC" or zone[0] in "+-" else str(zone)
+
+
 def _from_parquet(source: Path, target: Path) -> None:
     arrow = library("pyarrow")
     with library("pyarrow.parquet").ParquetFile(source) as file, target.open("wb") as out:
-        schema = file.schema_arrow
-        names = [field.name for field in schema if not arrow.types.is_nested(field.type)]
+        fields = [field for field in file.schema_arrow if not arrow.types.is_nested(field.type)]
         out.write(codecs.BOM_UTF8)  # whatever --encoding says of the other file
-        schema = arrow.schema([schema.field(name) for name in names])
+        schema = arrow.schema(
+            [(field.name, "string" if _frequency(field) else field.type) for field in fields]
+        )
         with library("pyarrow.csv").CSVWriter(out, schema) as writer:
-            for batch in file.iter_batches(columns=names):
-                writer.write_batch(batch)
+            for batch in file.iter_batches(columns=schema.names):
+                columns = list(map(_spelled, batch.columns, fields))
+                writer.write_batch(arrow.record_batch(columns, schema=schema))
 
 
 def _cell(value: object) -> object:
@@ -82,13 +125,13 @@ def write_parquet(folder: Path, target: Path, sources: list[Path]) -> None:
         text.ParseOptions(newlines_in_values=True),
         text.ConvertOptions(column_types=kinds),
     )
-    types = {field.name: field.type for path in sources for field in parquet.read_schema(path)}
+    fields = _fields(sources)
     columns = table.columns
     for i in range(labels):
         names[i] = _unguarded(arrow.array([names[i]]))[0].as_py()
         columns[i] = _unguarded(columns[i]) if i < keys else columns[i]
-        with contextlib.suppress(KeyError, arrow.ArrowException):
-            columns[i] = columns[i].cast(types[names[i]])
+        with contextlib.suppress(KeyError, ValueError, arrow.ArrowException):
+            columns[i] = _typed(columns[i], fields[names[i].lower()])
     parquet.write_table(arrow.table(columns, names=names), target)
 
 
