@@ -35,7 +35,7 @@ void inherit(Settings& settings, const State& saved, bool has_future) {
   same_names("id", columns.keys, saved.columns.keys);
   same_names("target", {columns.target}, {saved.columns.target});
   same_names("features", columns.features, saved.columns.features);
-  const auto same = [&](const char* name, auto Shape::*field) {
+  const auto same = [&](const char* name, auto Shape::* field) {
     insist(settings.shape.*field == Shape{}.*field || settings.shape.*field == saved.shape.*field,
            option(name) + " differs from the saved models'. Leave it out, or train new models");
   };
@@ -89,9 +89,8 @@ void align(State& state, const Input& input) {
     }
   }
   insist(same, "a step of this table is " + calendar.describe() +
-                   ", unlike the saved models'. Give " + option("step") +
-                   " if its rows are too few to tell, or "
-                   "train new models");
+                   ", unlike the saved models'. Give their " + option("step") +
+                   " if its rows are too few to tell or you gave another, or train new models");
   state.step = calendar.step();
 }
 

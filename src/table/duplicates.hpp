@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "table/number.hpp"
@@ -84,6 +85,14 @@ class Repeats {
                  (series.key.empty() ? "" : " for the key " + shown(label(series.key)));
       }
       repeats_ += rows.size() - 1;
+      if (table_.columns.target.empty()) return rule_;
+      // Sales at one price are alike too, but do not differ from one time to the next.
+      const float value = series.values[rows[0] * table_.width];
+      const auto is_copy = [&](std::size_t row) {
+        return series.values[row * table_.width] == value;
+      };
+      if (std::ranges::all_of(rows, is_copy) && value != std::exchange(last_copy_, value))
+        copies_ += rows.size() - 1;
       return rule_;
     });
   }
@@ -110,6 +119,10 @@ class Repeats {
     if (most && (rule_ == Duplicates::First || rule_ == Duplicates::Last)) {
       table_.warnings.push_back(option("duplicates") + " dropped " + share +
                                 ". Is a column missing from " + option("id") + "?");
+    } else if (rule_ == Duplicates::Sum && copies_ >= 5 && 3 * copies_ >= 2 * repeats_) {
+      table_.warnings.push_back(option("duplicates") + " added " + share +
+                                " to others of the same time, and most have the same target too. "
+                                "If exports overlap, remove those rows.");
     } else {
       table_.notes.push_back(option("duplicates") + " merged " + share + " into others.");
     }
@@ -132,7 +145,8 @@ class Repeats {
   Table& table_;
   const Options& options_;
   Duplicates rule_ = options_.duplicates;
-  std::uint64_t repeats_ = 0;
+  std::uint64_t repeats_ = 0, copies_ = 0;
+  float last_copy_ = missing;
   Diagnostic first_;
   std::uint64_t twice_ = 0;
   std::int64_t first_twice_ = 0;

@@ -2,8 +2,8 @@ if(MANYNETS_BUILD_EXAMPLES)
   manynets_test(forecast SOURCES features_test.cpp forecast_test.cpp models_test.cpp
     pooled_test.cpp readings_test.cpp unrecorded_test.cpp validation_test.cpp
     LIBRARIES forecast_library OPTIMIZE -O0)
-  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp saved_test.cpp
-    report_test.cpp LIBRARIES forecast_library OPTIMIZE -O0)
+  manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp merging_test.cpp
+    saved_test.cpp report_test.cpp LIBRARIES forecast_library OPTIMIZE -O0)
   if(TARGET test_forecast_tables)
     manynets_one_unit(test_forecast -O0)
     manynets_one_unit(test_forecast_tables -O0)  # the work is in the library

@@ -62,6 +62,10 @@ inline Texts times_ahead(const forecast::Input& input, std::size_t series = 0) {
   });
 }
 
+inline std::vector<float> targets(const forecast::Input& table, std::size_t series = 0) {
+  return forecast::Timeline(table, table.sources.at(series)).target;
+}
+
 inline std::string warnings(const forecast::Input& input) {
   std::string all;
   for (const auto& warning : input.warnings) all += warning.words() + '\n';

@@ -309,6 +309,7 @@ TEST_CASE("a jump in the first year does not come again in the second") {
 TEST_CASE("one 0 does not make a few rows a slow seller's") {
   Job job;
   CHECK(number(job.run(header + "a,1,0\na,2,5\n").at(0), "forecast") > 2);
+  CHECK(number(job.run(header + "a,1,1\na,2,0\n").at(0), "forecast") == 0);
   CHECK_THAT(number(job.run(header + "a,1,259\na,2,257\na,3,0\n").at(2), "forecast"),
              WithinRel(258, 0.05));
 }

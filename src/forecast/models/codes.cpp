@@ -78,16 +78,37 @@ void take_out_of_feature(std::span<float> values, std::size_t f, FoundCodes& fou
   for (const float code : codes) found.features.push_back({f, code});
 }
 
-bool is_code_among_rows(std::span<const float> values, const Extreme& extreme) {
+/// `has_cause()` says whether a feature or a season explains the value.
+bool is_code_of_target(std::span<const float> target, const Extreme& extreme,
+                       const auto& has_cause) {
   if (std::isnan(extreme.distance)) return is_plain_code(extreme.value);
-  if (!looks_like_code(extreme.value) && extreme.value != -1) return false;
-  if (extreme.distance > (is_plain_code(extreme.value) ? 10 : 100)) return true;
-  if (extreme.count < 2 || !(extreme.distance > (extreme.only_negative ? 0.25 : 3))) return false;
-  std::vector<float> others;
-  std::ranges::copy_if(values, std::back_inserter(others),
-                       [&](float x) { return known(x) && x != extreme.value; });
-  const Scatter scatter(others);
-  return varies_freely(others) && (scatter.is_curve || !scatter.nears_zero(3));  // as a sensor's do
+  if (extreme.only_negative)
+    return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
+  const double least = extreme.count > 1 ? 3 : nines_in(extreme.value) > 2.99 ? 10 : 100;
+  if (!(extreme.distance > least)) return false;
+  const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
+  if (!(extreme.distance > 100 || (varies_freely(target) && !may_be_real))) return false;
+  // One row coincides with some feature's value by luck, which does not make 99999 real.
+  return (extreme.count == 1 && !may_be_real) || !has_cause();
+}
+
+/// Whether the values that are not far out follow a curve, or keep to a level far from 0.
+bool are_readings(std::span<const float> values) {
+  std::vector<float> usual(values.begin(), values.end());
+  const float low = quantile_of(usual, 0.15), high = quantile_of(usual, 0.85);
+  std::erase_if(usual, [&](float x) { return !(std::max(low - x, x - high) <= 2 * (high - low)); });
+  const Scatter scatter(usual);
+  return varies_freely(usual) &&
+         (scatter.is_curve || std::abs(scatter.mean) > 3 * scatter.deviation);
+}
+
+/// Among single sales, a large order is real, and so is the return of what was sold.
+bool is_code_among_rows(std::span<const float> values, const Extreme& extreme) {
+  if (!is_code_of_target(values, extreme, [] { return false; })) return false;
+  if (std::isnan(extreme.distance) || are_readings(values)) return true;
+  if (extreme.value > 0) return looks_like_code(extreme.value) && extreme.distance > 100;
+  return std::ranges::count(values, -extreme.value) == 0 &&
+         extreme.distance > (is_plain_code(extreme.value) ? 3 : 100);
 }
 
 }  // namespace
@@ -112,15 +133,7 @@ FoundCodes take_out_codes(Timeline& timeline, const Seasons& seasons,
   };
   found.target = take_out(target, [&](const Extreme& extreme) {
     if (std::ranges::count(of_table, extreme.value) > 0) return !(extreme.distance < 1);
-    if (std::isnan(extreme.distance)) return is_plain_code(extreme.value);
-    if (extreme.only_negative)
-      return extreme.distance > (!varies_freely(target) ? 5 : extreme.count > 2 ? 0.25 : 2);
-    const double least = extreme.count > 1 ? 3 : nines_in(extreme.value) > 2.99 ? 10 : 100;
-    if (!(extreme.distance > least)) return false;
-    const bool may_be_real = extreme.is_highest && !looks_like_code(extreme.value);
-    if (!(extreme.distance > 100 || (varies_freely(target) && !may_be_real))) return false;
-    // One row coincides with some feature's value by luck, which does not make 99999 real.
-    return (extreme.count == 1 && !may_be_real) || !has_cause(extreme);
+    return is_code_of_target(target, extreme, [&] { return has_cause(extreme); });
   });
   return found;
 }

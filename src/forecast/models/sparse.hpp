@@ -26,7 +26,8 @@ class SparseSales {
     for (const float value : recent(series, series.steps())) {
       if (known(value)) zeros.add(value == 0), returns.add(value < 0);
     }
-    return zeros.sum > 1 && zeros.value() > 0.2 &&
+    const bool is_launch = zeros.sum == 1 && series.timeline().target[0] == 0;
+    return !is_launch && zeros.value() > 0.2 &&
            5 * returns.sum <= zeros.count - zeros.sum;  // a few returns are no sales
   }
 

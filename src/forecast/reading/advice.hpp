@@ -146,8 +146,7 @@ class Advice {
   void examine_future(const Source& source) {
     const auto& times = source.future->times;
     for (std::size_t row = 0; row < times.size(); ++row) {
-      const bool shares_step = row > 0 && times[row - 1] == times[row];
-      if (source.calendar->is_step(times[row]) && !shares_step) continue;
+      if (source.calendar->is_step(times[row])) continue;
       if (between_++ == 0)
         first_between_ = csv::shown(csv::time_phrase(source.future->time_text[row]));
     }

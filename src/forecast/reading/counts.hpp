@@ -53,9 +53,9 @@ struct Holes {
 inline bool are_packs(const std::vector<float>& values) {
   const auto [least, most] = std::ranges::minmax(values);
   return least > 0 && most > 1.5F * least && most < 100 * least &&
-         std::ranges::all_of(values, [unit = least](float x) {
-           return std::abs(std::remainder(x, unit)) < 1e-3F * unit;
-         });
+         std::ranges::all_of(
+             values,
+             [unit = least](float x) { return std::abs(std::remainder(x, unit)) < 1e-3F * unit; });
 }
 
 struct Scatter {
@@ -92,7 +92,7 @@ inline vote::Vote vote_of(const std::vector<float>& values, const Holes& holes) 
   const bool whole = std::ranges::all_of(values, is_whole);
   const bool mostly_absent = holes.share >= 0.5;
   if ((whole && scatter.nears_zero(mostly_absent ? 3 : 1.5)) || are_packs(values)) return zero;
-  return scatter.nears_zero(whole ? 6 : 3) || (mostly_absent && (whole || scatter.deviation == 0))
+  return scatter.nears_zero(whole ? 6 : 3) || (mostly_absent && whole) || scatter.deviation == 0
              ? unclear
              : lost;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
 #include <span>
-
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -12,6 +10,7 @@
 #include "forecast/calendar/calendar.hpp"
 #include "forecast/calendar/opening.hpp"
 #include "forecast/reading/counts.hpp"
+#include "forecast/reading/steps.hpp"
 #include "forecast/settings.hpp"
 
 namespace forecast {
@@ -19,10 +18,10 @@ namespace forecast {
 class Gathering {
  public:
   Gathering(csv::Table& table, std::int64_t step, csv::Duplicates rule, Absent absent)
-      : table_(table), step_(step), rule_(rule), absent_(absent) {
-    if (rule == csv::Duplicates::Sum) {
+      : table_(table), step_(step), steps_(step, table.time_style), rule_(rule), absent_(absent) {
+    if (uses_all_rows()) {
       for (csv::Series& series : table.series) put_on_time(series.times);
-      find_unfinished_step();
+      steps_.find_unfinished_step(table);
     }
     for (csv::Series& series : table.series) gather(series);
   }
@@ -35,11 +34,15 @@ class Gathering {
           .push_back(csv::option("step") + " and " + csv::option("duplicates") +
                      (drops ? " dropped " : " merged away ") + csv::counted(merged_, "row") + ".");
     }
-    if (unfinished_) {
+    if (const auto latest = steps_.unfinished()) {
       const csv::TimeStyle& style = table_.time_style;
       warnings.emplace_back("The table ends within a step, at " +
-                            style.format(latest_ - style.offset) +
+                            style.format(*latest - style.offset) +
                             ", so that step counts as not yet known.");
+    }
+    if (cut_steps_ > 0) {
+      notes.emplace_back("A series starts or ends part of the way through " +
+                         csv::counted(cut_steps_, "step") + ". Such a step counts as unknown.");
     }
     if (short_steps_ > 0) {
       warnings.push_back("Readings are missing from " + csv::counted(short_steps_, "sum") +
@@ -50,7 +53,6 @@ class Gathering {
   }
 
  private:
-  using Step = std::span<const std::int64_t>;  ///< the times of its rows
   /// A place within the steps, such as 9:00 in a day.
   struct Slot {
     std::size_t rows = 0;
@@ -59,11 +61,9 @@ class Gathering {
 
   using Slots = std::unordered_map<std::int64_t, Slot>;
 
-  std::int64_t start(std::int64_t local) const {
-    return start_of_step(local, step_, table_.time_style);
+  bool uses_all_rows() const {
+    return rule_ == csv::Duplicates::Sum || rule_ == csv::Duplicates::Mean;
   }
-  /// Steps of months differ in length.
-  std::int64_t end(std::int64_t local) const { return start(start(local) + step_ + step_ / 2); }
   float& target(csv::Series& series, std::size_t row) const {
     return series.values[row * table_.width];
   }
@@ -81,61 +81,6 @@ class Gathering {
     const auto is_near = [&](std::int64_t time) { return 4 * std::abs(lateness(time)) < apart; };
     if (10 * std::ranges::count_if(times, is_near) < 9 * std::ssize(times)) return;
     for (std::int64_t& time : times) time -= is_near(time) ? lateness(time) : 0;
-  }
-
-  /// The last step is not over if earlier ones have rows nearer to their ends than it has.
-  void find_unfinished_step() {
-    Times times;
-    for (csv::Series& series : table_.series) {
-      const Zone zone(series, {});
-      for (std::size_t row = 0; row < series.times.size(); ++row) {
-        if (known(target(series, row))) times.push_back(zone.local(series.times[row]));
-      }
-    }
-    if (times.empty()) return;
-    latest_ = std::ranges::max(times);
-    const std::int64_t from = latest_ - std::max(14 * step_, 9 * length::week);
-    std::erase_if(times, [&](std::int64_t time) { return time < from; });
-    sort_distinct(times);
-    const std::vector<Step> earlier = steps_like_last(times);
-    std::size_t rows = 0, later_rows = 0, with_later = 0;
-    std::map<std::int64_t, std::size_t> pauses;  // from a step's last row to its end
-    for (const Step step : earlier) {
-      const std::int64_t stop = end(step.back()), same_place = stop - (end(latest_) - latest_);
-      const auto later =
-          static_cast<std::size_t>(step.end() - std::ranges::upper_bound(step, same_place));
-      rows += step.size();
-      later_rows += later;
-      with_later += later > 0 ? 1 : 0;
-      ++pauses[stop - step.back()];
-    }
-    if (later_rows == 0) return;
-    // Sales come at random, so a few that did not come prove nothing. Readings come on time.
-    const bool on_time = std::ranges::any_of(pauses, [&](const auto& pause) {
-      return pause.second >= 2 && 2 * pause.second >= earlier.size();
-    });
-    const bool always = 10 * with_later >= 9 * earlier.size();
-    unfinished_ = (always && (on_time || later_rows >= 5 * earlier.size())) ||
-                  (step_ > length::day && 4 * later_rows >= rows);
-  }
-
-  /// The latest steps before the last. A shop may close early on Saturdays, so those of the same
-  /// weekday go first.
-  std::vector<Step> steps_like_last(const Times& times) const {
-    std::vector<Step> found;
-    const auto add = [&](std::int64_t time) {
-      const auto first = std::ranges::lower_bound(times, start(time));
-      const auto last = std::ranges::lower_bound(times, end(time));
-      if (first != last) found.emplace_back(first, last);
-    };
-    if (table_.time_style.is_calendar() && length::day % step_ == 0) {
-      for (int weeks = 1; weeks <= 8; ++weeks) add(latest_ - weeks * length::week);
-      if (found.size() >= 2) return found;
-      found.clear();
-    }
-    std::int64_t time = latest_;
-    for (int back = 0; back < 12; ++back) add(time = start(time) - 1);
-    return found;
   }
 
   /// The places at which every step should have a reading. There are none if the rows may be sales.
@@ -185,7 +130,7 @@ class Gathering {
     Slots slots;
     std::size_t steps = 0;
     for (std::size_t row = local.size(); row-- > 0;) {
-      Slot& slot = slots[local[row] - start(local[row])];
+      Slot& slot = slots[local[row] - steps_.start(local[row])];
       ++slot.rows;
       if (known(target(series, row))) slot.reading = target(series, row);
       steps += row == 0 || series.times[row] != series.times[row - 1] ? 1U : 0U;
@@ -209,7 +154,7 @@ class Gathering {
 
     for (std::size_t first = 0, last = 0; first < local.size(); first = last) {
       while (last < local.size() && series.times[last] == series.times[first]) ++last;
-      const std::int64_t from = start(local[first]);
+      const std::int64_t from = steps_.start(local[first]);
       std::size_t present = 0, lost = 0, unplaced = 0;
       double estimate = 0;
       Times places;
@@ -226,9 +171,10 @@ class Gathering {
         }
       }
       std::ranges::sort(places);
+      const bool is_whole = steps_.fill_a_step(std::span(local).subspan(first, last - first));
       for (const std::int64_t place : usual) {
-        if (std::ranges::binary_search(places, place) || from + place >= end(from) ||
-            !is_open(from + place))
+        if (is_whole || std::ranges::binary_search(places, place) ||
+            from + place >= steps_.end(from) || !is_open(from + place))
           continue;
         ++lost;
         estimate += slots[place].reading;
@@ -237,12 +183,8 @@ class Gathering {
         for (std::size_t row = first; row < last; ++row) target(series, row) = gap;
       }
       target(series, first) += static_cast<float>(estimate);
-      short_steps_ += present > 0 && lost + unplaced > 0 && !is_unfinished(from) ? 1U : 0U;
+      short_steps_ += present > 0 && lost + unplaced > 0 && !steps_.is_unfinished(from) ? 1U : 0U;
     }
-  }
-
-  bool is_unfinished(std::int64_t local) const {
-    return unfinished_ && start(local) == start(latest_);
   }
 
   void gather(csv::Series& series) {
@@ -250,7 +192,7 @@ class Gathering {
     Times local = series.times;
     for (std::size_t row = 0; row < local.size(); ++row) {
       const std::int64_t time = series.times[row];
-      const std::int64_t from = start(local[row] = zone.local(time));
+      const std::int64_t from = steps_.start(local[row] = zone.local(time));
       // Within an hour, this keeps apart the two that share a name when clocks go back.
       series.times[row] = step_ <= length::hour ? time - (local[row] - from) : zone.universal(from);
       if (rule_ != csv::Duplicates::Refuse || row == 0 ||
@@ -262,13 +204,19 @@ class Gathering {
                        csv::option("step"));
     }
     if (rule_ == csv::Duplicates::Sum) complete_sums(series, zone, local);
-    for (std::size_t row = 0; unfinished_ && row < local.size(); ++row) {
-      if (is_unfinished(local[row])) target(series, row) = gap;
+    const bool late = uses_all_rows() && steps_.is_cut(local, false);
+    const bool early =
+        steps_.is_unfinished(local.back()) || (uses_all_rows() && steps_.is_cut(local, true));
+    cut_steps_ += (late ? 1U : 0U) + (early && !steps_.is_unfinished(local.back()) ? 1U : 0U);
+    for (std::size_t row = 0; row < local.size(); ++row) {
+      if ((late && series.times[row] == series.times.front()) ||
+          (early && series.times[row] == series.times.back()) || steps_.is_unfinished(local[row]))
+        target(series, row) = gap;
     }
     csv::merge_rows(table_, series, rule_);
     merged_ += local.size() - series.times.size();
     // Without its row, the unfinished step is the first to be forecast.
-    if (is_unfinished(local.back()) && series.times.size() > 1) {
+    if (steps_.is_unfinished(local.back()) && series.times.size() > 1) {
       series.times.pop_back();
       series.values.resize(series.values.size() - table_.width);
     }
@@ -276,11 +224,10 @@ class Gathering {
 
   csv::Table& table_;
   std::int64_t step_;
+  Steps steps_;
   csv::Duplicates rule_;
   Absent absent_;
-  std::int64_t latest_ = 0;  ///< of the times with a target, on the local clock
-  bool unfinished_ = false;
-  std::size_t merged_ = 0, short_steps_ = 0;
+  std::size_t merged_ = 0, cut_steps_ = 0, short_steps_ = 0;
 };
 
 }  // namespace forecast

@@ -65,12 +65,18 @@ Input::Input(csv::Table history_table, std::optional<csv::Table> future_table,
     if (sources[k].future == nullptr) continue;
     // A plan's times may leave out the history's offset, or lie anywhere within their steps.
     const Zone& zone = sources[k].calendar->zone();
-    for (std::int64_t& time :
-         future->series[static_cast<std::size_t>(sources[k].future - future->series.data())]
-             .times) {
+    Times& times =
+        future->series[static_cast<std::size_t>(sources[k].future - future->series.data())].times;
+    for (std::int64_t& time : times) {
       if (!future->time_style.zoned) time = zone.universal(time);
       if (gathers)
         time = zone.universal(start_of_step(zone.local(time), hints.step, history.time_style));
+    }
+    if (const auto twice = std::ranges::adjacent_find(times); gathers && twice != times.end()) {
+      throw csv::Error(csv::Diagnostic("the ") + &csv::Wording::future +
+                       " has several rows in the step of " + history.time_style.format(*twice) +
+                       ". Give it one row for each " + csv::option("step") +
+                       ", with each feature's mean");
     }
   }
 
