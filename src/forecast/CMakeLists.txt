@@ -11,9 +11,9 @@ if(NOT DEFINED forecast_engine)  # the Python package has the shared library
 endif()
 
 # The statistics take most of a run's time, and below -O3 their loops stay scalar.
-set(models batch causes codes common consensus defaults distribution forecaster identity methods
-  one_offs pauses pool regression seasons series shifts smoothing training uncertainty unrecorded
-  volatility)
+set(models batch bulk_orders causes codes common consensus defaults distribution forecaster identity
+  methods one_offs pauses pool regression seasons series shifts smoothing training uncertainty
+  unrecorded volatility)
 list(TRANSFORM models REPLACE .+ models/\\0.cpp)
 add_library(forecast_models OBJECT ${models})
 manynets_one_unit(forecast_models -O3)

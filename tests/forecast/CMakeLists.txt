@@ -1,5 +1,5 @@
 if(MANYNETS_BUILD_EXAMPLES)
-  manynets_test(forecast SOURCES features_test.cpp forecast_test.cpp models_test.cpp
+  manynets_test(forecast SOURCES bulk_test.cpp features_test.cpp forecast_test.cpp models_test.cpp
     pooled_test.cpp readings_test.cpp unrecorded_test.cpp validation_test.cpp
     LIBRARIES forecast_library OPTIMIZE -O0)
   manynets_test(forecast_tables SOURCES calendar_test.cpp input_test.cpp merging_test.cpp

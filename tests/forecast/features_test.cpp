@@ -109,6 +109,27 @@ TEST_CASE("a slow price and a bent curve get their effect beside a trend") {
       .check(0.08);
 }
 
+TEST_CASE("a collapse is not put down to a price that changes about then") {
+  const int late = GENERATE(-1, 0, 1);
+  CAPTURE(late);
+  const auto price = [&](int t) {
+    return t >= 60 ? 9 : t >= 48 + late ? 13 : t / 12 % 2 ? 11 : 10;
+  };
+  Planned(
+      1, 60, [&](int, int t) { return std::to_string(price(t)); },
+      [&](int, int t) { return usual(t) * 10 / price(t) * (t < 48 ? 1 : 0.05); })
+      .check(0.25);
+}
+
+TEST_CASE("a season and a deal shrink with a level that has lately fallen") {
+  const auto deal = [](int t) { return t % 9 == 4; };
+  const auto before = [&](int t) { return 100 + 20 * wave(t, 7) - 40 * deal(t); };
+  Planned(
+      1, 200, [&](int, int t) { return deal(t) ? "1" : "0"; },
+      [&](int, int t) { return before(t) * (t < 170 ? 1 : 0.1); })
+      .check(0.25);
+}
+
 TEST_CASE("each of forty categories has its own effect") {
   const auto kind = [](int t) { return t * 17 % 40; };
   const Planned planned(

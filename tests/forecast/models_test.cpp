@@ -180,6 +180,20 @@ TEST_CASE("a season that was seen once is not taken for a second one") {
     CHECK_THAT(number(rows[static_cast<std::size_t>(h)], "forecast"), WithinRel(value(2 + h), 0.2));
 }
 
+TEST_CASE("many series of little more than a season show together that it repeats") {
+  Noise noise;
+  const auto truth = [](int t) { return 100 * std::exp(0.4 * wave(t, 12) + 0.3 * wave(t + 1, 4)); };
+  std::string file = header;
+  for (int k = 0; k < 40; ++k)
+    file += lines(std::to_string(k), 0, 14, [&](int t) { return truth(t) * (1 + 0.02 * noise()); });
+  Job job;
+  job.settings.shape.season = job.settings.horizon = 12;
+  double error = 0;
+  for (const Row& row : job.run(file))
+    error += std::abs(number(row, "forecast") / truth(std::stoi(row.at("t"))) - 1) / (40 * 12);
+  CHECK(error < 0.12);  // a flat line has 0.3
+}
+
 TEST_CASE("a short series knows a peak from a level") {
   const int steps = GENERATE(12, 14, 18, 19);
   const int peak = GENERATE_COPY(steps - 1, steps - 10);

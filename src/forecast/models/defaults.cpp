@@ -27,7 +27,7 @@ std::size_t further_season(std::span<const Timeline> sample, const Shape& shape)
   std::vector<std::vector<float>> rests;
   for (const Timeline& timeline : sample) {
     if (timeline.target.size() < 2 * shape.season) continue;  // the rest still holds that season
-    const Scale scale = Scale::of_target(timeline.target, shape.season);
+    const Scale scale = Scale::of_target(timeline.target, shape.season, true);
     std::vector<float> rest(timeline.target.size());
     std::ranges::transform(timeline.target, rest.begin(),
                            [&](float x) { return scale.forward(x); });

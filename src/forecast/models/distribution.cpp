@@ -32,6 +32,7 @@ Forecast Distribution::forecast() const {
     const float before = series_.in_units(outlook_.middle - series_.shifts().doubtful);
     mean = std::lerp(mean, mean_from(before), outlook_.passed);
   }
+  if (outlook_.bulk > 0) mean = std::lerp(mean, series_.bulk_orders().mean(), outlook_.bulk);
   const float expected = series_.limited((1 - outlook_.paused) * mean);
   const float value = metric == Metric::Rmse ? expected : point(quantile(0.5));
   return {value, std::min(value, quantile(0.1)), std::max(value, quantile(0.9)), expected};
@@ -40,7 +41,13 @@ Forecast Distribution::forecast() const {
 float Distribution::quantile(double level) const {
   if (level <= outlook_.paused) return 0;
   level = (level - outlook_.paused) / (1 - outlook_.paused);
-  return outlook_.passed > 0 ? series_.in_units(with_shift_passing(level)) : usual_quantile(level);
+  const double ordinary = 1 - outlook_.bulk,
+               among_those = std::min(level / ordinary, std::max(level, 0.995));
+  const float found = outlook_.passed > 0 ? series_.in_units(with_shift_passing(among_those))
+                                          : usual_quantile(among_those);
+  return level > ordinary
+             ? std::max(found, series_.bulk_orders().quantile((level - ordinary) / outlook_.bulk))
+             : found;
 }
 
 /// From the middle to a quantile. In logarithms, a large one upwards is shortened: a series that

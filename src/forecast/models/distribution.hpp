@@ -1,5 +1,5 @@
 // One step's forecast as a mixture of its readings: business as usual, a latest shift that has
-// passed, and a pause.
+// passed, a bulk order, and a pause.
 #pragma once
 
 #include "forecast/models/result.hpp"
@@ -13,6 +13,7 @@ struct Outlook {
   double middle = 0, miss = 0;  ///< the blend and its mean absolute error, on the nets' scale
   float median = 0;             ///< the blend in the target's units
   double paused = 0;            ///< the chance of a 0
+  double bulk = 0;              ///< the chance of a bulk order, if it is not paused
   double passed = 0;            ///< the chance that the latest shift is over
   const SparseSales* sales = nullptr;  ///< for a slow seller
   float sparse_mean = 0;

@@ -203,6 +203,7 @@ void Forecaster::forecast(const Answers& answers, std::span<const double> levels
     if (static_cast<float>(next.middle) == series_.scaled()[last])
       next.median = now;  // without rounding
     next.paused = series_.pauses().chance(ahead);
+    next.bulk = series_.bulk_orders().chance();
     next.passed = series_.shifts().passed(ahead, day, collapsed);
     const Distribution distribution(series_, consensus_.uncertainty, next);
     result.forecasts.push_back(distribution.forecast());

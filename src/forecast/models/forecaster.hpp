@@ -14,6 +14,9 @@ class Forecaster {
  public:
   Forecaster(Series& series, const Consensus& consensus) : series_(series), consensus_(consensus) {}
 
+  /// Smoothing needs more to learn a season, so repeating it is the only method that has it.
+  bool has_one_season() const;
+
   /// Spread over the held-out steps.
   Origins backtest_origins(std::size_t most) const;
 
@@ -37,8 +40,6 @@ class Forecaster {
   const SparseSales* sales_for_median() const;
   /// Too little is known to do better than the last value, the last season and the average.
   bool is_plain() const;
-  /// Smoothing needs more to learn a season, so repeating it is the only method that has it.
-  bool has_one_season() const;
   bool is_count(const Trial& trial) const;
   Circumstances circumstances(const Trial& trial, double middle) const;
   Outlook outlook(const Trial& trial, const Circumstances& circumstances) const;

@@ -34,22 +34,23 @@ struct Scale {
 
   /// A column that is positive, but for a rare 0, goes on the logarithmic scale, unless its changes
   /// are clearly more even without. A few tiny values do not move the knee, but a low level does,
-  /// wherever it lies in `all` the rows.
-  static Scale of_target(std::span<const float> values, std::size_t season,
+  /// wherever it lies in `all` the rows. If that level comes after `values`, a season or effect
+  /// that was added and not multiplied could reach below 0.
+  /// With more zeros it is bent only `for_median`, and if a few large values would swamp the rest.
+  static Scale of_target(std::span<const float> values, std::size_t season, bool for_median,
                          std::span<const float> all = {}) {
     std::vector<float> rows;
     std::ranges::copy_if(values, std::back_inserter(rows), known);
     const Scale plain = fit(values);
     const std::size_t zeros = std::erase(rows, 0.0F);
-    if (rows.empty() || std::ranges::min(rows) < 0 || 50 * zeros > rows.size()) return plain;
-    double knee = std::max(std::ranges::min(rows) / 2.0, quantile_of(rows, 0.25) / 8.0);
-    std::vector<float> run;
-    for (const float value : all) {
-      if (value > 0) run.push_back(value);
-      if (run.size() >= 4) knee = std::min(knee, std::ranges::max(std::span(run).last(4)) / 2.5);
+    if (rows.empty() || std::ranges::min(rows) < 0) return plain;
+    if (50 * zeros > rows.size()) {
+      const double usual = median(rows);
+      return for_median && plain.deviation > 3 * usual ? fit(values, usual / 2) : plain;
     }
-    const Scale bent = fit(values, knee);
-    if (rows.size() < 8) return bent;
+    const double knee = std::max(std::ranges::min(rows) / 2.0, quantile_of(rows, 0.25) / 8.0);
+    const Scale bent = fit(values, std::min(knee, lowest_level(all) / 2.5));
+    if (rows.size() < 8 || 2 * lowest_level(all) < lowest_level(values)) return bent;
     const double clearly = 0.9 - 2 / static_cast<double>(rows.size());
     return plain.roughness(values, season) < clearly * bent.roughness(values, season) ? plain
                                                                                       : bent;
@@ -71,6 +72,18 @@ struct Scale {
   }
 
  private:
+  /// The least that four positive values in a row stay under.
+  static double lowest_level(std::span<const float> values) {
+    double lowest = std::numeric_limits<double>::max();
+    std::vector<float> run;
+    for (const float value : values) {
+      if (value > 0) run.push_back(value);
+      if (run.size() >= 4)
+        lowest = std::min<double>(lowest, std::ranges::max(std::span(run).last(4)));
+    }
+    return lowest;
+  }
+
   /// The mean change that the same step a season ago does not explain. As in Box and Cox's
   /// likelihood, the mean slope of the scale makes two scales comparable. One jump makes the two
   /// largest changes and says nothing of the noise, so they count as the third largest.

@@ -40,8 +40,8 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
                .chosen_on = all_rows_};
     cut_ = rows < 3 ? steps()
                     : start_of_last(target, std::min(std::max(rows / 5, shape.reach), rows / 3));
-    profile.target =
-        Scale::of_target(target.first(has_nets() ? cut_ : steps()), shape_.season, target);
+    profile.target = Scale::of_target(target.first(has_nets() ? cut_ : steps()), shape_.season,
+                                      shape_.metric != Metric::Rmse, target);
     if (!trains && has_nets()) profile.status = Status::NotTrained;
   }
   profile.rhythm = rhythm;
@@ -53,7 +53,9 @@ Series::Series(const Input& input, const Source& source, const Shape& shape, con
   shifts_.level.resize(steps());
   if (!varies_) return;
   scale_features();
-  if (features_.width == 0) find_shifts();
+  find_shifts();
+  std::ranges::copy_if(shifts_.starts, std::back_inserter(unclaimed_shifts_),
+                       [&](std::size_t shift) { return !teaches_a_feature(shift); });
 }
 
 /// Takes out what is not demand, and says what can be done with the rest.
@@ -74,6 +76,7 @@ Status Series::read_rows() {
   negligible_ = least * 1e-3F;
   if (never_negative_)
     pauses_ = Pauses(timeline_, seasons_, *common_, steps_in_day(timeline_, shape_.season));
+  bulk_orders_ = BulkOrders(timeline_, seasons_);
   if (!known(timeline_.target[0])) {
     timeline_.drop_first(start_of_last(timeline_.target, count_known(timeline_.target)));
     seasons_ = seasons_of(timeline_, shape_, on_main_calendar_);
@@ -141,14 +144,27 @@ double Series::relative_unit() const {
   return size.value() / profile.target.deviation;
 }
 
-/// The features have the first claim on a change of level, and what they leave may be a shift.
+/// Whether a feature changes at this shift of the target, and seldom without one.
+bool Series::teaches_a_feature(std::size_t shift) const {
+  return std::ranges::any_of(regressed(), [&](std::size_t f) {
+    const auto changes = [&](std::size_t t) { return features_[t][f] != features_[t - 1][f]; };
+    std::size_t elsewhere = 0;
+    for (std::size_t t = 1; t < steps(); ++t)
+      elsewhere += changes(t) && !std::ranges::binary_search(shifts_.starts, t) ? 1U : 0U;
+    return changes(shift) && elsewhere < 2;
+  });
+}
+
+/// The features' effect is first learnt away from the target's jumps where it can be, so that a
+/// collapse is not put down to a price that changed about then. What it leaves may be a shift.
 void Series::separate(Stage stage) {
   if (!varies_ || features_.width == 0) return;
   const bool regresses = !moving_columns(timeline_.features, regressed()).empty();
-  shifts_.starts.clear();
-  for (int pass = 0; pass < (regresses && !shifts_.starts.empty() ? 2 : 1); ++pass) {
+  shifts_.starts = unclaimed_shifts_;
+  for (int pass = 0; pass < 2; ++pass) {
     if (regresses) regression_ = regression(stage, true);
     find_shifts();
+    if (!regresses || shifts_.starts == unclaimed_shifts_) break;
   }
   usual_effect_ = quantile_of({effect_.begin(), effect_.begin() + std::ssize(scaled_)}, 0.5);
 }

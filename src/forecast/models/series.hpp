@@ -4,12 +4,13 @@
 //                 + shifts of the level
 //                 + the rest: smoothed level, trend and seasons, and the lag net's correction
 //
-// Codes and pauses are gaps in the target. Its first step is known.
+// Codes, pauses and bulk orders are gaps in the target. Its first step is known.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "forecast/models/bulk_orders.hpp"
 #include "forecast/models/codes.hpp"
 #include "forecast/models/pauses.hpp"
 #include "forecast/models/profile.hpp"
@@ -55,6 +56,7 @@ class Series {
   bool is_sparse() const { return sparse_; }
   const FoundCodes& codes() const { return codes_; }
   const Pauses& pauses() const { return pauses_; }
+  const BulkOrders& bulk_orders() const { return bulk_orders_; }
   const Shifts& shifts() const { return shifts_; }
 
   /// With a known target, those before its launch too.
@@ -118,6 +120,7 @@ class Series {
   Status read_rows();
   void scale_features();
   void find_shifts();
+  bool teaches_a_feature(std::size_t shift) const;
   std::vector<float> nets_effect() const;
   void add_up_effects();
 
@@ -128,8 +131,10 @@ class Series {
   Seasons seasons_;
   FoundCodes codes_;
   Pauses pauses_;
+  BulkOrders bulk_orders_;
   Regression regression_;
   Shifts shifts_;
+  std::vector<std::size_t> unclaimed_shifts_;  ///< the target's own, which no feature needs
   Decomposition start_;
   bool resumed_ = false, varies_ = false, never_negative_ = true, sparse_ = false;
   float negligible_ = 0, largest_ = 0, usual_effect_ = 0;

@@ -44,10 +44,14 @@ class SparseSales {
 
   /// From the steps before `end`.
   SparseSales(const Series& series, std::size_t end) {
+    const Scale& scale = series.profile.target;
+    Mean scaled;
     for (const float value : recent(series, end)) {
-      mean_.add(value);
+      mean_.add(value), scaled.add(scale.forward(value));
       if (value > 0) sizes_.push_back(value);
     }
+    if (const float middle = scale.back(scaled.value()); scale.knee > 0 && middle > 0)
+      to_mean_ = static_cast<float>(mean_.value()) / middle;
     std::ranges::sort(sizes_);
     if (!sizes_.empty()) grain_ = std::min(grain_of(sizes_), sizes_[0]);
   }
@@ -55,6 +59,7 @@ class SparseSales {
   /// A step's mean. Smoothing is believed where a season or a feature lifts it by most of a sale.
   /// Otherwise it is as noisy as the recent average, and the longer one steadies both.
   float expected(float average, float smoothed, float unlifted) const {
+    smoothed *= to_mean_, unlifted *= to_mean_;
     if ((smoothed - unlifted) * static_cast<double>(sizes_.size()) > 0.6 * mean_.sum)
       return smoothed;
     return (average + smoothed + static_cast<float>(mean_.value_or(0))) / 3;
@@ -87,6 +92,7 @@ class SparseSales {
   double usual_chance() const { return static_cast<double>(sizes_.size()) / (mean_.count + 0.5); }
 
   Mean mean_;
+  float to_mean_ = 1;  // from an average that was taken on a bent scale
   double grain_ = 1;
   std::vector<float> sizes_;
 };

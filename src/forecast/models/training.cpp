@@ -286,9 +286,16 @@ class Training {
       });
     };
     std::vector<Evidence> evidence;
-    each_tested([&](const Forecaster& f) {
+    const auto add_evidence = [&](const Forecaster& f) {
       if (const Evidence one = f.evidence(); !one.trials.empty()) evidence.push_back(one);
-    });
+    };
+    each_tested(add_evidence);
+    // Each has only a few rows that repeat a season, but together they show whether it holds.
+    if (evidence.empty()) {
+      for_each_in_sample([&](const Series& series, const Forecaster& f) {
+        if (series.varies() && f.has_one_season()) add_evidence(f);
+      });
+    }
     if (first_ && !state_.shape.local && !evidence.empty())
       consensus.fit_odds(evidence, state_.shape.metric);
     on_sample([&](Batch& batch) { batch.blend_methods(); });
