@@ -80,3 +80,42 @@ TEST_CASE("peaks that a season or a feature foretells are no bulk orders") {
     CHECK_THAT(number(rows[h], "forecast"), peaks[420 + h] ? WithinAbs(203, 40) : WithinAbs(3, 2));
   }
 }
+
+TEST_CASE("a date's peak comes again, with bulk orders or without") {
+  using namespace std::chrono;
+  const bool yearly = GENERATE(false, true);
+  const double chance = GENERATE(0.0, 0.02);
+  double from_bulk = 0;  // in the last 400 days
+  Noise noise;
+  std::string file = header;
+  for (sys_days today = 2021y / 1 / 1; today < 2023y / 12 / 20; today += days(1)) {
+    const year_month_day date(today);
+    const bool peaks = date.day() == 23d && (!yearly || date.month() == December);
+    const double bulk = noise.uniform() < chance ? 300 : 0,
+                 sold = (peaks ? 100 : 7) + few_units(noise) + bulk;
+    if (today + days(400) >= 2023y / 12 / 20) from_bulk += bulk / 400;
+    file += "a," +
+            std::to_string(int{date.year()} * 10'000 +
+                           int(unsigned{date.month()} * 100 + unsigned{date.day()})) +
+            ',' + std::to_string(sold) + '\n';
+  }
+  Job job;
+  job.settings.horizon = 7;
+  const auto rows = job.run(file);
+  CAPTURE(yearly, chance);
+  CHECK_THAT(number(rows.at(3), "forecast"), WithinRel(103, 0.4));
+  CHECK_THAT(number(rows.at(0), "forecast"), WithinAbs(10, 3));
+  CHECK_THAT(number(rows.at(0), "mean"), WithinAbs(10 + from_bulk, 3));
+}
+
+TEST_CASE("a slow seller gets nothing on a day that has never had a sale") {
+  Noise noise;
+  Job job;
+  job.settings.shape.season = job.settings.horizon = 7;
+  const auto rows =
+      job.run(header + lines("a", 0, 490, [&](int t) {
+                return t % 7 == 6 || noise.uniform() < 0.6 ? 0 : noise.uniform() < 0.1 ? 60 : 1;
+              }));
+  CHECK(number(rows.at(6), "mean") == 0);
+  CHECK_THAT(number(rows.at(2), "mean"), WithinAbs(0.4 * 6.9, 1.2));
+}

@@ -121,6 +121,15 @@ TEST_CASE("a collapse is not put down to a price that changes about then") {
       .check(0.25);
 }
 
+TEST_CASE("a price's only change does not explain a jump far beyond its size") {
+  const double jump = GENERATE(0.05, 4.0);
+  const auto price = [](int t) { return t >= 200 ? 12 : t >= 170 ? 11 : 10; };
+  Planned(
+      1, 200, [&](int, int t) { return std::to_string(price(t)); },
+      [&](int, int t) { return usual(t) * 10 / price(t) * (t < 170 ? 1 : jump); })
+      .check(0.25);
+}
+
 TEST_CASE("a season and a deal shrink with a level that has lately fallen") {
   const auto deal = [](int t) { return t % 9 == 4; };
   const auto before = [&](int t) { return 100 + 20 * wave(t, 7) - 40 * deal(t); };

@@ -104,9 +104,25 @@ void Causes::try_season(const Season& season) {
     expected[t] = votes.value() > 0.5;
     if (t < target_.size()) (expected[t] ? hits : others).add(target_[t] == value_);
   }
+  try_slots(season);
   // Where the other steps often have it too, the season only makes it likelier.
   if (hits.value() > 0.85 && others.value() < 0.3 && evidence(hits, others) > enough)
     accept(hits, [&](std::size_t t) { return expected[t]; });
+}
+
+/// A slow seller has the value on most steps, but only a closed day has it without exception.
+void Causes::try_slots(const Season& season) {
+  std::vector<Mean> slots(season.slots);
+  Mean all;
+  for (std::size_t t = 0; t < target_.size(); ++t) {
+    if (is_open(t)) slots[season.slot[t]].add(target_[t] == value_), all.add(target_[t] == value_);
+  }
+  const double needed = 2 * enough + std::log(static_cast<double>(season.slots));
+  for (std::size_t s = 0; s < season.slots; ++s) {
+    const Mean &hits = slots[s], others{all.sum - hits.sum, all.count - hits.count};
+    if (hits.value() == 1 && evidence(hits, others) > needed)
+      accept(hits, [&](std::size_t t) { return season.slot[t] == s; });
+  }
 }
 
 }  // namespace forecast

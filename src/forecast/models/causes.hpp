@@ -31,6 +31,7 @@ class Causes {
   void try_feature(std::span<const float> column, FeatureValue closer,
                    std::optional<double> needed);
   void try_season(const Season& season);
+  void try_slots(const Season& season);
   template <class Holds>
   void accept(const Mean& hits, const Holds& holds);
 

@@ -103,13 +103,21 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
   }
   const std::vector<double> smooth = blurred(all), even = blurred(halves[0]),
                             odd = blurred(halves[1]);
-  Agreement of_smooth, of_slots;
+  // In a year of days, a few peaks that agree speak for other peaks, but not for the quiet slots.
+  std::vector<float> sizes;
+  for (std::size_t s = 0; s < season.slots && season.slots > 200; ++s)
+    sizes.push_back(static_cast<float>(std::abs(all[s].value() - smooth[s])));
+  const double quiet = 2 * quantile_of(std::move(sizes), 0.9);
+  Agreement of_smooth, of_slots, of_quiet;
   for (std::size_t s = 0; s < season.slots; ++s) {
     if (halves[0][s].count > 0 && halves[1][s].count > 0) of_smooth.add(even[s], odd[s]);
-    of_slots.add(halves[0][s].value() - even[s], halves[1][s].value() - odd[s]);
+    const double a = halves[0][s].value() - even[s], b = halves[1][s].value() - odd[s];
+    of_slots.add(a, b);
+    of_quiet.add(std::clamp(a, -quiet, quiet), std::clamp(b, -quiet, quiet));
   }
   const double smooth_belief = of_smooth.belief(season.slots, 3);
   const double slot_belief = of_slots.belief(season.slots, static_cast<double>(season.slots));
+  const double quiet_belief = of_quiet.belief(season.slots, static_cast<double>(season.slots));
   // Sparse sales mostly do not change at all, and then no single sale is a peak.
   const double noise = noise_variance(rest);
   Mean change;
@@ -126,7 +134,7 @@ void fit_pattern(Values rest, const Season& season, std::vector<float>& pattern,
     const bool may_peak = noise > 0 && peak != 0 && (count > 1 || season.slots <= 24);
     const double luck = count > 1 ? 12 * spread : 48 * roughness_without(peak);
     const double doubt = may_peak ? std::max(16 * noise, luck) / (count * peak * peak) : 1;
-    beliefs[s] = std::max(slot_belief, 1 - doubt * doubt);
+    beliefs[s] = std::max(std::abs(peak) < quiet ? quiet_belief : slot_belief, 1 - doubt * doubt);
     pattern[s] = static_cast<float>(smooth_belief * smooth[s] + beliefs[s] * peak);
   }
   for (std::size_t t = 0; t < rest.size(); ++t) {

@@ -144,14 +144,21 @@ double Series::relative_unit() const {
   return size.value() / profile.target.deviation;
 }
 
-/// Whether a feature changes at this shift of the target, and seldom without one.
+/// Whether a feature changes at this shift of the target, and seldom without one. A number's only
+/// change does not explain a jump of over six times as many percent.
 bool Series::teaches_a_feature(std::size_t shift) const {
+  const double jump = std::abs(shifts_.level[shift] - shifts_.level[shift - 1]) / relative_unit();
   return std::ranges::any_of(regressed(), [&](std::size_t f) {
     const auto changes = [&](std::size_t t) { return features_[t][f] != features_[t - 1][f]; };
-    std::size_t elsewhere = 0;
-    for (std::size_t t = 1; t < steps(); ++t)
+    if (!changes(shift)) return false;
+    std::size_t all = 0, elsewhere = 0;
+    for (std::size_t t = 1; t < steps(); ++t) {
+      all += changes(t) ? 1U : 0U;
       elsewhere += changes(t) && !std::ranges::binary_search(shifts_.starts, t) ? 1U : 0U;
-    return changes(shift) && elsewhere < 2;
+    }
+    const float from = timeline_.features[f][shift - 1], to = timeline_.features[f][shift];
+    const bool too_slight = from > 0 && to > 0 && jump > 6 * std::abs(std::log(to / from));
+    return elsewhere < 2 && !(all == 1 && too_slight);
   });
 }
 
